@@ -1,0 +1,10 @@
+//! Tests of the backends, in one binary to keep builds quick.
+#![cfg(test)]
+
+#[cfg(feature = "api")]
+mod api;
+mod cli;
+mod local;
+mod react;
+mod roles;
+mod tools;

@@ -1,0 +1,3 @@
+//! The `lh` program.
+
+fn main() {}

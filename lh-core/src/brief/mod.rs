@@ -1,0 +1,210 @@
+//! The bounded view of a run's state that one role is shown.
+
+mod render;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Budget, CheckResult, Contract, Goal, Outcome, Role, Scope, Verdict};
+
+/// The bounded view of a run's state that one role is shown. Its size does not grow with rounds.
+///
+/// It displays as Markdown, with the parts that change least first, for prompt caches.
+/// What it leaves out can be opened through [`History`](crate::History).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Brief {
+    pub(crate) role: Role,
+    pub(crate) goal: Arc<Goal>,
+    pub(crate) contract: Arc<Contract>,
+    pub(crate) messages: Vec<UserMessage>,
+    pub(crate) folded_messages: usize,
+    pub(crate) facts: Vec<Fact>,
+    pub(crate) folded_facts: usize,
+    pub(crate) rounds: Vec<Arc<RoundNote>>,
+    pub(crate) checks: Vec<CheckResult>,
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) notices: Vec<Arc<str>>,
+    pub(crate) left: Budget,
+    pub(crate) new_work: bool,
+}
+
+impl Brief {
+    pub(crate) fn new(role: Role, goal: Arc<Goal>) -> Self {
+        Self {
+            role,
+            goal,
+            contract: Arc::default(),
+            messages: Vec::new(),
+            folded_messages: 0,
+            facts: Vec::new(),
+            folded_facts: 0,
+            rounds: Vec::new(),
+            checks: Vec::new(),
+            failures: Vec::new(),
+            notices: Vec::new(),
+            left: Budget::default(),
+            new_work: false,
+        }
+    }
+
+    /// The goal, word for word.
+    pub fn goal(&self) -> &Goal {
+        &self.goal
+    }
+
+    /// The contract in force.
+    pub fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    /// The user's recent messages, oldest first. They are part of the goal.
+    pub fn messages(&self) -> &[UserMessage] {
+        &self.messages
+    }
+
+    /// The latest facts and those that bear on the work at hand, oldest first.
+    pub fn facts(&self) -> &[Fact] {
+        &self.facts
+    }
+
+    /// The latest rounds, oldest first.
+    pub fn rounds(&self) -> impl Iterator<Item = &RoundNote> {
+        self.rounds.iter().map(Arc::as_ref)
+    }
+
+    /// The latest result of each of the user's checks.
+    pub fn checks(&self) -> &[CheckResult] {
+        &self.checks
+    }
+
+    /// The latest failure of the goal and the latest of a step, oldest first.
+    pub fn failures(&self) -> &[Failure] {
+        &self.failures
+    }
+
+    /// What the engine wants the role to know, such as a rollback or a stall.
+    pub fn notices(&self) -> impl Iterator<Item = &str> {
+        self.notices.iter().map(Arc::as_ref)
+    }
+
+    /// Whether a step has run since the latest goal verdict, message or blocked ending.
+    pub fn has_new_work(&self) -> bool {
+        self.new_work
+    }
+}
+
+/// Something that the user said after the goal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UserMessage {
+    pub(crate) text: Arc<str>,
+    pub(crate) question: Option<Arc<str>>,
+}
+
+impl UserMessage {
+    /// Their words.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The question that it answers.
+    pub fn question(&self) -> Option<&str> {
+        self.question.as_deref()
+    }
+}
+
+/// What a passing verdict established.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    pub(crate) round: u32,
+    pub(crate) step: Arc<str>,
+    pub(crate) evidence: Arc<str>,
+    pub(crate) files: Arc<[PathBuf]>,
+    pub(crate) stale: bool,
+}
+
+impl Fact {
+    /// The round that established it. The reference `round-N` opens the whole of it.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// The step that passed, shortened.
+    pub fn step(&self) -> &str {
+        &self.step
+    }
+
+    /// The verdict's evidence, shortened.
+    pub fn evidence(&self) -> &str {
+        &self.evidence
+    }
+
+    /// Whether one of its files has changed since, so that it may no longer hold.
+    pub fn is_stale(&self) -> bool {
+        self.stale
+    }
+}
+
+/// How one round went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoundNote {
+    pub(crate) round: u32,
+    pub(crate) step: Arc<str>,
+    pub(crate) outcome: Option<Outcome>,
+    pub(crate) claim: Option<crate::Text>,
+}
+
+impl RoundNote {
+    /// The round.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// Its step, shortened.
+    pub fn step(&self) -> &str {
+        &self.step
+    }
+
+    /// Its verdict's outcome, or `None` if nobody judged it.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.outcome
+    }
+
+    /// The untrusted claim of a step that nobody judged.
+    pub fn claim(&self) -> Option<&crate::Text> {
+        self.claim.as_ref()
+    }
+}
+
+/// A verdict that did not pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub(crate) round: u32,
+    pub(crate) scope: Scope,
+    pub(crate) step: Option<Arc<str>>,
+    pub(crate) verdict: Arc<Verdict>,
+    pub(crate) superseded: bool,
+}
+
+impl Failure {
+    /// The round whose reference, `round-N`, opens it.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// What failed.
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+
+    /// The verdict, with its evidence and defects.
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+
+    /// Whether later work has been accepted since.
+    pub fn is_superseded(&self) -> bool {
+        self.superseded
+    }
+}

@@ -1,0 +1,179 @@
+use std::fmt::{self, Formatter};
+
+use super::{Brief, Fact, Failure, RoundNote};
+use crate::{Role, excerpt};
+
+const MAX_SUPERSEDED_BYTES: usize = 400;
+const MAX_CLAIM_BYTES: usize = 1000;
+
+impl fmt::Display for Brief {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "# Goal\n\n{}", self.goal.text().trim_end())?;
+        let protected = self.goal.protected().iter().map(|glob| format!("`{glob}`"));
+        list(f, "Protected paths (never create, change or delete these)", protected)?;
+        let requirements =
+            self.contract.requirements().iter().map(|item| format!("R{}: {item}", item.number()));
+        list(f, "Contract", requirements)?;
+        list(f, "Later messages from the user (part of the goal)", self.message_lines())?;
+        list(f, "Verified facts", self.fact_lines())?;
+        list(f, "Recent rounds", self.rounds.iter().filter_map(|note| self.round_line(note)))?;
+        list(f, "The user's checks (all must pass)", self.check_lines())?;
+        self.failures.iter().try_for_each(|failure| write!(f, "\n{failure}\n"))?;
+        list(f, "Notices", self.notices())?;
+        if self.role == Role::Planner {
+            writeln!(f, "\n# Budget left\n\n{}", self.left)?;
+        }
+        Ok(())
+    }
+}
+
+impl Brief {
+    /// A reply made without a model: what is verified, and what is not.
+    pub fn summary(&self) -> String {
+        let summary = fmt::from_fn(|f| {
+            let passing = self
+                .checks
+                .iter()
+                .filter(|check| check.is_pass())
+                .map(|check| format!("Check {check}"));
+            let facts = self.facts.iter().map(Fact::to_string);
+            let folded =
+                (self.folded_facts > 0).then(|| format!("{} earlier steps", self.folded_facts));
+            plain_list(f, "Verified:", folded.into_iter().chain(facts).chain(passing))?;
+            let failing = self.checks.iter().filter(|check| !check.is_pass());
+            let failing =
+                failing.map(|check| format!("Check `{}`: {}", check.command(), check.outcome()));
+            let open = self.failures.iter().filter(|failure| !failure.superseded);
+            plain_list(f, "Not done:", failing.chain(open.map(Failure::short)))?;
+            let claim = self
+                .rounds
+                .last()
+                .and_then(|note| note.claim.as_deref())
+                .filter(|claim| !claim.trim().is_empty());
+            claim.iter().try_for_each(|claim| {
+                writeln!(f, "The executor's last words, which nobody verified:\n{}", claim.trim())
+            })
+        });
+        Some(summary.to_string().trim().to_owned())
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| "No step was verified.".to_owned())
+    }
+
+    fn message_lines(&self) -> impl Iterator<Item = String> {
+        let folded = (self.folded_messages > 0).then(|| {
+            format!("({} earlier messages still bind: reference `messages`)", self.folded_messages)
+        });
+        folded.into_iter().chain(self.messages.iter().map(|message| match &message.question {
+            Some(question) => format!("Asked: {question}\nAnswer: {}", message.text),
+            None => message.text.to_string(),
+        }))
+    }
+
+    fn fact_lines(&self) -> impl Iterator<Item = String> {
+        let folded = (self.folded_facts > 0).then(|| {
+            format!(
+                "({} more are folded: search the history, or open a reference such as `round-1`)",
+                self.folded_facts
+            )
+        });
+        self.facts.iter().map(Fact::to_string).chain(folded)
+    }
+
+    fn round_line(&self, note: &RoundNote) -> Option<String> {
+        let RoundNote { round, step, outcome, claim } = note;
+        match (outcome, claim) {
+            (None, Some(claim)) if self.role != Role::Reply => {
+                let claim = excerpt(claim.trim(), MAX_CLAIM_BYTES);
+                Some(format!("Round {round}, not judged: {step}\nClaim (untrusted): {claim}"))
+            }
+            (None, _) => Some(format!("Round {round}, not judged: {step}")),
+            (Some(outcome), _) if self.role == Role::Planner => {
+                Some(format!("Round {round}, {outcome}: {step}"))
+            }
+            (Some(_), _) => None,
+        }
+    }
+
+    fn check_lines(&self) -> impl Iterator<Item = String> {
+        self.goal.checks().iter().map(|command| {
+            let Some(result) = self.checks.iter().find(|result| result.command() == command) else {
+                return format!("`{command}`");
+            };
+            let in_failure = |failure: &Failure| {
+                !failure.superseded && failure.verdict.evidence().contains(&**result.output())
+            };
+            if self.failures.iter().any(in_failure) {
+                format!("`{command}`: {}", result.outcome())
+            } else {
+                result.to_string()
+            }
+        })
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let stale = if self.stale { " (stale: its files changed later)" } else { "" };
+        write!(f, "Round {}{stale}: {}\nEvidence: {}", self.round, self.step, self.evidence)
+    }
+}
+
+impl Failure {
+    fn short(&self) -> String {
+        let verdict = self.verdict.to_string();
+        let subject = self.step.as_deref().unwrap_or("The goal");
+        format!("{subject}\n{}", excerpt(verdict.trim(), MAX_SUPERSEDED_BYTES))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { round, scope, verdict, .. } = self;
+        write!(
+            f,
+            "# Latest {scope} failure ({}; reference `round-{round}`)\n\n",
+            verdict.outcome()
+        )?;
+        if self.superseded {
+            return write!(f, "Later work has been accepted since.\n{}", self.short());
+        }
+        self.step.iter().try_for_each(|step| writeln!(f, "Step: {step}"))?;
+        write!(f, "{verdict}")
+    }
+}
+
+fn list(
+    f: &mut Formatter<'_>,
+    title: &str,
+    items: impl Iterator<Item = impl AsRef<str>>,
+) -> fmt::Result {
+    items_under(f, format_args!("\n# {title}\n"), items)
+}
+
+fn plain_list(
+    f: &mut Formatter<'_>,
+    title: &str,
+    items: impl Iterator<Item = String>,
+) -> fmt::Result {
+    let mut items = items.peekable();
+    if items.peek().is_some() {
+        items_under(f, format_args!("{title}"), items)?;
+        writeln!(f)?;
+    }
+    Ok(())
+}
+
+/// Indents each item's later lines, so that text from an agent cannot pass for a heading.
+fn items_under(
+    f: &mut Formatter<'_>,
+    heading: fmt::Arguments<'_>,
+    items: impl Iterator<Item = impl AsRef<str>>,
+) -> fmt::Result {
+    for (index, item) in items.enumerate() {
+        if index == 0 {
+            writeln!(f, "{heading}")?;
+        }
+        writeln!(f, "- {}", item.as_ref().replace('\n', "\n  "))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Record, Role, excerpt};
+
+const MAX_TRACE_LINES: usize = 1000;
+const MAX_LINE_BYTES: usize = 400;
+
+/// Live progress from inside a call. It goes to subscribers, and not into the ledger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// A piece of what the agent is saying.
+    Text(String),
+    /// The agent is using a tool.
+    ToolStarted {
+        /// The tool's name.
+        name: String,
+        /// Its main argument, such as the command or the path.
+        input: String,
+    },
+    /// A tool has answered.
+    ToolFinished {
+        /// The tool's name.
+        name: String,
+        /// Whether it succeeded.
+        ok: bool,
+        /// What it gave.
+        output: String,
+    },
+    /// The call is waiting out a provider fault.
+    Waiting {
+        /// For how long.
+        delay: Duration,
+        /// The fault.
+        reason: String,
+    },
+    /// Something that the user should know.
+    Notice(String),
+}
+
+/// One item of a run's event stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Update {
+    /// A record became durable. A subscriber gets each one, in order, however slow it is.
+    Recorded(Arc<Record>),
+    /// Live progress. A subscriber that falls far behind misses some.
+    #[non_exhaustive]
+    Activity {
+        /// The round.
+        round: u32,
+        /// The role at work.
+        role: Role,
+        /// What it is doing.
+        activity: Activity,
+    },
+}
+
+/// The latest tool use of one call, and the last sign of life that it gave.
+#[derive(Default)]
+pub(crate) struct Trace {
+    lines: VecDeque<String>,
+    dropped: usize,
+    said: String,
+}
+
+impl Trace {
+    pub(crate) fn record(&mut self, activity: &Activity) {
+        let line = match activity {
+            Activity::ToolStarted { name, input } => {
+                format!("{name}: {}", excerpt(input, MAX_LINE_BYTES))
+            }
+            Activity::ToolFinished { ok, output, .. } => {
+                format!(
+                    "  {}: {}",
+                    if *ok { "ok" } else { "error" },
+                    excerpt(output, MAX_LINE_BYTES)
+                )
+            }
+            Activity::Text(text) => {
+                self.said.push_str(text);
+                let excess = self.said.len().saturating_sub(MAX_LINE_BYTES);
+                self.said.drain(..self.said.ceil_char_boundary(excess));
+                return;
+            }
+            Activity::Waiting { .. } | Activity::Notice(_) => return,
+        };
+        self.said.clear();
+        if self.lines.len() == MAX_TRACE_LINES {
+            self.lines.pop_front();
+            self.dropped += 1;
+        }
+        self.lines.push_back(line.replace('\n', " ⏎ "));
+    }
+
+    pub(crate) fn last_event(&self) -> Option<&str> {
+        let said = Some(self.said.trim()).filter(|said| !said.is_empty());
+        said.or(self.lines.back().map(|line| line.trim()))
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let dropped = (self.dropped > 0).then(|| format!("[{} earlier lines]", self.dropped));
+        dropped.iter().chain(&self.lines).map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,199 @@
+//! What every call into a plugin can reach: its folder, commands, history, spending and progress.
+
+mod activity;
+mod history;
+mod meter;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::broadcast;
+
+pub(crate) use activity::Trace;
+pub use activity::{Activity, Update};
+pub use history::{History, HistoryPage};
+pub use meter::Charge;
+pub(crate) use meter::Meter;
+
+use crate::sync::lock;
+use crate::{
+    Access, Backoff, Budget, Command, ContextStore, Environment, Error, ErrorKind, Hook,
+    HookContext, Moment, Policy, Result, Role, Ruling, RunId, Scope, Usage,
+};
+
+/// What all the calls of one run share.
+pub(crate) struct RunContext {
+    pub(crate) run: RunId,
+    pub(crate) policy: Policy,
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) store: Arc<dyn ContextStore>,
+    pub(crate) environment: Option<Arc<dyn Environment>>,
+    pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
+    pub(crate) meter: Meter,
+    pub(crate) updates: Option<broadcast::Sender<Update>>,
+}
+
+impl RunContext {
+    pub(crate) fn publish(&self, update: impl FnOnce() -> Update) {
+        if let Some(updates) = &self.updates {
+            // Sending fails only when nobody listens.
+            let _ = updates.send(update());
+        }
+    }
+}
+
+/// The surroundings of one call to a plugin. Every other context dereferences to it.
+pub struct CallContext {
+    pub(crate) shared: Arc<RunContext>,
+    pub(crate) role: Role,
+    pub(crate) scope: Option<Scope>,
+    pub(crate) round: u32,
+    pub(crate) position: u64,
+    pub(crate) left: Budget,
+    pub(crate) escalation: u32,
+    pub(crate) trace: Mutex<Trace>,
+}
+
+impl CallContext {
+    /// The run.
+    pub fn run(&self) -> &RunId {
+        &self.shared.run
+    }
+
+    /// The part that this call plays.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// What is being judged, in a verifier's call.
+    pub fn judged_scope(&self) -> Option<Scope> {
+        self.scope
+    }
+
+    /// The round being planned, executed or judged, from 1. It is 0 for the contract.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// What was left of the run's budget when this call began.
+    pub fn budget_left(&self) -> &Budget {
+        &self.left
+    }
+
+    /// The run's policy.
+    pub fn policy(&self) -> &Policy {
+        &self.shared.policy
+    }
+
+    /// How hard the work has proved: 0 normally, and one more for each failed or idle round in a
+    /// row. An executor with a stronger backend in reserve should use it when this rises.
+    pub fn escalation(&self) -> u32 {
+        self.escalation
+    }
+
+    /// The workspace's folder.
+    ///
+    /// # Errors
+    /// If the harness has no workspace.
+    pub fn folder(&self) -> Result<&Path> {
+        let missing = || Error::invalid("this harness has no workspace: give its builder one");
+        self.shared.folder.as_deref().ok_or_else(missing)
+    }
+
+    /// What this call may do to the workspace: only an executor writes.
+    pub fn access(&self) -> Access {
+        if self.role == Role::Executor { Access::ReadWrite } else { Access::ReadOnly }
+    }
+
+    /// Where to run commands.
+    ///
+    /// # Errors
+    /// If the harness has no environment.
+    pub fn environment(&self) -> Result<&dyn Environment> {
+        let missing =
+            || Error::invalid("this harness cannot run commands: give its builder an environment");
+        self.shared.environment.as_deref().ok_or_else(missing)
+    }
+
+    /// A command with this call's run, folder and access.
+    pub fn command(&self, program: impl Into<OsString>) -> Command {
+        let command = Command::new(program).with_run(self.run().clone()).with_access(self.access());
+        match &self.shared.folder {
+            Some(folder) => command.with_folder(folder),
+            None => command,
+        }
+    }
+
+    /// A [`command`](Self::command) that runs `script` through `sh -c`.
+    pub fn shell(&self, script: &str) -> Command {
+        self.command("sh").with_args(["-c", script])
+    }
+
+    /// Opens what briefs have folded away.
+    pub fn history(&self) -> History<'_> {
+        History::new(&*self.shared.store, self.run(), self.position)
+    }
+
+    /// Tells subscribers what is happening. Tool use also goes into the trace that verifiers read.
+    pub fn report(&self, activity: Activity) {
+        lock(&self.trace).record(&activity);
+        self.shared.publish(|| Update::Activity { round: self.round, role: self.role, activity });
+    }
+
+    /// Opens the charge for a model call that is about to be made.
+    ///
+    /// Unless it is settled or waived, `estimate` is charged, even if this process dies.
+    ///
+    /// # Errors
+    /// With [`ErrorKind::Exhausted`] once the run's tokens or money are spent.
+    pub fn reserve(&self, estimate: Usage) -> Result<Charge<'_>> {
+        self.shared.meter.reserve(estimate)
+    }
+
+    /// Waits before a retry, if `error` is a provider fault that the policy allows waiting for.
+    ///
+    /// Subscribers see the wait. It does not count against the step's time limit and, for a usage
+    /// limit, not against the run's time either. Use one `backoff` for each run of faults.
+    ///
+    /// # Errors
+    /// Gives `error` back when there should be no retry.
+    pub async fn back_off(&self, backoff: &mut Backoff, error: Error) -> Result<()> {
+        // A verified result is not kept waiting for its wording.
+        let Some(delay) = backoff.delay(&error, self.policy()).filter(|_| self.role != Role::Reply)
+        else {
+            return Err(if error.is_provider_fault() { error.give_up() } else { error });
+        };
+        backoff.record(&error, delay);
+        self.wait(delay, &error).await;
+        Ok(())
+    }
+
+    pub(crate) async fn wait(&self, delay: Duration, error: &Error) {
+        self.report(Activity::Waiting { delay, reason: error.to_string() });
+        let _pause = self.shared.meter.pause(error.kind() == ErrorKind::Limit);
+        // Jitter keeps runs that share a provider from all retrying at the same instant.
+        tokio::time::sleep(
+            delay.saturating_add(delay.min(Duration::from_secs(10)).mul_f64(self.jitter())),
+        )
+        .await;
+    }
+
+    fn jitter(&self) -> f64 {
+        f64::from(self.run().as_str().bytes().fold(0, u8::wrapping_add)) / 2560.0
+    }
+
+    /// Asks the host's hooks about what is about to happen. The first denial stands.
+    pub async fn review(&self, moment: Moment<'_>) -> Ruling {
+        let cx = HookContext { call: self, moment };
+        for hook in self.shared.hooks.iter() {
+            match hook.review(&cx).await {
+                Ok(Ruling::Allow) => {}
+                Ok(denial) => return denial,
+                Err(error) => return Ruling::Deny(format!("a guard failed: {error}")),
+            }
+        }
+        Ruling::Allow
+    }
+}

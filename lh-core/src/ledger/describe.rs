@@ -1,0 +1,102 @@
+use super::{Actor, Event, RestoreCause};
+use crate::{Decision, LeftOut};
+
+const MAX_LISTED: usize = 10;
+
+impl Event {
+    /// The event in words, for history and logs. Bookkeeping has none.
+    ///
+    /// An executor's claim is marked untrusted, and its trace is never included.
+    pub fn describe(&self) -> Option<String> {
+        Some(match self {
+            Self::Message { text } => format!("The user said: {text}"),
+            Self::Observed { by: Actor::Executor, observation }
+                if !observation.changes.is_empty() =>
+            {
+                format!("The executor changed {}.", observation.changes)
+            }
+            Self::Adopted { changes, .. } => {
+                format!("Found changed, and adopted as unverified: {changes}.")
+            }
+            Self::Contracted { contract } if !contract.requirements().is_empty() => {
+                let lines = contract
+                    .requirements()
+                    .iter()
+                    .map(|item| format!("\n{}. {item}", item.number()));
+                format!("Contract:{}", lines.collect::<String>())
+            }
+            Self::Planned { decision } => describe_decision(decision),
+            Self::Executed { claim: Ok(claim), .. } => {
+                format!("Claim (untrusted): {}", claim.text())
+            }
+            Self::Executed { claim: Err(error), .. } => {
+                format!("The executor did not finish: {error}")
+            }
+            Self::Checked { checks, .. } => {
+                checks.all().map(|check| format!("Check {check}")).collect::<Vec<_>>().join("\n")
+            }
+            Self::Judged { scope, verdict, .. } => {
+                format!("Verdict on the {scope}: {}. {verdict}", verdict.outcome())
+            }
+            Self::Unjudged => "Nobody judged the step: its work is kept, unverified.".to_owned(),
+            Self::Retrying { .. } => {
+                "The step was cut short and may be partly done. It will be tried again.".to_owned()
+            }
+            Self::Faulted { role, error } => format!("The {role} call failed: {error}"),
+            Self::Asked { question, .. } => format!("Question: {question}"),
+            Self::Amended { agreed: true } => "The amendment was agreed.".to_owned(),
+            Self::Amended { agreed: false } => {
+                "The amendment was not agreed: the contract stands.".to_owned()
+            }
+            Self::RestoreOrdered { reason, .. } => reason.clone(),
+            Self::Restored { cause, saved, changes, kept } => {
+                let what = match cause {
+                    RestoreCause::Rollback => "Rolled back",
+                    RestoreCause::Judge => "Undid what a planner, check or verifier left",
+                    RestoreCause::Unconfirmed => "Restored the protected files",
+                };
+                let kept = if kept.is_empty() {
+                    String::new()
+                } else {
+                    format!(" Not restored: {}.", LeftOut::list(kept))
+                };
+                format!("{what}: {changes}. What this replaced is saved as snapshot {saved}.{kept}")
+            }
+            Self::Ended { status, reason } => format!("The run ended {status}: {reason}"),
+            Self::Created { .. }
+            | Self::Resumed { .. }
+            | Self::Started { .. }
+            | Self::Spent { .. }
+            | Self::Alive
+            | Self::Observed { .. }
+            | Self::Contracted { .. }
+            | Self::Waited { .. }
+            | Self::Saved { .. }
+            | Self::Replied { .. }
+            | Self::Halting { .. } => return None,
+        })
+    }
+}
+
+fn describe_decision(decision: &Decision) -> String {
+    match decision {
+        Decision::Work(steps) => {
+            steps.iter().map(|step| format!("Step: {step}")).collect::<Vec<_>>().join("\n")
+        }
+        Decision::Done => "The planner says done.".to_owned(),
+        Decision::Ask(question) => format!("Question: {question}"),
+        Decision::Amend(amendment) => format!("Proposed amendment: {amendment}"),
+        Decision::Blocked(reason) => format!("The planner is blocked: {reason}"),
+    }
+}
+
+impl LeftOut {
+    /// The first few of `paths` on one line, and how many more there are.
+    pub fn list(paths: &[Self]) -> String {
+        let shown: Vec<String> = paths.iter().take(MAX_LISTED).map(Self::to_string).collect();
+        match paths.len() - shown.len() {
+            0 => shown.join(", "),
+            more => format!("{} and {more} more", shown.join(", ")),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The core of Longhorizon: its vocabulary, traits, state machine and engine.
+//!
+//! This crate opens no file, socket or process. Everything that does is a plugin that a host
+//! hands to a `Harness`. Most hosts use the `longhorizon` crate, which re-exports this one.
+
+mod brief;
+mod context;
+mod error;
+mod json;
+mod ledger;
+mod memory_store;
+mod sync;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod traits;
+mod vocabulary;
+
+pub use async_trait::async_trait;
+pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
+pub use context::{Activity, CallContext, Charge, History, HistoryPage, Update};
+pub use error::{Error, ErrorKind, Result};
+pub use json::{read_json_reply, schema_for};
+pub use ledger::{
+    Actor, Checks, Event, LEDGER_FORMAT, Observation, Record, RestoreCause, Setup, Task, Topic,
+};
+pub use memory_store::MemoryStore;
+pub use traits::*;
+pub use vocabulary::*;

@@ -1,0 +1,163 @@
+use std::sync::Arc;
+
+use crate::{
+    BlobId, Budget, ContextStore, Decision, ErrorKind, Event, Goal, Guard, LEDGER_FORMAT, Lease,
+    Mail, Policy, Record, Result, RunId, Scope, Setup, Status, Verdict,
+};
+
+/// Holds a store to the rules of [`ContextStore`]. The store may already have other runs in it.
+///
+/// ```
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// lh_core::testing::store_conformance(&lh_core::MemoryStore::new()).await;
+/// # });
+/// ```
+///
+/// # Panics
+/// At the first rule that the store breaks.
+pub async fn store_conformance(store: &dyn ContextStore) {
+    reads_back_what_was_appended(store).await;
+    refuses_gaps_and_rewrites_whole(store).await;
+    grants_one_lease_and_fences_older_ones(store).await;
+    names_what_is_missing(store).await;
+    lists_runs_with_their_true_status(store).await;
+    keeps_blobs(store).await;
+    keeps_each_inbox_in_order(store).await;
+}
+
+/// Records for testing stores and history: a creation, then for each round a step, `step N`, and
+/// its pass, `evidence N`, and last an ending. They are not a ledger that the engine can resume.
+pub fn sample_ledger(run: &RunId, rounds: u32) -> Vec<Record> {
+    let setup = Setup {
+        run: run.clone(),
+        goal: Arc::new(Goal::new("整理 the \"notes\"\n\0").check("true")),
+        budget: Budget::default(),
+        policy: Policy::default(),
+        folder: None,
+        verified_scopes: vec![Scope::Goal],
+        settings: serde_json::json!({ "agent": "none" }),
+    };
+    let mut events = vec![(0, Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) })];
+    for round in 1..=rounds {
+        let verdict = Verdict::pass(format!("evidence {round}"));
+        events.push((round, Event::Planned { decision: Decision::step(format!("step {round}")) }));
+        events.push((round, Event::Judged { scope: Scope::Step, verdict, snapshot: None }));
+    }
+    events.push((rounds, Event::Ended { status: Status::Complete, reason: "verified".to_owned() }));
+    let record = |((round, event), position)| Record {
+        position,
+        at_ms: position,
+        elapsed_ms: position,
+        round,
+        answers: None,
+        event,
+    };
+    events.into_iter().zip(0..).map(record).collect()
+}
+
+async fn begin(store: &dyn ContextStore, appended: usize) -> (Lease, Vec<Record>) {
+    let run = RunId::random();
+    let records = sample_ledger(&run, 3);
+    let lease = store.acquire(&run).await.expect("a new run can be leased");
+    store.append(&lease, &records[..appended]).await.expect("the lease holder can append");
+    (lease, records)
+}
+
+fn kind<T>(result: Result<T>) -> Option<ErrorKind> {
+    result.err().map(|error| error.kind())
+}
+
+async fn reads_back_what_was_appended(store: &dyn ContextStore) {
+    let (lease, records) = begin(store, 3).await;
+    let run = lease.run();
+    assert_eq!(store.append(&lease, &[]).await, Ok(()));
+    assert_eq!(store.append(&lease, &records[3..]).await, Ok(()));
+    assert_eq!(store.read(run, 0, usize::MAX).await.as_deref(), Ok(&records[..]));
+    assert_eq!(store.read(run, 2, 3).await.as_deref(), Ok(&records[2..5]));
+    assert_eq!(store.read(run, 2, 0).await, Ok(Vec::new()));
+    assert_eq!(
+        store.read(run, u64::MAX, 1).await,
+        Ok(Vec::new()),
+        "reading past the end gives nothing"
+    );
+}
+
+async fn refuses_gaps_and_rewrites_whole(store: &dyn ContextStore) {
+    let (lease, records) = begin(store, 2).await;
+    let torn = [records[2].clone(), records[4].clone()];
+    for batch in [&records[3..], &records[1..], &torn] {
+        assert_eq!(kind(store.append(&lease, batch).await), Some(ErrorKind::Invalid));
+    }
+    let stored = store.read(lease.run(), 0, usize::MAX).await;
+    assert_eq!(stored.as_deref(), Ok(&records[..2]), "a refused batch leaves nothing");
+}
+
+async fn grants_one_lease_and_fences_older_ones(store: &dyn ContextStore) {
+    let (first, records) = begin(store, 1).await;
+    let run = first.run().clone();
+    assert_eq!(kind(store.acquire(&run).await), Some(ErrorKind::Busy));
+    let outlived = Lease::new(run.clone(), first.token(), Guard::new(()));
+    drop(first);
+    let (one, other) = tokio::join!(store.acquire(&run), store.acquire(&run));
+    assert_ne!(one.is_ok(), other.is_ok(), "exactly one of two racers wins the lease");
+    let second = one.or(other).expect("a dropped lease frees the run");
+    assert!(second.token() > outlived.token(), "tokens grow");
+    assert_eq!(kind(store.append(&outlived, &records[1..]).await), Some(ErrorKind::Busy));
+    assert_eq!(store.append(&second, &records[1..]).await, Ok(()));
+}
+
+async fn names_what_is_missing(store: &dyn ContextStore) {
+    let (lease, _) = begin(store, 0).await;
+    for run in [&RunId::random(), lease.run()] {
+        let error = store.read(run, 0, 1).await.expect_err("a run with no records is not found");
+        assert_eq!(error.kind(), ErrorKind::NotFound);
+        assert!(error.to_string().contains(run.as_str()), "the error names the run: {error}");
+        let mail = Mail::Message("hello".to_owned());
+        assert_eq!(kind(store.post(run, &mail).await), Some(ErrorKind::NotFound));
+    }
+}
+
+async fn lists_runs_with_their_true_status(store: &dyn ContextStore) {
+    let (empty, _) = begin(store, 0).await;
+    let (running, records) = begin(store, 2).await;
+    let abandoned = begin(store, 2).await.0.run().clone();
+    let ended = begin(store, records.len()).await.0.run().clone();
+    let mut listed = store.list().await.expect("runs can be listed");
+    listed.retain(|entry| [empty.run(), running.run(), &abandoned, &ended].contains(&entry.run()));
+    let statuses: Vec<_> = listed.iter().map(|entry| (entry.run(), entry.status())).collect();
+    let expected = [
+        (running.run(), None),
+        (&abandoned, Some(Status::Interrupted)),
+        (&ended, Some(Status::Complete)),
+    ];
+    assert_eq!(statuses, expected);
+    assert_eq!((listed[0].first(), listed[0].last()), (Ok(&records[0]), Ok(&records[1])));
+}
+
+async fn keeps_blobs(store: &dyn ContextStore) {
+    let large: Vec<u8> = (0..=u8::MAX).cycle().take(3 << 20).collect();
+    for bytes in [&large[..], b""] {
+        let id = BlobId::of(bytes);
+        for _ in 0..2 {
+            assert_eq!(store.put_blob(&id, bytes).await, Ok(()));
+        }
+        assert!(
+            store.blob(&id).await.is_ok_and(|stored| stored == bytes),
+            "a blob comes back whole"
+        );
+    }
+    assert_eq!(kind(store.blob(&BlobId::of(b"never stored")).await), Some(ErrorKind::NotFound));
+}
+
+async fn keeps_each_inbox_in_order(store: &dyn ContextStore) {
+    let (lease, _) = begin(store, 1).await;
+    let (neighbour, _) = begin(store, 1).await;
+    let mail = ["one", "two", "two"].map(|text| Mail::Message(text.to_owned()));
+    for item in &mail {
+        assert_eq!(store.post(neighbour.run(), &mail[0]).await, Ok(()));
+        assert_eq!(store.post(lease.run(), item).await, Ok(()));
+    }
+    assert_eq!(store.inbox(lease.run(), 0).await.as_deref(), Ok(&mail[..]));
+    assert_eq!(store.inbox(lease.run(), 1).await.as_deref(), Ok(&mail[1..]));
+    assert_eq!(store.inbox(lease.run(), 3).await, Ok(Vec::new()));
+}

@@ -1,0 +1,47 @@
+use std::ops::Deref;
+
+use async_trait::async_trait;
+
+use crate::{CallContext, Message, Result};
+
+/// Shortens the conversation of one episode when it no longer fits the model's window.
+///
+/// The result must keep the first message, and keep each tool call together with its result.
+#[async_trait]
+pub trait Compactor: Send + Sync {
+    /// Returns a shorter conversation to go on with.
+    async fn compact(&self, cx: &CompactContext<'_>) -> Result<Vec<Message>>;
+}
+
+for_box_and_arc!(impl Compactor {
+    async fn compact(&self, cx: &CompactContext<'_>) -> Result<Vec<Message>> {
+        (**self).compact(cx).await
+    }
+});
+
+/// What a [`Compactor`] is given. It dereferences to the [`CallContext`].
+#[derive(Clone, Copy)]
+pub struct CompactContext<'a> {
+    call: &'a CallContext,
+    messages: &'a [Message],
+}
+
+impl<'a> CompactContext<'a> {
+    /// The context for shortening `messages` during `call`.
+    pub fn new(call: &'a CallContext, messages: &'a [Message]) -> Self {
+        Self { call, messages }
+    }
+
+    /// The conversation that is too long.
+    pub fn messages(&self) -> &[Message] {
+        self.messages
+    }
+}
+
+impl Deref for CompactContext<'_> {
+    type Target = CallContext;
+
+    fn deref(&self) -> &CallContext {
+        self.call
+    }
+}

@@ -1,0 +1,155 @@
+use std::fmt;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Event, Guard, Record, Result, RunId, Status};
+
+/// Keeps ledgers, blobs and inboxes.
+///
+/// The test kit's `store_conformance` holds an implementation to the rules stated here.
+#[async_trait]
+pub trait ContextStore: Send + Sync {
+    /// Takes the sole right to append to a run, which need not exist yet.
+    ///
+    /// Fails with [`Busy`](crate::ErrorKind::Busy) while another lease on it is alive. Each lease
+    /// on a run has a greater token than those before it.
+    async fn acquire(&self, run: &RunId) -> Result<Lease>;
+
+    /// Adds all of the records or none, and returns once they are durable.
+    ///
+    /// Fails with [`Busy`](crate::ErrorKind::Busy) if a later lease was granted, and with
+    /// [`Invalid`](crate::ErrorKind::Invalid) unless their positions continue the ledger.
+    async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()>;
+
+    /// Reads up to `limit` records, starting at position `from`. Fewer means the end was reached.
+    ///
+    /// Fails with [`NotFound`](crate::ErrorKind::NotFound) for a run with no records, and with
+    /// [`Corrupt`](crate::ErrorKind::Corrupt) for a damaged or missing record, which it names.
+    async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>>;
+
+    /// Lists the runs that have records, oldest first. A damaged run must not hide the others.
+    async fn list(&self) -> Result<Vec<RunEntry>>;
+
+    /// Stores bytes durably under their id. Storing them again is harmless.
+    async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()>;
+
+    /// Reads a blob, or fails with [`NotFound`](crate::ErrorKind::NotFound).
+    async fn blob(&self, id: &BlobId) -> Result<Vec<u8>>;
+
+    /// Adds mail durably to the end of a run's inbox. It needs no lease.
+    ///
+    /// Fails with [`NotFound`](crate::ErrorKind::NotFound) for a run with no records.
+    async fn post(&self, run: &RunId, mail: &Mail) -> Result<()>;
+
+    /// Reads a run's inbox in order, leaving out its first `skip` items.
+    ///
+    /// Nothing is ever removed: the ledger counts what was taken, so each item is taken once.
+    async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>>;
+}
+
+for_box_and_arc!(impl ContextStore {
+    async fn acquire(&self, run: &RunId) -> Result<Lease> {
+        (**self).acquire(run).await
+    }
+    async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        (**self).append(lease, records).await
+    }
+    async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
+        (**self).read(run, from, limit).await
+    }
+    async fn list(&self) -> Result<Vec<RunEntry>> {
+        (**self).list().await
+    }
+    async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        (**self).put_blob(id, bytes).await
+    }
+    async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
+        (**self).blob(id).await
+    }
+    async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {
+        (**self).post(run, mail).await
+    }
+    async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
+        (**self).inbox(run, skip).await
+    }
+});
+
+/// The sole right to append to a run. It ends when dropped, or when its process dies.
+pub struct Lease {
+    run: RunId,
+    token: u64,
+    _guard: Guard,
+}
+
+impl Lease {
+    /// A lease with its fencing token, and a guard that frees the run when dropped.
+    pub fn new(run: RunId, token: u64, guard: Guard) -> Self {
+        Self { run, token, _guard: guard }
+    }
+
+    /// The leased run.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// The fencing token.
+    pub fn token(&self) -> u64 {
+        self.token
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lease").field("run", &self.run).field("token", &self.token).finish()
+    }
+}
+
+/// Something sent to a run from outside.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mail {
+    /// Words from the user: steering, an answer or a follow-up.
+    Message(String),
+}
+
+/// One run in a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunEntry {
+    run: RunId,
+    ends: Result<(Record, Record)>,
+    leased: bool,
+}
+
+impl RunEntry {
+    /// An entry from the run's first and last records, or from the error that reading them gave.
+    pub fn new(run: RunId, ends: Result<(Record, Record)>, leased: bool) -> Self {
+        Self { run, ends, leased }
+    }
+
+    /// The run.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// The ledger's first record, which holds the run's [`Setup`](crate::Setup).
+    pub fn first(&self) -> Result<&Record> {
+        self.ends.as_ref().map(|(first, _)| first).map_err(Clone::clone)
+    }
+
+    /// The ledger's last record.
+    pub fn last(&self) -> Result<&Record> {
+        self.ends.as_ref().map(|(_, last)| last).map_err(Clone::clone)
+    }
+
+    /// How the run ended, or `None` while it runs. One whose owner died is `interrupted`.
+    pub fn status(&self) -> Option<Status> {
+        match self.last().map(Record::event) {
+            Ok(Event::Ended { status, .. }) => Some(*status),
+            _ if self.leased => None,
+            Ok(_) => Some(Status::Interrupted),
+            Err(_) => Some(Status::Failed),
+        }
+    }
+}

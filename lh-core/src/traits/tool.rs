@@ -1,0 +1,289 @@
+use std::future::Future;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{CallContext, Error, ErrorKind, Part};
+
+/// Something that a model can call. For a closure over typed arguments, see [`TypedTool`].
+///
+/// ```
+/// use lh_core::{Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Shout {
+///     /// The words to shout.
+///     text: String,
+/// }
+///
+/// struct Shouter(ToolSpec);
+///
+/// #[async_trait]
+/// impl Tool for Shouter {
+///     fn spec(&self) -> &ToolSpec {
+///         &self.0
+///     }
+///
+///     async fn call(&self, args: serde_json::Value, _: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
+///         let Shout { text } = serde_json::from_value(args)?;
+///         Ok(text.to_uppercase().into())
+///     }
+/// }
+///
+/// let tool = Shouter(ToolSpec::new::<Shout>("shout", "Repeats words in capitals"));
+/// assert_eq!(tool.spec().schema()["required"][0], "text");
+/// ```
+#[async_trait]
+pub trait Tool: Send + Sync {
+    /// The name, description and argument schema that the model is shown.
+    fn spec(&self) -> &ToolSpec;
+
+    /// Runs the tool. An error goes back to the model, and does not end the episode.
+    async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError>;
+}
+
+for_box_and_arc!(impl Tool {
+    fn spec(&self) -> &ToolSpec {
+        (**self).spec()
+    }
+    async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
+        (**self).call(args, cx).await
+    }
+});
+
+/// A [`Tool`] made from an async closure. Its schema comes from the type of its arguments.
+///
+/// ```
+/// use lh_core::{Tool, TypedTool};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Sum {
+///     numbers: Vec<f64>,
+/// }
+///
+/// let tool = TypedTool::new("sum", "Adds numbers", async |Sum { numbers }| {
+///     Ok(numbers.iter().sum::<f64>().to_string().into())
+/// });
+/// assert_eq!(tool.spec().schema()["properties"]["numbers"]["type"], "array");
+/// ```
+pub struct TypedTool<A, F> {
+    spec: ToolSpec,
+    run: F,
+    arguments: PhantomData<fn(A)>,
+}
+
+impl<A, F, Fut> TypedTool<A, F>
+where
+    A: JsonSchema,
+    F: Fn(A) -> Fut,
+    Fut: Future<Output = Result<ToolOutput, ToolError>>,
+{
+    /// A tool that calls `run` with the parsed arguments.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, run: F) -> Self {
+        Self { spec: ToolSpec::new::<A>(name, description), run, arguments: PhantomData }
+    }
+}
+
+#[async_trait]
+impl<A, F, Fut> Tool for TypedTool<A, F>
+where
+    A: DeserializeOwned,
+    F: Fn(A) -> Fut + Send + Sync,
+    Fut: Future<Output = Result<ToolOutput, ToolError>> + Send,
+{
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    async fn call(&self, args: Value, _cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
+        let running = (self.run)(serde_json::from_value(args)?);
+        running.await
+    }
+}
+
+/// How a tool presents itself to a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    name: String,
+    description: String,
+    schema: Value,
+}
+
+impl ToolSpec {
+    /// A spec whose schema is that of the argument type `A`.
+    pub fn new<A: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self::from_schema(name, description, crate::schema_for::<A>())
+    }
+
+    /// A spec with a ready JSON Schema, whose root must be an object.
+    pub fn from_schema(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+    ) -> Self {
+        Self { name: name.into(), description: description.into(), schema }
+    }
+
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the tool does.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of its arguments.
+    pub fn schema(&self) -> &Value {
+        &self.schema
+    }
+}
+
+/// What a [`Tool`] is given. It dereferences to the [`CallContext`] of the role that uses it.
+#[derive(Clone, Copy)]
+pub struct ToolContext<'a> {
+    call: &'a CallContext,
+}
+
+impl<'a> ToolContext<'a> {
+    /// The context for tools that are used during `call`.
+    pub fn new(call: &'a CallContext) -> Self {
+        Self { call }
+    }
+}
+
+impl Deref for ToolContext<'_> {
+    type Target = CallContext;
+
+    fn deref(&self) -> &CallContext {
+        self.call
+    }
+}
+
+/// What a tool gives back.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolOutput {
+    parts: Vec<Part>,
+}
+
+impl ToolOutput {
+    /// Output of text and images.
+    pub fn new(parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { parts: parts.into_iter().collect() }
+    }
+
+    /// Its text parts, joined.
+    pub fn text(&self) -> String {
+        Part::join_text(&self.parts)
+    }
+
+    /// Its parts, in order.
+    pub fn into_parts(self) -> Vec<Part> {
+        self.parts
+    }
+}
+
+impl From<String> for ToolOutput {
+    fn from(text: String) -> Self {
+        Self::new([Part::Text(text)])
+    }
+}
+
+impl From<&str> for ToolOutput {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+/// Why a tool call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ToolErrorKind {
+    /// The arguments do not fit the schema, or make no sense.
+    InvalidArguments,
+    /// What the call names does not exist.
+    NotFound,
+    /// The call is not allowed.
+    Denied,
+    /// The call passed its time limit.
+    Timeout,
+    /// Any other failure.
+    Failed,
+}
+
+/// A failure that a model can act on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ToolError {
+    kind: ToolErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+impl ToolError {
+    /// A failure of the given kind.
+    pub fn new(kind: ToolErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    /// Says what the model could try instead.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Why the call failed.
+    pub fn kind(&self) -> ToolErrorKind {
+        self.kind
+    }
+
+    /// What the model could try instead.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let mut body = json!({ "error": self.kind, "message": self.message });
+        if let Some(hint) = &self.hint {
+            body["hint"] = json!(hint);
+        }
+        body
+    }
+}
+
+impl From<std::io::Error> for ToolError {
+    fn from(error: std::io::Error) -> Self {
+        let kind = match error.kind() {
+            std::io::ErrorKind::NotFound => ToolErrorKind::NotFound,
+            std::io::ErrorKind::PermissionDenied => ToolErrorKind::Denied,
+            std::io::ErrorKind::TimedOut => ToolErrorKind::Timeout,
+            _ => ToolErrorKind::Failed,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for ToolError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(ToolErrorKind::InvalidArguments, error.to_string())
+    }
+}
+
+impl From<Error> for ToolError {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind() {
+            ErrorKind::NotFound => ToolErrorKind::NotFound,
+            ErrorKind::Timeout => ToolErrorKind::Timeout,
+            _ => ToolErrorKind::Failed,
+        };
+        Self::new(kind, error.to_string())
+    }
+}

@@ -1,0 +1,187 @@
+use std::ops::Deref;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Amendment, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope, SnapshotId,
+    Step, Text, Verdict, Workspace,
+};
+
+const MAX_PATCH_BYTES: usize = 32 * 1024;
+
+/// Judges work independently. Only its pass, or a check's, makes a fact.
+///
+/// It is called after protected paths and checks have held. An error, a panic or a timeout is
+/// never a pass, and a verifier that alters or deletes a workspace file loses its verdict.
+///
+/// ```
+/// use lh_core::{Result, Verdict, Verifier, VerifyContext, async_trait};
+///
+/// struct HasVersion;
+///
+/// #[async_trait]
+/// impl Verifier for HasVersion {
+///     async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
+///         let text = std::fs::read_to_string(cx.folder()?.join("package.json"))?;
+///         let package: serde_json::Value = serde_json::from_str(&text)?;
+///         Ok(match package["version"].as_str() {
+///             Some(version) => Verdict::pass(format!("the version is {version}")),
+///             None => Verdict::fail("package.json has no version"),
+///         })
+///     }
+/// }
+/// ```
+#[async_trait]
+pub trait Verifier: Send + Sync {
+    /// Gives a verdict on [the scope](VerifyContext::scope).
+    async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict>;
+
+    /// Whether this verifier judges a scope. By default it judges only the goal.
+    fn applies(&self, scope: Scope) -> bool {
+        scope == Scope::Goal
+    }
+
+    /// See [`Agent::respects_access`](crate::Agent::respects_access).
+    fn respects_access(&self) -> bool {
+        false
+    }
+}
+
+for_box_and_arc!(impl Verifier {
+    async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
+        (**self).verify(cx).await
+    }
+    fn applies(&self, scope: Scope) -> bool {
+        (**self).applies(scope)
+    }
+    fn respects_access(&self) -> bool {
+        (**self).respects_access()
+    }
+});
+
+/// Judges nothing, leaving the checks to decide. A harness has this until it is given a verifier.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NoVerifier;
+
+#[async_trait]
+impl Verifier for NoVerifier {
+    async fn verify(&self, _cx: &VerifyContext<'_>) -> Result<Verdict> {
+        Ok(Verdict::inconclusive("there is no verifier"))
+    }
+
+    fn applies(&self, _scope: Scope) -> bool {
+        false
+    }
+
+    fn respects_access(&self) -> bool {
+        true
+    }
+}
+
+/// The work that a verdict is to be about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    pub(crate) scope: Scope,
+    pub(crate) step: Option<Arc<Step>>,
+    pub(crate) claim: Option<Claim>,
+    pub(crate) trace: Text,
+    pub(crate) amendment: Option<Amendment>,
+    pub(crate) checks: Vec<CheckResult>,
+    pub(crate) span: Option<(SnapshotId, SnapshotId)>,
+    pub(crate) left_out: Vec<LeftOut>,
+}
+
+impl Subject {
+    pub(crate) fn new(scope: Scope) -> Self {
+        Self {
+            scope,
+            step: None,
+            claim: None,
+            trace: Text::default(),
+            amendment: None,
+            checks: Vec::new(),
+            span: None,
+            left_out: Vec::new(),
+        }
+    }
+}
+
+/// What a [`Verifier`] is given. It dereferences to the [`CallContext`].
+#[derive(Clone, Copy)]
+pub struct VerifyContext<'a> {
+    pub(crate) call: &'a CallContext,
+    pub(crate) brief: &'a Brief,
+    pub(crate) subject: &'a Subject,
+    pub(crate) diff: DiffSource<'a>,
+}
+
+/// Where a verifier's diff comes from. The engine computes it only if the verifier asks.
+#[derive(Clone, Copy)]
+pub(crate) enum DiffSource<'a> {
+    Workspace(Option<&'a dyn Workspace>),
+    #[cfg(feature = "testing")]
+    Given(&'a Diff),
+}
+
+impl VerifyContext<'_> {
+    /// The goal, the contract, and what is established so far.
+    pub fn brief(&self) -> &Brief {
+        self.brief
+    }
+
+    /// What is to be judged.
+    pub fn scope(&self) -> Scope {
+        self.subject.scope
+    }
+
+    /// The step, in the step scope.
+    pub fn step(&self) -> Option<&Step> {
+        self.subject.step.as_deref()
+    }
+
+    /// The proposed change, in the amendment scope.
+    pub fn amendment(&self) -> Option<&Amendment> {
+        self.subject.amendment.as_ref()
+    }
+
+    /// What the latest executor says it did, if it finished. Do not trust it.
+    pub fn claim(&self) -> Option<&Claim> {
+        self.subject.claim.as_ref()
+    }
+
+    /// The tools that the latest executor used, a line for each.
+    pub fn trace(&self) -> &Text {
+        &self.subject.trace
+    }
+
+    /// The checks that the engine ran on this snapshot.
+    pub fn checks(&self) -> &[CheckResult] {
+        &self.subject.checks
+    }
+
+    /// What changed: for a step, since the last accepted work; otherwise since the run began.
+    ///
+    /// It is empty where there is no workspace.
+    pub async fn diff(&self) -> Result<Diff> {
+        match (self.diff, &self.subject.span) {
+            (DiffSource::Workspace(Some(workspace)), Some((from, to))) => {
+                let patch = workspace.patch(from, to, MAX_PATCH_BYTES).await?;
+                Ok(Diff::new(workspace.diff(from, to).await?, patch)
+                    .with_left_out(self.subject.left_out.clone()))
+            }
+            (DiffSource::Workspace(_), _) => Ok(Diff::default()),
+            #[cfg(feature = "testing")]
+            (DiffSource::Given(diff), _) => Ok(diff.clone()),
+        }
+    }
+}
+
+impl Deref for VerifyContext<'_> {
+    type Target = CallContext;
+
+    fn deref(&self) -> &CallContext {
+        self.call
+    }
+}

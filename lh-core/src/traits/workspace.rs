@@ -1,0 +1,206 @@
+use std::any::Any;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+
+use crate::{Change, LeftOut, PathSet, Result, RunId, SnapshotId};
+
+/// The files that a run works on, and their snapshots. It never writes to a `.git`.
+#[async_trait]
+pub trait Workspace: Send + Sync {
+    /// The folder, as an absolute path.
+    fn root(&self) -> &Path;
+
+    /// Reserves the workspace for one run, until the guard is dropped or its process dies.
+    ///
+    /// Fails with [`Busy`](crate::ErrorKind::Busy), naming the other run, while one holds it.
+    /// Snapshots and restores are made on behalf of the run that holds it.
+    async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard>;
+
+    /// Saves the present content durably.
+    async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan>;
+
+    /// Lists every path that differs between two snapshots, in order. It needs no guard.
+    async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>>;
+
+    /// Shows the difference as a unified diff of about `max_bytes` at most. It needs no guard.
+    async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String>;
+
+    /// Brings back an earlier snapshot, and returns the paths that it had to leave as they were.
+    ///
+    /// It replaces or deletes only what [the saved snapshot](RestoreRequest::saved) holds, and
+    /// writes through no link. Cut short at any point, it can be finished by a new save and restore.
+    async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>>;
+}
+
+for_box_and_arc!(impl Workspace {
+    fn root(&self) -> &Path {
+        (**self).root()
+    }
+    async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
+        (**self).acquire(tenancy).await
+    }
+    async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
+        (**self).snapshot(request).await
+    }
+    async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
+        (**self).diff(from, to).await
+    }
+    async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String> {
+        (**self).patch(from, to, max_bytes).await
+    }
+    async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
+        (**self).restore(request).await
+    }
+});
+
+/// Holds a reservation until it is dropped.
+pub struct Guard {
+    _held: Box<dyn Any + Send + Sync>,
+}
+
+impl Guard {
+    /// A guard that keeps `held`, such as a locked file, alive.
+    pub fn new(held: impl Any + Send + Sync) -> Self {
+        Self { _held: Box::new(held) }
+    }
+}
+
+impl std::fmt::Debug for Guard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Guard").finish_non_exhaustive()
+    }
+}
+
+/// The run that is to hold a workspace.
+#[derive(Clone, Copy, Debug)]
+pub struct Tenancy<'a> {
+    run: &'a RunId,
+    held: &'a [PathSet],
+    parent: Option<&'a RunId>,
+}
+
+impl<'a> Tenancy<'a> {
+    /// A tenancy whose snapshots hold every path in any of the `held` sets, ignored or not.
+    pub fn new(run: &'a RunId, held: &'a [PathSet]) -> Self {
+        Self { run, held, parent: None }
+    }
+
+    /// Names the run that this one was forked from, whose rules and snapshots it inherits.
+    #[must_use]
+    pub fn with_parent(self, parent: &'a RunId) -> Self {
+        Self { parent: Some(parent), ..self }
+    }
+
+    /// The run.
+    pub fn run(&self) -> &'a RunId {
+        self.run
+    }
+
+    /// The paths that snapshots hold in spite of any ignore rule or size limit.
+    pub fn held(&self) -> &'a [PathSet] {
+        self.held
+    }
+
+    /// The run that this one was forked from.
+    pub fn parent(&self) -> Option<&'a RunId> {
+        self.parent
+    }
+}
+
+/// How to take a snapshot.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ScanRequest<'a> {
+    ignored: Option<&'a PathSet>,
+}
+
+impl<'a> ScanRequest<'a> {
+    /// Leaves out new paths in this set, as an ignore rule would. Services' paths come this way.
+    #[must_use]
+    pub fn ignoring(self, paths: &'a PathSet) -> Self {
+        Self { ignored: Some(paths) }
+    }
+
+    /// The further paths to ignore.
+    pub fn ignored(&self) -> Option<&'a PathSet> {
+        self.ignored
+    }
+}
+
+/// A snapshot that was just taken, with what was noticed on the way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scan {
+    pub(crate) snapshot: SnapshotId,
+    pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) head: Option<String>,
+}
+
+impl Scan {
+    /// A scan that left out nothing new.
+    pub fn new(snapshot: SnapshotId) -> Self {
+        Self { snapshot, left_out: Vec::new(), head: None }
+    }
+
+    /// Sets the topmost paths left out now that the run's previous scan did not leave out.
+    #[must_use]
+    pub fn with_left_out(self, left_out: Vec<LeftOut>) -> Self {
+        Self { left_out, ..self }
+    }
+
+    /// Sets the commit that git's HEAD names.
+    #[must_use]
+    pub fn with_head(self, head: impl Into<String>) -> Self {
+        Self { head: Some(head.into()), ..self }
+    }
+
+    /// The snapshot.
+    pub fn snapshot(&self) -> &SnapshotId {
+        &self.snapshot
+    }
+
+    /// What is newly left out. For a run's first scan, that is everything left out.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+
+    /// The commit that git's HEAD names.
+    pub fn head(&self) -> Option<&str> {
+        self.head.as_deref()
+    }
+}
+
+/// What to restore.
+#[derive(Clone, Copy, Debug)]
+pub struct RestoreRequest<'a> {
+    saved: &'a SnapshotId,
+    target: &'a SnapshotId,
+    only: Option<&'a [PathBuf]>,
+}
+
+impl<'a> RestoreRequest<'a> {
+    /// A request to go from `saved`, a snapshot of the present content, to `target`.
+    pub fn new(saved: &'a SnapshotId, target: &'a SnapshotId) -> Self {
+        Self { saved, target, only: None }
+    }
+
+    /// Limits the restore to these paths of the diff, and the folders that they need.
+    #[must_use]
+    pub fn limited_to(self, paths: &'a [PathBuf]) -> Self {
+        Self { only: Some(paths), ..self }
+    }
+
+    /// The snapshot that was just taken.
+    pub fn saved(&self) -> &'a SnapshotId {
+        self.saved
+    }
+
+    /// The snapshot to bring back.
+    pub fn target(&self) -> &'a SnapshotId {
+        self.target
+    }
+
+    /// The only paths to restore, if limited.
+    pub fn only(&self) -> Option<&'a [PathBuf]> {
+        self.only
+    }
+}

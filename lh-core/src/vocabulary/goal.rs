@@ -1,0 +1,115 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, PathSet, Result};
+
+const MAX_CHECKS: usize = 64;
+const MAX_CHECK_BYTES: usize = 16 * 1024;
+
+/// The user's request, word for word, with the checks and paths that only the user can change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Goal {
+    text: String,
+    checks: Vec<String>,
+    protected: Vec<String>,
+    included: Vec<String>,
+}
+
+impl Goal {
+    /// The longest request that a run accepts, in bytes. A longer one is refused, never cut.
+    pub const MAX_BYTES: usize = 512 * 1024;
+    /// The longest later message that a run accepts, in bytes.
+    pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
+
+    /// A goal with no checks yet.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), checks: Vec::new(), protected: Vec::new(), included: Vec::new() }
+    }
+
+    /// Adds a shell command that must exit 0 in the workspace before the run is complete.
+    ///
+    /// Once it has passed, every later step must keep it passing.
+    #[must_use]
+    pub fn check(mut self, command: impl Into<String>) -> Self {
+        let command = command.into();
+        if !self.checks.contains(&command) {
+            self.checks.push(command);
+        }
+        self
+    }
+
+    /// Forbids creating, changing or deleting the paths that match a gitignore-style glob.
+    #[must_use]
+    pub fn protect(mut self, glob: impl Into<String>) -> Self {
+        self.protected.push(glob.into());
+        self
+    }
+
+    /// Makes snapshots hold the paths that match a glob, even where ignore rules leave them out.
+    #[must_use]
+    pub fn include(mut self, glob: impl Into<String>) -> Self {
+        self.included.push(glob.into());
+        self
+    }
+
+    /// The request.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The user's checks.
+    pub fn checks(&self) -> &[String] {
+        &self.checks
+    }
+
+    /// The globs of the protected paths.
+    pub fn protected(&self) -> &[String] {
+        &self.protected
+    }
+
+    /// The globs of the paths that snapshots hold in spite of ignore rules.
+    pub fn included(&self) -> &[String] {
+        &self.included
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        validate_text("the goal", &self.text, Self::MAX_BYTES)?;
+        if self.checks.len() > MAX_CHECKS {
+            return Err(Error::invalid(format!(
+                "a goal takes at most {MAX_CHECKS} checks: join some in a script"
+            )));
+        }
+        for check in &self.checks {
+            validate_text("a check", check, MAX_CHECK_BYTES)?;
+        }
+        PathSet::new(self.protected.iter().chain(&self.included)).map(drop)
+    }
+
+    pub(crate) fn validate_message(text: &str) -> Result<()> {
+        validate_text("the message", text, Self::MAX_MESSAGE_BYTES)
+    }
+}
+
+impl From<&str> for Goal {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Goal {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
+
+pub(super) fn validate_text(name: &str, text: &str, max_bytes: usize) -> Result<()> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid(format!("{name} is empty: say what is wanted")));
+    }
+    if text.len() > max_bytes {
+        return Err(Error::invalid(format!(
+            "{name} has {} bytes and the limit is {max_bytes}: put the detail in a file and name that file",
+            text.len()
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! The values that the engine and its plugins exchange.
+
+mod budget;
+mod contract;
+mod diff;
+mod goal;
+mod ids;
+mod message;
+mod paths;
+mod plan;
+mod policy;
+mod status;
+mod text;
+mod usage;
+mod verdict;
+
+pub use budget::Budget;
+pub use contract::{Amendment, Contract, Requirement, Source};
+pub use diff::{Change, ChangeKind, Diff, DiffSummary, LeftOut};
+pub use goal::Goal;
+pub use ids::{BlobId, RunId, SnapshotId};
+pub use message::{Author, Image, Message, Part, ToolCall, ToolResult};
+pub use paths::PathSet;
+pub use plan::{Claim, Decision, Service, Step};
+pub use policy::{Backoff, Policy};
+pub use status::{Role, Status};
+pub use text::{Text, excerpt};
+pub use usage::Usage;
+pub use verdict::{CheckResult, Defect, DefectKind, Outcome, Scope, Verdict};

@@ -1,0 +1,5 @@
+//! Durable ledgers and workspace snapshots for Longhorizon.
+
+pub mod snapshots;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;

@@ -1,0 +1,1 @@
+//! Keeps an AI agent working until a goal is verified done.
