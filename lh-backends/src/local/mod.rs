@@ -1,1 +1,208 @@
-//! local
+//! Runs commands on this machine: confined, bounded, and with no descendant left behind.
+
+mod caches;
+pub(crate) mod capture;
+pub(crate) mod denial;
+pub(crate) mod filter;
+mod launch;
+mod marker;
+mod notes;
+mod process;
+pub(crate) mod pump;
+mod reach;
+mod sandbox;
+mod scratch;
+mod supervisor;
+pub(crate) mod variables;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use lh_core::{Command, Environment, Error, Output, Process, Result, Sweep};
+
+use capture::Captures;
+pub use denial::DENIED_WRITE_PREFIX;
+use process::Dropped;
+use reach::Reach;
+pub use sandbox::Sandbox;
+use supervisor::Tracking;
+use variables::Variables;
+
+/// The [`Environment`] for this machine.
+///
+/// ```
+/// use lh_backends::local::Local;
+/// use lh_core::{Command, Environment};
+///
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// let output = Local::new().run(Command::new("cat").with_stdin("hello")).await.unwrap();
+/// assert_eq!(output.stdout(), "hello");
+/// # });
+/// ```
+///
+/// # What a command may write
+///
+/// Where the [`Sandbox`] is enforced:
+///
+/// | Access | May write to |
+/// |---|---|
+/// | any | its own `TMPDIR`, harmless devices, [writable folders](Self::with_writable), [build caches](Self::with_build_cache) |
+/// | read-write | also the workspace and the usual package caches |
+///
+/// Reads, the network and signals stay open, and so do a file's mode and times, which Landlock
+/// does not cover. A confined command cannot gain privileges, so `sudo` fails.
+///
+/// # Processes
+///
+/// Each command runs under a small supervising process, out of reach of a terminal's Ctrl-C. When
+/// the command exits or is dropped, or the host dies, whatever is left gets SIGTERM and, two
+/// seconds later, SIGKILL. The host's own children are never touched.
+///
+/// On Linux the supervisor adopts every descendant. Elsewhere it ends the command's process
+/// group, and the rest are found with `ps` by a variable that they inherit. That misses a process
+/// that has both left the group and cleared or hidden its variables. After the host's death,
+/// those outside the group live until the next [`sweep`](Environment::sweep).
+///
+/// The same variable finds the descendants of a supervisor that was itself killed. No system ends
+/// what a command asked a running service to start, such as a container, or another user's process.
+///
+/// # Keys
+///
+/// The model providers' keys reach only a command that [asks](Command::with_provider_keys) for
+/// them. Values of 8 bytes or more are redacted from the output of every command.
+#[derive(Clone, Default)]
+pub struct Local {
+    reach: Reach,
+    variables: Variables,
+    unconfined: bool,
+    state: Option<PathBuf>,
+    tracking: Tracking,
+    dropped: Dropped,
+}
+
+impl Local {
+    /// An environment that confines commands where it can, and passes on this process's variables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Lets every role write to `folder`. Outside the workspace, it is created if it is missing.
+    #[must_use]
+    pub fn with_writable(mut self, folder: impl AsRef<Path>) -> Self {
+        self.reach.writable.push(reach::resolve(folder.as_ref()));
+        self
+    }
+
+    /// Names a build cache. Judges may write to it and still count as confined, so snapshots
+    /// should not hold it.
+    ///
+    /// A top-level folder of the workspace that has a `CACHEDIR.TAG` needs no naming.
+    #[must_use]
+    pub fn with_build_cache(mut self, folder: impl AsRef<Path>) -> Self {
+        self.reach.build_caches.push(reach::resolve(folder.as_ref()));
+        self
+    }
+
+    /// Lets commands write wherever the user can.
+    #[must_use]
+    pub fn without_sandbox(self) -> Self {
+        Self { unconfined: true, ..self }
+    }
+
+    /// Notes live commands in `folder`, so that after a crash [`sweep`](Environment::sweep) can
+    /// wait until they are gone.
+    #[must_use]
+    pub fn with_state_folder(self, folder: impl AsRef<Path>) -> Self {
+        Self { state: Some(reach::resolve(folder.as_ref())), ..self }
+    }
+
+    /// Treats one more variable as a provider's key.
+    #[must_use]
+    pub fn with_secret_variable(mut self, name: impl Into<OsString>) -> Self {
+        self.variables.secret_names.push(name.into());
+        self
+    }
+
+    /// Passes on these variables in place of this process's own.
+    #[must_use]
+    pub fn with_variables(
+        mut self,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        self.variables.given = Some(variables.collect());
+        self
+    }
+
+    /// Tracks descendants as on systems other than Linux, so that Linux can test that way too.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_portable_tracking(self) -> Self {
+        Self { tracking: Tracking::Portable, ..self }
+    }
+
+    /// Whether writes are confined.
+    pub fn sandbox(&self) -> Sandbox {
+        if self.unconfined { Sandbox::Off } else { sandbox::on_this_machine() }
+    }
+
+    /// Checks that `state`, which need not exist yet, is apart from all that roles are given to
+    /// write to when they work in `workspace`.
+    ///
+    /// # Errors
+    /// With [`Invalid`](lh_core::ErrorKind::Invalid), naming the overlap.
+    pub fn check_out_of_reach(&self, state: &Path, workspace: &Path) -> Result<()> {
+        self.reach.check_apart(state, workspace, &self.variables.inherited())
+    }
+}
+
+#[async_trait]
+impl Environment for Local {
+    async fn run(&self, command: Command) -> Result<Output> {
+        let mut process = self.launch(&command).map_err(Error::with_no_effect)?;
+        let mut captures = Captures::default();
+        let exit = pump::attend(&mut process, &command, &mut captures).await?;
+        let (stdout, mut stderr) = (captures.stdout.text(), captures.stderr.text());
+        if self.sandbox() == Sandbox::Enforced
+            && let Some(hint) = denial::hint(command.access(), exit, &stdout, &stderr)
+        {
+            let gap = if stderr.is_empty() || stderr.ends_with('\n') { "" } else { "\n" };
+            stderr.extend([gap, &hint, "\n"]);
+        }
+        Ok(Output::new(exit, stdout, stderr))
+    }
+
+    async fn spawn(&self, command: Command) -> Result<Box<dyn Process>> {
+        Ok(Box::new(self.launch(&command).map_err(Error::with_no_effect)?))
+    }
+
+    async fn sweep(&self, sweep: &Sweep<'_>) -> Result<()> {
+        self.dropped.wait(sweep).await;
+        let Some(state) = self.state.clone().filter(|_| sweep.is_at_start()) else {
+            return Ok(());
+        };
+        let (run, tracking) = (sweep.run().clone(), self.tracking);
+        let folder = sweep.folder().map(reach::resolve);
+        tokio::task::spawn_blocking(move || notes::sweep(&state, &run, folder.as_deref(), tracking))
+            .await
+            .map_err(|error| Error::other(format!("the sweep did not finish: {error}")))?
+    }
+
+    fn confines(&self, folder: &Path) -> bool {
+        !self.unconfined && sandbox::stops_every_write() && self.reach.keeps_judges_out_of(folder)
+    }
+}
+
+/// Leaves out the variables, which may hold keys.
+impl fmt::Debug for Local {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Local")
+            .field("sandbox", &self.sandbox())
+            .field("writable", &self.reach.writable)
+            .field("build_caches", &self.reach.build_caches)
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}

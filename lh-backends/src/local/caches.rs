@@ -1,0 +1,119 @@
+//! Where package managers keep what they download. Their programs and settings stay closed.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::variables::VariableMap;
+
+/// One tool's cache.
+struct Cache {
+    program: &'static str,
+    /// The variable that moves it.
+    variable: &'static str,
+    /// Where it is otherwise, from `~` or an XDG variable.
+    usual: &'static str,
+    /// The writable folders in it.
+    folders: &'static [&'static str],
+    /// The writable files in it.
+    locks: &'static [&'static str],
+}
+
+const fn whole(program: &'static str, variable: &'static str, usual: &'static str) -> Cache {
+    Cache { program, variable, usual, folders: &[""], locks: &[] }
+}
+
+const CACHES: &[Cache] = &[
+    Cache {
+        folders: &["registry", "git"],
+        locks: &[".package-cache", ".package-cache-mutate"],
+        ..whole("cargo", "CARGO_HOME", "~/.cargo")
+    },
+    Cache { folders: &["repository", "wrapper"], ..whole("java", "MAVEN_USER_HOME", "~/.m2") },
+    Cache {
+        folders: &[
+            "caches",
+            "daemon",
+            "jdks",
+            "native",
+            "notifications",
+            "workers",
+            "wrapper",
+            ".tmp",
+        ],
+        ..whole("java", "GRADLE_USER_HOME", "~/.gradle")
+    },
+    Cache { folders: &["pkg"], ..whole("go", "GOPATH", "~/go") },
+    whole("go", "GOMODCACHE", "~/go/pkg/mod"),
+    whole("go", "GOCACHE", "CACHE/go-build"),
+    whole("npm", "npm_config_cache", "~/.npm"),
+    whole("npm", "NPM_CONFIG_CACHE", "~/.npm"),
+    whole("npm", "npm_config_devdir", "CACHE/node-gyp"),
+    whole("pnpm", "npm_config_store_dir", "DATA/pnpm/store"),
+    whole("pnpm", "npm_config_cache_dir", "CACHE/pnpm"),
+    whole("yarn", "YARN_CACHE_FOLDER", "CACHE/yarn"),
+    whole("yarn", "YARN_GLOBAL_FOLDER", "~/.yarn/berry"),
+    whole("corepack", "COREPACK_HOME", "CACHE/node/corepack"),
+    whole("bun", "BUN_INSTALL_CACHE_DIR", "~/.bun/install/cache"),
+    whole("deno", "DENO_DIR", "CACHE/deno"),
+    whole("python3", "PIP_CACHE_DIR", "CACHE/pip"),
+    whole("uv", "UV_CACHE_DIR", "CACHE/uv"),
+    whole("poetry", "POETRY_CACHE_DIR", "CACHE/pypoetry"),
+    whole("composer", "COMPOSER_CACHE_DIR", "CACHE/composer"),
+    whole("dotnet", "NUGET_PACKAGES", "~/.nuget/packages"),
+    whole("bundle", "BUNDLE_USER_CACHE", "~/.bundle/cache"),
+    whole("ccache", "CCACHE_DIR", "CACHE/ccache"),
+    whole("sccache", "SCCACHE_DIR", "CACHE/sccache"),
+    whole("zig", "ZIG_GLOBAL_CACHE_DIR", "CACHE/zig"),
+];
+
+/// Every path that could be opened to a command, whether or not it exists.
+pub(super) fn all(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
+    CACHES.iter().flat_map(|cache| {
+        cache.paths(cache.folders, variables).chain(cache.paths(cache.locks, variables))
+    })
+}
+
+/// Gives [`all`], having created those that an installed tool lacks: a confined tool cannot.
+pub(super) fn prepare(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
+    for cache in CACHES {
+        let is_needed = |path: &PathBuf| !path.exists() && is_installed(cache.program, variables);
+        // If this fails, the tool says so when it needs its cache.
+        for folder in cache.paths(cache.folders, variables).filter(is_needed) {
+            let _ = fs::create_dir_all(folder);
+        }
+        for lock in cache.paths(cache.locks, variables).filter(is_needed) {
+            let _ = File::create_new(lock);
+        }
+    }
+    all(variables)
+}
+
+impl Cache {
+    fn paths(&self, names: &[&str], variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
+        let root = self.root(variables);
+        names.iter().filter_map(move |name| Some(root.as_ref()?.join(name)))
+    }
+
+    fn root(&self, variables: &VariableMap) -> Option<PathBuf> {
+        let set = |name: &str| {
+            let first = std::env::split_paths(variables.get(OsStr::new(name))?).next();
+            first.filter(|path| path.is_absolute() && path != Path::new("/dev/null"))
+        };
+        let in_home = |path: &str| Some(set("HOME")?.join(path));
+        set(self.variable).or_else(|| match self.usual.split_once('/')? {
+            ("CACHE", rest) => {
+                Some(set("XDG_CACHE_HOME").or_else(|| in_home(".cache"))?.join(rest))
+            }
+            ("DATA", rest) => {
+                Some(set("XDG_DATA_HOME").or_else(|| in_home(".local/share"))?.join(rest))
+            }
+            (_, rest) => in_home(rest),
+        })
+    }
+}
+
+fn is_installed(program: &str, variables: &VariableMap) -> bool {
+    let mut folders = variables.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
+    folders.any(|folder| folder.join(program).is_file())
+}

@@ -1,0 +1,107 @@
+//! Starts one command, with its folders, variables, sandbox and supervisor.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use lh_core::{Command, Error, ErrorKind, Result};
+
+use super::marker::Marker;
+use super::notes::{Entry, Note};
+use super::process::{Belongings, LocalProcess};
+use super::reach::resolve;
+use super::sandbox::Rules;
+use super::scratch::Scratch;
+use super::supervisor::Supervisor;
+use super::variables::VariableMap;
+use super::{Local, Sandbox};
+
+impl Local {
+    pub(super) fn launch(&self, command: &Command) -> Result<LocalProcess> {
+        let folder = command.folder().map(existing_folder).transpose()?;
+        let inherited = self.variables.inherited();
+        let redactor = self.variables.redactor(&inherited, command);
+        let (belongings, lock) = self.belongings(command, folder.as_deref())?;
+        let scratch = belongings.scratch.path();
+        let rules = self.rules(command, &inherited, scratch)?;
+
+        let mut program = std::process::Command::new(command.program());
+        program
+            .args(command.args())
+            .env_clear()
+            .envs(self.variables.for_command(inherited, command, folder.as_deref(), scratch))
+            .envs([belongings.marker.variable()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        if let Some(folder) = &folder {
+            program.current_dir(folder);
+        }
+        let run = command.run().cloned();
+        Supervisor::start(program, rules, lock, self.tracking)
+            .and_then(|supervisor| {
+                LocalProcess::watch(supervisor, belongings, redactor, run, self.dropped.clone())
+            })
+            .map_err(|error| not_started(command, &error))
+    }
+
+    fn belongings(
+        &self,
+        command: &Command,
+        folder: Option<&Path>,
+    ) -> Result<(Belongings, Option<File>)> {
+        let temporary = resolve(&std::env::temp_dir());
+        let entry = Entry {
+            marker: Marker::random(),
+            run: command.run().cloned(),
+            workspace: folder.map(Into::into),
+            scratch_parent: temporary.clone().into(),
+        };
+        let noted = self.state.as_deref().map(|state| {
+            Note::write(state, &entry).map_err(|error| cannot_write("state", state, &error))
+        });
+        let (note, lock) = noted.transpose()?.unzip();
+        let scratch = Scratch::create(&entry.marker, &temporary)
+            .map_err(|error| cannot_write("temporary", &temporary, &error))?;
+        Ok((Belongings { marker: entry.marker, scratch, _note: note }, lock))
+    }
+
+    fn rules(
+        &self,
+        command: &Command,
+        variables: &VariableMap,
+        scratch: &Path,
+    ) -> Result<Option<Rules>> {
+        if self.sandbox() != Sandbox::Enforced {
+            return Ok(None);
+        }
+        let mut paths = self.reach.of(command, variables)?;
+        paths.push(scratch.to_owned());
+        Rules::allowing(&paths).map(Some).map_err(|error| {
+            Error::other(format!("cannot set up the sandbox: {error}. `--no-sandbox` runs without"))
+        })
+    }
+}
+
+fn existing_folder(folder: &Path) -> Result<std::path::PathBuf> {
+    folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+        let folder = folder.display();
+        Error::invalid(format!("cannot run a command in {folder}: there is no such folder"))
+    })
+}
+
+fn cannot_write(kind: &str, folder: &Path, error: &io::Error) -> Error {
+    let folder = folder.display();
+    Error::other(format!("cannot write to the {kind} folder {folder}: {error}"))
+}
+
+fn not_started(command: &Command, error: &io::Error) -> Error {
+    let (kind, advice) = match error.kind() {
+        io::ErrorKind::NotFound => (ErrorKind::Invalid, ". Install it, or put it on the PATH"),
+        io::ErrorKind::PermissionDenied => (ErrorKind::Invalid, ". Make it executable"),
+        io::ErrorKind::ArgumentListTooLong => (ErrorKind::Other, ". Put long text in a file"),
+        _ => (ErrorKind::Other, ""),
+    };
+    Error::new(kind, format!("cannot start `{}`: {error}{advice}", command.program().display()))
+}

@@ -1,0 +1,109 @@
+//! Notes of live commands, by which the next start finds what a dead owner left.
+//!
+//! A command has two locked files: its note, held by its owner, and one held by its supervisor.
+//! A lock ends with its holder, so no pid is stored and none can be mistaken for another.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use lh_core::{Error, Result, RunId};
+use serde::{Deserialize, Serialize};
+
+use super::marker::Marker;
+use super::scratch::Scratch;
+use super::supervisor::{GRACE, PATIENCE, Tracking};
+
+const NOTE: &str = "command";
+const SUPERVISOR_LOCK: &str = "supervisor";
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) marker: Marker,
+    pub(super) run: Option<RunId>,
+    pub(super) workspace: Option<OsString>,
+    pub(super) scratch_parent: OsString,
+}
+
+/// A note that this process holds. Dropping it removes it.
+pub(super) struct Note {
+    path: PathBuf,
+    file: File,
+}
+
+impl Note {
+    /// Writes the note, and gives the locked file that the supervisor is to inherit.
+    pub(super) fn write(state: &Path, entry: &Entry) -> io::Result<(Self, File)> {
+        fs::create_dir_all(state)?;
+        let path = state.join(format!("{}.{NOTE}", entry.marker));
+        let mut note = Self { file: File::create_new(&path)?, path };
+        note.file.lock()?;
+        let for_supervisor = File::create_new(note.path.with_extension(SUPERVISOR_LOCK))?;
+        for_supervisor.lock()?;
+        // Written last, so that a sweep never reads a note that is yet to be locked.
+        note.file.write_all(&serde_json::to_vec(entry)?)?;
+        Ok((note, for_supervisor))
+    }
+
+    /// Takes over the note at `path`, unless its owner is alive.
+    fn inherit(path: PathBuf) -> Option<Self> {
+        let file = File::open(&path).ok()?;
+        // Shared, so that two sweeps do not take each other for the owner.
+        file.try_lock_shared().ok()?;
+        Some(Self { path, file })
+    }
+
+    fn wait_for_supervisor(&self) {
+        let Ok(lock) = File::open(self.path.with_extension(SUPERVISOR_LOCK)) else { return };
+        let began = Instant::now();
+        while lock.try_lock_shared().is_err() && began.elapsed() < GRACE + 2 * PATIENCE {
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Note {
+    fn drop(&mut self) {
+        // A note that stays costs the next sweep a look, and no more.
+        let _ = fs::remove_file(self.path.with_extension(SUPERVISOR_LOCK));
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Blocks until nothing is left of the commands that dead owners ran for `run` or in `workspace`.
+pub(super) fn sweep(
+    state: &Path,
+    run: &RunId,
+    workspace: Option<&Path>,
+    tracking: Tracking,
+) -> Result<()> {
+    let files = match fs::read_dir(state) {
+        Ok(files) => files,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) => {
+            let state = state.display();
+            return Err(Error::other(format!("cannot read the state folder {state}: {error}")));
+        }
+    };
+    let paths = files.flatten().map(|file| file.path());
+    for path in paths.filter(|path| path.extension().is_some_and(|it| it == NOTE)) {
+        // A command starts only once its note is whole.
+        let Some(entry) = read(&path) else { continue };
+        let is_here = workspace.is_some() && entry.workspace.as_deref().map(Path::new) == workspace;
+        if (is_here || entry.run.as_ref() == Some(run))
+            && let Some(note) = Note::inherit(path)
+        {
+            note.wait_for_supervisor();
+            entry.marker.end_carriers(tracking);
+            drop(Scratch::of(&entry.marker, Path::new(&entry.scratch_parent)));
+        }
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> Option<Entry> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
