@@ -1,0 +1,112 @@
+//! Decides which paths a file tool may touch.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::{fs, io};
+
+use lh_core::{Access, ToolContext, ToolError, ToolErrorKind};
+
+use super::invalid;
+use super::place::{Place, failure};
+
+const MAX_LINKS: u32 = 40;
+
+/// What one call of a file tool may touch.
+pub(super) struct Reach {
+    workspace: lh_core::Result<PathBuf>,
+    folders: Vec<PathBuf>,
+    access: Access,
+    caller: Weak<()>,
+}
+
+impl Reach {
+    /// Does `work` on a thread that may block.
+    pub(super) async fn enter(
+        cx: &ToolContext<'_>,
+        folders: &[PathBuf],
+        work: impl FnOnce(&Self) -> Result<String, ToolError> + Send + 'static,
+    ) -> Result<String, ToolError> {
+        let waiting = Arc::new(());
+        let reach = Self {
+            workspace: cx.folder().map(Path::to_owned),
+            folders: folders.to_vec(),
+            access: cx.access(),
+            caller: Arc::downgrade(&waiting),
+        };
+        tokio::task::spawn_blocking(move || work(&reach))
+            .await
+            .map_err(|error| ToolError::new(ToolErrorKind::Failed, error.to_string()))?
+    }
+
+    /// Fails once the call is dropped, which does not by itself stop a blocking thread.
+    pub(super) fn check_wanted(&self) -> io::Result<()> {
+        match self.caller.strong_count() {
+            0 => Err(io::Error::other("the call was cancelled")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Where `path` really is, if that may be read.
+    pub(super) fn readable(&self, path: &str) -> Result<Place, ToolError> {
+        if path.is_empty() {
+            return Err(invalid("the path is empty", "give a path relative to the workspace"));
+        }
+        let asked = match Path::new(path) {
+            absolute if absolute.is_absolute() => absolute.to_owned(),
+            relative => self.workspace.clone()?.join(relative),
+        };
+        let real = std::path::absolute(asked)
+            .and_then(|asked| follow_links(&asked, &mut { MAX_LINKS }))
+            .map_err(|error| failure(path, error))?;
+        let mut roots = (self.workspace.iter().chain(&self.folders))
+            .filter_map(|folder| fs::canonicalize(folder).ok());
+        let root = roots.find(|root| real.starts_with(root)).ok_or_else(|| {
+            denied(format!("`{path}` leads outside the workspace"))
+                .with_hint("give a path inside it, relative to its top")
+        })?;
+        Place::new(path, root, real).map_err(|error| failure(path, error))
+    }
+
+    /// Where `path` really is, if that may be written.
+    pub(super) fn writable(&self, path: &str) -> Result<Place, ToolError> {
+        if self.access != Access::ReadWrite {
+            return Err(denied("this role may only read").with_hint("report what should change"));
+        }
+        let place = self.readable(path)?;
+        let workspace = self.real_workspace();
+        let inner = place.real().strip_prefix(workspace).unwrap_or(place.real());
+        // Some file systems ignore case.
+        if inner.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+            return Err(denied(format!("`{path}` is part of a `.git`"))
+                .with_hint("change the working files instead"));
+        }
+        Ok(place)
+    }
+
+    /// The workspace without links in its path, or an empty path if there is none.
+    pub(super) fn real_workspace(&self) -> PathBuf {
+        self.workspace.iter().find_map(|folder| fs::canonicalize(folder).ok()).unwrap_or_default()
+    }
+}
+
+fn denied(message: impl Into<String>) -> ToolError {
+    ToolError::new(ToolErrorKind::Denied, message)
+}
+
+/// Like [`fs::canonicalize`], for an absolute path whose end need not exist yet.
+fn follow_links(path: &Path, links_left: &mut u32) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(component);
+        if let Ok(target) = fs::read_link(&real) {
+            *links_left = links_left.checked_sub(1).ok_or(rustix::io::Errno::LOOP)?;
+            real.pop();
+            real = follow_links(&real.join(target), links_left)?;
+        }
+    }
+    Ok(real)
+}

@@ -1,0 +1,94 @@
+use std::collections::BTreeSet;
+use std::io;
+
+use lh_core::{ToolError, ToolErrorKind};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lines::Lines;
+use super::place::Place;
+use super::reach::Reach;
+use super::{PAGE_BYTES, invalid};
+
+const MAX_LINE_BYTES: u64 = 4000;
+const MAX_ENTRIES: usize = 500;
+
+file_tool! {
+    /// `read_file {path, offset?, limit?}`: a page of a text file's lines, or a folder's names.
+    ///
+    /// A page holds about 24 kB, and the first 4 kB of each line.
+    ReadFile(Arguments),
+    "read_file",
+    "Read a file or list a folder. A long file comes in pages."
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    /// Relative to the workspace.
+    path: String,
+    /// The first line to read, from 1.
+    offset: Option<u64>,
+    /// How many lines to read at most.
+    limit: Option<u64>,
+}
+
+impl Arguments {
+    fn run(self, reach: &Reach) -> Result<String, ToolError> {
+        let place = reach.readable(&self.path)?;
+        let fail = |error| place.fail(error);
+        if place.is_folder() {
+            return list(&place).map_err(fail);
+        }
+        let Some(mut lines) = Lines::of_text(place.open()?, MAX_LINE_BYTES).map_err(fail)? else {
+            let message = format!("`{}` is binary, or text in UTF-16", self.path);
+            return Err(ToolError::new(ToolErrorKind::Failed, message)
+                .with_hint("use a command such as `file`, `od` or `iconv`"));
+        };
+        let first = self.offset.unwrap_or(1).max(1);
+        let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
+        let (mut page, mut number) = (String::new(), 0);
+        while let Some(line) = lines.next().map_err(fail)? {
+            reach.check_wanted()?;
+            number += 1;
+            if number < first {
+                continue;
+            }
+            if number - first == limit || page.len() + line.text.len() > PAGE_BYTES {
+                return Ok(format!("{page}[more follows: use offset {number}]"));
+            }
+            page.push_str(&line.text);
+            page.push_str(if line.is_cut {
+                "[… the rest of this line is left out]\n"
+            } else {
+                "\n"
+            });
+        }
+        match number {
+            0 => Ok("[the file is empty]".to_owned()),
+            last if last < first => Err(invalid(
+                format!("`{}` ends at line {last}", self.path),
+                "give a smaller offset",
+            )),
+            _ => Ok(page),
+        }
+    }
+}
+
+fn list(folder: &Place) -> io::Result<String> {
+    let (mut names, mut left_out) = (BTreeSet::new(), 0);
+    for entry in folder.entries()? {
+        let entry = entry?;
+        let mark = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+        names.insert(format!("{}{mark}\n", entry.file_name().display()));
+        if names.len() > MAX_ENTRIES {
+            names.pop_last();
+            left_out += 1;
+        }
+    }
+    if names.is_empty() {
+        return Ok("[the folder is empty]".to_owned());
+    }
+    let more = (left_out > 0).then(|| format!("[and {left_out} more]"));
+    Ok(names.into_iter().chain(more).collect())
+}

@@ -1,0 +1,39 @@
+use lh_core::ToolError;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::invalid;
+use super::reach::Reach;
+
+pub(super) const NAME: &str = "write_file";
+
+file_tool! {
+    /// `write_file {path, content}`: creates or replaces a file, and creates its folders.
+    ///
+    /// The file is replaced in one move, so it is never half written. It keeps its mode, and parts
+    /// from any hard links.
+    WriteFile(Arguments),
+    NAME,
+    "Write a whole file. Missing folders are created."
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    /// Relative to the workspace.
+    path: String,
+    /// All that the file is to hold.
+    content: String,
+}
+
+impl Arguments {
+    fn run(self, reach: &Reach) -> Result<String, ToolError> {
+        let Self { path, content } = self;
+        let place = reach.writable(&path)?;
+        if path.ends_with('/') {
+            return Err(invalid(format!("`{path}` names a folder"), "add the file's name"));
+        }
+        place.replace(&content, reach)?;
+        Ok(format!("Wrote {} bytes to {path}", content.len()))
+    }
+}
