@@ -89,6 +89,13 @@ impl Error {
         self
     }
 
+    /// Withdraws [`with_no_effect`](Self::with_no_effect), for a caller that had already acted.
+    #[must_use]
+    pub fn with_possible_effect(mut self) -> Self {
+        self.had_no_effect = false;
+        self
+    }
+
     /// Puts `context` in front of the message.
     #[must_use]
     pub fn context(mut self, context: impl std::fmt::Display) -> Self {
