@@ -1,1 +1,171 @@
-//! sqlite
+//! The [`ContextStore`] that keeps runs in one SQLite file.
+
+mod blobs;
+mod database;
+mod fault;
+mod inbox;
+mod ledger;
+mod locks;
+mod readers;
+mod writer;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use lh_core::{BlobId, ContextStore, Error, Guard, Lease, Mail, Record, Result, RunEntry, RunId};
+use rusqlite::Connection;
+use tokio::sync::Semaphore;
+
+use self::fault::Fallible;
+use self::locks::Locks;
+use self::readers::Readers;
+use self::writer::Writer;
+
+const MAX_READERS: usize = 4;
+
+/// A [`ContextStore`] in one SQLite file, which several processes may use at once.
+///
+/// A write returns once it is on the disk, and writes that wait together share one commit. Every
+/// record has a checksum, so damage is reported by run and position. A lease ends the moment that
+/// its process dies.
+///
+/// Keep the file on a local disk: neither SQLite's write-ahead log nor the locks, which live in a
+/// folder beside it, work across machines. Clones share their connections.
+///
+/// ```
+/// use lh_core::ContextStore;
+/// use lh_memory::sqlite::SqliteStore;
+///
+/// # tokio::runtime::Runtime::new()?.block_on(async {
+/// # let folder = tempfile::tempdir()?;
+/// let store = SqliteStore::open(folder.path().join("state/runs.db")).await?;
+/// assert!(store.list().await?.is_empty());
+/// # Ok::<(), lh_core::Error>(())
+/// # })?;
+/// # Ok::<(), lh_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct SqliteStore {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    path: PathBuf,
+    locks: Locks,
+    read_turns: Arc<Semaphore>,
+    // Dropped before `writer`, whose thread then closes every connection off the runtime.
+    readers: Arc<Readers>,
+    writer: Writer,
+}
+
+impl SqliteStore {
+    /// Opens the store at `path`. A missing file and its folders are created, private to the owner.
+    ///
+    /// # Errors
+    /// If the file cannot be opened, is not a store, or is in a newer format. It is then left as
+    /// it was.
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        off_runtime(move || {
+            let (path, connection) = database::open(&path)?;
+            let readers = Arc::new(Readers::default());
+            let shared = Shared {
+                locks: Locks::beside(&path),
+                read_turns: Arc::new(Semaphore::new(MAX_READERS)),
+                writer: Writer::start(connection, &path, readers.clone())?,
+                readers,
+                path,
+            };
+            Ok(Self { shared: Arc::new(shared) })
+        })
+        .await
+    }
+
+    async fn query<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Fallible<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.shared.clone();
+        let turn = shared.read_turns.clone().acquire_owned().await;
+        off_runtime(move || {
+            let _turn = turn;
+            shared.readers.query(&shared.path, query).map_err(|fault| fault.explain(&shared.path))
+        })
+        .await
+    }
+}
+
+async fn off_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let stopped = |error| Error::other(format!("the store's work was cut short: {error}"));
+    tokio::task::spawn_blocking(work).await.map_err(stopped)?
+}
+
+#[async_trait]
+impl ContextStore for SqliteStore {
+    async fn acquire(&self, run: &RunId) -> Result<Lease> {
+        let (locks, run) = (self.shared.locks.clone(), run.clone());
+        let (lock, run) = off_runtime(move || Ok((locks.take(&run)?, run))).await?;
+        // The write owns the lock, so that a dropped call cannot fence the run's next owner.
+        let grant = move |connection: &Connection| {
+            let token = ledger::next_token(connection, &run)?;
+            Ok(Lease::new(run, token, Guard::new(lock)))
+        };
+        self.shared.writer.write(grant).await
+    }
+
+    async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        let batch = ledger::Batch::new(lease, records)?;
+        self.shared.writer.write(move |connection| batch.append(connection)).await
+    }
+
+    async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
+        let run = run.clone();
+        self.query(move |connection| ledger::read(connection, &run, from, limit)).await
+    }
+
+    async fn list(&self) -> Result<Vec<RunEntry>> {
+        let store = self.clone();
+        self.query(move |connection| {
+            let Shared { locks, path, .. } = &*store.shared;
+            let entry = |run| {
+                // Looking on both sides keeps a run that starts or ends now from seeming dead.
+                let was_leased = locks.is_held(&run);
+                let ends = ledger::ends(connection, &run).map_err(|fault| fault.explain(path));
+                let leased = was_leased || locks.is_held(&run);
+                RunEntry::new(run, ends, leased)
+            };
+            Ok(ledger::runs(connection)?.into_iter().map(entry).collect())
+        })
+        .await
+    }
+
+    async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        let (id, bytes) = (id.clone(), bytes.to_vec());
+        self.shared.writer.write(move |connection| blobs::put(connection, &id, &bytes)).await
+    }
+
+    async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
+        let id = id.clone();
+        self.query(move |connection| blobs::get(connection, &id)).await
+    }
+
+    async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {
+        let (run, json) = (run.clone(), serde_json::to_string(mail)?);
+        self.shared.writer.write(move |connection| inbox::post(connection, &run, &json)).await
+    }
+
+    async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
+        let run = run.clone();
+        self.query(move |connection| inbox::read(connection, &run, skip)).await
+    }
+}
+
+impl fmt::Debug for SqliteStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SqliteStore").field("path", &self.shared.path).finish_non_exhaustive()
+    }
+}

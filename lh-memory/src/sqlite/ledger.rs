@@ -1,0 +1,152 @@
+//! Fencing tokens and records.
+
+use std::ops::Range;
+
+use lh_core::{Error, ErrorKind, Lease, Record, Result, RunId};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
+
+use super::fault::{Fallible, Fault};
+
+const CHECKSUM_BYTES: usize = 16;
+
+pub(super) fn next_token(connection: &Connection, run: &RunId) -> Fallible<u64> {
+    let sql = "INSERT INTO leases VALUES (?1, 1) ON CONFLICT DO UPDATE SET token = token + 1";
+    connection.prepare_cached(sql)?.execute([run.as_str()])?;
+    Ok(token(connection, run)?.unwrap_or_default())
+}
+
+fn token(connection: &Connection, run: &RunId) -> Fallible<Option<u64>> {
+    let mut statement = connection.prepare_cached("SELECT token FROM leases WHERE run = ?1")?;
+    Ok(statement.query_row([run.as_str()], |row| row.get(0)).optional()?.map(i64::cast_unsigned))
+}
+
+/// Records on their way to the writer.
+pub(super) struct Batch {
+    run: RunId,
+    token: u64,
+    records: Vec<(u64, String)>,
+}
+
+impl Batch {
+    pub(super) fn new(lease: &Lease, records: &[Record]) -> Result<Self> {
+        let records = records.iter().map(|record| Ok((record.position(), record.to_json()?)));
+        let records = records.collect::<Result<_>>()?;
+        Ok(Self { run: lease.run().clone(), token: lease.token(), records })
+    }
+
+    pub(super) fn append(&self, connection: &Connection) -> Fallible<()> {
+        let run = &self.run;
+        if token(connection, run)? != Some(self.token) {
+            return Err(Fault::new(ErrorKind::Busy, format!("run {run} has another owner")));
+        }
+        let start = length(connection, run)?;
+        let mut insert =
+            connection.prepare_cached("INSERT INTO records VALUES (?1, ?2, ?3, ?4)")?;
+        let mut end = start;
+        for (position, json) in &self.records {
+            if *position != end {
+                let message = format!("the ledger of run {run} continues at position {start}");
+                return Err(Error::invalid(message).into());
+            }
+            let checksum = checksum(run, json.as_bytes());
+            insert.execute((run.as_str(), end.cast_signed(), json, checksum))?;
+            end += 1;
+        }
+        if end > start {
+            let sql = "INSERT INTO runs (run, length) VALUES (?1, ?2)
+                       ON CONFLICT DO UPDATE SET length = ?2";
+            connection.prepare_cached(sql)?.execute((run.as_str(), end.cast_signed()))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn read(
+    connection: &Connection,
+    run: &RunId,
+    from: u64,
+    limit: usize,
+) -> Fallible<Vec<Record>> {
+    let end = known_length(connection, run)?.min(from.saturating_add(limit as u64));
+    records(connection, run, from..end)
+}
+
+pub(super) fn ends(connection: &Connection, run: &RunId) -> Fallible<(Record, Record)> {
+    let last = known_length(connection, run)? - 1;
+    Ok((record(connection, run, 0)?, record(connection, run, last)?))
+}
+
+/// Oldest first.
+pub(super) fn runs(connection: &Connection) -> Fallible<Vec<RunId>> {
+    let mut statement = connection.prepare_cached("SELECT run FROM runs ORDER BY number")?;
+    let names = statement.query_and_then([], |row| Ok(row.get::<_, String>(0)?.parse()?))?;
+    names.collect()
+}
+
+pub(super) fn known_length(connection: &Connection, run: &RunId) -> Fallible<u64> {
+    Some(length(connection, run)?).filter(|length| *length > 0).ok_or_else(|| Fault::no_run(run))
+}
+
+/// Takes the greater of the count and the records' own extent, so that damage to one hides nothing.
+fn length(connection: &Connection, run: &RunId) -> Fallible<u64> {
+    let sql = "SELECT max(0,
+                   ifnull((SELECT length FROM runs WHERE run = ?1), 0),
+                   ifnull((SELECT max(position) FROM records WHERE run = ?1) + 1, 0))";
+    let length: i64 =
+        connection.prepare_cached(sql)?.query_row([run.as_str()], |row| row.get(0))?;
+    Ok(length.cast_unsigned())
+}
+
+fn record(connection: &Connection, run: &RunId, position: u64) -> Fallible<Record> {
+    let found = records(connection, run, position..position + 1)?.pop();
+    found.ok_or_else(|| missing(run, position))
+}
+
+/// Records never change, so those below a length that was read earlier need no transaction.
+fn records(connection: &Connection, run: &RunId, range: Range<u64>) -> Fallible<Vec<Record>> {
+    let sql = "SELECT position, json, checksum FROM records
+               WHERE run = ?1 AND position >= ?2 ORDER BY position";
+    let mut statement = connection.prepare_cached(sql)?;
+    let mut rows = statement.query((run.as_str(), range.start.cast_signed()))?;
+    let next = |position: u64| match rows.next() {
+        Ok(Some(row)) if row.get(0) == Ok(position.cast_signed()) => {
+            decode(connection, run, position, row)
+        }
+        Ok(_) => Err(missing(run, position)),
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => {
+            Err(Record::damaged(run, position, error).into())
+        }
+        Err(error) => Err(error.into()),
+    };
+    range.map(next).collect()
+}
+
+fn decode(connection: &Connection, run: &RunId, position: u64, row: &Row<'_>) -> Fallible<Record> {
+    let bytes = |column| row.get_ref(column).map(|value| value.as_bytes().unwrap_or_default());
+    let json = bytes(1)?;
+    let is_intact = bytes(2)? == checksum(run, json);
+    match Record::from_json(run, position, json) {
+        Ok(record) if is_intact => Ok(record),
+        Ok(_) => Err(Record::damaged(run, position, "it does not match its checksum").into()),
+        Err(error) => {
+            if is_intact && position > 0 {
+                // Intact yet unreadable: the first record says whether a newer version wrote it.
+                record(connection, run, 0)?;
+            }
+            Err(error.into())
+        }
+    }
+}
+
+fn missing(run: &RunId, position: u64) -> Fault {
+    Record::damaged(run, position, "the record is missing").into()
+}
+
+/// Covers the run as well, so that one ledger's record does not pass in another.
+fn checksum(run: &RunId, json: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let mut checksum = [0; CHECKSUM_BYTES];
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(run.as_str().as_bytes()).update(b"\n").update(json);
+    hasher.finalize_xof().fill(&mut checksum);
+    checksum
+}

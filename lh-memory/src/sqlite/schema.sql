@@ -1,0 +1,32 @@
+-- The latest fencing token of each run.
+CREATE TABLE leases (
+    run TEXT PRIMARY KEY,
+    token INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The runs that have records, oldest first. `length` reveals the loss of a ledger's last records.
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL UNIQUE,
+    length INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE records (
+    run TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    json TEXT NOT NULL,
+    checksum BLOB NOT NULL,
+    PRIMARY KEY (run, position)
+) STRICT;
+
+CREATE TABLE mail (
+    run TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (run, position)
+) STRICT;
+
+CREATE TABLE blobs (
+    id TEXT PRIMARY KEY,
+    bytes BLOB NOT NULL
+) STRICT;
