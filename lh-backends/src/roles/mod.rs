@@ -1,1 +1,23 @@
-//! roles
+//! A planner and an executor, each played by any [`Agent`](lh_core::Agent).
+//!
+//! ```
+//! use lh_backends::roles::AgentPlanner;
+//! use lh_core::testing::{Fixture, ScriptedAgent};
+//! use lh_core::{Decision, Planner};
+//!
+//! # tokio::runtime::Runtime::new()?.block_on(async {
+//! let planner = AgentPlanner::new(ScriptedAgent::replying([r#"{"action": "done"}"#]));
+//! let decision = planner.plan(&Fixture::new("Port the parser").plan_context()).await?;
+//! assert_eq!(decision, Decision::Done);
+//! # Ok::<(), lh_core::Error>(())
+//! # })?;
+//! # Ok::<(), lh_core::Error>(())
+//! ```
+
+mod executor;
+mod optional;
+mod planner;
+mod replies;
+
+pub use executor::AgentExecutor;
+pub use planner::AgentPlanner;

@@ -1,0 +1,34 @@
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext};
+
+/// An [`Executor`] that gives each step to an [`Agent`], as one episode.
+///
+/// The agent's final text, even an empty one, is the claim.
+#[derive(Clone, Debug)]
+pub struct AgentExecutor<A> {
+    agent: A,
+    instructions: Cow<'static, str>,
+}
+
+impl<A: Agent> AgentExecutor<A> {
+    /// An executor with the built-in instructions.
+    pub fn new(agent: A) -> Self {
+        Self { agent, instructions: include_str!("prompts/executor.md").into() }
+    }
+
+    /// Replaces the instructions that come before the brief and the step.
+    #[must_use]
+    pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: instructions.into().into(), ..self }
+    }
+}
+
+#[async_trait]
+impl<A: Agent> Executor for AgentExecutor<A> {
+    async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
+        let prompt = format!("{}\n# Your step\n\n{}\n", cx.brief(), cx.step());
+        self.agent.run(&Episode::new(cx, &self.instructions, &prompt)).await.map(Claim::new)
+    }
+}

@@ -1,0 +1,100 @@
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use lh_core::{
+    Agent, Contract, Decision, Episode, Error, ErrorKind, PlanContext, Planner, Result,
+    read_json_reply, schema_for,
+};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::replies::{ContractReply, PlanReply};
+
+/// A [`Planner`] that asks an [`Agent`] for the contract, each decision and the final reply.
+///
+/// Each call is one episode, whose prompt is the brief. A reply that cannot be read is an
+/// [`Unreadable`](ErrorKind::Unreadable) error, on which the engine asks again.
+///
+/// | Call | The agent's reply |
+/// |---|---|
+/// | contract | `{"requirements":[{"text":"…","check":"…","assumed":true}]}` |
+/// | plan | `{"action":"work","steps":[{"instruction":"…","check":"…"}]}` |
+/// | | `{"action":"done"}` |
+/// | | `{"action":"ask","question":"…"}` |
+/// | | `{"action":"blocked","reason":"…"}` |
+/// | | `{"action":"amend","reason":"…","remove":[2],"add":[{"text":"…","check":"…"}]}` |
+/// | reply | any text that is not blank |
+///
+/// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
+/// `outside_effects` and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
+/// field that is null or blank counts as absent, and unknown fields are ignored.
+#[derive(Clone, Debug)]
+pub struct AgentPlanner<A> {
+    agent: A,
+    contract: Cow<'static, str>,
+    plan: Cow<'static, str>,
+    reply: Cow<'static, str>,
+}
+
+impl<A: Agent> AgentPlanner<A> {
+    /// A planner with the built-in instructions.
+    pub fn new(agent: A) -> Self {
+        Self {
+            agent,
+            contract: include_str!("prompts/contract.md").into(),
+            plan: include_str!("prompts/planner.md").into(),
+            reply: include_str!("prompts/reply.md").into(),
+        }
+    }
+
+    /// Replaces the instructions for drawing the contract. They should give the reply's format.
+    #[must_use]
+    pub fn with_contract_instructions(self, instructions: impl Into<String>) -> Self {
+        Self { contract: instructions.into().into(), ..self }
+    }
+
+    /// Replaces the instructions for deciding. They should give the reply's format.
+    #[must_use]
+    pub fn with_plan_instructions(self, instructions: impl Into<String>) -> Self {
+        Self { plan: instructions.into().into(), ..self }
+    }
+
+    /// Replaces the instructions for writing the final reply.
+    #[must_use]
+    pub fn with_reply_instructions(self, instructions: impl Into<String>) -> Self {
+        Self { reply: instructions.into().into(), ..self }
+    }
+
+    async fn ask<T: JsonSchema + DeserializeOwned>(
+        &self,
+        cx: &PlanContext<'_>,
+        instructions: &str,
+    ) -> Result<T> {
+        let (prompt, schema) = (cx.brief().to_string(), schema_for::<T>());
+        let episode = Episode::new(cx, instructions, &prompt).with_schema(&schema);
+        read_json_reply(&self.agent.run(&episode).await?)
+    }
+}
+
+#[async_trait]
+impl<A: Agent> Planner for AgentPlanner<A> {
+    async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
+        self.ask::<PlanReply>(cx, &self.plan).await?.into_decision()
+    }
+
+    async fn contract(&self, cx: &PlanContext<'_>) -> Result<Contract> {
+        self.ask::<ContractReply>(cx, &self.contract).await?.into_contract()
+    }
+
+    async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
+        let prompt = cx.brief().to_string();
+        match self.agent.run(&Episode::new(cx, &self.reply, &prompt)).await?.trim() {
+            "" => Err(Error::new(ErrorKind::Unreadable, "the final reply is empty")),
+            reply => Ok(reply.to_owned()),
+        }
+    }
+
+    fn respects_access(&self) -> bool {
+        self.agent.respects_access()
+    }
+}

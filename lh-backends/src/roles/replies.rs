@@ -1,0 +1,133 @@
+//! The JSON in which an agent gives a contract or a decision.
+//!
+//! These types have no doc comments, which would be sent to the model with every schema.
+
+use lh_core::{
+    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Service, Source, Step,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::optional::Optional;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ContractReply {
+    requirements: Vec<RequirementReply>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RequirementReply {
+    text: String,
+    check: Optional<String>,
+    assumed: Optional<bool>,
+}
+
+// Flat rather than a tagged enum, because strict providers want one object at a schema's root.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct PlanReply {
+    action: Action,
+    steps: Optional<Vec<StepReply>>,
+    question: Optional<String>,
+    reason: Optional<String>,
+    remove: Optional<Vec<u32>>,
+    add: Optional<Vec<RequirementReply>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Work,
+    Done,
+    Ask,
+    Blocked,
+    Amend,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct StepReply {
+    instruction: String,
+    check: Optional<String>,
+    #[schemars(with = "Option<Vec<String>>")]
+    criteria: Optional<Vec<Optional<String>>>,
+    service: Optional<ServiceReply>,
+    outside_effects: Optional<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ServiceReply {
+    command: String,
+    #[schemars(with = "Option<Vec<String>>")]
+    writes: Optional<Vec<Optional<String>>>,
+    ready: Optional<String>,
+}
+
+impl ContractReply {
+    pub(super) fn into_contract(self) -> Result<Contract> {
+        requirements(self.requirements).map(Contract::new)
+    }
+}
+
+fn requirements(replies: Vec<RequirementReply>) -> Result<Vec<Requirement>> {
+    let convert = |reply: RequirementReply| {
+        let source = if reply.assumed.0 == Some(true) { Source::Assumption } else { Source::Goal };
+        let requirement = Requirement::new(filled(reply.text, "each requirement", "text")?);
+        Ok(reply.check.0.into_iter().fold(requirement.with_source(source), Requirement::with_check))
+    };
+    replies.into_iter().map(convert).collect()
+}
+
+impl PlanReply {
+    pub(super) fn into_decision(self) -> Result<Decision> {
+        Ok(match self.action {
+            Action::Work => {
+                let steps = needed(self.steps.0, "the action \"work\"", "steps")?;
+                Decision::Work(steps.into_iter().map(StepReply::into_step).collect::<Result<_>>()?)
+            }
+            Action::Done => Decision::Done,
+            Action::Ask => {
+                Decision::Ask(needed(self.question.0, "the action \"ask\"", "question")?)
+            }
+            Action::Blocked => {
+                Decision::Blocked(needed(self.reason.0, "the action \"blocked\"", "reason")?)
+            }
+            Action::Amend => {
+                let amendment =
+                    Amendment::new(needed(self.reason.0, "the action \"amend\"", "reason")?);
+                let amendment =
+                    self.remove.0.into_iter().flatten().fold(amendment, Amendment::removing);
+                let added = requirements(self.add.0.unwrap_or_default())?;
+                Decision::Amend(added.into_iter().fold(amendment, Amendment::adding))
+            }
+        })
+    }
+}
+
+impl StepReply {
+    fn into_step(self) -> Result<Step> {
+        let mut step = Step::new(filled(self.instruction, "each step", "instruction")?);
+        step = self.criteria.items().fold(step, Step::with_criterion);
+        step = self.check.0.into_iter().fold(step, Step::with_check);
+        if let Some(service) = self.service.0 {
+            step = step.with_service(service.into_service()?);
+        }
+        Ok(if self.outside_effects.0 == Some(true) { step.with_outside_effects() } else { step })
+    }
+}
+
+impl ServiceReply {
+    fn into_service(self) -> Result<Service> {
+        let service = Service::new(filled(self.command, "a service", "command")?);
+        let service = self.writes.items().fold(service, Service::writing);
+        Ok(self.ready.0.into_iter().fold(service, Service::ready_when))
+    }
+}
+
+fn filled(text: String, owner: &str, field: &str) -> Result<String> {
+    needed(Some(text).filter(|text| !text.trim().is_empty()), owner, field)
+}
+
+fn needed<T>(value: Option<T>, owner: &str, field: &str) -> Result<T> {
+    value.ok_or_else(|| {
+        Error::new(ErrorKind::Unreadable, format!("{owner} needs \"{field}\", not left empty"))
+    })
+}
