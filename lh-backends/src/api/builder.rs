@@ -1,0 +1,152 @@
+//! Settles a model's address and key from its settings and the environment.
+
+use std::fmt;
+use std::time::Duration;
+
+use lh_core::{Error, ErrorKind, Result};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::chat::Chat;
+use super::dialect::{Dialect, Options};
+use super::endpoint::{Endpoint, Key, ollama_base_url, parse_base_url};
+use super::provider::OLLAMA_HOST;
+use super::transport::Transport;
+use super::{ApiModel, Provider};
+
+/// A setting's value, and the variable that it came from, if any.
+type Found = (String, Option<&'static str>);
+
+/// The settings of an [`ApiModel`]. Start with [`ApiModel::builder`].
+#[must_use]
+pub struct ApiModelBuilder {
+    provider: Provider,
+    model: String,
+    base_url: Option<String>,
+    key: Option<SecretString>,
+    max_output_tokens: Option<u32>,
+    idle_timeout: Option<Duration>,
+    variables: Option<Vec<(&'static str, SecretString)>>,
+}
+
+impl ApiModelBuilder {
+    pub(super) fn new(provider: Provider, model: String) -> Self {
+        Self {
+            provider,
+            model,
+            base_url: None,
+            key: None,
+            max_output_tokens: None,
+            idle_timeout: None,
+            variables: None,
+        }
+    }
+
+    /// Sets the server, such as `http://localhost:8080/v1`, in place of the provider's variable
+    /// and its default.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sets the key, in place of the provider's [variables](Provider::key_variables).
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into().into()), ..self }
+    }
+
+    /// Caps each reply, reasoning included. By default the server's own cap applies.
+    pub fn max_output_tokens(self, tokens: u32) -> Self {
+        Self { max_output_tokens: Some(tokens), ..self }
+    }
+
+    /// Sets how long the server may send nothing at all. The default is 5 minutes, or 20 for a
+    /// server on this machine, which is silent while it reads a long prompt.
+    pub fn idle_timeout(self, limit: Duration) -> Self {
+        Self { idle_timeout: Some(limit), ..self }
+    }
+
+    /// Reads variables through `lookup`, and not from the process's environment.
+    pub fn variables(self, lookup: impl Fn(&str) -> Option<String>) -> Self {
+        let names = self.provider.key_variables().iter();
+        let names = names.chain(self.provider.profile().base_variables);
+        let found = names.filter_map(|&name| Some((name, lookup(name)?.into())));
+        Self { variables: Some(found.collect()), ..self }
+    }
+
+    /// Makes the model, without contacting its server.
+    ///
+    /// # Errors
+    /// With [`ErrorKind::Auth`] if a key is needed and missing, or cannot be sent, and with
+    /// [`ErrorKind::Invalid`] for any other unusable setting.
+    pub fn build(self) -> Result<ApiModel> {
+        if self.variables.is_none() {
+            return self.variables(|name| std::env::var(name).ok()).build();
+        }
+        let provider = self.provider;
+        if self.model.trim().is_empty() {
+            return Err(Error::invalid(format!("no model is named: write `{provider}:MODEL`")));
+        }
+        if self.max_output_tokens == Some(0) || self.idle_timeout == Some(Duration::ZERO) {
+            return Err(Error::invalid("the output cap and the idle limit must be above zero"));
+        }
+        let (base, key) = (self.find_base_url()?, self.find_key()?);
+        let dialect = Chat::new(provider, self.model.clone());
+        let endpoint = Endpoint::new(provider, base, dialect.path(), key);
+        let transport = Transport::new(endpoint, dialect.key_header(), self.idle_timeout)?;
+        let format = provider.profile().format;
+        let options = Options { ask_for_usage: true, format, cap: self.max_output_tokens };
+        Ok(ApiModel::new(self.model, Box::new(dialect), transport, options))
+    }
+
+    fn find_base_url(&self) -> Result<reqwest::Url> {
+        let (provider, profile) = (self.provider, self.provider.profile());
+        let given = self.base_url.clone().map(|url| (url, None));
+        let found = given
+            .or_else(|| self.first_set(profile.base_variables))
+            .or_else(|| Some((profile.base_url?.to_owned(), None)));
+        match found {
+            Some((host, Some(OLLAMA_HOST))) => parse_base_url(&ollama_base_url(&host), OLLAMA_HOST),
+            Some((url, variable)) => parse_base_url(&url, variable.unwrap_or("the base URL")),
+            None => Err(Error::invalid(format!(
+                "`{provider}` has no default server: pass --base-url, such as \
+                 http://localhost:8080/v1, or set {}",
+                profile.base_variables.join(" or ")
+            ))),
+        }
+    }
+
+    fn find_key(&self) -> Result<Option<Key>> {
+        let (provider, names) = (self.provider, self.provider.key_variables());
+        let found = match &self.key {
+            Some(key) => unless_blank(key).map(|key| (key, None)),
+            None => self.first_set(names),
+        };
+        match found {
+            Some((key, variable)) => Key::new(key, variable).map(Some),
+            None if provider.needs_key() => Err(Error::new(
+                ErrorKind::Auth,
+                format!("`{provider}` needs a key: set {}", names.join(" or ")),
+            )),
+            None => Ok(None),
+        }
+    }
+
+    fn first_set(&self, names: &[&'static str]) -> Option<Found> {
+        names.iter().find_map(|&wanted| {
+            let (_, value) = self.variables.iter().flatten().find(|(name, _)| *name == wanted)?;
+            Some((unless_blank(value)?, Some(wanted)))
+        })
+    }
+}
+
+fn unless_blank(value: &SecretString) -> Option<String> {
+    Some(value.expose_secret().trim()).filter(|value| !value.is_empty()).map(str::to_owned)
+}
+
+/// Leaves out the base URL, which may hold a password.
+impl fmt::Debug for ApiModelBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ApiModelBuilder")
+            .field("provider", &self.provider)
+            .field("model", &self.model)
+            .finish_non_exhaustive()
+    }
+}

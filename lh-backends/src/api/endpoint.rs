@@ -1,0 +1,113 @@
+//! Where requests go and with what key, and how to speak of both without giving a secret away.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use lh_core::{Error, ErrorKind, Result};
+use reqwest::Url;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Provider;
+use super::secrets::Secrets;
+
+const OLLAMA_PORT: u16 = 11434;
+
+/// A key that can be sent in a header.
+pub(super) struct Key {
+    secret: SecretString,
+    variable: Option<&'static str>,
+}
+
+impl Key {
+    pub(super) fn new(key: String, variable: Option<&'static str>) -> Result<Self> {
+        if !key.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            let source = variable.unwrap_or("the key");
+            let message =
+                format!("{source} holds a line break or a character outside ASCII: copy it again");
+            return Err(Error::new(ErrorKind::Auth, message));
+        }
+        Ok(Self { secret: key.into(), variable })
+    }
+}
+
+/// The URL to post to. It displays without its user, password and query.
+pub(super) struct Endpoint {
+    pub(super) provider: Provider,
+    pub(super) url: Url,
+    pub(super) secrets: Secrets,
+    key: Option<Key>,
+}
+
+impl Endpoint {
+    pub(super) fn new(provider: Provider, mut url: Url, path: &str, key: Option<Key>) -> Self {
+        // People often paste the whole endpoint as the base.
+        let base = url.path().trim_end_matches('/');
+        let whole = format!("{}{path}", base.strip_suffix(path).unwrap_or(base));
+        url.set_path(&whole);
+        let secrets = Secrets::new(key.as_ref().map(|key| key.secret.expose_secret()), &url);
+        Self { provider, url, secrets, key }
+    }
+
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_ref().map(|key| key.secret.expose_secret())
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        let host = self.url.host_str().unwrap_or_default();
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+            Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        }
+    }
+
+    /// The next step once the server has refused the key, or the lack of one.
+    pub(super) fn key_advice(&self) -> String {
+        let variables = self.provider.key_variables().join(" or ");
+        match &self.key {
+            Some(Key { variable: Some(name), .. }) => format!("Check the key in {name}"),
+            Some(_) => format!("Check the key that was given in place of {variables}"),
+            None => format!("Set {variables} to a key for this server"),
+        }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&without_credentials(&self.url))
+    }
+}
+
+pub(super) fn without_credentials(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+/// Errors name `source` and never quote `text`: in a faulty URL, any part may be a password.
+pub(super) fn parse_base_url(text: &str, source: &str) -> Result<Url> {
+    let invalid = |why: &dyn fmt::Display| {
+        Error::invalid(format!(
+            "{source} is not usable ({why}): write it like http://localhost:8080/v1"
+        ))
+    };
+    let url = Url::parse(text.trim()).map_err(|error| invalid(&error))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(invalid(&"it must start with http:// or https://"));
+    }
+    let tail = [Some(url.path()), url.query(), url.fragment()];
+    if tail.into_iter().flatten().any(|part| part.contains('@')) {
+        return Err(invalid(&"percent-encode any @ after the host, and / ? # in a password"));
+    }
+    Ok(url)
+}
+
+/// The base URL that Ollama's own client means by `host`.
+pub(super) fn ollama_base_url(host: &str) -> String {
+    let host = host.trim_end_matches('/').trim_end_matches("/v1");
+    let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    if host.contains("://") {
+        format!("{host}/v1")
+    } else if has_port {
+        format!("http://{host}/v1")
+    } else {
+        format!("http://{host}:{OLLAMA_PORT}/v1")
+    }
+}

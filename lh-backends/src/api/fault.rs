@@ -1,0 +1,223 @@
+//! Errors that a server reports: by provider and body first, and by status second.
+
+use std::time::{Duration, SystemTime};
+
+use lh_core::{Error, ErrorKind};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Provider;
+use super::dialect::{items_of, text_of};
+use super::endpoint::Endpoint;
+
+const QUOTA_CODES: &[&str] =
+    &["credit_balance_exhausted", "billing_not_active", "billing_error", "arrearage"];
+const GLM_QUOTA_CODES: &[&str] = &["1113", "1308"];
+const OVERFLOW_CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error"];
+const GLM_OVERFLOW_CODES: &[&str] = &["1261"];
+/// For servers whose overflow has no code of its own. Only an error's message is searched.
+const OVERFLOW_PHRASES: &[&str] = &[
+    "maximum context length is",
+    "exceeds the context window",
+    "prompt is too long",
+    "prompt too long",
+    "exceed context limit",
+    "exceeds the maximum number of tokens allowed",
+    "range of input length should be",
+    "prompt exceeds max length",
+    "exceeds the available context size",
+];
+
+/// An error in the server's own terms.
+pub(super) struct Fault {
+    /// The reply's status or, for an error inside a 200, the status that it stands for.
+    status: u16,
+    in_reply: bool,
+    unbilled: bool,
+    codes: Vec<String>,
+    message: String,
+    parameter: String,
+    retry_after: Option<Duration>,
+    should_retry: Option<bool>,
+}
+
+impl Fault {
+    /// A reply with an error status.
+    pub(super) fn refusal(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(body);
+        let body = serde_json::from_str(&text).unwrap_or_else(|_| match text.trim() {
+            page if page.starts_with('<') => "an HTML page".into(),
+            text => text.into(),
+        });
+        let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
+        let fault = Self::read(&body);
+        let millis = header("retry-after-ms").and_then(seconds).map(|delay| delay / 1000);
+        let delay = millis.or_else(|| header("retry-after").and_then(seconds_or_date));
+        Self {
+            status,
+            in_reply: false,
+            // A gateway that tires of waiting leaves the model at work.
+            unbilled: !matches!(status, 504 | 524),
+            retry_after: delay.or(fault.retry_after),
+            should_retry: header("x-should-retry").and_then(|value| value.parse().ok()),
+            ..fault
+        }
+    }
+
+    /// The error that `value` holds in place of a reply or an event, if it holds one.
+    pub(super) fn within(value: &Value, is_first: bool) -> Option<Self> {
+        let value = value.get(0).unwrap_or(value);
+        let error = &value["error"];
+        let is_error = error.as_object().is_some_and(|error| !error.is_empty())
+            || text_of(error).is_some()
+            || value["object"] == "error"
+            || value["type"] == "error";
+        is_error.then(|| Self { unbilled: is_first, ..Self::read(value) })
+    }
+
+    /// Reads `body`, which is known to be an error that came inside a 200.
+    pub(super) fn read(body: &Value) -> Self {
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let metadata = &error["metadata"];
+        let codes = [&error["code"], &error["type"], &error["status"], &metadata["error_type"]];
+        let codes: Vec<_> = codes.into_iter().map(|code| plain(code).to_lowercase()).collect();
+        let mut message = plain(error.get("message").or(error.get("detail")).unwrap_or(error));
+        if let Some(upstream) = text_of(&metadata["raw"]) {
+            message = format!("{message}: {upstream}");
+        }
+        let delay = |detail: &Value| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?);
+        Self {
+            status: codes.iter().find_map(|code| status_of(code)).unwrap_or(500),
+            in_reply: true,
+            unbilled: false,
+            codes,
+            message,
+            parameter: plain(&error["param"]),
+            retry_after: items_of(&error["details"]).iter().find_map(delay),
+            should_retry: None,
+        }
+    }
+
+    /// Whether the request was turned down, unbilled, in words that include one of `names`.
+    pub(super) fn objects_to(&self, names: &[&str]) -> bool {
+        self.unbilled
+            && matches!(self.status, 400 | 404 | 422)
+            && (self.says(names) || names.iter().any(|name| self.parameter.starts_with(name)))
+    }
+
+    pub(super) fn explain(&self, endpoint: &Endpoint) -> Error {
+        let kind = self.kind(endpoint.provider);
+        let mut message = if self.in_reply {
+            format!("{endpoint} reported an error")
+        } else {
+            format!("{endpoint} answered {}", self.status)
+        };
+        let quoted = endpoint.secrets.quote(&self.message);
+        if !quoted.is_empty() {
+            message = format!("{message}: {}", quoted.trim_end_matches(['.', '!', '?']));
+        }
+        let advice = match (kind, self.status) {
+            (ErrorKind::Auth, _) => Some(endpoint.key_advice()),
+            (ErrorKind::Limit, _) => Some("Add credit, or wait for the quota to reset".into()),
+            (ErrorKind::Invalid, 404 | 405 | 501) => {
+                Some("Check the model's name and the base URL".into())
+            }
+            _ => None,
+        };
+        message.extend(advice.map(|advice| format!(". {advice}")));
+        let mut error = Error::new(kind, message);
+        if let Some(delay) = self.retry_after {
+            error = error.with_retry_after(delay);
+        }
+        if self.unbilled { error.with_no_effect() } else { error }
+    }
+
+    fn kind(&self, provider: Provider) -> ErrorKind {
+        if self.is_out_of_quota(provider) {
+            return ErrorKind::Limit;
+        }
+        if self.is_overflow(provider) {
+            return ErrorKind::ContextOverflow;
+        }
+        match (self.status, self.should_retry) {
+            (401, _) => ErrorKind::Auth,
+            (_, Some(true)) => ErrorKind::Transient,
+            (403, _) => ErrorKind::Auth,
+            (501, _) | (_, Some(false)) => ErrorKind::Invalid,
+            // llama.cpp reports its missing flag as a fault of its own.
+            _ if self.says(&["--jinja"]) => ErrorKind::Invalid,
+            (402 | 408 | 409 | 429 | 500.., _) => ErrorKind::Transient,
+            _ => ErrorKind::Invalid,
+        }
+    }
+
+    fn is_out_of_quota(&self, provider: Provider) -> bool {
+        let by_provider = match provider {
+            // Its `insufficient_quota` is usually the limit for one minute.
+            Provider::Qwen => self.says(&["free allocated quota", "free quota", "free tier"]),
+            _ => self.has_code(&["insufficient_quota"]),
+        };
+        let is_passing = provider == Provider::OpenRouter && self.retry_after.is_some();
+        by_provider
+            || (self.status == 402 && !is_passing)
+            || self.has_code(QUOTA_CODES)
+            || (may_be_glm(provider) && self.has_code(GLM_QUOTA_CODES))
+            || self.codes.iter().any(|code| code.ends_with("_spend_limit_exceeded"))
+            || self.says(&["credit balance is too low"])
+    }
+
+    fn is_overflow(&self, provider: Provider) -> bool {
+        match self.status {
+            413 => true,
+            // Rate limits speak of tokens too. Only this one needs a smaller request.
+            429 => self.says(&["request too large"]),
+            _ => {
+                self.has_code(OVERFLOW_CODES)
+                    || (may_be_glm(provider) && self.has_code(GLM_OVERFLOW_CODES))
+                    || self.says(OVERFLOW_PHRASES)
+            }
+        }
+    }
+
+    fn has_code(&self, codes: &[&str]) -> bool {
+        self.codes.iter().any(|code| codes.contains(&code.as_str()))
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        let message = self.message.to_lowercase();
+        phrases.iter().any(|phrase| message.contains(phrase))
+    }
+}
+
+fn may_be_glm(provider: Provider) -> bool {
+    matches!(provider, Provider::Glm | Provider::Compat)
+}
+
+fn status_of(code: &str) -> Option<u16> {
+    match code {
+        "invalid_api_key" | "authentication_error" => Some(401),
+        "rate_limit_exceeded" | "rate_limit_error" => Some(429),
+        "invalid_request_error" => Some(400),
+        _ => code.parse().ok().filter(|status| (400..600).contains(status)),
+    }
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.parse().ok()?).ok()
+}
+
+fn seconds_or_date(text: &str) -> Option<Duration> {
+    seconds(text).or_else(|| {
+        let date = httpdate::parse_http_date(text).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}

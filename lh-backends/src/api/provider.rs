@@ -1,0 +1,173 @@
+//! The providers, and what sets each apart.
+
+use std::fmt;
+use std::str::FromStr;
+
+use lh_core::{Error, Result};
+
+use super::schema::Format;
+
+/// Who serves a model. It is written and parsed as the first part of a SPEC, such as `openai`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Provider {
+    /// `openai`: OpenAI.
+    OpenAi,
+    /// `deepseek`: DeepSeek.
+    DeepSeek,
+    /// `qwen`: Alibaba's Model Studio.
+    Qwen,
+    /// `glm`: Z.ai.
+    Glm,
+    /// `openrouter`: OpenRouter.
+    OpenRouter,
+    /// `ollama`: an Ollama server.
+    Ollama,
+    /// `vllm`: a vLLM server.
+    Vllm,
+    /// `llamacpp`: llama.cpp's server.
+    LlamaCpp,
+    /// `compat`: any Chat Completions server. It has no default URL.
+    Compat,
+}
+
+/// One row of the table of providers.
+pub(super) struct Profile {
+    name: &'static str,
+    pub(super) base_url: Option<&'static str>,
+    pub(super) base_variables: &'static [&'static str],
+    key_variables: &'static [&'static str],
+    needs_key: bool,
+    pub(super) cap_field: &'static str,
+    pub(super) format: Format,
+}
+
+const HOSTED: Profile = Profile {
+    name: "",
+    base_url: None,
+    base_variables: &[],
+    key_variables: &[],
+    needs_key: true,
+    cap_field: "max_tokens",
+    format: Format::AnyObject,
+};
+const SELF_HOSTED: Profile = Profile { needs_key: false, format: Format::Schema, ..HOSTED };
+
+/// Holds a host, with or without a scheme and a port, where other variables hold a base URL.
+pub(super) const OLLAMA_HOST: &str = "OLLAMA_HOST";
+
+impl Provider {
+    /// Every provider.
+    pub const ALL: &'static [Self] = &[
+        Self::OpenAi,
+        Self::DeepSeek,
+        Self::Qwen,
+        Self::Glm,
+        Self::OpenRouter,
+        Self::Ollama,
+        Self::Vllm,
+        Self::LlamaCpp,
+        Self::Compat,
+    ];
+
+    /// The variables that may hold its key. The first that is set is used.
+    pub fn key_variables(self) -> &'static [&'static str] {
+        self.profile().key_variables
+    }
+
+    /// Whether a model cannot be built without a key.
+    pub fn needs_key(self) -> bool {
+        self.profile().needs_key
+    }
+
+    pub(super) fn profile(self) -> Profile {
+        match self {
+            Self::OpenAi => Profile {
+                name: "openai",
+                base_url: Some("https://api.openai.com/v1"),
+                base_variables: &["OPENAI_BASE_URL"],
+                key_variables: &["OPENAI_API_KEY"],
+                cap_field: "max_completion_tokens",
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::DeepSeek => Profile {
+                name: "deepseek",
+                base_url: Some("https://api.deepseek.com"),
+                base_variables: &["DEEPSEEK_BASE_URL"],
+                key_variables: &["DEEPSEEK_API_KEY"],
+                ..HOSTED
+            },
+            Self::Qwen => Profile {
+                name: "qwen",
+                base_url: Some("https://dashscope.aliyuncs.com/compatible-mode/v1"),
+                base_variables: &["DASHSCOPE_COMPATIBLE_BASE_URL"],
+                key_variables: &["DASHSCOPE_API_KEY"],
+                ..HOSTED
+            },
+            Self::Glm => Profile {
+                name: "glm",
+                base_url: Some("https://api.z.ai/api/paas/v4"),
+                base_variables: &["ZAI_BASE_URL"],
+                key_variables: &["ZAI_API_KEY"],
+                ..HOSTED
+            },
+            Self::OpenRouter => Profile {
+                name: "openrouter",
+                base_url: Some("https://openrouter.ai/api/v1"),
+                key_variables: &["OPENROUTER_API_KEY"],
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::Ollama => Profile {
+                name: "ollama",
+                base_url: Some("http://localhost:11434/v1"),
+                base_variables: &["OLLAMA_BASE_URL", OLLAMA_HOST],
+                key_variables: &["OLLAMA_API_KEY"],
+                ..SELF_HOSTED
+            },
+            Self::Vllm => Profile {
+                name: "vllm",
+                base_url: Some("http://localhost:8000/v1"),
+                base_variables: &["VLLM_BASE_URL"],
+                key_variables: &["VLLM_API_KEY"],
+                ..SELF_HOSTED
+            },
+            Self::LlamaCpp => Profile {
+                name: "llamacpp",
+                base_url: Some("http://localhost:8080/v1"),
+                key_variables: &["LLAMA_API_KEY"],
+                ..SELF_HOSTED
+            },
+            Self::Compat => Profile {
+                name: "compat",
+                base_variables: &["OPENAI_BASE_URL"],
+                key_variables: &["LH_API_KEY", "OPENAI_API_KEY"],
+                ..SELF_HOSTED
+            },
+        }
+    }
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.profile().name)
+    }
+}
+
+impl FromStr for Provider {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|provider| provider.profile().name == name).ok_or_else(
+            || {
+                let known: Vec<_> =
+                    Self::ALL.iter().map(|provider| provider.profile().name).collect();
+                Error::invalid(format!(
+                    "unknown provider `{name}`: use one of {}",
+                    known.join(", ")
+                ))
+            },
+        )
+    }
+}

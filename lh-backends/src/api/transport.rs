@@ -1,0 +1,109 @@
+//! Posts one request, and sorts the answer into a reply or a failure.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use lh_core::{Error, Result};
+use reqwest::header::{ACCEPT, HeaderMap, HeaderValue, LOCATION};
+use reqwest::{Client, Response, redirect};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::body::Body;
+use super::dialect::{Fold, KeyHeader};
+use super::endpoint::{Endpoint, without_credentials};
+use super::failure::Failure;
+use super::fault::Fault;
+use super::schema::Ordered;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
+const LOOPBACK_IDLE_TIMEOUT: Duration = Duration::from_mins(20);
+/// Keep-alives can go on for ever, so an attempt has a deadline too.
+const MIN_DEADLINE: Duration = Duration::from_hours(1);
+
+/// The HTTP side of a model, which every dialect shares.
+pub(super) struct Transport {
+    pub(super) endpoint: Endpoint,
+    client: Client,
+    headers: HeaderMap,
+    idle: Duration,
+    ever_answered: AtomicBool,
+}
+
+impl Transport {
+    pub(super) fn new(
+        endpoint: Endpoint,
+        key_header: KeyHeader,
+        idle: Option<Duration>,
+    ) -> Result<Self> {
+        let mut headers = HeaderMap::new();
+        headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
+        if let Some(key) = endpoint.key() {
+            let mut value = HeaderValue::try_from(format!("{}{key}", key_header.prefix))
+                .map_err(|error| Error::invalid(format!("the key cannot be sent: {error}")))?;
+            value.set_sensitive(true);
+            headers.insert(key_header.name, value);
+        }
+        let default = if endpoint.is_loopback() { LOOPBACK_IDLE_TIMEOUT } else { IDLE_TIMEOUT };
+        let idle = idle.unwrap_or(default);
+        let client = client_for(&endpoint)?;
+        Ok(Self { endpoint, client, headers, idle, ever_answered: AtomicBool::new(false) })
+    }
+
+    /// Sends `body`, and feeds the reply to `fold` until the turn is whole.
+    pub(super) async fn exchange(&self, body: Value, fold: &mut dyn Fold) -> Result<(), Failure> {
+        let deadline = MIN_DEADLINE.max(self.idle.saturating_mul(2));
+        let attempt = async { Body::new(self.post(body).await?, self.idle).feed(fold).await };
+        match timeout(deadline, attempt).await.unwrap_or(Err(Failure::Overdue(deadline))) {
+            Err(Failure::Cut | Failure::Idle(_) | Failure::Overdue(_)) if fold.is_whole() => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    async fn post(&self, body: Value) -> Result<Response, Failure> {
+        let request = self.client.post(self.endpoint.url.clone()).json(&Ordered::new(&body));
+        drop(body);
+        let sending = timeout(self.idle, request.headers(self.headers.clone()).send());
+        let response = sending.await.map_err(|_| Failure::Idle(self.idle))?.map_err(|error| {
+            Failure::Connection { error, ever_answered: self.ever_answered.load(Ordering::Relaxed) }
+        })?;
+        self.ever_answered.store(true, Ordering::Relaxed);
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let headers = response.headers().clone();
+        let target =
+            headers.get(LOCATION).and_then(|to| response.url().join(to.to_str().ok()?).ok());
+        if let Some(target) = target.filter(|_| status.is_redirection()) {
+            return Err(Failure::Redirect(without_credentials(&target)));
+        }
+        let start = Body::new(response, self.idle).start_of_error().await;
+        Err(Fault::refusal(status.as_u16(), &headers, &start).into())
+    }
+}
+
+fn client_for(endpoint: &Endpoint) -> Result<Client> {
+    let builder = || {
+        let builder = Client::builder()
+            .user_agent(concat!("longhorizon/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(redirect::Policy::none());
+        if endpoint.is_loopback() { builder.no_proxy() } else { builder }
+    };
+    let without_certificates = || builder().tls_certs_only([]).build();
+    let client = match endpoint.url.scheme() {
+        "http" if endpoint.is_loopback() => without_certificates(),
+        // Only a proxy could need them.
+        "http" => builder().build().or_else(|_| without_certificates()),
+        _ => builder().build(),
+    };
+    client.map_err(|error| {
+        let cause = std::error::Error::source(&error).unwrap_or(&error).to_string();
+        Error::invalid(format!(
+            "cannot set up TLS for {endpoint}: {cause}. Install the system's CA certificates, or \
+             set SSL_CERT_FILE"
+        ))
+    })
+}
