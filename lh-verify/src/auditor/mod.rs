@@ -1,0 +1,64 @@
+//! A verifier played by any agent.
+
+mod prompt;
+mod reply;
+
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use lh_core::{
+    Agent, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply, schema_for,
+};
+
+use self::prompt::Prompt;
+use self::reply::Reply;
+
+/// A [`Verifier`] that has an [`Agent`] examine a step, the goal or an amendment, in one episode.
+///
+/// The agent is shown the brief, the check results, the real diff, and the executor's claim and
+/// trace. What the executor could have written is fenced as untrusted. The agent replies:
+///
+/// ```json
+/// {"verdict": "fail", "evidence": "…", "defects": [{"kind": "faked", "blocking": true, "text": "…"}]}
+/// ```
+///
+/// `verdict` is `pass`, `fail` or `inconclusive`, and `kind` is `unfinished`, `faked` or
+/// `wrong_contract`. `defects` is optional. A defect in any form blocks unless it is clearly marked
+/// minor, so a pass that lists one is a failure. Any other verdict, or a pass with no evidence, is
+/// an [`Unreadable`](lh_core::ErrorKind::Unreadable) error, on which the engine asks again.
+#[derive(Clone, Debug)]
+pub struct Auditor<A> {
+    agent: A,
+    instructions: Cow<'static, str>,
+}
+
+impl<A: Agent> Auditor<A> {
+    /// An auditor with the built-in instructions.
+    pub fn new(agent: A) -> Self {
+        Self { agent, instructions: include_str!("instructions.md").into() }
+    }
+
+    /// Replaces the instructions that come before the brief. They should give the reply's format.
+    #[must_use]
+    pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: instructions.into().into(), ..self }
+    }
+}
+
+#[async_trait]
+impl<A: Agent> Verifier for Auditor<A> {
+    async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
+        let diff = cx.diff().await?;
+        let (prompt, schema) = (Prompt { cx, diff: &diff }.to_string(), schema_for::<Reply>());
+        let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&schema);
+        read_json_reply::<Reply>(&self.agent.run(&episode).await?)?.into_verdict()
+    }
+
+    fn applies(&self, scope: Scope) -> bool {
+        matches!(scope, Scope::Step | Scope::Goal | Scope::Amendment)
+    }
+
+    fn respects_access(&self) -> bool {
+        self.agent.respects_access()
+    }
+}

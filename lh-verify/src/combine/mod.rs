@@ -1,0 +1,50 @@
+//! Verifiers made of other verifiers.
+
+mod pair;
+mod quorum;
+mod scopes;
+mod vote;
+
+use lh_core::{Outcome, Scope, Verdict, Verifier};
+
+pub use pair::{And, Or};
+pub use quorum::Quorum;
+pub use scopes::ForScopes;
+
+/// Combines verifiers. It is implemented for every [`Verifier`].
+///
+/// A combination consults its members in order, and only those that
+/// [apply](Verifier::applies) to the scope. It never makes a pass out of an error, an inconclusive
+/// verdict, or a scope that no member judges.
+pub trait VerifierExt: Verifier + Sized {
+    /// Passes if each that applies passes. `other` is consulted only after a pass.
+    fn and<V: Verifier>(self, other: V) -> And<Self, V> {
+        And(self, other)
+    }
+
+    /// Passes if either passes, and otherwise ends as a [`Quorum`] of one does. `other` is not
+    /// consulted after a pass.
+    fn or<V: Verifier>(self, other: V) -> Or<Self, V> {
+        Or(self, other)
+    }
+
+    /// Judges exactly these scopes, in place of its own.
+    ///
+    /// The members of a combination keep theirs, so widen each member before combining them.
+    fn for_scopes(self, scopes: impl IntoIterator<Item = Scope>) -> ForScopes<Self> {
+        ForScopes { verifier: self, scopes: scopes.into_iter().collect() }
+    }
+}
+
+impl<V: Verifier> VerifierExt for V {}
+
+fn nobody_applies(scope: Scope) -> Verdict {
+    Verdict::inconclusive(format!("too few verifiers judge the {scope}"))
+}
+
+/// One verdict with the evidence and defects of several, in order.
+fn merge(outcome: Outcome, verdicts: &[Verdict]) -> Verdict {
+    let evidence: Vec<_> = verdicts.iter().map(|verdict| verdict.evidence().to_string()).collect();
+    let defects = verdicts.iter().flat_map(Verdict::defects).cloned();
+    defects.fold(Verdict::new(outcome, evidence.join("\n")), Verdict::with_defect)
+}
