@@ -1,1 +1,38 @@
-//! snapshots
+//! Snapshots of a local folder, kept in a content-addressed store outside it.
+//!
+//! [`Directory`] is the [`Workspace`](lh_core::Workspace) that a harness takes.
+//! [`SnapshotStore`] compares its snapshots without the folder.
+//!
+//! # The store's layout
+//!
+//! | Path | Content |
+//! |---|---|
+//! | `format` | The format's version |
+//! | `objects/ab/cd…` | A file's bytes, a link's target or a folder's tree, named by its BLAKE3 hash |
+//! | `runs/RUN` | The run's journal: its starting rules, its snapshots and what they left out |
+//! | `workspaces/HASH/holder` | The run that holds the workspace, while the file is locked |
+//! | `workspaces/HASH/stamps` | Hashes by file status. Deleting it costs only time |
+//! | `workspaces/HASH/staging/` | Objects that are not durable yet, which nothing reads |
+//!
+//! A snapshot's id is the hash of its root tree.
+
+mod batch;
+mod diff;
+mod directory;
+mod disk;
+mod editor;
+mod git;
+mod journal;
+mod lock;
+mod omission;
+mod patch;
+mod restore;
+mod rules;
+mod scan;
+mod stamps;
+mod store;
+mod tenant;
+mod tree;
+
+pub use directory::Directory;
+pub use store::SnapshotStore;

@@ -1,1 +1,11 @@
-//! snapshots
+//! Snapshots of real folders.
+
+mod content;
+mod crashes;
+mod git;
+mod holding;
+mod locking;
+mod opening;
+mod patches;
+mod project;
+mod restoring;

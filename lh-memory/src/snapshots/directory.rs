@@ -1,0 +1,164 @@
+//! The workspace for a local folder.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+
+use async_trait::async_trait;
+use lh_core::{
+    Change, Error, Guard, LeftOut, RestoreRequest, Result, Scan, ScanRequest, SnapshotId, Tenancy,
+    Workspace,
+};
+
+use super::SnapshotStore;
+use super::disk::{lock, unblock};
+use super::tenant::{Hold, Tenant};
+
+const DEFAULT_MAX_FILE_BYTES: u64 = 100_000_000;
+
+/// A local folder as a [`Workspace`], with or without git.
+///
+/// Snapshots keep bytes, modes, links, empty folders and the files of nested repositories. They do
+/// not keep owners, times, extended attributes or hard links.
+///
+/// They leave out every `.git`, whatever is unreadable or is not a file, folder or link, and *new*
+/// paths that are:
+///
+/// - ignored by `.gitignore` files or `.git/info/exclude`, as those are now or were at the run's
+///   first snapshot;
+/// - under a `CACHEDIR.TAG`;
+/// - in [`ScanRequest::ignored`]; or
+/// - over the [size cap](Self::with_max_file_bytes).
+///
+/// A path once held stays held for the rest of the run, and [`Tenancy::held`] overrides that list.
+///
+/// ```
+/// use lh_core::{RestoreRequest, RunId, ScanRequest, Tenancy, Workspace};
+/// use lh_memory::snapshots::Directory;
+///
+/// # #[tokio::main] async fn main() -> lh_core::Result<()> {
+/// # let (app, snapshots) = (tempfile::tempdir()?, tempfile::tempdir()?);
+/// let workspace = Directory::open(&app, &snapshots)?;
+/// let _guard = workspace.acquire(&Tenancy::new(&RunId::random(), &[])).await?;
+/// let before = workspace.snapshot(&ScanRequest::default()).await?;
+///
+/// std::fs::write(workspace.root().join("mistake"), "")?;
+/// let after = workspace.snapshot(&ScanRequest::default()).await?;
+/// workspace.restore(&RestoreRequest::new(after.snapshot(), before.snapshot())).await?;
+/// assert!(!workspace.root().join("mistake").exists());
+/// # Ok(()) }
+/// ```
+pub struct Directory {
+    root: Arc<Path>,
+    store: SnapshotStore,
+    max_file_bytes: u64,
+    tenant: Mutex<Weak<Tenant>>,
+}
+
+impl Directory {
+    /// Opens `folder` as a workspace whose snapshots are kept in `store_folder`.
+    ///
+    /// # Errors
+    /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is not a folder, or if either lies
+    /// inside the other; and as for [`SnapshotStore::open`].
+    pub fn open(folder: impl AsRef<Path>, store_folder: impl AsRef<Path>) -> Result<Self> {
+        let (folder, store_folder) = (folder.as_ref(), store_folder.as_ref());
+        let refuse =
+            |why: String| Error::invalid(format!("the workspace {} {why}", folder.display()));
+        let root = folder.canonicalize().map_err(|error| {
+            refuse(format!("cannot be opened: {error}; create the folder, or check the path"))
+        })?;
+        if !root.is_dir() {
+            return Err(refuse("is a file; name the folder to work in".to_owned()));
+        }
+        let store = resolve(store_folder)?;
+        if store.starts_with(&root) || root.starts_with(&store) {
+            return Err(refuse(format!(
+                "overlaps the snapshot store {}; keep the store outside the workspace",
+                store.display()
+            )));
+        }
+        Ok(Self {
+            root: root.into(),
+            store: SnapshotStore::open(store)?,
+            max_file_bytes: DEFAULT_MAX_FILE_BYTES,
+            tenant: Mutex::default(),
+        })
+    }
+
+    /// Sets the size above which a new file is left out. The default is 100 MB.
+    ///
+    /// When a held file grows past it, diffs still show its changes, but its bytes are not kept
+    /// and a restore leaves it alone.
+    #[must_use]
+    pub fn with_max_file_bytes(self, max_file_bytes: u64) -> Self {
+        Self { max_file_bytes, ..self }
+    }
+
+    fn tenant(&self) -> Result<Arc<Tenant>> {
+        lock(&self.tenant).upgrade().ok_or_else(|| {
+            let root = self.root.display();
+            Error::invalid(format!("no run holds {root}; call `acquire`, and keep its guard"))
+        })
+    }
+}
+
+/// Where `path` leads, though its end may not exist yet.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path).map_err(|error| {
+        Error::invalid(format!("cannot keep snapshots in {path:?}: {error}; name a folder"))
+    })?;
+    Ok(absolute.components().fold(PathBuf::new(), |mut resolved, part| {
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            _ => resolved.push(part),
+        }
+        resolved.canonicalize().unwrap_or(resolved)
+    }))
+}
+
+impl fmt::Debug for Directory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Directory")
+            .field("root", &self.root)
+            .field("store", &self.store)
+            .field("max_file_bytes", &self.max_file_bytes)
+            .finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Workspace for Directory {
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
+        let (root, store, held) = (self.root.clone(), self.store.clone(), tenancy.held().to_vec());
+        let (run, parent) = (tenancy.run().clone(), tenancy.parent().cloned());
+        let tenant = unblock(move || Tenant::new(root, store, &run, parent.as_ref(), held)).await?;
+        let tenant = Arc::new(tenant);
+        *lock(&self.tenant) = Arc::downgrade(&tenant);
+        Ok(Guard::new(Hold(tenant)))
+    }
+
+    async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
+        let (tenant, ignored, cap) =
+            (self.tenant()?, request.ignored().cloned(), self.max_file_bytes);
+        unblock(move || tenant.snapshot(ignored.as_ref(), cap)).await
+    }
+
+    async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
+        self.store.diff(from, to).await
+    }
+
+    async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String> {
+        self.store.patch(from, to, max_bytes).await
+    }
+
+    async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
+        let (tenant, only) = (self.tenant()?, request.only().map(<[_]>::to_vec));
+        let (saved, target) = (request.saved().clone(), request.target().clone());
+        unblock(move || tenant.restore(&saved, &target, only.as_deref())).await
+    }
+}

@@ -1,0 +1,101 @@
+//! Keeps a workspace to one run, by locks that end with their process.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::Duration;
+
+use lh_core::{Error, ErrorKind, Result, RunId};
+use rustix::fs::FlockOperation::{self, NonBlockingLockExclusive, NonBlockingLockShared, Unlock};
+use rustix::fs::flock;
+use rustix::io::Errno;
+
+use super::SnapshotStore;
+use super::disk::{self, Doing};
+
+const HOLDER_FILE: &str = "holder";
+/// A child that a dead holder had just forked keeps its locks until it starts its program.
+const ATTEMPTS: u64 = 20;
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// An exclusive lock on the workspace, and a shared one on each folder above it.
+///
+/// So a run excludes any other in the same folder, above it or below it, whatever its store.
+#[derive(Default)]
+pub(super) struct Reservation(Vec<OwnedFd>);
+
+impl Reservation {
+    pub(super) fn take(store: &SnapshotStore, root: &Path, run: &RunId) -> Result<Self> {
+        for attempt in 0..ATTEMPTS {
+            if let Some(reservation) = Self::attempt(store, root, run)? {
+                return Ok(reservation);
+            }
+            // Uneven, so that two runs which start together do not keep colliding.
+            let jitter = blake3::hash(format!("{run}{attempt}").as_bytes()).as_bytes()[0];
+            std::thread::sleep(PAUSE + Duration::from_micros(u64::from(jitter) * 40));
+        }
+        let other = holder(store, root).unwrap_or_else(|| {
+            "a run with another snapshot store, or a program that locks folders".to_owned()
+        });
+        let message = format!(
+            "{} is in use by {other}; wait for it to end, stop it, or work in another folder",
+            root.display()
+        );
+        Err(Error::new(ErrorKind::Busy, message))
+    }
+
+    fn attempt(store: &SnapshotStore, root: &Path, run: &RunId) -> Result<Option<Self>> {
+        let mut locks = Self::default();
+        for folder in root.ancestors() {
+            let how = if folder == root { NonBlockingLockExclusive } else { NonBlockingLockShared };
+            // Where a folder cannot be opened or locked, as on NFS, the holder file still serves.
+            if disk::open_folder(folder).and_then(|fd| locks.add(fd, how)) == Err(Errno::WOULDBLOCK)
+            {
+                return Ok(None);
+            }
+        }
+        let path = store.workspace(root).join(HOLDER_FILE);
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.doing("open", &path)?;
+        match locks.add(file.try_clone().doing("open", &path)?.into(), NonBlockingLockExclusive) {
+            Err(Errno::WOULDBLOCK) => return Ok(None),
+            outcome => outcome.doing("lock", &path)?,
+        }
+        let note = [run.as_str().as_bytes(), b"\n", root.as_os_str().as_bytes()].concat();
+        file.set_len(0).and_then(|()| file.write_all_at(&note, 0)).doing("write", &path)?;
+        Ok(Some(locks))
+    }
+
+    fn add(&mut self, fd: OwnedFd, how: FlockOperation) -> rustix::io::Result<()> {
+        flock(&fd, how).map(|()| self.0.push(fd))
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that was just forked shares the descriptors.
+        for fd in self.0.iter().rev() {
+            let _ = flock(fd, Unlock);
+        }
+    }
+}
+
+/// Names the live run of this store that works in, above or below `root`.
+fn holder(store: &SnapshotStore, root: &Path) -> Option<String> {
+    fs::read_dir(store.workspaces()).ok()?.flatten().find_map(|workspace| {
+        let path = workspace.path().join(HOLDER_FILE);
+        let note = fs::read(&path).ok()?;
+        let mut parts = note.splitn(2, |byte| *byte == b'\n');
+        let run = String::from_utf8_lossy(parts.next()?);
+        let folder = Path::new(OsStr::from_bytes(parts.next()?));
+        let is_live = (root.starts_with(folder) || folder.starts_with(root))
+            && Reservation::default().add(File::open(path).ok()?.into(), NonBlockingLockShared)
+                == Err(Errno::WOULDBLOCK);
+        let place =
+            if folder == root { String::new() } else { format!(" in {}", folder.display()) };
+        is_live.then(|| format!("run {run}{place}"))
+    })
+}

@@ -1,0 +1,346 @@
+//! Walks a workspace level by level, which needs no recursion and few open folders.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use blake3::Hash;
+use lh_core::{PathSet, Result};
+use rayon::prelude::*;
+use rustix::fs::{self, AtFlags, Dir, FileType, Mode, Stat};
+use rustix::io::Errno;
+
+use super::batch::Batch;
+use super::disk::{self, Doing, lock};
+use super::journal::{Journal, Past};
+use super::omission::{Omission, Omissions};
+use super::rules::{Compiler, HeldSets, IGNORE_FILE, MAX_RULE_BYTES, RuleFile, Rules};
+use super::stamps::{self, Stamp, Stamps};
+use super::tenant::Release;
+use super::tree::{self, Entry, Kind, Node};
+
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
+/// Less work than this is not worth handing to another thread.
+const FOLDERS_PER_TASK: usize = 4;
+const NAMES_PER_TASK: usize = 64;
+
+/// One scan of a workspace.
+pub(super) struct Scanner<'a> {
+    pub(super) root: BorrowedFd<'a>,
+    pub(super) journal: &'a Journal,
+    pub(super) held: &'a HeldSets,
+    pub(super) ignored: Option<&'a PathSet>,
+    pub(super) max_file_bytes: u64,
+    pub(super) compiler: &'a Compiler,
+    pub(super) stamps: &'a Stamps,
+    pub(super) batch: &'a Batch<'a>,
+    pub(super) release: &'a Release,
+    pub(super) began: SystemTime,
+    pub(super) findings: Mutex<Findings>,
+}
+
+/// What a scan notices besides the content.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) left_out: Omissions,
+    pub(super) rules: Vec<RuleFile>,
+}
+
+/// A folder to be read, with what it inherits.
+#[derive(Default)]
+struct Place {
+    path: PathBuf,
+    /// Its parent's position in the level above.
+    parent: usize,
+    mode: Option<Mode>,
+    /// Whether its parent is a passage, which is named in its stead.
+    is_in_passage: bool,
+    /// Why new paths here are left out, if they are.
+    exclusion: Option<Omission>,
+    starting_rules: Rules,
+    present_rules: Rules,
+}
+
+struct Folder {
+    place: Place,
+    /// Why it is only a passage, if it is.
+    omission: Option<Omission>,
+    has_omissions: bool,
+    entries: Vec<Entry>,
+}
+
+enum Found {
+    Leaf(Entry),
+    Folder(Box<Place>),
+    Omitted,
+    Nothing,
+}
+
+impl Scanner<'_> {
+    /// Adds the workspace's content to the batch, and returns the hash of its root tree.
+    pub(super) fn run(&self, rules_above: Vec<RuleFile>) -> Result<Hash> {
+        let mut top = Place::default();
+        rules_above.iter().for_each(|file| top.present_rules.add(file, self.compiler));
+        if top.present_rules.ignores_root() {
+            // The workspace is no part of that repository, whose rules could hide all of it.
+            top.present_rules = Rules::default();
+        } else {
+            lock(&self.findings).rules = rules_above;
+        }
+
+        let mut levels: Vec<Vec<Folder>> = Vec::new();
+        let mut places = vec![top];
+        while !places.is_empty() {
+            let tasks = std::mem::take(&mut places).into_par_iter().with_min_len(FOLDERS_PER_TASK);
+            let read: Vec<_> = tasks.map(|place| self.read_folder(place)).collect::<Result<_>>()?;
+            let mut level = Vec::new();
+            for (folder, below) in read.into_iter().flatten() {
+                places.extend(below.into_iter().map(|it| Place { parent: level.len(), ..it }));
+                level.push(folder);
+            }
+            levels.push(level);
+        }
+
+        let mut root = None;
+        while let Some(mut level) = levels.pop() {
+            let tasks = level.par_iter_mut().with_min_len(FOLDERS_PER_TASK);
+            let trees: Vec<_> = tasks.map(|it| self.save_tree(it)).collect::<Result<_>>()?;
+            for (folder, tree) in level.into_iter().zip(trees) {
+                match levels.last_mut().and_then(|above| above.get_mut(folder.place.parent)) {
+                    Some(parent) => self.attach(folder, tree, parent),
+                    None => root = tree,
+                }
+            }
+        }
+        root.ok_or(Errno::NOENT).doing("read", Path::new("the workspace"))
+    }
+
+    fn read_folder(&self, mut place: Place) -> Result<Option<(Folder, Vec<Place>)>> {
+        let listed = list(self.root, &place.path);
+        let Some((dir, names)) = self.tolerate(&place.path, listed)? else { return Ok(None) };
+        let fd = dir.fd().doing("read", &place.path)?;
+        if place.exclusion.is_none() {
+            self.read_rules(&mut place, fd, &names);
+        }
+        let omission = place.exclusion.filter(|_| !self.is_held(&place.path, true));
+        let mut folder = Folder { place, omission, has_omissions: false, entries: Vec::new() };
+        let mut below = Vec::new();
+        if omission.is_none() || self.may_lead_to_held(&folder.place.path) {
+            let tasks = names.into_par_iter().with_min_len(NAMES_PER_TASK);
+            let found = tasks.map(|name| self.examine(&folder, fd, name));
+            for found in found.collect::<Result<Vec<_>>>()? {
+                match found {
+                    Found::Leaf(entry) => folder.entries.push(entry),
+                    Found::Folder(place) => below.push(*place),
+                    Found::Omitted => folder.has_omissions = true,
+                    Found::Nothing => {}
+                }
+            }
+        }
+        Ok(Some((folder, below)))
+    }
+
+    fn read_rules(&self, place: &mut Place, fd: BorrowedFd<'_>, names: &[OsString]) {
+        let read = |name: &str, max| {
+            names.iter().any(|it| it == name).then(|| disk::read_text(fd, name, max)).flatten()
+        };
+        let is_root = place.mode.is_none();
+        if !is_root && read(CACHE_TAG, 64).is_some_and(|tag| tag.starts_with(CACHE_SIGNATURE)) {
+            place.exclusion = Some(Omission::Cache);
+        }
+        for file in self.journal.starting_rules(&place.path) {
+            place.starting_rules.add(file, self.compiler);
+        }
+        if let Some(text) = read(IGNORE_FILE, MAX_RULE_BYTES) {
+            let file = RuleFile::inside(&place.path, text);
+            place.present_rules.add(&file, self.compiler);
+            lock(&self.findings).rules.push(file);
+        }
+    }
+
+    fn examine(&self, folder: &Folder, fd: BorrowedFd<'_>, name: OsString) -> Result<Found> {
+        self.release.check()?;
+        if name == ".git" {
+            return Ok(Found::Nothing);
+        }
+        if name == disk::TEMPORARY {
+            // A restore was cut short. The store has the whole of this file.
+            let _ = fs::unlinkat(fd, &name, AtFlags::empty());
+            return Ok(Found::Nothing);
+        }
+        let (place, path) = (&folder.place, folder.place.path.join(&name));
+        let omit = |why| {
+            if folder.omission.is_none() || self.is_held(&path, false) {
+                self.leave_out(&path, why);
+            }
+            Ok(Found::Omitted)
+        };
+        let stat = match disk::status(fd, &name) {
+            Err(errno) if disk::is_gone(errno) => return Ok(Found::Nothing),
+            Err(errno) if disk::is_denied(errno) => return omit(Omission::Unreadable),
+            stat => stat.doing("read", &path)?,
+        };
+        let was_held = self.journal.past(&path) == Past::Held;
+        let kind = match disk::file_type(&stat) {
+            _ if disk::is_git(&name) => return omit(Omission::Special),
+            FileType::Directory => {
+                let exclusion = self.exclusion(place, &path, true);
+                return match exclusion {
+                    Some(why) if !self.is_held(&path, true) && !self.may_lead_to_held(&path) => {
+                        omit(why)
+                    }
+                    _ => Ok(Found::Folder(Box::new(Place {
+                        path,
+                        parent: 0,
+                        mode: Some(disk::mode(&stat)),
+                        is_in_passage: folder.omission.is_some(),
+                        exclusion,
+                        starting_rules: place.starting_rules.clone(),
+                        present_rules: place.present_rules.clone(),
+                    }))),
+                };
+            }
+            FileType::Symlink => Kind::Link,
+            FileType::RegularFile
+                if disk::size(&stat) <= self.max_file_bytes || self.held.contains(&path, false) =>
+            {
+                Kind::File
+            }
+            FileType::RegularFile => Kind::Oversize,
+            _ => return omit(self.exclusion(place, &path, false).unwrap_or(Omission::Special)),
+        };
+        let too_large = (kind == Kind::Oversize).then_some(Omission::TooLarge);
+        if !was_held
+            && let Some(why) = self.exclusion(place, &path, false).or(too_large)
+            && !self.held.contains(&path, false)
+        {
+            return omit(why);
+        }
+        if too_large.is_some() {
+            self.leave_out(&path, Omission::Outgrown);
+        }
+        let node = self.save_leaf(fd, &name, &path, stat, kind)?;
+        Ok(node.map_or(Found::Nothing, |node| Found::Leaf((name, node))))
+    }
+
+    /// Why `path` would be left out if it were new and in no held set.
+    fn exclusion(&self, parent: &Place, path: &Path, is_folder: bool) -> Option<Omission> {
+        parent.exclusion.or_else(|| {
+            let is_ignored = parent.present_rules.ignores(path, is_folder)
+                || parent.starting_rules.ignores(path, is_folder)
+                || self.ignored.is_some_and(|set| set.contains(path, is_folder));
+            is_ignored.then_some(Omission::Ignored)
+        })
+    }
+
+    fn is_held(&self, path: &Path, is_folder: bool) -> bool {
+        self.journal.past(path) == Past::Held || self.held.contains(path, is_folder)
+    }
+
+    fn may_lead_to_held(&self, folder: &Path) -> bool {
+        self.journal.past(folder) != Past::New || self.held.may_reach_into(folder)
+    }
+
+    fn leave_out(&self, path: &Path, why: Omission) {
+        lock(&self.findings).left_out.insert(path.to_owned(), why);
+    }
+
+    /// Passes over a path that has vanished or may not be read. Any other failure ends the scan,
+    /// since the path would look deleted.
+    fn tolerate<T>(&self, path: &Path, outcome: rustix::io::Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(errno) if disk::is_gone(errno) => Ok(None),
+            Err(errno) if disk::is_denied(errno) => {
+                self.leave_out(path, Omission::Unreadable);
+                Ok(None)
+            }
+            outcome => outcome.map(Some).doing("read", path),
+        }
+    }
+
+    fn save_leaf(
+        &self,
+        fd: BorrowedFd<'_>,
+        name: &OsStr,
+        path: &Path,
+        stat: Stat,
+        kind: Kind,
+    ) -> Result<Option<Node>> {
+        let node = |stat: &Stat, hash| match kind {
+            Kind::Link => Node::link(hash),
+            _ => Node { kind, mode: disk::mode(stat), hash },
+        };
+        if let Some(hash) = self.stamps.get(Stamp::of(path, &stat, kind)) {
+            return Ok(Some(node(&stat, hash)));
+        }
+        let (stat, hash) = if kind == Kind::Link {
+            let target = fs::readlinkat(fd, name, Vec::new());
+            let target = target.map_err(|it| if it == Errno::INVAL { Errno::NOENT } else { it });
+            let Some(target) = self.tolerate(path, target)? else { return Ok(None) };
+            (stat, self.batch.add_bytes(target.as_bytes()))
+        } else {
+            let opened = self.tolerate(path, disk::open_file(fd, name))?;
+            let Some((file, stat)) = opened else { return Ok(None) };
+            let hash = match kind {
+                Kind::Oversize => disk::copy_hashing(file.take(disk::size(&stat)), io::sink()),
+                _ => self.batch.add_file(&file, disk::size(&stat)),
+            };
+            (stat, hash)
+        };
+        let hash = hash.doing("take a snapshot of", path)?;
+        // A write during the read gives a new stamp, so this one can never vouch for torn bytes.
+        if stamps::is_settled(&stat, self.began) {
+            self.stamps.learn(Stamp::of(path, &stat, kind), hash);
+        }
+        Ok(Some(node(&stat, hash)))
+    }
+
+    /// Saves a folder's tree, unless it is a passage that leads to nothing.
+    fn save_tree(&self, folder: &mut Folder) -> Result<Option<Hash>> {
+        if folder.omission.is_some() && folder.entries.is_empty() {
+            return Ok(None);
+        }
+        let bytes = tree::encode(&mut std::mem::take(&mut folder.entries));
+        let hash = blake3::hash(&bytes);
+        if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
+            let path = Path::new(".").join(&folder.place.path);
+            self.batch.add_bytes(&bytes).doing("take a snapshot of", &path)?;
+            self.stamps.learn(Stamp::of_hash(&hash), hash);
+        }
+        Ok(Some(hash))
+    }
+
+    fn attach(&self, folder: Folder, tree: Option<Hash>, parent: &mut Folder) {
+        let Folder { place, omission, has_omissions, .. } = folder;
+        if let Some(why) = omission.filter(|_| has_omissions || tree.is_none()) {
+            parent.has_omissions = true;
+            if !place.is_in_passage {
+                self.leave_out(&place.path, why);
+            }
+        }
+        if let (Some(hash), Some(mode), Some(name)) = (tree, place.mode, place.path.file_name()) {
+            let kind = if omission.is_some() { Kind::Passage } else { Kind::Folder };
+            parent.entries.push((name.to_owned(), Node { kind, mode, hash }));
+        }
+    }
+}
+
+/// The names in a folder, in order. One that is renamed meanwhile may be listed twice.
+fn list(root: BorrowedFd<'_>, path: &Path) -> rustix::io::Result<(Dir, Vec<OsString>)> {
+    let mut dir = Dir::new(disk::open_below(root, path)?)?;
+    let mut names = Vec::new();
+    for entry in &mut dir {
+        match entry?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => names.push(OsStr::from_bytes(name).to_owned()),
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    Ok((dir, names))
+}

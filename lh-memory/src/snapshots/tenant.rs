@@ -1,0 +1,137 @@
+//! A run's hold on a workspace, through which its snapshots and restores are made.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
+
+use super::batch::{self, Batch};
+use super::disk::{self, Doing, lock};
+use super::git::Repository;
+use super::journal::Journal;
+use super::lock::Reservation;
+use super::restore;
+use super::rules::{Compiler, HeldSets};
+use super::scan::{Findings, Scanner};
+use super::stamps::Stamps;
+use super::store::{SnapshotStore, make_private};
+
+/// Tells work in progress that its run has let go of the workspace.
+#[derive(Default)]
+pub(super) struct Release(AtomicBool);
+
+impl Release {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "the run has let go of its workspace"));
+        }
+        Ok(())
+    }
+}
+
+/// Work in progress shares the tenant, so the workspace stays reserved until that has stopped.
+pub(super) struct Tenant {
+    root: Arc<Path>,
+    store: SnapshotStore,
+    staging: PathBuf,
+    held: HeldSets,
+    compiler: Compiler,
+    release: Release,
+    /// Locked for the whole of a snapshot or restore.
+    memory: Mutex<(Journal, Stamps)>,
+    _reservation: Reservation,
+}
+
+/// What the run's guard keeps.
+pub(super) struct Hold(pub(super) Arc<Tenant>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.release.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Tenant {
+    pub(super) fn new(
+        root: Arc<Path>,
+        store: SnapshotStore,
+        run: &RunId,
+        parent: Option<&RunId>,
+        held: Vec<PathSet>,
+    ) -> Result<Self> {
+        open_root(&root)?;
+        let own = store.workspace(&root);
+        let staging = own.join("staging");
+        make_private(&staging).doing("make", &staging)?;
+        let reservation = Reservation::take(&store, &root, run)?;
+        batch::discard_drafts(&staging);
+        let memory =
+            (Journal::open(&store, run, parent)?, Stamps::load(own.join("stamps"), &store));
+        Ok(Self {
+            root,
+            store,
+            staging,
+            held: HeldSets::new(held),
+            compiler: Compiler::default(),
+            release: Release::default(),
+            memory: Mutex::new(memory),
+            _reservation: reservation,
+        })
+    }
+
+    pub(super) fn snapshot(&self, ignored: Option<&PathSet>, max_file_bytes: u64) -> Result<Scan> {
+        let (journal, stamps) = &mut *lock(&self.memory);
+        let root = open_root(&self.root)?;
+        let repository = Repository::around(&self.root);
+        let batch = Batch::new(&self.store, &self.staging);
+        stamps.begin_scan();
+        let scanner = Scanner {
+            root: root.as_fd(),
+            journal,
+            held: &self.held,
+            ignored,
+            max_file_bytes,
+            compiler: &self.compiler,
+            stamps,
+            batch: &batch,
+            release: &self.release,
+            began: SystemTime::now(),
+            findings: Mutex::default(),
+        };
+        let tree =
+            scanner.run(repository.as_ref().map(Repository::rule_files).unwrap_or_default())?;
+        let Findings { left_out, rules } = std::mem::take(&mut *lock(&scanner.findings));
+
+        let id: SnapshotId = tree.to_hex().parse()?;
+        batch.commit(!journal.is_latest(&id)).doing("save a snapshot in", &self.store.objects())?;
+        stamps.end_scan(&tree);
+        let left_out = journal.record(&self.store, &id, &left_out, rules, &self.held)?;
+        let scan = Scan::new(id).with_left_out(left_out);
+        Ok(match repository.and_then(|it| it.head()) {
+            Some(head) => scan.with_head(head),
+            None => scan,
+        })
+    }
+
+    pub(super) fn restore(
+        &self,
+        saved: &SnapshotId,
+        target: &SnapshotId,
+        only: Option<&[PathBuf]>,
+    ) -> Result<Vec<LeftOut>> {
+        let (journal, _) = &*lock(&self.memory);
+        let mut differences = self.store.differences(saved, target)?;
+        if let Some(only) = only {
+            restore::limit(&mut differences, only);
+        }
+        let root = open_root(&self.root)?;
+        restore::apply(root.as_fd(), &self.store, journal, &self.release, &differences)
+    }
+}
+
+fn open_root(root: &Path) -> Result<OwnedFd> {
+    disk::open_folder(root).doing("open the workspace", root)
+}
