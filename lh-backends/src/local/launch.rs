@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use lh_core::{Command, Error, ErrorKind, Result};
@@ -10,7 +10,7 @@ use lh_core::{Command, Error, ErrorKind, Result};
 use super::marker::Marker;
 use super::notes::{Entry, Note};
 use super::process::{Belongings, LocalProcess};
-use super::reach::resolve;
+use super::route::resolve;
 use super::sandbox::Rules;
 use super::scratch::Scratch;
 use super::supervisor::Supervisor;
@@ -84,7 +84,7 @@ impl Local {
     }
 }
 
-fn existing_folder(folder: &Path) -> Result<std::path::PathBuf> {
+fn existing_folder(folder: &Path) -> Result<PathBuf> {
     folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
         let folder = folder.display();
         Error::invalid(format!("cannot run a command in {folder}: there is no such folder"))

@@ -10,6 +10,7 @@ mod notes;
 mod process;
 pub(crate) mod pump;
 mod reach;
+mod route;
 mod sandbox;
 mod scratch;
 mod supervisor;
@@ -26,6 +27,7 @@ use capture::Captures;
 pub use denial::DENIED_WRITE_PREFIX;
 use process::Dropped;
 use reach::Reach;
+use route::resolve;
 pub use sandbox::Sandbox;
 use supervisor::Tracking;
 use variables::Variables;
@@ -91,7 +93,7 @@ impl Local {
     /// Lets every role write to `folder`. Outside the workspace, it is created if it is missing.
     #[must_use]
     pub fn with_writable(mut self, folder: impl AsRef<Path>) -> Self {
-        self.reach.writable.push(reach::resolve(folder.as_ref()));
+        self.reach.writable.push(resolve(folder.as_ref()));
         self
     }
 
@@ -101,7 +103,7 @@ impl Local {
     /// A top-level folder of the workspace that has a `CACHEDIR.TAG` needs no naming.
     #[must_use]
     pub fn with_build_cache(mut self, folder: impl AsRef<Path>) -> Self {
-        self.reach.build_caches.push(reach::resolve(folder.as_ref()));
+        self.reach.build_caches.push(resolve(folder.as_ref()));
         self
     }
 
@@ -115,7 +117,7 @@ impl Local {
     /// wait until they are gone.
     #[must_use]
     pub fn with_state_folder(self, folder: impl AsRef<Path>) -> Self {
-        Self { state: Some(reach::resolve(folder.as_ref())), ..self }
+        Self { state: Some(resolve(folder.as_ref())), ..self }
     }
 
     /// Treats one more variable as a provider's key.
@@ -184,7 +186,7 @@ impl Environment for Local {
             return Ok(());
         };
         let (run, tracking) = (sweep.run().clone(), self.tracking);
-        let folder = sweep.folder().map(reach::resolve);
+        let folder = sweep.folder().map(resolve);
         tokio::task::spawn_blocking(move || notes::sweep(&state, &run, folder.as_deref(), tracking))
             .await
             .map_err(|error| Error::other(format!("the sweep did not finish: {error}")))?

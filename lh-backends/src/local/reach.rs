@@ -1,14 +1,14 @@
 //! Which paths each role may write to.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use lh_core::{Access, Command, Error, Result};
 
 use super::caches;
+use super::route::{Route, resolve};
 use super::variables::VariableMap;
 
-const MAX_LINKS: u32 = 40;
 const DEVICES: [&str; 15] = [
     "/dev/null",
     "/dev/zero",
@@ -48,15 +48,21 @@ impl Reach {
             }
             paths.push(path.clone());
         }
+        let mut routes = Vec::new();
         for path in command.writable() {
-            paths.push(path.canonicalize().map_err(|error| not_writable(path, &error))?);
+            path.metadata().map_err(|error| not_writable(path, &error))?;
+            routes.push(Route::to(path));
         }
         if command.access() == Access::ReadWrite {
-            paths.extend(workspace);
-            paths.extend(caches::prepare(variables));
+            paths.extend(workspace.clone());
+            routes.extend(caches::prepare(variables).map(|path| Route::to(&path)));
         } else {
             paths.extend(workspace.iter().flat_map(|folder| tagged_caches(folder)));
         }
+        let ends = routes.iter().map(|route| &route.end);
+        let open: Vec<_> = paths.iter().chain(&workspace).chain(ends).cloned().collect();
+        routes.retain(|route| !open.iter().any(|folder| route.has_link_in(folder)));
+        paths.extend(routes.into_iter().map(|route| route.end));
         Ok(paths)
     }
 
@@ -73,10 +79,7 @@ impl Reach {
         workspace: &Path,
         variables: &VariableMap,
     ) -> Result<()> {
-        let resolved = resolve(state);
-        // Whoever can write beside a link on the way there can point it somewhere else.
-        let links = state.ancestors().filter(|path| path.is_symlink());
-        let beside_links: Vec<_> = links.filter_map(Path::parent).map(resolve).collect();
+        let route = Route::to(state);
         let kinds = [
             ("the workspace", vec![resolve(workspace)]),
             ("the writable folder", self.writable.clone()),
@@ -85,9 +88,8 @@ impl Reach {
             ("the shared folder", devices().collect()),
         ];
         for (kind, paths) in kinds {
-            if let Some(path) = paths.iter().find(|path| {
-                overlap(path, &resolved) || beside_links.iter().any(|link| link.starts_with(path))
-            }) {
+            let reaches = |path: &&PathBuf| overlap(path, &route.end) || route.has_link_in(path);
+            if let Some(path) = paths.iter().find(reaches) {
                 return Err(Error::invalid(format!(
                     "the state folder {} overlaps {kind} {}, where agents may write: \
                      keep the state somewhere else",
@@ -119,33 +121,4 @@ fn tagged_caches(workspace: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
         .map(|entry| entry.path())
         .filter(|path| !path.ends_with(".git") && path.join("CACHEDIR.TAG").is_file())
-}
-
-/// Where `path` leads: absolute and free of links, even if it does not exist yet.
-pub(super) fn resolve(path: &Path) -> PathBuf {
-    let absolute = if path.is_absolute() {
-        path.to_owned()
-    } else {
-        std::env::current_dir().unwrap_or_default().join(path)
-    };
-    let mut links_left = MAX_LINKS;
-    follow(PathBuf::new(), &absolute, &mut links_left)
-}
-
-fn follow(mut reached: PathBuf, path: &Path, links_left: &mut u32) -> PathBuf {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(reached.pop()),
-            _ => reached.push(component),
-        }
-        if *links_left > 0
-            && let Ok(target) = reached.read_link()
-        {
-            *links_left -= 1;
-            reached.pop();
-            reached = follow(reached, &target, links_left);
-        }
-    }
-    reached
 }

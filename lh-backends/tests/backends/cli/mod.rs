@@ -1,1 +1,12 @@
-//! cli
+//! Agents that are other programs, played by shell scripts.
+
+mod command;
+mod history;
+
+use lh_backends::cli::CommandAgent;
+use lh_core::testing::Fixture;
+use lh_core::{Agent, Episode, Result, Role};
+
+async fn execute(agent: &CommandAgent, fixture: &Fixture) -> Result<String> {
+    agent.run(&Episode::new(fixture.call(Role::Executor), "Work.", "Now.")).await
+}

@@ -1,6 +1,11 @@
 //! The local environment, with real processes and files.
 
+#[cfg(target_os = "linux")]
+mod confinement;
+mod crashes;
+mod descendants;
 mod running;
+mod workers;
 
 use std::path::Path;
 

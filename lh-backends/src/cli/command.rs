@@ -1,0 +1,178 @@
+//! The `command:` agent: any program.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use lh_core::{
+    Activity, Agent, Command, Episode, Error, Exit, Output, Result, Role, Usage, excerpt,
+    read_json_reply,
+};
+use serde_json::{Map, Value};
+use tempfile::NamedTempFile;
+
+use super::driver::{self, Reader, quote};
+use super::history::{self, HistoryFiles};
+use crate::local::capture::Capture;
+use crate::local::pump::Pipe;
+
+const MAX_REPORTED_BYTES: usize = 4096;
+const MAX_NAMED_BYTES: usize = 200;
+
+/// An [`Agent`] that is any program, run through `sh -c` in the workspace.
+///
+/// The program gets the prompt on stdin, the model providers' keys, and these variables:
+///
+/// | Variable | Holds |
+/// |---|---|
+/// | `LH_ROLE` | `contract`, `planner`, `executor`, `auditor` or `reply` |
+/// | `LH_ROUND` | the round, from 1; 0 for the contract |
+/// | `LH_SCOPE` | for the auditor: `step`, `goal` or `amendment` |
+/// | `LH_SCHEMA` | for roles that reply in JSON: a file with the reply's schema |
+/// | `LH_HISTORY` | a folder with a read-only file for each reference to folded history |
+///
+/// Its reply is its stdout, less any copy of the whole prompt. Of more than a megabyte, the two
+/// ends are kept. A non-zero exit voids the reply. A program that prints a JSON reply and is then
+/// silent for five seconds is ended, and its reply stands.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use lh_backends::cli::CommandAgent;
+///
+/// let agent = CommandAgent::new("./my-agent --quiet").with_idle_timeout(Duration::from_secs(600));
+/// ```
+#[derive(Clone, Debug)]
+pub struct CommandAgent {
+    script: String,
+    idle_timeout: Option<Duration>,
+    history: HistoryFiles,
+}
+
+impl CommandAgent {
+    /// An agent that runs `script`, with no idle limit.
+    pub fn new(script: impl Into<String>) -> Self {
+        Self { script: script.into(), idle_timeout: None, history: HistoryFiles::default() }
+    }
+
+    /// Ends a program that prints nothing for this long, with a
+    /// [`Timeout`](lh_core::ErrorKind::Timeout) that shows its last output.
+    #[must_use]
+    pub fn with_idle_timeout(self, timeout: Duration) -> Self {
+        Self { idle_timeout: Some(timeout), ..self }
+    }
+
+    /// Keeps each run's history files under `folder`, which no role should be able to write to.
+    /// Otherwise they are in a temporary folder for as long as the agent lives.
+    #[must_use]
+    pub fn with_history_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { history: HistoryFiles::under(folder.into()), ..self }
+    }
+
+    /// The command, and the schema's file, which must outlive it.
+    async fn prepare(&self, episode: &Episode<'_>) -> Result<(Command, Option<NamedTempFile>)> {
+        if self.script.trim().is_empty() {
+            return Err(Error::invalid("the agent's command is empty: name a program to run"));
+        }
+        let history = self.history.update(episode).await?;
+        let schema = episode.schema().map(schema_file).transpose()?;
+        Ok((self.command(episode, &history, schema.as_ref().map(NamedTempFile::path)), schema))
+    }
+
+    fn command(&self, episode: &Episode<'_>, history: &Path, schema: Option<&Path>) -> Command {
+        let scope = episode.judged_scope().filter(|_| episode.role() == Role::Auditor);
+        let variables = [
+            ("LH_ROLE", Some(episode.role().to_string().into())),
+            ("LH_ROUND", Some(episode.round().to_string().into())),
+            ("LH_SCOPE", scope.map(|scope| scope.to_string().into())),
+            ("LH_SCHEMA", schema.map(|path| path.as_os_str().to_owned())),
+            ("LH_HISTORY", Some(history.into())),
+        ];
+        // An outer harness may have set those that this call leaves out.
+        let absent = variables.iter().filter(|(_, value)| value.is_none());
+        let unset: String = absent.map(|(name, _)| format!("unset {name}; ")).collect();
+        let prompt = format!("{}\n\n{}\n", episode.whole_prompt(), history::closing_line(history));
+
+        let mut command =
+            episode.shell(&(unset + &self.script)).with_provider_keys().with_stdin(prompt);
+        for (name, value) in variables {
+            if let Some(value) = value {
+                command = command.with_env(name, value);
+            }
+        }
+        match self.idle_timeout {
+            Some(timeout) => command.with_idle_timeout(timeout),
+            None => command,
+        }
+    }
+
+    fn reply(&self, output: &Output) -> Result<String> {
+        let (script, exit) = (excerpt(&self.script, MAX_NAMED_BYTES), output.exit());
+        let stderr = quote("stderr", output.stderr());
+        match exit {
+            Exit::Code(0) => Ok(output.stdout().to_owned()),
+            // The shell's codes for a program that it could not run, or could not find.
+            Exit::Code(126 | 127) if output.stdout().is_empty() => Err(Error::invalid(format!(
+                "cannot run the agent `{script}` ({exit}): check that it is installed and \
+                 executable. {stderr}"
+            ))),
+            _ => Err(Error::other(format!("the agent failed ({exit}). {stderr}"))),
+        }
+    }
+}
+
+#[async_trait]
+impl Agent for CommandAgent {
+    async fn run(&self, episode: &Episode<'_>) -> Result<String> {
+        let (command, _schema) = self.prepare(episode).await.map_err(Error::with_no_effect)?;
+        let sent = command.stdin().len();
+        let charge = episode.reserve(Usage::estimate(sent))?;
+        let output = driver::drive(episode, command, &mut PlainText(episode)).await;
+        match &output {
+            Ok(output) => charge.settle(Usage::estimate(sent + output.stdout().len())),
+            Err(error) if error.had_no_effect() => charge.waive(),
+            Err(_) => drop(charge),
+        }
+        self.reply(&output?)
+    }
+
+    fn respects_access(&self) -> bool {
+        true
+    }
+}
+
+/// Reads output that has no structure but, for some roles, a closing JSON object.
+struct PlainText<'a>(&'a Episode<'a>);
+
+impl Reader for PlainText<'_> {
+    fn read(&mut self, _pipe: Pipe, lines: &str) {
+        self.0.report(Activity::Text(excerpt(lines, MAX_REPORTED_BYTES).into_owned()));
+    }
+
+    fn has_result(&self, stdout: &Capture) -> bool {
+        self.0.schema().is_some_and(|schema| {
+            read_json_reply(&stdout.text()).is_ok_and(|reply| resembles(&reply, schema))
+        })
+    }
+}
+
+/// Tells a reply from a line of a JSON log, after which an agent may well think in silence.
+fn resembles(reply: &Map<String, Value>, schema: &Value) -> bool {
+    if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()) {
+        return choices.iter().any(|choice| resembles(reply, choice));
+    }
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let known = schema["properties"].as_object();
+    required.all(|key| reply.contains_key(key))
+        && known.is_none_or(|known| reply.keys().any(|key| known.contains_key(key)))
+}
+
+fn schema_file(schema: &Value) -> Result<NamedTempFile> {
+    let write = || {
+        let mut file = tempfile::Builder::new().prefix("lh-schema-").suffix(".json").tempfile()?;
+        file.write_all(schema.to_string().as_bytes()).map(|()| file)
+    };
+    write().map_err(|error| Error::other(format!("cannot write the reply's schema: {error}")))
+}

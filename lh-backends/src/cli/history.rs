@@ -1,0 +1,94 @@
+//! Keeps a run's folded history as read-only files, for agents that cannot call a tool of ours.
+
+use std::collections::HashMap;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lh_core::{CallContext, Error, HistoryPage, Result, RunId};
+use tempfile::TempDir;
+use tokio::sync::Mutex;
+
+/// One folder for each run, with one file for each reference.
+#[derive(Clone, Debug, Default)]
+pub(super) struct HistoryFiles {
+    parent: Option<PathBuf>,
+    copies: Arc<Mutex<Copies>>,
+}
+
+#[derive(Debug, Default)]
+struct Copies {
+    temporary: Option<TempDir>,
+    by_run: HashMap<RunId, Progress>,
+}
+
+/// How far one run has been copied.
+#[derive(Debug, Default)]
+struct Progress {
+    cursor: u64,
+    lengths: HashMap<String, u64>,
+}
+
+impl HistoryFiles {
+    pub(super) fn under(parent: PathBuf) -> Self {
+        Self { parent: Some(parent), copies: Arc::default() }
+    }
+
+    /// Brings the run's folder up to this call, and gives its absolute path.
+    pub(super) async fn update(&self, cx: &CallContext) -> Result<PathBuf> {
+        let mut copies = self.copies.lock().await;
+        let parent = match (&self.parent, &mut copies.temporary) {
+            (Some(parent), _) => parent.as_path(),
+            (None, Some(temporary)) => temporary.path(),
+            (None, unmade) => {
+                let made = private_folder("lh-history-");
+                unmade.insert(made.map_err(|error| failed(&std::env::temp_dir(), &error))?).path()
+            }
+        };
+        let folder = parent.join(cx.run().as_str());
+        // It is put back only after a whole update, so one that fails starts again from nothing.
+        let progress = copies.by_run.remove(cx.run());
+        let mut progress = progress.filter(|_| folder.is_dir()).unwrap_or_default();
+        let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
+        let folder = made.map_err(|error| failed(&folder, &error))?;
+        while let Some(pages) = cx.history().pages_after(&mut progress.cursor).await? {
+            for page in &pages {
+                progress.write(&folder, page).map_err(|error| failed(&folder, &error))?;
+            }
+        }
+        copies.by_run.insert(cx.run().clone(), progress);
+        Ok(folder)
+    }
+}
+
+impl Progress {
+    /// Writes at the page's own offset, so that agents that share a folder never double its text.
+    fn write(&mut self, folder: &Path, page: &HistoryPage) -> io::Result<()> {
+        let path = folder.join(page.reference());
+        if path.exists() {
+            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        }
+        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        let offset = self.lengths.get(page.reference()).copied().unwrap_or(0);
+        file.write_all_at(page.text().as_bytes(), offset)?;
+        if !page.is_whole() {
+            self.lengths.insert(page.reference().to_owned(), offset + page.text().len() as u64);
+        }
+        file.set_permissions(Permissions::from_mode(0o400))
+    }
+}
+
+/// The line that ends a prompt, to say where its references are.
+pub(super) fn closing_line(folder: &Path) -> String {
+    format!("A reference such as `round-1` is a file of that name in {}", folder.display())
+}
+
+fn private_folder(prefix: &str) -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir()
+}
+
+fn failed(folder: &Path, error: &io::Error) -> Error {
+    Error::other(format!("cannot write the run's history to {}: {error}", folder.display()))
+}
