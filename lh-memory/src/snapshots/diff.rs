@@ -1,14 +1,12 @@
 //! Compares two snapshots, tree by tree.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
 use lh_core::{Change, ChangeKind, Result};
 
-use super::SnapshotStore;
 use super::tree::{Kind, Node};
+use super::{SnapshotStore, disk};
 
 /// A path whose node differs, if only by something below it.
 pub(super) struct Difference {
@@ -67,13 +65,16 @@ fn children(
         return Ok(Vec::new());
     }
     let read = |tree: Option<Hash>| tree.map_or(Ok(Vec::new()), |hash| store.tree(&hash));
-    let mut pairs: BTreeMap<OsString, _> =
-        read(old)?.into_iter().map(|(name, node)| (name, (Some(node), None))).collect();
-    for (name, node) in read(new)? {
-        pairs.entry(name).or_default().1 = Some(node);
+    let (mut old, mut new) = (read(old)?, read(new)?);
+    let mut differing = Vec::new();
+    loop {
+        // Trees are sorted, so the last name of the two is at the end of each that has it.
+        let order = old.last().map(|it| &it.0).cmp(&new.last().map(|it| &it.0));
+        let (old, new) = (old.pop_if(|_| order.is_ge()), new.pop_if(|_| order.is_le()));
+        let Some((name, _)) = old.as_ref().or(new.as_ref()) else { return Ok(differing) };
+        if old != new {
+            let path = disk::join(folder, name);
+            differing.push(Difference { path, old: old.map(|it| it.1), new: new.map(|it| it.1) });
+        }
     }
-    let differing = pairs.into_iter().rev().filter(|(_, (old, new))| old != new);
-    Ok(differing
-        .map(|(name, (old, new))| Difference { path: folder.join(name), old, new })
-        .collect())
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use blake3::{Hash, Hasher, OUT_LEN};
+use blake3::{Hash, OUT_LEN};
 use rustix::fs::Stat;
 
 use super::SnapshotStore;
@@ -29,12 +29,11 @@ pub(super) struct Stamp([u8; STAMP_BYTES]);
 impl Stamp {
     /// The change time is part of it, which no program can put back.
     pub(super) fn of(path: &Path, stat: &Stat, kind: Kind) -> Self {
-        let mut hasher = Hasher::new();
+        let path = path.as_os_str().as_bytes();
         let [modified, changed] = times(stat);
-        for field in [i128::from(stat.st_ino), i128::from(stat.st_size), modified, changed] {
-            hasher.update(&(field as u64).to_le_bytes());
-        }
-        Self::of_hash(&hasher.update(&[kind as u8]).update(path.as_os_str().as_bytes()).finalize())
+        let fields = [i128::from(stat.st_ino), i128::from(stat.st_size), modified, changed];
+        let fields = fields.map(|field| (field as u64).to_le_bytes());
+        Self::of_hash(&blake3::hash(&[fields.as_flattened(), &[kind as u8], path].concat()))
     }
 
     /// The stamp under which a tree is known to be stored.

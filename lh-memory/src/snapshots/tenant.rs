@@ -68,8 +68,10 @@ impl Tenant {
         make_private(&staging).doing("make", &staging)?;
         let reservation = Reservation::take(&store, &root, run)?;
         batch::discard_drafts(&staging);
-        let memory =
-            (Journal::open(&store, run, parent)?, Stamps::load(own.join("stamps"), &store));
+        let (journal, stamps) = rayon::join(
+            || Journal::open(&store, run, parent),
+            || Stamps::load(own.join("stamps"), &store),
+        );
         Ok(Self {
             root,
             store,
@@ -77,7 +79,7 @@ impl Tenant {
             held: HeldSets::new(held),
             compiler: Compiler::default(),
             release: Release::default(),
-            memory: Mutex::new(memory),
+            memory: Mutex::new((journal?, stamps)),
             _reservation: reservation,
         })
     }

@@ -1,7 +1,8 @@
 //! Walks a workspace level by level, which needs no recursion and few open folders.
 
+mod save;
+
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::time::SystemTime;
 use blake3::Hash;
 use lh_core::{PathSet, Result};
 use rayon::prelude::*;
-use rustix::fs::{self, AtFlags, Dir, FileType, Mode, Stat};
+use rustix::fs::{self, AtFlags, Dir, FileType, Mode};
 use rustix::io::Errno;
 
 use super::batch::Batch;
@@ -19,9 +20,9 @@ use super::disk::{self, Doing, lock};
 use super::journal::{Journal, Past};
 use super::omission::{Omission, Omissions};
 use super::rules::{Compiler, HeldSets, IGNORE_FILE, MAX_RULE_BYTES, RuleFile, Rules};
-use super::stamps::{self, Stamp, Stamps};
+use super::stamps::Stamps;
 use super::tenant::Release;
-use super::tree::{self, Entry, Kind, Node};
+use super::tree::{Entry, Kind, Node};
 
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
@@ -173,7 +174,7 @@ impl Scanner<'_> {
             let _ = fs::unlinkat(fd, &name, AtFlags::empty());
             return Ok(Found::Nothing);
         }
-        let (place, path) = (&folder.place, folder.place.path.join(&name));
+        let (place, path) = (&folder.place, disk::join(&folder.place.path, &name));
         let omit = |why| {
             if folder.omission.is_none() || self.is_held(&path, false) {
                 self.leave_out(&path, why);
@@ -261,58 +262,6 @@ impl Scanner<'_> {
             }
             outcome => outcome.map(Some).doing("read", path),
         }
-    }
-
-    fn save_leaf(
-        &self,
-        fd: BorrowedFd<'_>,
-        name: &OsStr,
-        path: &Path,
-        stat: Stat,
-        kind: Kind,
-    ) -> Result<Option<Node>> {
-        let node = |stat: &Stat, hash| match kind {
-            Kind::Link => Node::link(hash),
-            _ => Node { kind, mode: disk::mode(stat), hash },
-        };
-        if let Some(hash) = self.stamps.get(Stamp::of(path, &stat, kind)) {
-            return Ok(Some(node(&stat, hash)));
-        }
-        let (stat, hash) = if kind == Kind::Link {
-            let target = fs::readlinkat(fd, name, Vec::new());
-            let target = target.map_err(|it| if it == Errno::INVAL { Errno::NOENT } else { it });
-            let Some(target) = self.tolerate(path, target)? else { return Ok(None) };
-            (stat, self.batch.add_bytes(target.as_bytes()))
-        } else {
-            let opened = self.tolerate(path, disk::open_file(fd, name))?;
-            let Some((file, stat)) = opened else { return Ok(None) };
-            let hash = match kind {
-                Kind::Oversize => disk::copy_hashing(file.take(disk::size(&stat)), io::sink()),
-                _ => self.batch.add_file(&file, disk::size(&stat)),
-            };
-            (stat, hash)
-        };
-        let hash = hash.doing("take a snapshot of", path)?;
-        // A write during the read gives a new stamp, so this one can never vouch for torn bytes.
-        if stamps::is_settled(&stat, self.began) {
-            self.stamps.learn(Stamp::of(path, &stat, kind), hash);
-        }
-        Ok(Some(node(&stat, hash)))
-    }
-
-    /// Saves a folder's tree, unless it is a passage that leads to nothing.
-    fn save_tree(&self, folder: &mut Folder) -> Result<Option<Hash>> {
-        if folder.omission.is_some() && folder.entries.is_empty() {
-            return Ok(None);
-        }
-        let bytes = tree::encode(&mut std::mem::take(&mut folder.entries));
-        let hash = blake3::hash(&bytes);
-        if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
-            let path = Path::new(".").join(&folder.place.path);
-            self.batch.add_bytes(&bytes).doing("take a snapshot of", &path)?;
-            self.stamps.learn(Stamp::of_hash(&hash), hash);
-        }
-        Ok(Some(hash))
     }
 
     fn attach(&self, folder: Folder, tree: Option<Hash>, parent: &mut Folder) {
