@@ -46,8 +46,8 @@ pub fn read_json_reply<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 fn last_object(text: &str) -> Option<&str> {
-    let mut last = None;
-    let mut rest = text;
+    let (mut last, mut rest) = (None, text);
+    let mut is_inside_malformed = false;
     while let Some(start) = rest.find('{') {
         rest = &rest[start..];
         if !rest[1..].trim_start().starts_with('"') {
@@ -55,13 +55,20 @@ fn last_object(text: &str) -> Option<&str> {
             continue;
         }
         let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        let (object, after) = match values.next() {
-            Some(Ok(_)) => (Some(&rest[..values.byte_offset()]), values.byte_offset()),
-            Some(Err(error)) => (None, end_of_malformed(rest, error.line())),
-            None => break,
-        };
-        last = object;
-        rest = &rest[after..];
+        match values.next()? {
+            Ok(_) => {
+                let (object, after) = rest.split_at(values.byte_offset());
+                // After an object that never closed, only the very end of the text is surely outside it.
+                let ends_text = after.chars().all(|letter| letter.is_whitespace() || letter == '`');
+                (last, rest) = ((ends_text || !is_inside_malformed).then_some(object), after);
+            }
+            Err(error) if error.is_eof() => return None,
+            Err(error) => {
+                let (skipped, after) = rest.split_at(end_of_malformed(rest, error.line()));
+                is_inside_malformed |= !skipped.ends_with('}');
+                (last, rest) = (None, after);
+            }
+        }
     }
     last
 }

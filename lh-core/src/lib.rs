@@ -1,14 +1,16 @@
 //! The core of Longhorizon: its vocabulary, traits, state machine and engine.
 //!
 //! This crate opens no file, socket or process. Everything that does is a plugin that a host
-//! hands to a `Harness`. Most hosts use the `longhorizon` crate, which re-exports this one.
+//! hands to a [`Harness`]. Most hosts use the `longhorizon` crate, which re-exports this one.
 
 mod brief;
 mod context;
+mod engine;
 mod error;
 mod json;
 mod ledger;
 mod memory_store;
+mod state;
 mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -18,11 +20,15 @@ mod vocabulary;
 pub use async_trait::async_trait;
 pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
 pub use context::{Activity, CallContext, Charge, History, HistoryPage, Update};
+pub use engine::{
+    Control, Harness, HarnessBuilder, Ledger, Missing, Report, Resume, RunHandle, Session, Updates,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
 pub use ledger::{
     Actor, Checks, Event, LEDGER_FORMAT, Observation, Record, RestoreCause, Setup, Task, Topic,
 };
 pub use memory_store::MemoryStore;
+pub use state::{Action, State};
 pub use traits::*;
 pub use vocabulary::*;

@@ -18,7 +18,7 @@ impl fmt::Display for Brief {
         list(f, "Verified facts", self.fact_lines())?;
         list(f, "Recent rounds", self.rounds.iter().filter_map(|note| self.round_line(note)))?;
         list(f, "The user's checks (all must pass)", self.check_lines())?;
-        self.failures.iter().try_for_each(|failure| write!(f, "\n{failure}\n"))?;
+        self.failures.iter().try_for_each(|failure| failure.fmt(f))?;
         list(f, "Notices", self.notices())?;
         if self.role == Role::Planner {
             writeln!(f, "\n# Budget left\n\n{}", self.left)?;
@@ -129,16 +129,20 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { round, scope, verdict, .. } = self;
-        write!(
-            f,
-            "# Latest {scope} failure ({}; reference `round-{round}`)\n\n",
-            verdict.outcome()
-        )?;
+        let title =
+            format!("Latest {scope} failure ({}; reference `round-{round}`)", verdict.outcome());
         if self.superseded {
-            return write!(f, "Later work has been accepted since.\n{}", self.short());
+            return list(
+                f,
+                &title,
+                [format!("Later work has been accepted since: {}", self.short())].iter(),
+            );
         }
-        self.step.iter().try_for_each(|step| writeln!(f, "Step: {step}"))?;
-        write!(f, "{verdict}")
+        list(
+            f,
+            &title,
+            self.step.iter().map(|step| format!("Step: {step}")).chain([verdict.to_string()]),
+        )
     }
 }
 

@@ -97,6 +97,10 @@ impl Meter {
         Pause { meter: self, excused }
     }
 
+    pub(crate) fn is_paused(&self) -> bool {
+        lock(&self.account).waiting.holders > 0
+    }
+
     /// The time that does not count against a call's limit, and that against the run's.
     pub(crate) fn paused(&self) -> (Duration, Duration) {
         let account = lock(&self.account);

@@ -68,6 +68,8 @@ impl Event {
             | Self::Started { .. }
             | Self::Spent { .. }
             | Self::Alive
+            | Self::Abandoned
+            | Self::Broke { .. }
             | Self::Observed { .. }
             | Self::Contracted { .. }
             | Self::Waited { .. }

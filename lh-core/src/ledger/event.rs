@@ -125,6 +125,14 @@ pub enum Event {
         /// Why not.
         error: Error,
     },
+    /// Checks or a wait were cut short, by a stop or by the time budget.
+    Abandoned,
+    /// The workspace, the environment or the store failed during an action.
+    #[non_exhaustive]
+    Broke {
+        /// How.
+        error: Error,
+    },
     /// A provider fault was waited out.
     #[non_exhaustive]
     Waited {

@@ -2,7 +2,7 @@ use std::ops::Deref;
 
 use async_trait::async_trait;
 
-use crate::{Brief, CallContext, Contract, Decision, Goal, Result};
+use crate::{Brief, CallContext, Contract, Decision, Result};
 
 /// Decides what happens next, from verified state alone.
 ///
@@ -35,11 +35,6 @@ pub trait Planner: Send + Sync {
         Ok(cx.brief().summary())
     }
 
-    /// Refuses, before anything runs, a goal that this planner cannot serve.
-    fn accept(&self, _goal: &Goal) -> Result<()> {
-        Ok(())
-    }
-
     /// See [`Agent::respects_access`](crate::Agent::respects_access).
     fn respects_access(&self) -> bool {
         false
@@ -55,9 +50,6 @@ for_box_and_arc!(impl Planner {
     }
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
         (**self).reply(cx).await
-    }
-    fn accept(&self, goal: &Goal) -> Result<()> {
-        (**self).accept(goal)
     }
     fn respects_access(&self) -> bool {
         (**self).respects_access()

@@ -141,6 +141,9 @@ impl Verdict {
     /// Adds a defect. A blocking one makes the verdict a failure.
     #[must_use]
     pub fn with_defect(mut self, defect: Defect) -> Self {
+        if defect.blocking {
+            self.outcome = Outcome::Fail;
+        }
         self.defects.push(defect);
         self
     }

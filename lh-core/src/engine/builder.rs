@@ -1,0 +1,110 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::harness::{Harness, Options, Parts};
+use crate::{
+    Budget, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier, Planner, Policy,
+    Verifier, Workspace,
+};
+
+/// Stands for a part that a [`HarnessBuilder`] still needs. It cannot build until none is left.
+#[derive(Clone, Copy, Debug)]
+pub struct Missing;
+
+/// Assembles a [`Harness`]. It needs a planner and an executor; the rest is optional.
+#[must_use]
+pub struct HarnessBuilder<P = Missing, E = Missing, V = NoVerifier, S = MemoryStore> {
+    planner: P,
+    executor: E,
+    verifier: V,
+    store: S,
+    options: Options,
+}
+
+impl Harness<Missing, Missing, NoVerifier, MemoryStore> {
+    /// Starts a harness with no verifier, no workspace, no environment and a store in memory.
+    pub fn builder() -> HarnessBuilder {
+        let (planner, executor) = (Missing, Missing);
+        HarnessBuilder {
+            planner,
+            executor,
+            verifier: NoVerifier,
+            store: MemoryStore::new(),
+            options: Options::default(),
+        }
+    }
+}
+
+impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
+    /// Sets who decides what happens next.
+    pub fn planner<T: Planner>(self, planner: T) -> HarnessBuilder<T, E, V, S> {
+        let Self { executor, verifier, store, options, .. } = self;
+        HarnessBuilder { planner, executor, verifier, store, options }
+    }
+
+    /// Sets who does the steps.
+    pub fn executor<T: Executor>(self, executor: T) -> HarnessBuilder<P, T, V, S> {
+        let Self { planner, verifier, store, options, .. } = self;
+        HarnessBuilder { planner, executor, verifier, store, options }
+    }
+
+    /// Sets who judges the work, after the checks.
+    pub fn verifier<T: Verifier>(self, verifier: T) -> HarnessBuilder<P, E, T, S> {
+        let Self { planner, executor, store, options, .. } = self;
+        HarnessBuilder { planner, executor, verifier, store, options }
+    }
+
+    /// Sets where ledgers are kept.
+    pub fn store<T: ContextStore>(self, store: T) -> HarnessBuilder<P, E, V, T> {
+        let Self { planner, executor, verifier, options, .. } = self;
+        HarnessBuilder { planner, executor, verifier, store, options }
+    }
+
+    /// Sets the files to work on. Protected paths, diffs and rollback need them.
+    pub fn workspace(mut self, workspace: impl Workspace + 'static) -> Self {
+        self.options.workspace = Some(Arc::new(workspace));
+        self
+    }
+
+    /// Sets where commands run. Checks and services need it.
+    pub fn environment(mut self, environment: impl Environment + 'static) -> Self {
+        self.options.environment = Some(Arc::new(environment));
+        self
+    }
+
+    /// Adds a guard. Hooks are asked in the order in which they were added.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.options.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Sets what each new run may spend.
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.options.budget = budget;
+        self
+    }
+
+    /// Sets how each new run reacts to failure.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.options.policy = policy;
+        self
+    }
+
+    /// Stores the host's own settings with each new run, so that it can build the same harness for
+    /// a resume. They must hold no secret.
+    pub fn settings(mut self, settings: Value) -> Self {
+        self.options.settings = settings;
+        self
+    }
+}
+
+impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> HarnessBuilder<P, E, V, S> {
+    /// The harness.
+    pub fn build(self) -> Harness<P, E, V, S> {
+        let Self { planner, executor, verifier, store, options } = self;
+        Harness {
+            parts: Arc::new(Parts { planner, executor, verifier, store: Arc::new(store), options }),
+        }
+    }
+}

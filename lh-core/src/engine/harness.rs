@@ -1,0 +1,242 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use super::handle::Switchboard;
+use super::{Ledger, Report, Resume, RunHandle, Session};
+use crate::context::{Meter, RunContext};
+use crate::{
+    Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
+    NoVerifier, Planner, Policy, Result, RunId, Scope, Setup, State, Update, Verifier, Workspace,
+};
+
+const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
+const BUFFERED_UPDATES: usize = 1024;
+
+/// The engine, with its plugins. Clones share them, and one harness can drive many runs.
+///
+/// ```
+/// use lh_core::*;
+///
+/// struct Host(std::sync::atomic::AtomicU32);
+///
+/// #[async_trait]
+/// impl Planner for Host {
+///     async fn plan(&self, _: &PlanContext<'_>) -> Result<Decision> {
+///         Ok(Decision::step(Step::new("Add one").then_done()))
+///     }
+/// }
+///
+/// #[async_trait]
+/// impl Executor for Host {
+///     async fn execute(&self, _: &StepContext<'_>) -> Result<Claim> {
+///         let before = self.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+///         Ok(Claim::new(format!("It was {before}, and now it is surely 3")))
+///     }
+/// }
+///
+/// #[async_trait]
+/// impl Verifier for Host {
+///     async fn verify(&self, _: &VerifyContext<'_>) -> Result<Verdict> {
+///         Ok(match self.0.load(std::sync::atomic::Ordering::SeqCst) {
+///             3 => Verdict::pass("the counter reads 3"),
+///             other => Verdict::fail(format!("the counter reads {other}")),
+///         })
+///     }
+/// }
+///
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// let host = std::sync::Arc::new(Host(0.into()));
+/// let harness = Harness::builder().planner(host.clone()).executor(host.clone()).verifier(host).build();
+/// let report = harness.run("Count to 3").await?;
+/// assert_eq!((report.status(), report.rounds()), (Status::Complete, 3));
+/// # Ok::<(), Error>(()) }).unwrap();
+/// ```
+pub struct Harness<P, E, V = NoVerifier, S = MemoryStore> {
+    pub(super) parts: Arc<Parts<P, E, V, S>>,
+}
+
+pub(super) struct Parts<P, E, V, S> {
+    pub(super) planner: P,
+    pub(super) executor: E,
+    pub(super) verifier: V,
+    pub(super) store: Arc<S>,
+    pub(super) options: Options,
+}
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) workspace: Option<Arc<dyn Workspace>>,
+    pub(super) environment: Option<Arc<dyn Environment>>,
+    pub(super) hooks: Vec<Arc<dyn Hook>>,
+    pub(super) budget: Budget,
+    pub(super) policy: Policy,
+    pub(super) settings: Value,
+}
+
+impl<P, E, V, S> Clone for Harness<P, E, V, S> {
+    fn clone(&self) -> Self {
+        Self { parts: self.parts.clone() }
+    }
+}
+
+impl<P, E, V, S> Harness<P, E, V, S>
+where
+    P: Planner + 'static,
+    E: Executor + 'static,
+    V: Verifier + 'static,
+    S: ContextStore + 'static,
+{
+    /// Works at a goal until the run ends. Dropping the future interrupts the run as a crash would.
+    ///
+    /// # Errors
+    /// Only if the run could not start. Any later failure is a [`Report`] that says so.
+    pub async fn run(&self, goal: impl Into<Goal>) -> Result<Report> {
+        let (ledger, session) = self.create(goal.into(), None).await?;
+        Ok(self.drive(ledger, session, &Switchboard::unattended()).await)
+    }
+
+    /// Starts a run in the background, and gives a handle to watch and steer it.
+    ///
+    /// # Errors
+    /// If the goal is empty or too long, if its checks or protected paths cannot be enforced with
+    /// this harness's parts, or if another run holds the workspace.
+    pub async fn start(&self, goal: impl Into<Goal>) -> Result<RunHandle> {
+        let (updates, _) = broadcast::channel(BUFFERED_UPDATES);
+        let (ledger, session) = self.create(goal.into(), Some(updates)).await?;
+        Ok(self.spawn(ledger, session))
+    }
+
+    /// Takes up a run where its ledger ends, after a crash or any ending, with its spending intact.
+    ///
+    /// # Errors
+    /// If the run is unknown, damaged or running, or this harness lacks a part that it began with.
+    pub async fn resume(&self, resume: impl Into<Resume>) -> Result<RunHandle> {
+        let (updates, _) = broadcast::channel(BUFFERED_UPDATES);
+        let (ledger, session) = self.reopen(resume.into(), Some(updates)).await?;
+        Ok(self.spawn(ledger, session))
+    }
+
+    /// Begins a run for a driver of the host's own. See [`Ledger`].
+    pub async fn open(&self, goal: impl Into<Goal>) -> Result<(Ledger, Session)> {
+        self.create(goal.into(), None).await
+    }
+
+    /// The store.
+    pub fn store(&self) -> &S {
+        &self.parts.store
+    }
+
+    async fn create(
+        &self,
+        goal: Goal,
+        updates: Option<broadcast::Sender<Update>>,
+    ) -> Result<(Ledger, Session)> {
+        let Parts { verifier, options, .. } = &*self.parts;
+        let setup = Setup {
+            run: RunId::random(),
+            goal: Arc::new(goal),
+            budget: options.budget,
+            policy: options.policy,
+            // JSON cannot carry a name that is not UTF-8.
+            folder: options
+                .workspace
+                .as_ref()
+                .map(|workspace| workspace.root().to_string_lossy().into_owned().into()),
+            verified_scopes: SCOPES
+                .into_iter()
+                .filter(|scope| options.policy.verify && verifier.applies(*scope))
+                .collect(),
+            settings: options.settings.clone(),
+        };
+        self.admit(&setup, &setup.goal, &setup.budget)?;
+        let session = self.attach(&setup, updates).await?;
+        let lease = self.parts.store.acquire(&setup.run).await?;
+        Ok((Ledger::create(setup, lease, &session).await?, session))
+    }
+
+    async fn reopen(
+        &self,
+        resume: Resume,
+        updates: Option<broadcast::Sender<Update>>,
+    ) -> Result<(Ledger, Session)> {
+        let store = self.store();
+        resume.message.iter().try_for_each(|text| Goal::validate_message(text))?;
+        let lease = store.acquire(&resume.run).await?;
+        let state = State::load(store, &resume.run).await?;
+        let budget = resume.budget.unwrap_or(*state.budget());
+        let mut checks = resume.checks;
+        checks.retain(|check| !state.goal().checks().contains(check));
+        self.admit(
+            state.setup(),
+            &checks.iter().fold(state.goal().clone(), |goal, check| goal.check(check)),
+            &budget,
+        )?;
+        let session = self.attach(state.setup(), updates).await?;
+        if let Some(text) = resume.message {
+            store.post(&resume.run, &Mail::Message(text)).await?;
+        }
+        let mut ledger = Ledger::new(state, lease, &session);
+        ledger.record(Event::Resumed { budget: Box::new(budget), checks })?;
+        ledger.commit().await?;
+        Ok((ledger, session))
+    }
+
+    /// Refuses a run whose promises these parts could not keep.
+    fn admit(&self, setup: &Setup, goal: &Goal, budget: &Budget) -> Result<()> {
+        let Parts { verifier, options, .. } = &*self.parts;
+        goal.validate()?;
+        budget.validate()?;
+        let has_checks = !goal.checks().is_empty();
+        let refusal = if !setup.policy.verify && has_checks {
+            "verification is off, so the checks would never run: drop them, or choose a preset that verifies"
+        } else if setup.policy.verify
+            && !has_checks
+            && !setup.verified_scopes.contains(&Scope::Goal)
+        {
+            "nothing could verify this goal: add a check, or a verifier that judges the goal"
+        } else if has_checks && options.environment.is_none() {
+            "checks need an environment to run in: give the harness one"
+        } else if options.workspace.is_none()
+            && !(goal.protected().is_empty() && goal.included().is_empty())
+        {
+            "protected and included paths need a workspace: give the harness one"
+        } else if setup.folder.is_some() != options.workspace.is_some() {
+            "a run must be resumed with a workspace if, and only if, it began with one"
+        } else if !setup.verified_scopes.iter().all(|scope| verifier.applies(*scope)) {
+            "this run began with a verifier that this harness lacks: resume it with the same parts"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(refusal))
+    }
+
+    async fn attach(
+        &self,
+        setup: &Setup,
+        updates: Option<broadcast::Sender<Update>>,
+    ) -> Result<Session> {
+        let options = &self.parts.options;
+        let shared = RunContext {
+            run: setup.run.clone(),
+            policy: setup.policy,
+            folder: options.workspace.as_ref().map(|workspace| workspace.root().to_owned()),
+            store: self.parts.store.clone(),
+            environment: options.environment.clone(),
+            hooks: options.hooks.clone().into(),
+            meter: Meter::default(),
+            updates,
+        };
+        Session::open(shared, options.workspace.clone(), setup).await
+    }
+
+    fn spawn(&self, ledger: Ledger, session: Session) -> RunHandle {
+        let harness = self.clone();
+        RunHandle::spawn(
+            session.shared.clone(),
+            ledger.first_position(),
+            |switchboard| async move { harness.drive(ledger, session, &switchboard).await },
+        )
+    }
+}

@@ -1,0 +1,150 @@
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::time::Instant;
+
+use super::Session;
+use crate::context::RunContext;
+use crate::{
+    Action, Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State, Update,
+};
+
+/// A run's leased ledger, with the state that its records add up to.
+///
+/// With [`Harness::perform`](crate::Harness::perform), this is all that a driver needs:
+///
+/// ```
+/// use lh_core::*;
+///
+/// async fn drive<P, E, V, S>(harness: &Harness<P, E, V, S>, goal: Goal) -> Result<Report>
+/// where
+///     P: Planner + 'static,
+///     E: Executor + 'static,
+///     V: Verifier + 'static,
+///     S: ContextStore + 'static,
+/// {
+///     let (mut ledger, session) = harness.open(goal).await?;
+///     while let Some(action) = ledger.state().next().pop() {
+///         ledger.begin(&action).await?;
+///         ledger.finish(&action, harness.perform(&session, &action).await)?;
+///     }
+///     ledger.commit().await?;
+///     Ok(Report::new(ledger.state()))
+/// }
+/// ```
+pub struct Ledger {
+    state: State,
+    lease: Lease,
+    shared: Arc<RunContext>,
+    /// Applied, and not durable yet. They share the commit of the next opening.
+    uncommitted: Vec<Record>,
+    first_position: u64,
+    elapsed_before: Duration,
+    opened: Instant,
+}
+
+impl Ledger {
+    pub(super) fn new(state: State, lease: Lease, session: &Session) -> Self {
+        Self {
+            first_position: state.position(),
+            elapsed_before: state.elapsed(),
+            opened: Instant::now(),
+            uncommitted: Vec::new(),
+            shared: session.shared.clone(),
+            state,
+            lease,
+        }
+    }
+
+    pub(super) async fn create(setup: Setup, lease: Lease, session: &Session) -> Result<Self> {
+        let event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
+        let first =
+            Record { position: 0, at_ms: now_ms(), elapsed_ms: 0, round: 0, answers: None, event };
+        let state = State::new(&first)?;
+        let mut ledger = Self {
+            first_position: 0,
+            uncommitted: vec![first],
+            ..Self::new(state, lease, session)
+        };
+        ledger.commit().await?;
+        Ok(ledger)
+    }
+
+    /// The state after every record so far.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Records an action's opening. Guarantee 5: if it has an effect, that record is durable first.
+    pub async fn begin(&mut self, action: &Action) -> Result<()> {
+        self.record(action.opening())?;
+        if action.task().is_some() { self.commit().await } else { Ok(()) }
+    }
+
+    /// Records what an action spent and gave. They become durable with the next commit.
+    pub fn finish(&mut self, action: &Action, events: Vec<Event>) -> Result<()> {
+        self.record_spending(action)?;
+        events.into_iter().try_for_each(|event| self.push(event, Some(action.id())))
+    }
+
+    /// Records the mail that has arrived in the run's inbox.
+    pub async fn take_mail(&mut self) -> Result<()> {
+        for Mail::Message(text) in self.unread_mail().await? {
+            self.record(Event::Message { text: text.into() })?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn unread_mail(&self) -> Result<Vec<Mail>> {
+        self.shared.store.inbox(self.lease.run(), self.state.mail_taken()).await
+    }
+
+    /// Makes every record so far durable.
+    pub async fn commit(&mut self) -> Result<()> {
+        if !self.uncommitted.is_empty() {
+            self.shared.store.append(&self.lease, &self.uncommitted).await?;
+        }
+        for record in self.uncommitted.drain(..) {
+            self.shared.publish(|| Update::Recorded(Arc::new(record)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn first_position(&self) -> u64 {
+        self.first_position
+    }
+
+    pub(super) fn record(&mut self, event: Event) -> Result<()> {
+        self.push(event, None)
+    }
+
+    pub(super) fn record_spending(&mut self, action: &Action) -> Result<()> {
+        let Some((usage, pending)) = self.shared.meter.take() else { return Ok(()) };
+        let role = action.task().and_then(crate::Task::role).unwrap_or(Role::Executor);
+        self.record(Event::Spent { role, usage: Box::new(usage), pending: Box::new(pending) })
+    }
+
+    fn push(&mut self, event: Event, answers: Option<u64>) -> Result<()> {
+        let (_, excused) = self.shared.meter.paused();
+        let elapsed = self.elapsed_before + self.opened.elapsed().saturating_sub(excused);
+        let record = Record {
+            position: self.state.position(),
+            at_ms: now_ms(),
+            elapsed_ms: milliseconds(elapsed),
+            round: self.state.round_of(&event),
+            answers,
+            event,
+        };
+        self.state.apply(&record)?;
+        self.uncommitted.push(record);
+        Ok(())
+    }
+}
+
+fn now_ms() -> u64 {
+    milliseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+fn milliseconds(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}

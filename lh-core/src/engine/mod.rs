@@ -1,0 +1,24 @@
+//! The generic engine: it performs the state machine's actions, and drives it on tokio.
+
+mod builder;
+mod checks;
+mod driver;
+mod handle;
+mod harness;
+mod ledger;
+mod observe;
+mod perform;
+mod report;
+mod resume;
+mod services;
+mod session;
+mod updates;
+
+pub use builder::{HarnessBuilder, Missing};
+pub use handle::{Control, RunHandle};
+pub use harness::Harness;
+pub use ledger::Ledger;
+pub use report::Report;
+pub use resume::Resume;
+pub use session::Session;
+pub use updates::Updates;

@@ -1,0 +1,216 @@
+//! Does one action: calls the plugin, contains it, and looks at what it left behind.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use tracing::Instrument;
+
+use super::session::catching;
+use super::{Harness, Session, checks};
+use crate::state::{CheckOrder, Work};
+use crate::sync::lock;
+use crate::traits::{DiffSource, Subject};
+use crate::{
+    Action, Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment,
+    PlanContext, Planner, Result, Role, Ruling, Step, StepContext, Text, Verifier, VerifyContext,
+};
+
+const MAX_CLAIM_BYTES: usize = 2000;
+const MAX_TRACE_BYTES: usize = 4000;
+/// A verified result is not kept waiting long for its wording.
+const REPLY_TIMEOUT: Duration = Duration::from_mins(3);
+
+impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> {
+    /// Does one action whose opening is durable, and returns the events to record.
+    ///
+    /// It cannot fail: whatever goes wrong is one of the events.
+    pub async fn perform(&self, session: &Session, action: &Action) -> Vec<Event> {
+        let span = tracing::info_span!("action", id = action.id, round = action.round, task = ?action.task());
+        let mut events = Vec::new();
+        if let Err(error) =
+            catching(self.dispatch(session, action, &mut events)).instrument(span).await
+        {
+            events.push(Event::Broke { error });
+        }
+        events
+    }
+
+    async fn dispatch(
+        &self,
+        session: &Session,
+        action: &Action,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
+        match &action.work {
+            Work::Decide(_) => {}
+            Work::Survey => events
+                .extend(session.look(action).await?.map(|look| look.event_anyway(Actor::Outsider))),
+            Work::Contract(brief) => {
+                self.plan(session, action, Role::Contract, brief, events).await?
+            }
+            Work::Plan(brief) => self.plan(session, action, Role::Planner, brief, events).await?,
+            Work::Reply(brief) => self.plan(session, action, Role::Reply, brief, events).await?,
+            Work::Execute(brief, step) => {
+                self.execute(session, action, brief, step, events).await?
+            }
+            Work::Check(order) => check(session, action, order, events).await?,
+            Work::Verify(brief, subject) => {
+                self.verify(session, action, brief, subject, events).await?
+            }
+            Work::Save => events.push(session.save(action).await?),
+            Work::Restore(undo) => session.restore(action, undo, events).await?,
+            Work::Wait(delay, error) => {
+                let cx = session.call(action, Role::Executor, None);
+                let waited =
+                    session.contain(&cx, Duration::MAX, cx.wait(*delay, error).map(Ok)).await;
+                events.push(waited.map_or(Event::Abandoned, |()| Event::Waited { delay: *delay }));
+            }
+        }
+        Ok(())
+    }
+
+    async fn plan(
+        &self,
+        session: &Session,
+        action: &Action,
+        role: Role,
+        brief: &Brief,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
+        let planner = &self.parts.planner;
+        let call = session.call(action, role, None);
+        let cx = PlanContext { call: &call, brief };
+        let unusable = |error: Error| Error::new(ErrorKind::Unreadable, error.to_string());
+        let answer = async {
+            Ok(match role {
+                Role::Contract => {
+                    let contract =
+                        Contract::new(planner.contract(&cx).await?.requirements().iter().cloned());
+                    contract.validate().map_err(unusable)?;
+                    Event::Contracted { contract: Arc::new(contract) }
+                }
+                Role::Reply => Event::Replied { text: planner.reply(&cx).await? },
+                _ => {
+                    let decision = planner.plan(&cx).await?;
+                    decision.validate(brief.contract()).map_err(unusable)?;
+                    Event::Planned { decision }
+                }
+            })
+        };
+        let limit = action.left.step_timeout().min(if role == Role::Reply {
+            REPLY_TIMEOUT
+        } else {
+            Duration::MAX
+        });
+        events.push(
+            session
+                .contain(&call, limit, answer)
+                .await
+                .unwrap_or_else(|error| Event::Faulted { role, error }),
+        );
+        if let Some(look) = session.look_after_judge(action).await? {
+            let author = look.author(planner.respects_access() && session.confines());
+            events.extend(look.event(author));
+        }
+        Ok(())
+    }
+
+    async fn execute(
+        &self,
+        session: &Session,
+        action: &Action,
+        brief: &Brief,
+        step: &Step,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
+        let call = session.call(action, Role::Executor, None);
+        let work = async {
+            if let Ruling::Deny(reason) = call.review(Moment::BeforeStep(step)).await {
+                return Err(Error::other(format!("a hook denied it: {reason}")).with_no_effect());
+            }
+            session.services.ensure(&call, &action.services).await;
+            self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
+        };
+        let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
+        let mut trace = Text::from(lock(&call.trace).text());
+        trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
+        if let Ok(claim) = &mut claim {
+            claim.text.fold(MAX_CLAIM_BYTES, self.parts.store.as_ref()).await?;
+        }
+        events.push(Event::Executed { claim, trace });
+        events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
+        Ok(())
+    }
+
+    async fn verify(
+        &self,
+        session: &Session,
+        action: &Action,
+        brief: &Brief,
+        subject: &Subject,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
+        let (verifier, scope) = (&self.parts.verifier, subject.scope);
+        let call = session.call(action, Role::Auditor, Some(scope));
+        let cx = VerifyContext {
+            call: &call,
+            brief,
+            subject,
+            diff: DiffSource::Workspace(session.workspace.as_deref()),
+        };
+        let work = async {
+            session.services.ensure(&call, &action.services).await;
+            verifier.verify(&cx).await
+        };
+        let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
+        let mut observed = None;
+        if let Some(look) = session.look_after_judge(action).await? {
+            let author = look.author(verifier.respects_access() && session.confines());
+            let altered = look.alterations();
+            if author == Actor::Outsider && verdict.is_ok() {
+                // The verdict is about files that are no longer there, through no fault of the verifier.
+                events.push(look.event_anyway(author));
+                return Ok(());
+            }
+            if verdict.is_ok() && !altered.is_empty() {
+                verdict = Err(Error::other(format!(
+                    "the verdict is void, because the verifier changed {altered}"
+                )));
+            }
+            observed = look.event(author);
+        }
+        if let Ok(verdict) = &mut verdict {
+            verdict.fold(self.parts.store.as_ref()).await?;
+        }
+        events.push(match verdict {
+            Ok(verdict) => Event::Judged { scope, verdict, snapshot: action.snapshot.clone() },
+            Err(error) => Event::Faulted { role: Role::Auditor, error },
+        });
+        events.extend(observed);
+        Ok(())
+    }
+}
+
+async fn check(
+    session: &Session,
+    action: &Action,
+    order: &CheckOrder,
+    events: &mut Vec<Event>,
+) -> Result<()> {
+    let cx = session.call(action, Role::Executor, None);
+    let work = async {
+        session.services.ensure(&cx, &action.services).await;
+        checks::run_all(&cx, order).await
+    };
+    events.push(match session.contain(&cx, Duration::MAX, work).await {
+        Ok(checks) => Event::Checked { scope: order.scope, checks: Box::new(checks) },
+        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
+            Event::Abandoned
+        }
+        Err(error) => Event::Broke { error },
+    });
+    events
+        .extend(session.look_after_judge(action).await?.and_then(|look| look.event(Actor::Judge)));
+    Ok(())
+}

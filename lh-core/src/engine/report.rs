@@ -1,0 +1,114 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::{Role, RunId, State, Status, Usage};
+
+/// How a run ended. It serializes as the object that `lh run --json` prints.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    run: RunId,
+    status: Status,
+    reason: String,
+    reply: String,
+    rounds: u32,
+    elapsed: Duration,
+    usage: Usage,
+    usage_by_role: BTreeMap<Role, Usage>,
+}
+
+impl Report {
+    /// The report of a run in this state. One that has no ending is `interrupted`.
+    pub fn new(state: &State) -> Self {
+        let (status, reason) =
+            state.ending().unwrap_or((Status::Interrupted, "the run has not ended"));
+        Self {
+            run: state.setup().run().clone(),
+            status,
+            reason: reason.to_owned(),
+            reply: state.reply(),
+            rounds: state.rounds(),
+            elapsed: state.elapsed(),
+            usage: state.usage(),
+            usage_by_role: state.usage_by_role().collect(),
+        }
+    }
+
+    pub(super) fn failed(self, reason: String) -> Self {
+        Self { status: Status::Failed, reason, ..self }
+    }
+
+    /// The run.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// How it ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Why. For a run that is `waiting`, this is the question.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// The final reply or, if the run did not get that far, what is verified and what is not.
+    pub fn reply(&self) -> &str {
+        &self.reply
+    }
+
+    /// How many rounds were spent.
+    pub fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    /// How much of the time budget was used.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// What all roles used.
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    /// What one role used.
+    pub fn usage_of(&self, role: Role) -> Usage {
+        self.usage_by_role.get(&role).copied().unwrap_or_default()
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let by_role: BTreeMap<String, Value> = self
+            .usage_by_role
+            .iter()
+            .map(|(role, usage)| (role.to_string(), describe(usage)))
+            .collect();
+        let report = json!({
+            "run": self.run,
+            "status": self.status,
+            "reason": self.reason,
+            "reply": self.reply,
+            "rounds": self.rounds,
+            "elapsed_seconds": self.elapsed.as_secs_f64(),
+            "usage": describe(&self.usage),
+            "usage_by_role": by_role,
+        });
+        report.serialize(serializer)
+    }
+}
+
+fn describe(usage: &Usage) -> Value {
+    json!({
+        "calls": usage.calls(),
+        "input_tokens": usage.input_tokens(),
+        "cached_tokens": usage.input_tokens().map(|_| usage.cached_tokens()),
+        "output_tokens": usage.output_tokens(),
+        "estimated_tokens": usage.estimated_tokens(),
+        "cost_usd": usage.cost_usd(),
+    })
+}

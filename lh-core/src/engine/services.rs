@@ -1,0 +1,129 @@
+//! Keeps the services that steps declare running until the run ends.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+
+use crate::sync::lock;
+use crate::{Access, Activity, CallContext, Process, Result, Service};
+
+const READY_TIMEOUT: Duration = Duration::from_secs(60);
+const READY_POLL: Duration = Duration::from_millis(100);
+/// How long a service that names no readiness command is given to come up.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
+const KEPT_OUTPUT_BYTES: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Services {
+    running: tokio::sync::Mutex<HashMap<String, Running>>,
+}
+
+/// Dropping it aborts its task, which drops the process and so ends it.
+struct Running {
+    task: JoinSet<()>,
+    stop: oneshot::Sender<()>,
+    output: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Services {
+    /// Starts each wanted service that is not running, and stops any other.
+    ///
+    /// A service that does not come up is reported and left to the checks: it may well need the
+    /// very step that is about to run.
+    pub(super) async fn ensure(&self, cx: &CallContext, wanted: &[Service]) {
+        let mut running = self.running.lock().await;
+        running.retain(|command, service| {
+            !service.stop.is_closed() && wanted.iter().any(|wanted| wanted.command() == command)
+        });
+        for service in wanted {
+            if running.contains_key(service.command()) {
+                continue;
+            }
+            let trouble = match start(cx, service).await {
+                Ok(started) => {
+                    running
+                        .entry(service.command().to_owned())
+                        .or_insert(started)
+                        .come_up(cx, service)
+                        .await
+                }
+                Err(error) => Some(error.to_string()),
+            };
+            if let Some(trouble) = trouble {
+                cx.report(Activity::Notice(format!(
+                    "The service `{}` did not come up: {trouble}",
+                    service.command()
+                )));
+            }
+        }
+    }
+
+    pub(super) async fn stop(self) {
+        for Running { task, stop, .. } in self.running.into_inner().into_values() {
+            drop(stop);
+            task.join_all().await;
+        }
+    }
+}
+
+async fn start(cx: &CallContext, service: &Service) -> Result<Running> {
+    let process =
+        cx.environment()?.spawn(cx.shell(service.command()).with_access(Access::ReadWrite)).await?;
+    let (stop, stopped) = oneshot::channel();
+    let output = Arc::default();
+    let mut task = JoinSet::new();
+    task.spawn(tend(process, stopped, Arc::clone(&output)));
+    Ok(Running { task, stop, output })
+}
+
+async fn tend(
+    mut process: Box<dyn Process>,
+    mut stopped: oneshot::Receiver<()>,
+    output: Arc<Mutex<Vec<u8>>>,
+) {
+    let (stdout, stderr) =
+        (drain(process.take_stdout(), &output), drain(process.take_stderr(), &output));
+    let life = async {
+        tokio::select! {
+            _ = process.wait() => {}
+            _ = &mut stopped => drop(process.stop().await),
+        }
+    };
+    tokio::join!(stdout, stderr, life);
+}
+
+/// Reads a pipe to its end, so that the service never blocks on it, and keeps the last of it.
+async fn drain(pipe: Option<Box<dyn AsyncRead + Send + Unpin>>, kept: &Mutex<Vec<u8>>) {
+    let Some(mut pipe) = pipe else { return };
+    let mut chunk = Vec::with_capacity(8192);
+    while pipe.read_buf(&mut chunk).await.is_ok_and(|read| read > 0) {
+        let mut kept = lock(kept);
+        kept.append(&mut chunk);
+        let excess = kept.len().saturating_sub(KEPT_OUTPUT_BYTES);
+        kept.drain(..excess);
+    }
+}
+
+impl Running {
+    /// Waits until the service is ready, or says what kept it from that.
+    async fn come_up(&mut self, cx: &CallContext, service: &Service) -> Option<String> {
+        let ready = async {
+            let (Some(probe), Ok(environment)) = (service.ready(), cx.environment()) else {
+                return tokio::time::sleep(SETTLING_TIME).await;
+            };
+            while !environment.run(cx.shell(probe)).await.is_ok_and(|output| output.is_success()) {
+                tokio::time::sleep(READY_POLL).await;
+            }
+        };
+        let trouble = tokio::select! {
+            () = ready => return None,
+            () = self.stop.closed() => "it exited",
+            () = tokio::time::sleep(READY_TIMEOUT) => "it was not ready in time",
+        };
+        Some(format!("{trouble}. {}", String::from_utf8_lossy(&lock(&self.output)).trim()))
+    }
+}

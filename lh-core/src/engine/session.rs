@@ -1,0 +1,142 @@
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::FutureExt;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::services::Services;
+use crate::context::RunContext;
+use crate::sync::lock;
+use crate::{
+    Action, CallContext, Error, ErrorKind, Guard, PathSet, Result, Role, Scope, Setup, Sweep,
+    Tenancy, Workspace,
+};
+
+const MAX_ERROR_BYTES: usize = 2000;
+/// How soon a clock that stood still is read again, so that a long wait does not spin.
+const PAUSED_RECHECK: Duration = Duration::from_secs(1);
+
+/// What one owner holds while it works on a run: the workspace's reservation, and its services.
+pub struct Session {
+    pub(super) shared: Arc<RunContext>,
+    pub(super) workspace: Option<Arc<dyn Workspace>>,
+    pub(super) protected: PathSet,
+    pub(super) services: Services,
+    cancelled: watch::Sender<bool>,
+    _reservation: Option<Guard>,
+}
+
+impl Session {
+    pub(super) async fn open(
+        shared: RunContext,
+        workspace: Option<Arc<dyn Workspace>>,
+        setup: &Setup,
+    ) -> Result<Self> {
+        let protected = PathSet::new(setup.goal.protected())?;
+        let held = [protected.clone(), PathSet::new(setup.goal.included())?];
+        let reservation = match &workspace {
+            Some(workspace) => Some(workspace.acquire(&Tenancy::new(&shared.run, &held)).await?),
+            None => None,
+        };
+        if let Some(environment) = &shared.environment {
+            environment.sweep(&Sweep::at_start(&shared.run, shared.folder.as_deref())).await?;
+        }
+        Ok(Self {
+            shared: Arc::new(shared),
+            workspace,
+            protected,
+            services: Services::default(),
+            cancelled: watch::Sender::new(false),
+            _reservation: reservation,
+        })
+    }
+
+    /// Cuts short the role call, checks or wait under way, and any later one.
+    ///
+    /// The action still looks at the workspace and returns its events.
+    pub fn cancel(&self) {
+        self.cancelled.send_replace(true);
+    }
+
+    /// Ends the run's services, and frees its workspace.
+    pub async fn close(self) {
+        self.services.stop().await;
+    }
+
+    pub(super) fn call(&self, action: &Action, role: Role, scope: Option<Scope>) -> CallContext {
+        self.shared.meter.begin_call(action.left);
+        CallContext {
+            shared: self.shared.clone(),
+            role,
+            scope,
+            round: action.round,
+            position: action.id,
+            left: action.left,
+            escalation: action.escalation,
+            trace: Mutex::default(),
+        }
+    }
+
+    /// Runs plugin code so that a panic, a hang or a stop becomes an error like any other.
+    pub(super) async fn contain<T>(
+        &self,
+        cx: &CallContext,
+        limit: Duration,
+        call: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let mut cancelled = self.cancelled.subscribe();
+        let result = tokio::select! {
+            biased;
+            result = catching(call) => result,
+            _ = cancelled.wait_for(|cancelled| *cancelled) => Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
+            error = self.deadline(cx, limit) => Err(error),
+        };
+        result.map_err(|error| error.shortened(MAX_ERROR_BYTES))
+    }
+
+    /// Ends when the call has used its own time or the run's. Waits for a provider stop the clocks.
+    async fn deadline(&self, cx: &CallContext, limit: Duration) -> Error {
+        let (started, (waited_before, excused_before)) =
+            (Instant::now(), self.shared.meter.paused());
+        loop {
+            let (waited, excused) = self.shared.meter.paused();
+            let of_run = cx
+                .left
+                .time()
+                .saturating_sub(started.elapsed().saturating_sub(excused - excused_before));
+            let of_call =
+                limit.saturating_sub(started.elapsed().saturating_sub(waited - waited_before));
+            if of_run.is_zero() {
+                return Error::new(ErrorKind::Exhausted, "the time budget is spent");
+            }
+            if of_call.is_zero() {
+                let last = lock(&cx.trace)
+                    .last_event()
+                    .map(|event| format!("; its last event was: {event}"));
+                let limit = humantime::format_duration(limit);
+                return Error::new(
+                    ErrorKind::Timeout,
+                    format!("it timed out after {limit}{}", last.unwrap_or_default()),
+                );
+            }
+            let shortest =
+                if self.shared.meter.is_paused() { PAUSED_RECHECK } else { Duration::ZERO };
+            tokio::time::sleep(of_run.min(of_call).max(shortest)).await;
+        }
+    }
+}
+
+pub(super) async fn catching<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(Error::new(
+            ErrorKind::Panic,
+            format!("a plugin panicked: {}", text.unwrap_or("no message")),
+        ))
+    })
+}

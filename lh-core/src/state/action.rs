@@ -1,0 +1,90 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Undo;
+use crate::traits::Subject;
+use crate::{Brief, Budget, Error, Event, Scope, Service, SnapshotId, Step, Task};
+
+/// One thing for a driver to do, with all that doing it needs.
+///
+/// A driver records its [`opening`](Self::opening) and then, if it [has an effect](Self::task),
+/// makes that record durable and calls [`Harness::perform`](crate::Harness::perform).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub(crate) id: u64,
+    pub(crate) round: u32,
+    pub(crate) left: Budget,
+    pub(crate) escalation: u32,
+    pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) head: Option<String>,
+    pub(crate) services: Vec<Service>,
+    pub(crate) work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// A decision, which is done once it is recorded.
+    Decide(Event),
+    Survey,
+    Contract(Brief),
+    Plan(Brief),
+    Execute(Brief, Arc<Step>),
+    Check(CheckOrder),
+    Verify(Brief, Box<Subject>),
+    Save,
+    Restore(Undo),
+    Wait(Duration, Error),
+    Reply(Brief),
+}
+
+/// Which checks to run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CheckOrder {
+    pub(crate) scope: Option<Scope>,
+    /// Each command, and whether it has passed before, so that a failure is worth a second run.
+    pub(crate) user: Vec<(String, bool)>,
+    pub(crate) step: Option<String>,
+    pub(crate) contract: Vec<String>,
+}
+
+impl CheckOrder {
+    pub(super) fn into_work(self) -> Option<Work> {
+        let is_empty = self.user.is_empty() && self.step.is_none() && self.contract.is_empty();
+        (!is_empty).then_some(Work::Check(self))
+    }
+}
+
+impl Action {
+    /// The ledger position of its opening. The same state always gives the same id.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// What it does, or `None` for a decision, which needs only recording.
+    pub fn task(&self) -> Option<Task> {
+        self.kind().ok()
+    }
+
+    /// The event to record before anything else is done.
+    pub fn opening(&self) -> Event {
+        self.kind().map_or_else(Clone::clone, |task| Event::Started { task })
+    }
+
+    fn kind(&self) -> Result<Task, &Event> {
+        Ok(match &self.work {
+            Work::Decide(event) => return Err(event),
+            Work::Survey => Task::Survey,
+            Work::Contract(_) => Task::Contract,
+            Work::Plan(_) => Task::Plan,
+            Work::Execute(..) => Task::Execute,
+            Work::Check(_) => Task::Check,
+            Work::Verify(_, subject) => Task::Verify(subject.scope),
+            Work::Save => Task::Save,
+            Work::Restore(_) => Task::Restore,
+            Work::Wait(..) => Task::Wait,
+            Work::Reply(_) => Task::Reply,
+        })
+    }
+}

@@ -1,0 +1,368 @@
+//! The only way that state changes.
+
+use std::sync::Arc;
+
+use super::calls::is_interruption;
+use super::plan::Attempt;
+use super::progress::Repair;
+use super::talk::Question;
+use super::{Proof, State};
+use crate::{
+    Actor, Budget, Checks, Claim, Decision, DiffSummary, Error, ErrorKind, Event, Observation,
+    Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task, Text, Topic,
+    Verdict,
+};
+
+impl State {
+    /// Advances the state by the ledger's next record.
+    ///
+    /// # Errors
+    /// If the record is not the next one. The state is then unchanged.
+    pub fn apply(&mut self, record: &Record) -> Result<()> {
+        if record.position != self.position || matches!(record.event, Event::Created { .. }) {
+            return Err(Record::damaged(
+                &self.setup.run,
+                self.position,
+                "its record is out of place",
+            ));
+        }
+        self.position += 1;
+        self.round = record.round;
+        self.elapsed = record.elapsed();
+        let outdated = record.answers.is_some_and(|action| self.calls.finish(action));
+        if !(outdated && is_about_the_goal(&record.event)) {
+            self.apply_event(&record.event, record.position, outdated);
+        }
+        if is_news(&record.event) {
+            self.notes.notify(self.plan.rounds, &record.event.describe().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn apply_event(&mut self, event: &Event, position: u64, outdated: bool) {
+        match event {
+            Event::Created { .. } | Event::Alive | Event::Abandoned => {}
+            Event::Resumed { budget, checks } => self.resumed(**budget, checks),
+            Event::Message { text } => self.heard(text),
+            Event::Started { task } => self.started(*task, position),
+            Event::Spent { role, usage, pending } => self.calls.spend(*role, **usage, **pending),
+            Event::Observed { by, observation } => self.observed(*by, observation),
+            Event::Adopted { snapshot, changes } => self.adopted(snapshot, changes),
+            Event::Contracted { contract } => {
+                self.calls.succeed(Role::Contract);
+                self.plan.contract = contract.clone();
+            }
+            Event::Planned { decision } => self.planned(decision),
+            Event::Executed { claim, trace } => self.executed(claim, trace),
+            Event::Checked { scope, checks } => self.checked(*scope, checks, outdated),
+            Event::Judged { scope, verdict, snapshot } => {
+                self.judged(*scope, verdict, snapshot.as_ref())
+            }
+            Event::Unjudged => self.step_accepted(None),
+            Event::Retrying { goal_first } => {
+                self.plan.attempt.take().into_iter().for_each(|attempt| self.plan.retry(attempt));
+                self.plan.done = *goal_first && !self.talk.unplanned;
+            }
+            Event::Faulted { role, error } => self.calls.fail(*role, error),
+            Event::Broke { error } => self.calls.broken = Some(error.clone()),
+            Event::Waited { delay } => self.calls.waited(*delay),
+            Event::Asked { topic, question } => {
+                self.talk.question =
+                    Some(Question { text: question.as_str().into(), topic: Some(*topic) });
+            }
+            Event::Amended { agreed } => self.amended(*agreed),
+            Event::RestoreOrdered { cause, .. } => {
+                self.talk.settle(Topic::ProtectedFiles);
+                self.files.order_restore(*cause);
+            }
+            Event::Saved { snapshot } => {
+                self.files.undo.iter_mut().for_each(|undo| undo.saved = Some(snapshot.clone()))
+            }
+            Event::Restored { cause, .. } => self.restored(*cause),
+            Event::Replied { text } => {
+                self.calls.succeed(Role::Reply);
+                self.proof.reply = Some(text.clone());
+            }
+            Event::Halting { status } => self.halting = Some(*status),
+            Event::Ended { status, reason } => self.ended(*status, reason),
+        }
+    }
+
+    /// Guarantee 2: nothing shown before a change counts after it.
+    fn void_proof(&mut self) {
+        self.proof = Proof::default();
+        self.calls.outdate();
+    }
+
+    fn resumed(&mut self, budget: Budget, checks: &[String]) {
+        let ending = self.ending.take().map(|(status, _)| status);
+        self.files.resume(ending.is_some() && self.calls.is_idle() && self.calls.broken.is_none());
+        self.calls.resume();
+        self.budget = budget;
+        self.halting = None;
+        self.plan.blocked = None;
+        self.proof.checks = None;
+        if ending == Some(Status::Stalled) {
+            self.progress.idle = 0;
+        }
+        if let Some(attempt) = &mut self.plan.attempt {
+            attempt.ending.get_or_insert_with(|| {
+                Err(Error::new(ErrorKind::Cancelled, "the run was interrupted"))
+            });
+        }
+        if !checks.is_empty() {
+            self.goal =
+                Arc::new(checks.iter().fold((*self.goal).clone(), |goal, check| goal.check(check)));
+            self.talk.new_check = true;
+            self.ratchet.measured = false;
+            self.void_proof();
+        }
+    }
+
+    fn heard(&mut self, text: &Arc<str>) {
+        if self.talk.hear(text) {
+            self.void_proof();
+            self.plan.done = false;
+            self.plan.blocked = None;
+            self.plan.new_work = false;
+            self.progress.idle = 0;
+        }
+    }
+
+    fn started(&mut self, task: Task, position: u64) {
+        if task == Task::Execute {
+            self.void_proof();
+            self.files.adoptions = 0;
+            self.files.outside_effects |=
+                self.plan.begin_attempt().is_some_and(|step| step.has_outside_effects());
+        }
+        self.calls.start(position);
+    }
+
+    fn observed(&mut self, by: Actor, seen: &Observation) {
+        self.files.notice(seen);
+        match by {
+            Actor::Executor => {
+                self.files.current = Some(seen.snapshot.clone());
+                self.facts.touch(&seen.changes);
+                if let Some(attempt) = &mut self.plan.attempt {
+                    attempt.changed = !seen.changes.is_empty();
+                    attempt.protected = seen.protected.clone();
+                }
+            }
+            Actor::Judge => self.files.judge_left(seen),
+            Actor::Outsider => {
+                self.files.outsider_left(seen);
+                self.progress.is_new(self.files.start.as_ref());
+                if seen.protected.is_empty() {
+                    self.talk.settle(Topic::ProtectedFiles);
+                }
+            }
+        }
+    }
+
+    fn adopted(&mut self, snapshot: &SnapshotId, changes: &DiffSummary) {
+        self.void_proof();
+        self.talk.settle(Topic::ProtectedFiles);
+        self.files.adopt(snapshot, self.plan.is_mid_step());
+        self.facts.touch(changes);
+        self.facts.age();
+        if self.files.accepted == self.files.current {
+            self.facts.take_touched();
+        }
+        self.ratchet.measured = false;
+        self.progress.repair = Repair::default();
+        if let Some(attempt) = &mut self.plan.attempt {
+            *attempt = Attempt { changed: true, checked: false, check: None, ..attempt.clone() };
+        }
+    }
+
+    fn planned(&mut self, decision: &Decision) {
+        self.calls.succeed(Role::Planner);
+        self.talk.unplanned = false;
+        self.proof.checks = None;
+        self.plan.queue.clear();
+        match decision {
+            Decision::Work(steps) => self.plan.queue.extend(steps.iter().cloned().map(Arc::new)),
+            Decision::Done => self.plan.done = true,
+            Decision::Ask(text) => {
+                self.talk.question = Some(Question { text: text.as_str().into(), topic: None })
+            }
+            Decision::Amend(amendment) => self.plan.amendment = Some(amendment.clone()),
+            Decision::Blocked(reason) => {
+                self.plan.blocked = Some(reason.clone());
+                self.plan.new_work = false;
+            }
+        }
+    }
+
+    fn executed(&mut self, claim: &Result<Claim>, trace: &Text) {
+        match claim {
+            Err(error) if is_interruption(error) => self.calls.fail(Role::Executor, error),
+            _ => self.calls.succeed(Role::Executor),
+        }
+        self.plan.claim = claim.as_ref().ok().cloned();
+        self.plan.trace = trace.clone();
+        if let Some(attempt) = &mut self.plan.attempt {
+            attempt.ending = Some(claim.clone());
+        }
+    }
+
+    fn checked(&mut self, scope: Option<Scope>, checks: &Checks, outdated: bool) {
+        let snapshot = self.files.current.as_ref();
+        let Some(scope) = scope else {
+            return self.ratchet.measure(&checks.user, snapshot);
+        };
+        if !checks.user.is_empty() {
+            self.ratchet.record(&checks.user, snapshot);
+        }
+        if let Some(attempt) = &mut self.plan.attempt {
+            attempt.checked = true;
+            attempt.check.clone_from(&checks.step);
+        }
+        if scope == Scope::Goal && !outdated {
+            self.progress.contract_checked(&checks.contract);
+            self.proof.checks = Some(Checks { step: None, ..checks.clone() });
+        }
+    }
+
+    fn judged(&mut self, scope: Scope, verdict: &Verdict, snapshot: Option<&SnapshotId>) {
+        self.calls.succeed(Role::Auditor);
+        if snapshot != self.files.current.as_ref() {
+            return;
+        }
+        match (scope, verdict.is_pass()) {
+            (Scope::Step, true) => self.step_accepted(Some(verdict)),
+            (Scope::Step, false) => self.step_failed(verdict),
+            (Scope::Goal, true) => {
+                self.proof.passed = true;
+                self.plan.queue.clear();
+                self.plan.new_work = false;
+                self.progress.setbacks = 0;
+                self.notes.supersede(Scope::Goal);
+                self.move_base();
+            }
+            (Scope::Goal, false) => {
+                self.proof = Proof::default();
+                self.plan.done = false;
+                self.progress.idle += u32::from(!std::mem::take(&mut self.plan.new_work));
+                self.progress.setbacks += 1;
+                self.notes.fail(self.round, scope, None, verdict);
+            }
+            (Scope::Amendment, agreed) => self.talk.consent = Some((Topic::Amendment, agreed)),
+        }
+    }
+
+    /// Guarantee 1: the work is kept either way, and only a passing verdict makes it a fact.
+    fn step_accepted(&mut self, pass: Option<&Verdict>) {
+        let Some(Attempt { step, ending, changed, .. }) = self.plan.attempt.take() else { return };
+        let files = self.move_base();
+        let (round, snapshot) = (self.plan.rounds, self.files.current.as_ref());
+        let new_state = changed && self.progress.is_new(snapshot);
+        let acts_unseen = snapshot.is_none() || step.has_outside_effects();
+        let advanced = if let Some(verdict) = pass {
+            let evidence: &str = verdict.evidence();
+            self.facts.add(round, step.instruction(), evidence, files);
+            self.notes.round(round, &step, Some(Outcome::Pass), None);
+            self.progress.setbacks = 0;
+            let new_fact = self.progress.is_new((
+                step.instruction(),
+                snapshot,
+                acts_unseen.then_some(evidence),
+            ));
+            new_state || (new_fact && !changed)
+        } else {
+            let claim = match ending {
+                Some(Ok(claim)) => claim.text,
+                Some(Err(error)) => format!("(it did not finish) {error}").into(),
+                None => Text::default(),
+            };
+            let new_claim = acts_unseen && self.progress.is_new(("claim", &*claim));
+            self.notes.round(round, &step, None, Some(claim));
+            new_state || new_claim
+        };
+        self.progress.tick(advanced);
+        self.plan.done = step.is_last() && self.plan.queue.is_empty() && !self.talk.unplanned;
+    }
+
+    fn step_failed(&mut self, verdict: &Verdict) {
+        let Some(attempt) = self.plan.attempt.take() else { return };
+        self.notes.fail(self.round, Scope::Step, Some(&attempt.step), verdict);
+        if attempt.was_interrupted() && attempt.protected.is_empty() {
+            return self.plan.retry(attempt);
+        }
+        self.plan.queue.clear();
+        self.notes.round(self.plan.rounds, &attempt.step, Some(verdict.outcome()), None);
+        self.progress.step_failed(verdict);
+        let new_state = attempt.changed && self.progress.is_new(self.files.current.as_ref());
+        let new_failure = verdict.outcome() != Outcome::Fail
+            || self.progress.is_new_failure(&attempt.step, verdict);
+        self.progress.tick(new_state && new_failure);
+    }
+
+    /// Makes the current snapshot the base, and returns the files that this accepts.
+    fn move_base(&mut self) -> std::collections::BTreeSet<std::path::PathBuf> {
+        self.files.accept();
+        self.ratchet.accept();
+        self.progress.repair = Repair::default();
+        self.notes.supersede(Scope::Step);
+        self.facts.age();
+        self.facts.take_touched()
+    }
+
+    fn amended(&mut self, agreed: bool) {
+        self.talk.settle(Topic::Amendment);
+        self.progress.tick(false);
+        if let Some(amendment) = self.plan.amendment.take().filter(|_| agreed) {
+            self.talk.new_check |= amendment.added().iter().any(|added| added.check().is_some());
+            self.plan.contract = Arc::new(self.plan.contract.amended(&amendment));
+            self.void_proof();
+        }
+    }
+
+    fn restored(&mut self, cause: RestoreCause) {
+        self.files.restored(cause);
+        if cause == RestoreCause::Rollback {
+            self.void_proof();
+            self.ratchet.roll_back();
+            self.facts.take_touched();
+            self.progress.repair = Repair::default();
+        }
+    }
+
+    fn ended(&mut self, status: Status, reason: &str) {
+        self.ending = Some((status, reason.to_owned()));
+        if matches!(status, Status::Complete | Status::Unverified) {
+            self.talk.finished = true;
+        }
+        if status == Status::Complete {
+            (self.talk.follow_up, self.talk.new_check) = (false, false);
+        }
+    }
+}
+
+/// Whether an event answers for the goal as it stood, and so is void once that has changed.
+fn is_about_the_goal(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Planned { .. }
+            | Event::Replied { .. }
+            | Event::Judged { scope: Scope::Goal | Scope::Amendment, .. }
+    )
+}
+
+/// Whether the next briefs should mention an event.
+fn is_news(event: &Event) -> bool {
+    match event {
+        Event::Executed { claim: Err(error), .. } => {
+            !error.had_no_effect() && !is_interruption(error)
+        }
+        Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
+        Event::Judged { scope, .. } => *scope == Scope::Amendment,
+        Event::Adopted { .. }
+        | Event::Retrying { .. }
+        | Event::Amended { .. }
+        | Event::RestoreOrdered { .. } => true,
+        _ => false,
+    }
+}

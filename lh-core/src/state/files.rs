@@ -1,0 +1,140 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
+
+const MAX_LEFT_OUT: usize = 100;
+
+/// What the run knows of its workspace. Every snapshot is `None` where there is none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Files {
+    pub(super) start: Option<SnapshotId>,
+    /// What a rollback returns to.
+    pub(super) base: Option<SnapshotId>,
+    /// Where a step's diff starts. It trails the base when a half-done step was adopted.
+    pub(super) accepted: Option<SnapshotId>,
+    pub(super) current: Option<SnapshotId>,
+    pub(super) head: Option<String>,
+    pub(super) base_head: Option<String>,
+    /// Paths left out since the start, and how many of the latest came after the accepted work.
+    pub(super) left_out: Vec<LeftOut>,
+    newly_left_out: usize,
+    /// Work since the base acted outside the workspace.
+    pub(super) outside_effects: bool,
+    pub(super) surveyed: bool,
+    /// No role has had the workspace unobserved, so whatever differs next is a person's doing.
+    pub(super) trusted: bool,
+    pub(super) foreign: Option<Foreign>,
+    /// Adoptions since the latest step or resume.
+    pub(super) adoptions: u32,
+    pub(super) undo: Option<Undo>,
+}
+
+/// Someone else's changes, not adopted yet.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Foreign {
+    pub(super) snapshot: SnapshotId,
+    pub(super) changes: DiffSummary,
+    /// The protected paths among them that the user must confirm.
+    pub(super) suspect: DiffSummary,
+}
+
+/// A restore that has been decided.
+///
+/// Only the paths that differ between `from` and `target` are restored, so whatever else a person
+/// edits in the meantime survives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Undo {
+    pub(crate) cause: RestoreCause,
+    pub(crate) from: SnapshotId,
+    pub(crate) target: SnapshotId,
+    pub(crate) saved: Option<SnapshotId>,
+}
+
+impl Files {
+    pub(super) fn notice(&mut self, seen: &Observation) {
+        self.head.clone_from(&seen.head);
+        if self.start.is_some() {
+            self.left_out.extend(seen.left_out.iter().cloned());
+            self.left_out.drain(..self.left_out.len().saturating_sub(MAX_LEFT_OUT));
+            self.newly_left_out =
+                (self.newly_left_out + seen.left_out.len()).min(self.left_out.len());
+        }
+    }
+
+    pub(super) fn left_out_by_step(&self) -> &[LeftOut] {
+        &self.left_out[self.left_out.len() - self.newly_left_out..]
+    }
+
+    pub(super) fn judge_left(&mut self, seen: &Observation) {
+        if let (Some(current), false) = (&self.current, seen.changes.is_empty()) {
+            let (from, saved) = (seen.snapshot.clone(), Some(seen.snapshot.clone()));
+            self.undo =
+                Some(Undo { cause: RestoreCause::Judge, from, target: current.clone(), saved });
+        }
+    }
+
+    pub(super) fn outsider_left(&mut self, seen: &Observation) {
+        self.surveyed = true;
+        let trusted = std::mem::take(&mut self.trusted);
+        if self.start.is_none() {
+            self.start = Some(seen.snapshot.clone());
+            self.current = Some(seen.snapshot.clone());
+            self.accept();
+        }
+        self.foreign = (!seen.changes.is_empty()).then(|| Foreign {
+            snapshot: seen.snapshot.clone(),
+            changes: seen.changes.clone(),
+            suspect: if trusted { DiffSummary::default() } else { seen.protected.clone() },
+        });
+    }
+
+    pub(super) fn adopt(&mut self, snapshot: &SnapshotId, is_mid_step: bool) {
+        let nothing_to_judge = !is_mid_step && self.accepted == self.current;
+        self.foreign = None;
+        self.adoptions += 1;
+        self.current = Some(snapshot.clone());
+        if nothing_to_judge { self.accept() } else { self.move_base() }
+    }
+
+    pub(super) fn accept(&mut self) {
+        self.accepted.clone_from(&self.current);
+        self.newly_left_out = 0;
+        self.move_base();
+    }
+
+    fn move_base(&mut self) {
+        self.base.clone_from(&self.current);
+        self.base_head.clone_from(&self.head);
+        self.outside_effects = false;
+    }
+
+    pub(super) fn order_restore(&mut self, cause: RestoreCause) {
+        let (from, target) = match cause {
+            RestoreCause::Unconfirmed => {
+                (self.foreign.take().map(|foreign| foreign.snapshot), self.current.clone())
+            }
+            RestoreCause::Rollback | RestoreCause::Judge => {
+                (self.current.clone(), self.base.clone())
+            }
+        };
+        self.undo =
+            from.zip(target).map(|(from, target)| Undo { cause, from, target, saved: None });
+    }
+
+    pub(super) fn restored(&mut self, cause: RestoreCause) {
+        self.undo = None;
+        if cause == RestoreCause::Rollback {
+            self.current.clone_from(&self.base);
+            self.move_base();
+        }
+    }
+
+    pub(super) fn resume(&mut self, after_clean_stop: bool) {
+        self.surveyed = false;
+        self.adoptions = 0;
+        self.trusted = after_clean_stop && self.foreign.is_none();
+        if let Some(undo) = &mut self.undo {
+            undo.saved = None;
+        }
+    }
+}

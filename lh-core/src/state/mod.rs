@@ -1,0 +1,205 @@
+//! The loop as a state machine that does no I/O and reads no clock.
+//!
+//! `next.rs` holds the whole policy, and `apply.rs` the only way that state changes. The other
+//! files each keep one part of the state.
+
+mod action;
+mod apply;
+mod briefing;
+mod calls;
+mod facts;
+mod files;
+mod judging;
+mod next;
+mod notes;
+mod plan;
+mod progress;
+mod ratchet;
+mod talk;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use action::Action;
+pub(crate) use action::{CheckOrder, Work};
+pub(crate) use files::Undo;
+
+use crate::ledger::check_format;
+use crate::{
+    Budget, Checks, ContextStore, Contract, Event, Goal, Record, Result, Role, RunId, Scope, Setup,
+    SnapshotId, Status, Usage,
+};
+
+const RECORDS_PER_READ: usize = 2048;
+
+/// Everything that is known about a run. It is a pure function of the run's ledger.
+///
+/// A driver asks for the [`next`](Self::next) actions, performs them, and
+/// [`apply`](Self::apply)s the records that result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    setup: Arc<Setup>,
+    goal: Arc<Goal>,
+    budget: Budget,
+    position: u64,
+    round: u32,
+    elapsed: Duration,
+    calls: calls::Calls,
+    talk: talk::Talk,
+    plan: plan::Plan,
+    files: files::Files,
+    ratchet: ratchet::Ratchet,
+    facts: facts::Facts,
+    progress: progress::Progress,
+    notes: notes::Notes,
+    proof: Proof,
+    halting: Option<Status>,
+    ending: Option<(Status, String)>,
+}
+
+/// What shows that the goal is done. Any change to the goal or the workspace voids it.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Proof {
+    checks: Option<Checks>,
+    passed: bool,
+    reply: Option<String>,
+}
+
+impl State {
+    /// The state after a ledger's first record.
+    ///
+    /// # Errors
+    /// If that is not an [`Event::Created`] of a known format.
+    pub fn new(first: &Record) -> Result<Self> {
+        let (0, Event::Created { format, setup }) = (first.position, &first.event) else {
+            return Err(crate::Error::new(
+                crate::ErrorKind::Corrupt,
+                "a ledger must begin with its run's creation",
+            ));
+        };
+        check_format(&setup.run, u64::from(*format))?;
+        Ok(Self {
+            setup: setup.clone(),
+            goal: setup.goal.clone(),
+            budget: setup.budget,
+            position: 1,
+            round: 0,
+            elapsed: Duration::ZERO,
+            calls: calls::Calls::default(),
+            talk: talk::Talk::default(),
+            plan: plan::Plan::default(),
+            files: files::Files::default(),
+            ratchet: ratchet::Ratchet::default(),
+            facts: facts::Facts::default(),
+            progress: progress::Progress::default(),
+            notes: notes::Notes::default(),
+            proof: Proof::default(),
+            halting: None,
+            ending: None,
+        })
+    }
+
+    /// Replays a run's ledger from a store. It needs no lease.
+    pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
+        let first = store.read(run, 0, 1).await?;
+        let mut state =
+            Self::new(first.first().ok_or_else(|| Record::damaged(run, 0, "it is missing"))?)?;
+        loop {
+            let records = store.read(run, state.position, RECORDS_PER_READ).await?;
+            records.iter().try_for_each(|record| state.apply(record))?;
+            if records.len() < RECORDS_PER_READ {
+                return Ok(state);
+            }
+        }
+    }
+
+    /// What was fixed at the start.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// The goal, with any checks that the user added later.
+    pub fn goal(&self) -> &Goal {
+        &self.goal
+    }
+
+    /// The contract in force.
+    pub fn contract(&self) -> &Contract {
+        &self.plan.contract
+    }
+
+    /// The total budget in force.
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    /// The position of the next record.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// How many rounds have been spent.
+    pub fn rounds(&self) -> u32 {
+        self.plan.rounds
+    }
+
+    /// How much of the time budget has been used.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// What all roles have used.
+    pub fn usage(&self) -> Usage {
+        self.calls.total
+    }
+
+    /// What each role has used.
+    pub fn usage_by_role(&self) -> impl Iterator<Item = (Role, Usage)> {
+        self.calls.by_role.iter().map(|(role, usage)| (*role, *usage))
+    }
+
+    /// The workspace as the run last accepted or left it.
+    pub fn snapshot(&self) -> Option<&SnapshotId> {
+        self.files.current.as_ref()
+    }
+
+    /// How the run ended and why, unless it is running or its owner died.
+    pub fn ending(&self) -> Option<(Status, &str)> {
+        self.ending.as_ref().map(|(status, reason)| (*status, reason.as_str()))
+    }
+
+    /// The question that waits for the user.
+    pub fn question(&self) -> Option<&str> {
+        self.talk.question.as_ref().map(|question| &*question.text)
+    }
+
+    /// The final reply if one was written, and otherwise a summary made from the facts.
+    pub fn reply(&self) -> String {
+        self.proof.reply.clone().unwrap_or_else(|| self.brief(Role::Reply).summary())
+    }
+
+    pub(crate) fn mail_taken(&self) -> u64 {
+        self.talk.taken
+    }
+
+    /// The round that a record of `event` belongs to.
+    pub(crate) fn round_of(&self, event: &Event) -> u32 {
+        use crate::Task::{Execute, Plan};
+        match event {
+            Event::Started { task: Plan | Execute } => self.round.max(self.plan.next_round()),
+            _ => self.round,
+        }
+    }
+
+    fn budget_left(&self) -> Budget {
+        self.budget.less(self.plan.next_round() - 1, self.elapsed, &self.calls.total)
+    }
+
+    fn has_workspace(&self) -> bool {
+        self.setup.folder.is_some()
+    }
+
+    fn has_verifier(&self, scope: Scope) -> bool {
+        self.setup.verified_scopes.contains(&scope)
+    }
+}

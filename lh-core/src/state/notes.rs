@@ -1,0 +1,75 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::{Failure, Outcome, RoundNote, Scope, Step, Text, Verdict, excerpt};
+
+const MAX_ROUNDS: usize = 6;
+const MAX_NOTICES: usize = 6;
+const MAX_STEP_BYTES: usize = 200;
+const MAX_FAILED_STEP_BYTES: usize = 1000;
+const MAX_NOTICE_BYTES: usize = 800;
+
+/// The recent past, as briefs tell it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Notes {
+    pub(super) rounds: VecDeque<Arc<RoundNote>>,
+    /// At most one for each scope, oldest first.
+    pub(super) failures: Vec<Failure>,
+    notices: VecDeque<(u32, Arc<str>)>,
+}
+
+impl Notes {
+    pub(super) fn round(
+        &mut self,
+        round: u32,
+        step: &Step,
+        outcome: Option<Outcome>,
+        claim: Option<Text>,
+    ) {
+        if self.rounds.len() == MAX_ROUNDS {
+            self.rounds.pop_front();
+        }
+        let step = excerpt(step.instruction(), MAX_STEP_BYTES).into();
+        self.rounds.push_back(Arc::new(RoundNote { round, step, outcome, claim }));
+    }
+
+    pub(super) fn fail(
+        &mut self,
+        round: u32,
+        scope: Scope,
+        step: Option<&Step>,
+        verdict: &Verdict,
+    ) {
+        self.failures.retain(|failure| failure.scope != scope);
+        let step = step.map(|step| excerpt(step.instruction(), MAX_FAILED_STEP_BYTES).into());
+        self.failures.push(Failure {
+            round,
+            scope,
+            step,
+            verdict: Arc::new(verdict.clone()),
+            superseded: false,
+        });
+    }
+
+    pub(super) fn supersede(&mut self, scope: Scope) {
+        self.failures
+            .iter_mut()
+            .filter(|failure| failure.scope == scope)
+            .for_each(|failure| failure.superseded = true);
+    }
+
+    pub(super) fn latest_open_failure(&self) -> Option<&Failure> {
+        self.failures.iter().rfind(|failure| !failure.superseded)
+    }
+
+    pub(super) fn notify(&mut self, round: u32, text: &str) {
+        if self.notices.len() == MAX_NOTICES {
+            self.notices.pop_front();
+        }
+        self.notices.push_back((round, excerpt(text, MAX_NOTICE_BYTES).into()));
+    }
+
+    pub(super) fn notices_since(&self, round: u32) -> impl Iterator<Item = Arc<str>> {
+        self.notices.iter().filter(move |(given, _)| *given >= round).map(|(_, text)| text.clone())
+    }
+}

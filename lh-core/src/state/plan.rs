@@ -1,0 +1,86 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::calls::is_interruption;
+use crate::{Amendment, CheckResult, Claim, Contract, DiffSummary, Result, Service, Step, Text};
+
+const MAX_SERVICES: usize = 8;
+
+/// What the planner has decided, and how far the work on it has got.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Plan {
+    pub(super) contract: Arc<Contract>,
+    pub(super) amendment: Option<Amendment>,
+    pub(super) queue: VecDeque<Arc<Step>>,
+    pub(super) attempt: Option<Attempt>,
+    pub(super) done: bool,
+    pub(super) blocked: Option<String>,
+    pub(super) rounds: u32,
+    /// The latest round was cut short, so the next attempt takes its number.
+    repeats_round: bool,
+    pub(super) new_work: bool,
+    pub(super) services: Vec<Service>,
+    pub(super) claim: Option<Claim>,
+    pub(super) trace: Text,
+}
+
+/// A step that has started and has no verdict yet.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Attempt {
+    pub(super) step: Arc<Step>,
+    pub(super) ending: Option<Result<Claim>>,
+    pub(super) changed: bool,
+    pub(super) protected: DiffSummary,
+    pub(super) checked: bool,
+    pub(super) check: Option<CheckResult>,
+}
+
+impl Attempt {
+    pub(super) fn was_interrupted(&self) -> bool {
+        matches!(&self.ending, Some(Err(error)) if is_interruption(error))
+    }
+}
+
+impl Plan {
+    pub(super) fn next_round(&self) -> u32 {
+        self.rounds.saturating_add(u32::from(!self.repeats_round)).max(1)
+    }
+
+    pub(super) fn begin_attempt(&mut self) -> Option<&Step> {
+        let step = self.queue.pop_front()?;
+        self.rounds = self.next_round();
+        self.repeats_round = false;
+        self.new_work = true;
+        self.services = self.services_with(&step);
+        let attempt = Attempt {
+            step,
+            ending: None,
+            changed: false,
+            protected: DiffSummary::default(),
+            checked: false,
+            check: None,
+        };
+        Some(&self.attempt.insert(attempt).step)
+    }
+
+    /// Puts a step that was cut short back at the front, at no cost in rounds.
+    pub(super) fn retry(&mut self, attempt: Attempt) {
+        self.queue.push_front(attempt.step);
+        self.repeats_round = true;
+    }
+
+    pub(super) fn is_mid_step(&self) -> bool {
+        self.attempt.is_some() || self.repeats_round
+    }
+
+    /// The services that run once `step` has started. Past the limit, the oldest makes way.
+    pub(super) fn services_with(&self, step: &Step) -> Vec<Service> {
+        let mut services = self.services.clone();
+        if let Some(service) = step.service() {
+            services.retain(|known| known.command() != service.command());
+            services.push(service.clone());
+            services.drain(..services.len().saturating_sub(MAX_SERVICES));
+        }
+        services
+    }
+}

@@ -1,0 +1,211 @@
+//! Guarantees 1 and 2: a claim is not a fact, and complete means verified now.
+
+use lh_core::*;
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn only_a_pass_makes_a_fact_or_completes_a_run() {
+    type Answer = fn() -> Result<Verdict>;
+    let answers: [(&str, Answer); 6] = [
+        ("fail", || Ok(Verdict::fail("no"))),
+        ("inconclusive", || Ok(Verdict::inconclusive("cannot tell"))),
+        ("unreadable", || Err(Error::new(ErrorKind::Unreadable, "gibberish"))),
+        ("io error", || Err(std::io::Error::other("no such file").into())),
+        ("panic", || panic!("the verifier broke")),
+        ("blocking defect", || {
+            let minor = (0..50).map(|_| Defect::minor(DefectKind::Unfinished, "x".repeat(900)));
+            let verdict = minor.fold(Verdict::pass("fine"), Verdict::with_defect);
+            Ok(verdict.with_defect(Defect::blocking(DefectKind::Faked, "a stub")))
+        }),
+    ];
+    for (name, answer) in answers {
+        let cast = Cast::new().judging(STEP_AND_GOAL).verifies(move |_, _| answer());
+        let report = cast.run("goal").await;
+        assert_eq!(report.status(), Status::Stalled, "{name}");
+        assert!(
+            cast.seen(Role::Planner).iter().all(|seen| seen.brief.facts().is_empty()),
+            "{name}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_verifier_that_hangs_is_tried_three_times_and_never_passes() {
+    let cast = Cast::new()
+        .decides([Decision::Done, Decision::Blocked("give up".into())])
+        .lingers(only(Role::Auditor, FOR_EVER));
+    let report = cast.run("goal").await;
+    assert_eq!((report.status(), cast.calls(Role::Auditor)), (Status::Blocked, 3));
+    assert_contains(&cast.last_brief(Role::Planner), "timed out after 30m");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_nobody_judged_hands_on_an_untrusted_claim_and_no_fact() {
+    let cast = Cast::new();
+    cast.run("goal").await;
+    let brief = cast.seen(Role::Planner).pop().unwrap().brief;
+    assert_eq!(brief.facts(), []);
+    assert_contains(&brief.to_string(), "Claim (untrusted): All done.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_check_decides_the_step_and_saves_the_verifiers_call() {
+    let step = Step::new("work").with_check("has result");
+    let decisions = [Decision::Work(vec![step, "later".into()]), Decision::Blocked("stop".into())];
+    let cast = Cast::new().judging(STEP_AND_GOAL).decides(decisions);
+    cast.run("goal").await;
+    assert_eq!((cast.calls(Role::Executor), cast.calls(Role::Auditor)), (1, 0));
+    assert_contains(&cast.last_brief(Role::Planner), "output of has result");
+}
+
+#[tokio::test(start_paused = true)]
+async fn step_verdicts_and_the_goal_verdict_are_separate() {
+    let cast = Cast::new()
+        .judging(STEP_AND_GOAL)
+        .obeys()
+        .decides([steps(&["write a", "write b", "write c"])]);
+    let report = cast.run("goal").await;
+    let judged: Vec<_> =
+        cast.seen(Role::Auditor).iter().map(|seen| (seen.round, seen.scope.unwrap())).collect();
+    assert_eq!(judged, [(1, Scope::Step), (2, Scope::Step), (3, Scope::Step), (3, Scope::Goal)]);
+    assert_eq!(
+        (report.status(), report.rounds(), report.reply()),
+        (Status::Complete, 3, "A written reply.")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_passing_verifier_cannot_outvote_a_user_check() {
+    for check in ["false", "hang"] {
+        let cast = Cast::new().decides([]);
+        let report = cast.run(Goal::new("goal").check("true").check(check)).await;
+        assert_eq!((report.status(), cast.calls(Role::Auditor)), (Status::Stalled, 0), "{check}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn goal_checks_rerun_where_step_results_are_reused() {
+    let cast = Cast::new().obeys().decides([steps(&["look", "write a", "look"])]);
+    let report = cast.run(Goal::new("goal").check("has a")).await;
+    assert_eq!(report.status(), Status::Complete);
+    assert_eq!(
+        cast.world.runs_of("has a"),
+        3,
+        "at the start, after the one change, and for the goal"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_last_step_and_the_goal_share_one_run_of_the_checks() {
+    let last = |instruction: &str| Decision::step(Step::new(instruction).then_done());
+    let cast = Cast::new().judging(&[]).obeys().decides([last("write wrong"), last("write a")]);
+    let report = cast.run(Goal::new("goal").check("has a")).await;
+    assert_eq!(
+        (report.status(), cast.calls(Role::Planner), cast.world.runs_of("has a")),
+        (Status::Complete, 2, 3)
+    );
+    assert_contains(&cast.last_brief(Role::Executor), "output of has a");
+}
+
+#[tokio::test(start_paused = true)]
+async fn checks_that_passed_all_along_do_not_finish_a_step_that_crashed() {
+    let cast = Cast::new()
+        .judging(&[])
+        .plans(|_, _| Ok(Decision::step(Step::new("refactor").then_done())))
+        .executes(|_, _| Err(Error::other("exit code 1")));
+    let report = cast.run(Goal::new("goal").check("true")).await;
+    assert_eq!(report.status(), Status::Stalled);
+    assert_contains(report.reason(), "exit code 1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_after_completion_is_verified_again_on_resume() {
+    let cast = Cast::new().obeys().decides([steps(&["write a"])]);
+    let engine = cast.engine();
+    let first = engine.run(Goal::new("goal").check("has a")).await.unwrap();
+    assert_eq!(
+        resumed(&engine, first.run()).await,
+        first,
+        "an untouched run is not worked on again"
+    );
+    cast.world.remove("a");
+    assert_eq!(resumed(&engine, first.run()).await.status(), Status::Stalled);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_cannot_be_verified_or_enforced_is_refused() {
+    let cast = Cast::new();
+    let unverified = Policy::default().without_verification();
+    let cases = [
+        (Cast::new().judging(&[Scope::Step]).engine(), Goal::new("goal"), "nothing could verify"),
+        (cast.without_files().build(), Goal::new("goal").check("true"), "need an environment"),
+        (cast.without_files().build(), Goal::new("goal").protect("tests/**"), "need a workspace"),
+        (
+            cast.builder().policy(unverified).build(),
+            Goal::new("goal").check("true"),
+            "verification is off",
+        ),
+        (cast.engine(), Goal::new("goal").protect("../x"), "outside the workspace"),
+        (cast.engine(), Goal::new("goal").protect("a[b"), "malformed"),
+        (cast.engine(), Goal::new("goal").check(" "), "a check is empty"),
+        (cast.engine(), Goal::new(" \n"), "the goal is empty"),
+        (cast.engine(), Goal::new("x".repeat(Goal::MAX_BYTES + 1)), "the limit is 524288"),
+        (
+            cast.builder().budget(Budget::default().with_rounds(0)).build(),
+            Goal::new("goal"),
+            "above zero",
+        ),
+    ];
+    for (engine, goal, why) in cases {
+        let error = engine.run(goal).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Invalid);
+        assert_contains(&error.to_string(), why);
+        assert_eq!(engine.store().list().await.unwrap(), []);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_verification_the_best_ending_is_unverified() {
+    let cast = Cast::new();
+    let report = cast
+        .builder()
+        .policy(Policy::default().without_verification())
+        .build()
+        .run("goal")
+        .await
+        .unwrap();
+    assert_eq!((report.status(), cast.calls(Role::Auditor)), (Status::Unverified, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_hangs_is_made_from_the_facts() {
+    let cast = Cast::new().judging(STEP_AND_GOAL).lingers(only(Role::Reply, FOR_EVER));
+    let report = cast.run("goal").await;
+    assert_eq!(
+        (report.status(), report.reply()),
+        (Status::Complete, "Verified:\n- Round 1: work\n  Evidence: seen")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_a_hook_denies_fails_without_running() {
+    struct NoDeploys;
+    #[async_trait]
+    impl Hook for NoDeploys {
+        async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling> {
+            match cx.moment() {
+                Moment::BeforeStep(step) if step.instruction() == "deploy" => {
+                    Ok(Ruling::Deny("not on Fridays".into()))
+                }
+                _ => Err(Error::other("the policy server is down")),
+            }
+        }
+    }
+    let decisions = [steps(&["deploy"]), steps(&["build"]), Decision::Blocked("stop".into())];
+    let cast = Cast::new().judging(STEP_AND_GOAL).decides(decisions);
+    cast.builder().hook(NoDeploys).build().run("goal").await.unwrap();
+    assert_eq!((cast.calls(Role::Executor), cast.calls(Role::Auditor)), (0, 0));
+    assert_contains(&cast.seen(Role::Planner)[1].brief.to_string(), "not on Fridays");
+    assert_contains(&cast.last_brief(Role::Planner), "the policy server is down");
+}

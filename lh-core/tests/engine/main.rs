@@ -1,0 +1,15 @@
+//! Tests of the engine, with scripted plugins and a simulated workspace and clock.
+//!
+//! The `lh-cli` tests hold the same engine to real files and processes.
+#![cfg(test)]
+
+mod briefs;
+mod budgets;
+mod chaos;
+mod completion;
+mod contract;
+mod json;
+mod ledger;
+mod steering;
+mod support;
+mod world;
