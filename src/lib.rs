@@ -1,1 +1,43 @@
-//! Keeps an AI agent working until a goal is verified done.
+//! Keeps an AI agent working, for hours if need be, until a goal is *verified* done.
+//!
+//! The task's state lives in a ledger, outside any context window. Each step gets a fresh context,
+//! and only independent verification changes what the run believes.
+//!
+//! ```no_run
+//! use longhorizon::{Goal, Home, Settings};
+//!
+//! # async fn example() -> longhorizon::Result<()> {
+//! let settings = Settings::new("deepseek:deepseek-v4-pro".parse()?);
+//! let harness = settings.harness("./app", &Home::locate()?).await?;
+//! let report = harness.run(Goal::new("Port the parser").check("cargo test")).await?;
+//! # Ok(()) }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | get a ready harness from agent SPECs | [`Settings`] |
+//! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
+//! | assemble every part | [`Harness::builder`] |
+//! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
+
+mod home;
+mod presets;
+mod settings;
+mod spec;
+
+pub use home::Home;
+#[doc(inline)]
+pub use lh_backends::{api, cli, local, react, roles, tools};
+#[doc(inline)]
+pub use lh_core::*;
+#[doc(inline)]
+pub use lh_memory::{snapshots, sqlite};
+#[doc(inline)]
+pub use lh_verify as verify;
+pub use presets::{Preset, PresetBuilder, PresetHarness};
+pub use settings::{AuditorSpec, Settings};
+pub use spec::AgentSpec;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;

@@ -1,3 +1,27 @@
-//! The `lh` program.
+//! `lh`: a host app that uses only Longhorizon's public API.
 
-fn main() {}
+mod args;
+mod exit;
+mod goal_text;
+mod progress;
+mod run;
+mod runs;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(*args).await,
+        Command::Resume(args) => run::resume(args).await,
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        terminal::note(format_args!("error: {error}"));
+        exit::for_error(&error)
+    }))
+}

@@ -1,0 +1,142 @@
+//! Live progress on stderr: the round, the role, the current tool, verdicts and spending.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use longhorizon::local::DENIED_WRITE_PREFIX;
+use longhorizon::{
+    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Task, Update, Usage, excerpt,
+};
+
+use crate::terminal::note;
+
+const MAX_TOOL_BYTES: usize = 160;
+const MAX_EVENT_BYTES: usize = 900;
+
+pub(crate) struct Progress {
+    began: Instant,
+    spent: Usage,
+    said_once: HashSet<String>,
+}
+
+impl Progress {
+    pub(crate) fn new(spent: Usage) -> Self {
+        Self { began: Instant::now(), spent, said_once: HashSet::new() }
+    }
+
+    pub(crate) fn show(&mut self, update: &Update) {
+        match update {
+            Update::Recorded(record) => self.record(record),
+            Update::Activity { activity, .. } => self.activity(activity),
+            _ => {}
+        }
+    }
+
+    fn record(&mut self, record: &Record) {
+        let event = record.event();
+        match event {
+            Event::Created { setup, .. } => budget(setup.budget()),
+            Event::Resumed { budget: total, .. } => budget(total),
+            Event::Spent { usage, .. } => self.spent += **usage,
+            Event::Started { task, .. } => self.started(*task, record.round()),
+            Event::Observed { by, observation, .. } if !observation.left_out().is_empty() => {
+                let paths = LeftOut::list(observation.left_out());
+                self.once(format!("Left out of snapshots, so not restorable: {paths}"));
+                if *by == Actor::Executor {
+                    self.describe(event);
+                }
+            }
+            Event::Checked { checks, .. } => self.checked(checks),
+            Event::Ended { .. } | Event::Message { .. } => {}
+            _ => self.describe(event),
+        }
+    }
+
+    fn started(&self, task: Task, round: u32) {
+        let doing = match task {
+            Task::Contract => "planner, drawing the contract".to_owned(),
+            Task::Plan => format!("round {round}: planner"),
+            Task::Execute => format!("round {round}: executor"),
+            Task::Verify(scope) => format!("auditor, judging the {scope}"),
+            Task::Check => "checks".to_owned(),
+            Task::Reply => "writing the reply".to_owned(),
+            _ => return,
+        };
+        let seconds = self.began.elapsed().as_secs();
+        let spent =
+            if self.spent.calls() == 0 { String::new() } else { format!(" ({})", self.spent) };
+        note(format_args!(
+            "[{}:{:02}:{:02}] {doing}{spent}",
+            seconds / 3600,
+            seconds / 60 % 60,
+            seconds % 60
+        ));
+    }
+
+    fn checked(&mut self, checks: &Checks) {
+        for check in checks.all() {
+            let flaky = if check.is_flaky() { " (flaky: it failed once first)" } else { "" };
+            detail(format_args!(
+                "`{}`: {}{flaky}",
+                excerpt(check.command(), MAX_TOOL_BYTES),
+                check.outcome()
+            ));
+            self.denied_writes(check.output());
+        }
+    }
+
+    fn activity(&mut self, activity: &Activity) {
+        match activity {
+            Activity::ToolStarted { name, input } => {
+                detail(format_args!("{name}: {}", one_line(input)))
+            }
+            Activity::ToolFinished { name, ok, output } => {
+                if !ok {
+                    detail(format_args!("{name} failed: {}", one_line(output)));
+                }
+                self.denied_writes(output);
+            }
+            Activity::Waiting { delay, reason } => {
+                let delay = humantime::format_duration(Duration::from_secs(delay.as_secs().max(1)));
+                detail(format_args!("Retrying in {delay}: {reason}"));
+            }
+            Activity::Notice(text) => self.once(text.clone()),
+            _ => {}
+        }
+    }
+
+    fn describe(&self, event: &Event) {
+        event.describe().iter().for_each(|text| detail(excerpt(text.trim_end(), MAX_EVENT_BYTES)));
+    }
+
+    fn denied_writes(&mut self, output: &str) {
+        output
+            .lines()
+            .filter(|line| line.starts_with(DENIED_WRITE_PREFIX))
+            .for_each(|line| self.once(line.to_owned()));
+    }
+
+    fn once(&mut self, text: String) {
+        if !self.said_once.contains(&text) {
+            detail(&text);
+            self.said_once.insert(text);
+        }
+    }
+}
+
+fn budget(budget: &Budget) {
+    let (step, check) = (
+        humantime::format_duration(budget.step_timeout()),
+        humantime::format_duration(budget.check_timeout()),
+    );
+    note(format_args!("  budget: {budget}; {step} a step, {check} a check"));
+}
+
+fn one_line(text: &str) -> String {
+    excerpt(text.trim(), MAX_TOOL_BYTES).replace('\n', " ⏎ ")
+}
+
+fn detail(text: impl Display) {
+    note(format_args!("    {}", text.to_string().replace('\n', "\n      ")));
+}

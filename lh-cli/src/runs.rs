@@ -1,0 +1,54 @@
+//! Finds the run that a command is about.
+
+use longhorizon::{ContextStore, Error, ErrorKind, Event, Result, RunEntry, RunId};
+
+use crate::args::WhichRun;
+
+pub(crate) async fn find(store: &impl ContextStore, which: &WhichRun) -> Result<RunId> {
+    let runs = store.list().await?;
+    match &which.run {
+        Some(prefix) => by_prefix(&runs, prefix),
+        None => latest_in_folder(&runs, which),
+    }
+}
+
+fn by_prefix(runs: &[RunEntry], prefix: &str) -> Result<RunId> {
+    let prefix: RunId = prefix.parse()?;
+    let matches: Vec<&str> = runs
+        .iter()
+        .map(|entry| entry.run().as_str())
+        .filter(|id| id.starts_with(prefix.as_str()))
+        .collect();
+    match matches[..] {
+        [] => Err(Error::new(
+            ErrorKind::NotFound,
+            format!("there is no run {prefix}: check the id, and LH_HOME"),
+        )),
+        [id] => id.parse(),
+        _ => Err(Error::invalid(format!(
+            "{prefix} could be any of {}: give more of the id",
+            matches.join(", ")
+        ))),
+    }
+}
+
+fn latest_in_folder(runs: &[RunEntry], which: &WhichRun) -> Result<RunId> {
+    let missing = |error| {
+        Error::invalid(format!("the folder {} cannot be used: {error}", which.folder.display()))
+    };
+    let folder = which.folder.canonicalize().map_err(missing)?;
+    for entry in runs.iter().rev() {
+        // A later run that cannot be read may be the one meant, so it is never passed over.
+        let first = entry
+            .first()
+            .map_err(|error| error.context("name the run, since a later one cannot be read"))?;
+        if matches!(first.event(), Event::Created { setup, .. } if setup.folder() == Some(&folder))
+        {
+            return Ok(entry.run().clone());
+        }
+    }
+    Err(Error::new(
+        ErrorKind::NotFound,
+        format!("there is no run in {}: name one, or start one with `lh run`", folder.display()),
+    ))
+}

@@ -1,0 +1,68 @@
+use std::path::{Path, PathBuf};
+
+use crate::local::Local;
+use crate::snapshots::Directory;
+use crate::sqlite::SqliteStore;
+use crate::{Error, HarnessBuilder, Result};
+
+/// The folder that holds ledgers and snapshots. No role may be able to write to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    root: PathBuf,
+}
+
+impl Home {
+    /// A home in this folder, which is made when it is first needed.
+    pub fn at(root: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { root: std::path::absolute(root)? })
+    }
+
+    /// `$LH_HOME`, or else `longhorizon` in `$XDG_STATE_HOME` or `~/.local/state`.
+    pub fn locate() -> Result<Self> {
+        let variable = |name: &str| {
+            std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+        };
+        let state = || {
+            let named = variable("XDG_STATE_HOME").filter(|path| path.is_absolute());
+            named.or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+        };
+        let root = variable("LH_HOME").or_else(|| Some(state()?.join("longhorizon")));
+        Self::at(root.ok_or_else(|| {
+            Error::invalid("there is no home folder to keep runs in: set LH_HOME")
+        })?)
+    }
+
+    /// The folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Opens the ledgers.
+    pub async fn store(&self) -> Result<SqliteStore> {
+        SqliteStore::open(self.root.join("runs.db")).await
+    }
+
+    /// Gives a builder this home's store, `folder` as its workspace, and `local` to run commands.
+    ///
+    /// # Errors
+    /// If the folder is missing, or a role could write to this home.
+    pub async fn equip<P, E, V, S>(
+        &self,
+        builder: HarnessBuilder<P, E, V, S>,
+        folder: impl AsRef<Path>,
+        local: Local,
+    ) -> Result<HarnessBuilder<P, E, V, SqliteStore>> {
+        let folder = folder.as_ref();
+        let advice = |error: Error| {
+            Error::new(error.kind(), format!("{error} (LH_HOME sets where state is kept)"))
+        };
+        local.check_out_of_reach(&self.root, folder).map_err(advice)?;
+        let workspace = Directory::open(folder, self.root.join("snapshots"))?;
+        let local = local.with_state_folder(self.root.join("processes"));
+        Ok(builder.store(self.store().await?).workspace(workspace).environment(local))
+    }
+
+    pub(crate) fn history_folder(&self) -> PathBuf {
+        self.root.join("history")
+    }
+}

@@ -1,0 +1,124 @@
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::roles::{AgentExecutor, AgentPlanner};
+use crate::sqlite::SqliteStore;
+use crate::verify::Auditor;
+use crate::{
+    Agent, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext, Planner,
+    Policy, Result, Role, Step, Verifier, async_trait,
+};
+
+/// A builder whose planner, executor and verifier a [`Preset`] has chosen.
+pub type PresetBuilder = HarnessBuilder<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>>;
+
+/// The harness that [`Settings`](crate::Settings) make.
+pub type PresetHarness =
+    Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, SqliteStore>;
+
+/// A ready choice of parts for the one engine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Preset {
+    /// A planner chooses each step from verified state. An auditor judges each step, and the goal.
+    #[default]
+    Audit,
+    /// The goal is the step, attempted until it is verified. It needs a check or a verifier.
+    Retry,
+    /// One attempt and no verification: the baseline. It refuses checks, and ends `unverified`.
+    Direct,
+}
+
+impl Preset {
+    /// Every preset.
+    pub const ALL: &[Self] = &[Self::Audit, Self::Retry, Self::Direct];
+
+    /// A builder in which `agent` plays every role that the preset has.
+    pub fn builder(self, agent: impl Agent + 'static) -> PresetBuilder {
+        let agent: Arc<dyn Agent> = Arc::new(agent);
+        self.cast(agent.clone(), Some(agent.clone()), Some(agent))
+    }
+
+    /// Whether an agent plays this role.
+    pub fn has(self, role: Role) -> bool {
+        self == Self::Audit || role == Role::Executor
+    }
+
+    pub(crate) fn policy(self) -> Policy {
+        if self == Self::Direct {
+            Policy::default().without_verification()
+        } else {
+            Policy::default()
+        }
+    }
+
+    pub(crate) fn cast(
+        self,
+        executor: Arc<dyn Agent>,
+        planner: Option<Arc<dyn Agent>>,
+        auditor: Option<Arc<dyn Agent>>,
+    ) -> PresetBuilder {
+        let planner: Box<dyn Planner> = match planner.filter(|_| self.has(Role::Planner)) {
+            Some(agent) => Box::new(AgentPlanner::new(agent)),
+            None => Box::new(GoalAsStep { retries: self != Self::Direct }),
+        };
+        let verifier: Box<dyn Verifier> = match auditor.filter(|_| self.has(Role::Auditor)) {
+            Some(agent) => Box::new(Auditor::new(agent)),
+            None => Box::new(NoVerifier),
+        };
+        let executor: Box<dyn Executor> = Box::new(AgentExecutor::new(executor));
+        Harness::builder()
+            .planner(planner)
+            .executor(executor)
+            .verifier(verifier)
+            .policy(self.policy())
+    }
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Audit => "audit",
+            Self::Retry => "retry",
+            Self::Direct => "direct",
+        })
+    }
+}
+
+impl FromStr for Preset {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|preset| preset.to_string() == name).ok_or_else(|| {
+            let known: Vec<String> = Self::ALL.iter().map(Self::to_string).collect();
+            Error::invalid(format!("there is no preset `{name}`: use one of {}", known.join(", ")))
+        })
+    }
+}
+
+/// Plans without a model: the one step is the whole goal.
+struct GoalAsStep {
+    retries: bool,
+}
+
+#[async_trait]
+impl Planner for GoalAsStep {
+    async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
+        let brief = cx.brief();
+        let failure = brief.failures().iter().rfind(|failure| !failure.is_superseded());
+        Ok(match failure {
+            Some(failure) if !self.retries && brief.has_new_work() => {
+                Decision::Blocked(format!("the one attempt failed: {}", failure.verdict()))
+            }
+            _ => Decision::step(Step::new("Do the whole goal.").then_done()),
+        })
+    }
+
+    fn respects_access(&self) -> bool {
+        true
+    }
+}
