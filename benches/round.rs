@@ -1,7 +1,6 @@
 //! The engine's cost for one round, with plugins that do nothing and one 80-character fact a round.
 //!
 //! Each store is measured early in a run and late in one, which should cost the same.
-#![expect(missing_docs, reason = "criterion's macros make undocumented functions")]
 
 use std::time::{Duration, Instant};
 

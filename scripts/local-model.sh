@@ -71,4 +71,4 @@ Serving $MODEL. In another terminal:
 
 EOF
 exec "$bin/llama-server" -m "$cache/model.gguf" --alias smollm2 \
-  --host 127.0.0.1 --port "$port" -c 8192 -np 1 --jinja
+  --host 127.0.0.1 --port "$port" -c 8192 -np 1 --jinja --temp 0.3

@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::local::Local;
+use crate::own_logs::own_logs;
 use crate::snapshots::Directory;
 use crate::sqlite::SqliteStore;
-use crate::{Error, HarnessBuilder, Result};
+use crate::{Error, HarnessBuilder, Result, Workspace};
 
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +59,8 @@ impl Home {
         };
         local.check_out_of_reach(&self.root, folder).map_err(advice)?;
         let workspace = Directory::open(folder, self.root.join("snapshots"))?;
+        let logs = own_logs(workspace.root())?;
+        let workspace = workspace.with_ignored(logs);
         let local = local.with_state_folder(self.root.join("processes"));
         Ok(builder.store(self.store().await?).workspace(workspace).environment(local))
     }

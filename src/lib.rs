@@ -21,6 +21,7 @@
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
 mod home;
+mod own_logs;
 mod presets;
 mod settings;
 mod spec;

@@ -8,9 +8,11 @@ use crate::roles::{AgentExecutor, AgentPlanner};
 use crate::sqlite::SqliteStore;
 use crate::verify::Auditor;
 use crate::{
-    Agent, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext, Planner,
-    Policy, Result, Role, Step, Verifier, async_trait,
+    Agent, Brief, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext,
+    Planner, Policy, Result, Role, Step, Verifier, async_trait,
 };
+
+const MAX_REPEATED_BYTES: usize = 1000;
 
 /// A builder whose planner, executor and verifier a [`Preset`] has chosen.
 pub type PresetBuilder = HarnessBuilder<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>>;
@@ -114,11 +116,18 @@ impl Planner for GoalAsStep {
             Some(failure) if !self.retries && brief.has_new_work() => {
                 Decision::Blocked(format!("the one attempt failed: {}", failure.verdict()))
             }
-            _ => Decision::step(Step::new("Do the whole goal.").then_done()),
+            _ => Decision::step(whole_goal(brief).then_done()),
         })
     }
 
     fn respects_access(&self) -> bool {
         true
     }
+}
+
+/// A short goal is said again, since a small model acts on what it read last.
+fn whole_goal(brief: &Brief) -> Step {
+    let text = brief.goal().text().trim();
+    let is_short = text.len() <= MAX_REPEATED_BYTES && brief.messages().is_empty();
+    Step::new(if is_short { text } else { "Do the whole goal." })
 }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use longhorizon::local::DENIED_WRITE_PREFIX;
 use longhorizon::{
-    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Task, Update, Usage, excerpt,
+    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, Settings, Task, Update, Usage,
+    excerpt,
 };
 
 use crate::terminal::note;
@@ -17,12 +18,18 @@ const MAX_EVENT_BYTES: usize = 900;
 pub(crate) struct Progress {
     began: Instant,
     spent: Usage,
+    has_planner: bool,
     said_once: HashSet<String>,
 }
 
 impl Progress {
-    pub(crate) fn new(spent: Usage) -> Self {
-        Self { began: Instant::now(), spent, said_once: HashSet::new() }
+    pub(crate) fn new(settings: &Settings, spent: Usage) -> Self {
+        Self {
+            began: Instant::now(),
+            spent,
+            has_planner: settings.preset.has(Role::Planner),
+            said_once: HashSet::new(),
+        }
     }
 
     pub(crate) fn show(&mut self, update: &Update) {
@@ -39,7 +46,7 @@ impl Progress {
             Event::Created { setup, .. } => budget(setup.budget()),
             Event::Resumed { budget: total, .. } => budget(total),
             Event::Spent { usage, .. } => self.spent += **usage,
-            Event::Started { task, .. } => self.started(*task, record.round()),
+            Event::Started { task, round, .. } => self.started(*task, *round),
             Event::Observed { by, observation, .. } if !observation.left_out().is_empty() => {
                 let paths = LeftOut::list(observation.left_out());
                 self.once(format!("Left out of snapshots, so not restorable: {paths}"));
@@ -55,6 +62,7 @@ impl Progress {
 
     fn started(&self, task: Task, round: u32) {
         let doing = match task {
+            Task::Contract | Task::Plan | Task::Reply if !self.has_planner => return,
             Task::Contract => "planner, drawing the contract".to_owned(),
             Task::Plan => format!("round {round}: planner"),
             Task::Execute => format!("round {round}: executor"),

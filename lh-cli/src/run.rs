@@ -24,7 +24,7 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
     introduce(&handle, &settings);
-    follow(handle, signals, Progress::new(Usage::default()), args.json).await
+    follow(handle, signals, Progress::new(&settings, Usage::default()), args.json).await
 }
 
 pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
@@ -43,7 +43,7 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     let signals = Signals::listen()?;
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
     introduce(&handle, &settings);
-    follow(handle, signals, Progress::new(state.usage()), args.json).await
+    follow(handle, signals, Progress::new(&settings, state.usage()), args.json).await
 }
 
 fn introduce(handle: &RunHandle, settings: &Settings) {

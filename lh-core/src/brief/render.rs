@@ -102,7 +102,8 @@ impl Brief {
             let in_failure = |failure: &Failure| {
                 !failure.superseded && failure.verdict.evidence().contains(&**result.output())
             };
-            if self.failures.iter().any(in_failure) {
+            // An executor gets a check's output only as the evidence of a failure that it must repair.
+            if self.role == Role::Executor || self.failures.iter().any(in_failure) {
                 format!("`{command}`: {}", result.outcome())
             } else {
                 result.to_string()

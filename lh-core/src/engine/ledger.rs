@@ -121,7 +121,12 @@ impl Ledger {
     pub(super) fn record_spending(&mut self, action: &Action) -> Result<()> {
         let Some((usage, pending)) = self.shared.meter.take() else { return Ok(()) };
         let role = action.task().and_then(crate::Task::role).unwrap_or(Role::Executor);
-        self.record(Event::Spent { role, usage: Box::new(usage), pending: Box::new(pending) })
+        self.record(Event::Spent {
+            role,
+            round: action.round,
+            usage: Box::new(usage),
+            pending: Box::new(pending),
+        })
     }
 
     fn push(&mut self, event: Event, answers: Option<u64>) -> Result<()> {

@@ -42,12 +42,16 @@ pub enum Event {
     Started {
         /// What it does.
         task: Task,
+        /// The round that it plans, does or judges.
+        round: u32,
     },
     /// A role used tokens.
     #[non_exhaustive]
     Spent {
         /// The role.
         role: Role,
+        /// The round that it was planning, doing or judging.
+        round: u32,
         /// What it used since the last such event.
         usage: Box<Usage>,
         /// Estimates for its open calls, which are charged if the process dies.

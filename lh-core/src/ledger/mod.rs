@@ -43,7 +43,7 @@ impl Record {
         Duration::from_millis(self.elapsed_ms)
     }
 
-    /// The round that was being planned or done. It never decreases along a ledger.
+    /// The latest round that had been planned. It never decreases along a ledger.
     pub fn round(&self) -> u32 {
         self.round
     }

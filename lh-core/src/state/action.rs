@@ -69,7 +69,7 @@ impl Action {
 
     /// The event to record before anything else is done.
     pub fn opening(&self) -> Event {
-        self.kind().map_or_else(Clone::clone, |task| Event::Started { task })
+        self.kind().map_or_else(Clone::clone, |task| Event::Started { task, round: self.round })
     }
 
     fn kind(&self) -> Result<Task, &Event> {

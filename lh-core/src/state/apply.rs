@@ -44,8 +44,10 @@ impl State {
             Event::Created { .. } | Event::Alive | Event::Abandoned => {}
             Event::Resumed { budget, checks } => self.resumed(**budget, checks),
             Event::Message { text } => self.heard(text),
-            Event::Started { task } => self.started(*task, position),
-            Event::Spent { role, usage, pending } => self.calls.spend(*role, **usage, **pending),
+            Event::Started { task, .. } => self.started(*task, position),
+            Event::Spent { role, usage, pending, .. } => {
+                self.calls.spend(*role, **usage, **pending)
+            }
             Event::Observed { by, observation } => self.observed(*by, observation),
             Event::Adopted { snapshot, changes } => self.adopted(snapshot, changes),
             Event::Contracted { contract } => {

@@ -26,8 +26,8 @@ pub(crate) use files::Undo;
 
 use crate::ledger::check_format;
 use crate::{
-    Budget, Checks, ContextStore, Contract, Event, Goal, Record, Result, Role, RunId, Scope, Setup,
-    SnapshotId, Status, Usage,
+    Budget, Checks, ContextStore, Contract, Decision, Event, Goal, Record, Result, Role, RunId,
+    Scope, Setup, SnapshotId, Status, Task, Usage,
 };
 
 const RECORDS_PER_READ: usize = 2048;
@@ -184,9 +184,9 @@ impl State {
 
     /// The round that a record of `event` belongs to.
     pub(crate) fn round_of(&self, event: &Event) -> u32 {
-        use crate::Task::{Execute, Plan};
         match event {
-            Event::Started { task: Plan | Execute } => self.round.max(self.plan.next_round()),
+            Event::Planned { decision: Decision::Work(_) }
+            | Event::Started { task: Task::Execute, .. } => self.round.max(self.plan.next_round()),
             _ => self.round,
         }
     }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use lh_core::{
-    Change, Error, Guard, LeftOut, RestoreRequest, Result, Scan, ScanRequest, SnapshotId, Tenancy,
-    Workspace,
+    Change, Error, Guard, LeftOut, PathSet, RestoreRequest, Result, Scan, ScanRequest, SnapshotId,
+    Tenancy, Workspace,
 };
 
 use super::SnapshotStore;
@@ -27,7 +27,7 @@ const DEFAULT_MAX_FILE_BYTES: u64 = 100_000_000;
 /// - ignored by `.gitignore` files or `.git/info/exclude`, as those are now or were at the run's
 ///   first snapshot;
 /// - under a `CACHEDIR.TAG`;
-/// - in [`ScanRequest::ignored`]; or
+/// - in [`ScanRequest::ignored`] or [`with_ignored`](Self::with_ignored); or
 /// - over the [size cap](Self::with_max_file_bytes).
 ///
 /// A path once held stays held for the rest of the run, and [`Tenancy::held`] overrides that list.
@@ -52,6 +52,7 @@ pub struct Directory {
     root: Arc<Path>,
     store: SnapshotStore,
     max_file_bytes: u64,
+    ignored: PathSet,
     tenant: Mutex<Weak<Tenant>>,
 }
 
@@ -82,6 +83,7 @@ impl Directory {
             root: root.into(),
             store: SnapshotStore::open(store)?,
             max_file_bytes: DEFAULT_MAX_FILE_BYTES,
+            ignored: PathSet::default(),
             tenant: Mutex::default(),
         })
     }
@@ -93,6 +95,12 @@ impl Directory {
     #[must_use]
     pub fn with_max_file_bytes(self, max_file_bytes: u64) -> Self {
         Self { max_file_bytes, ..self }
+    }
+
+    /// Leaves out new paths in this set, as an ignore rule would.
+    #[must_use]
+    pub fn with_ignored(self, ignored: PathSet) -> Self {
+        Self { ignored, ..self }
     }
 
     fn tenant(&self) -> Result<Arc<Tenant>> {
@@ -143,9 +151,14 @@ impl Workspace for Directory {
     }
 
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
-        let (tenant, ignored, cap) =
-            (self.tenant()?, request.ignored().cloned(), self.max_file_bytes);
-        unblock(move || tenant.snapshot(ignored.as_ref(), cap)).await
+        let ignored = match request.ignored() {
+            Some(more) if !more.globs().is_empty() => {
+                PathSet::new(more.globs().iter().chain(self.ignored.globs()))?
+            }
+            _ => self.ignored.clone(),
+        };
+        let (tenant, cap) = (self.tenant()?, self.max_file_bytes);
+        unblock(move || tenant.snapshot(Some(&ignored), cap)).await
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {

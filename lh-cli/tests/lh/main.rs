@@ -1,0 +1,8 @@
+//! Tests of the `lh` program, with scripted `command:` agents and real files and processes.
+#![cfg(test)]
+
+mod bad_input;
+mod false_completion;
+mod model_api;
+mod outside_contract;
+mod project;
