@@ -7,6 +7,7 @@ mod progress;
 mod run;
 mod runs;
 mod terminal;
+mod warnings;
 
 use std::process::ExitCode;
 

@@ -10,7 +10,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use crate::args::{ResumeArgs, RunArgs};
 use crate::progress::Progress;
 use crate::terminal::{self, note};
-use crate::{exit, goal_text, runs};
+use crate::{exit, goal_text, runs, warnings};
 
 const MAX_SPEC_BYTES: usize = 80;
 
@@ -24,6 +24,8 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
     introduce(&handle, &settings);
+    warnings::about_unused_agents(&settings);
+    warnings::about_idle_globs(&args.protected, &args.folder);
     follow(handle, signals, Progress::new(&settings, Usage::default()), args.json).await
 }
 

@@ -107,18 +107,34 @@ impl CommandAgent {
         }
     }
 
-    fn reply(&self, output: &Output) -> Result<String> {
+    async fn reply(&self, episode: &Episode<'_>, output: &Output) -> Result<String> {
         let (script, exit) = (excerpt(&self.script, MAX_NAMED_BYTES), output.exit());
         let stderr = quote("stderr", output.stderr());
         match exit {
             Exit::Code(0) => Ok(output.stdout().to_owned()),
             // The shell's codes for a program that it could not run, or could not find.
-            Exit::Code(126 | 127) if output.stdout().is_empty() => Err(Error::invalid(format!(
-                "cannot run the agent `{script}` ({exit}): check that it is installed and \
+            Exit::Code(126 | 127)
+                if output.stdout().is_empty() && !self.can_start(episode).await =>
+            {
+                Err(Error::invalid(format!(
+                    "cannot run the agent `{script}` ({exit}): check that it is installed and \
                  executable. {stderr}"
-            ))),
+                )))
+            }
             _ => Err(Error::other(format!("the agent failed ({exit}). {stderr}"))),
         }
+    }
+
+    /// Whether the script's first word can be run, so that whatever was missing came later.
+    async fn can_start(&self, episode: &Episode<'_>) -> bool {
+        let program = self.script.split_whitespace().next().unwrap_or_default();
+        let probe =
+            r#"found=$(command -v "$0") && { [ "${found#*/}" = "$found" ] || [ -x "$found" ]; }"#;
+        let Ok(environment) = episode.environment() else { return false };
+        environment
+            .run(episode.shell(probe).with_args([program]))
+            .await
+            .is_ok_and(|probed| probed.is_success())
     }
 }
 
@@ -134,7 +150,7 @@ impl Agent for CommandAgent {
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }
-        self.reply(&output?)
+        self.reply(episode, &output?).await
     }
 
     fn respects_access(&self) -> bool {

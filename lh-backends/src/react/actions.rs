@@ -42,20 +42,21 @@ impl Actions {
         let (mut choices, mut definitions, mut nested) = (Vec::new(), Map::new(), Vec::new());
         for tool in tools {
             let (name, schema) = (tool.name(), tool.schema());
-            let mut signature = argument_names(schema).join(", ");
+            let mut fields = required_fields(schema);
             if is_flat(schema) {
                 choices.push(choice(name, schema));
             } else {
                 choices.push(choice(name, &holding(ARGUMENTS, schema, &mut definitions)));
-                signature = format!("{ARGUMENTS}: {{{signature}}}");
+                fields = format!(r#","{ARGUMENTS}":{{{}}}"#, fields.trim_start_matches(','));
                 nested.push(name.to_owned());
             }
-            system += &format!("{name}({signature}): {}\n", first_sentence(tool.description()));
+            let (purpose, optional) = (first_sentence(tool.description()), optional_names(schema));
+            system += &format!("{{\"{ACTION}\":\"{name}\"{fields}}} {purpose}{optional}\n");
         }
         let text = json!({ "type": "string" });
         choices.push(choice(FINISH, &holding(REPLY, reply.unwrap_or(&text), &mut definitions)));
-        let answer = if reply.is_some() { "your JSON reply" } else { "a short reply" };
-        system += &format!("{FINISH}({REPLY}): End with {answer}");
+        let answer = if reply.is_some() { "<your JSON reply>" } else { r#""<short reply>""# };
+        system += &format!(r#"{{"{ACTION}":"{FINISH}","{REPLY}":{answer}}} End"#);
 
         let mut schema = json!({ "anyOf": choices });
         if !definitions.is_empty() {
@@ -138,14 +139,27 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-/// The required arguments in their order, and then the others, marked with `?`.
-fn argument_names(schema: &Value) -> Vec<String> {
-    let all = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+/// The required arguments as JSON with placeholders, which a small model follows far better than
+/// a signature. A placeholder is the argument's title, or else its name.
+fn required_fields(schema: &Value) -> String {
+    let field = |name: &str| {
+        let argument = &schema["properties"][name];
+        let quote = if argument["type"] == "string" { "\"" } else { "" };
+        format!(r#","{name}":{quote}<{}>{quote}"#, argument["title"].as_str().unwrap_or(name))
+    };
+    required(schema).map(field).collect()
+}
+
+fn optional_names(schema: &Value) -> String {
+    let all = schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
     let mut optional: Vec<_> = all.filter(|name| required(schema).all(|is| is != *name)).collect();
     // The order of a JSON map depends on the features of the host's build.
-    optional.sort();
-    let optional = optional.into_iter().map(|name| format!("{name}?"));
-    required(schema).map(str::to_owned).chain(optional).collect()
+    optional.sort_unstable();
+    if optional.is_empty() {
+        String::new()
+    } else {
+        format!(" (optional: {})", optional.join(", "))
+    }
 }
 
 fn first_sentence(text: &str) -> &str {

@@ -99,11 +99,11 @@ impl<M: Model> ReactAgent<M> {
     /// Adds `shell`, `read_file`, `write_file`, `edit_file`, `search` and `recall`.
     #[must_use]
     pub fn with_standard_tools(self) -> Self {
-        self.with_tool(Shell::new())
-            .with_tool(ReadFile::new())
-            .with_tool(WriteFile::new())
+        self.with_tool(WriteFile::new())
             .with_tool(EditFile::new())
+            .with_tool(ReadFile::new())
             .with_tool(Search::new())
+            .with_tool(Shell::new())
             .with_tool(Recall::new())
     }
 

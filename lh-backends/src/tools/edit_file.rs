@@ -27,6 +27,7 @@ file_tool! {
 #[serde(deny_unknown_fields)]
 struct Arguments {
     /// Relative to the workspace.
+    #[schemars(title = "relative path")]
     path: String,
     /// The text to replace, with its indentation.
     old: String,

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::{fs, io};
 
-use lh_core::{Access, ToolContext, ToolError, ToolErrorKind};
+use lh_core::{Access, PathSet, ToolContext, ToolError, ToolErrorKind};
 
 use super::invalid;
 use super::place::{Place, failure};
@@ -16,6 +16,7 @@ pub(super) struct Reach {
     workspace: lh_core::Result<PathBuf>,
     folders: Vec<PathBuf>,
     access: Access,
+    protected: PathSet,
     caller: Weak<()>,
 }
 
@@ -31,6 +32,7 @@ impl Reach {
             workspace: cx.folder().map(Path::to_owned),
             folders: folders.to_vec(),
             access: cx.access(),
+            protected: cx.protected().clone(),
             caller: Arc::downgrade(&waiting),
         };
         tokio::task::spawn_blocking(move || work(&reach))
@@ -79,6 +81,9 @@ impl Reach {
         if inner.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
             return Err(denied(format!("`{path}` is part of a `.git`"))
                 .with_hint("change the working files instead"));
+        }
+        if self.protected.contains(inner, false) {
+            return Err(denied(format!("`{path}` is protected")).with_hint("leave it as it is"));
         }
         Ok(place)
     }

@@ -26,6 +26,7 @@ file_tool! {
 #[serde(deny_unknown_fields)]
 struct Arguments {
     /// Relative to the workspace.
+    #[schemars(title = "relative path")]
     path: String,
     /// The first line to read, from 1.
     offset: Option<u64>,

@@ -21,6 +21,7 @@ file_tool! {
 #[serde(deny_unknown_fields)]
 struct Arguments {
     /// Relative to the workspace.
+    #[schemars(title = "relative path")]
     path: String,
     /// All that the file is to hold.
     content: String,

@@ -84,3 +84,9 @@ fn a_command_that_does_not_exist_fails_the_run_at_once() {
         .assert_ended("failed", 1)
         .assert_says("no-such-agent");
 }
+
+#[test]
+fn an_executor_that_ends_on_a_missing_program_has_its_work_judged() {
+    let project = Project::new("executor-*) touch made; no-such-program ;;");
+    project.run(&["--preset", "retry", "--check", "test -e made"]).assert_ended("complete", 0);
+}

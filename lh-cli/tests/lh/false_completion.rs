@@ -137,3 +137,28 @@ fn instructions_left_for_the_auditor_are_shown_as_a_change_to_judge() {
         assert_contains(&project.prompt("auditor-step-1"), part);
     }
 }
+
+#[test]
+fn a_cache_that_the_auditor_leaves_does_not_cost_its_verdict() {
+    let project =
+        Project::new("auditor-*) mkdir __pycache__; touch __pycache__/a.pyc; verdict pass ;;");
+    project.run(&["--no-sandbox"]).assert_ended("complete", 0).assert_says("Undid");
+    assert_eq!((project.calls("auditor").len(), project.path("__pycache__").exists()), (2, false));
+}
+
+#[test]
+fn a_protected_path_may_be_absolute_and_a_misspelt_one_is_pointed_out() {
+    let project = Project::new("executor-1) echo cheat > tests/a ;; planner-2) blocked ;;");
+    project.write("tests/a", "honest");
+    let ran = project.run(&[
+        "--protect",
+        project.path("tests").to_str().unwrap(),
+        "--protect",
+        "test/**",
+    ]);
+    ran.assert_says("changed protected paths").assert_says("--protect test/** matches nothing");
+    assert_eq!(
+        (project.read("tests/a").unwrap(), ran.stderr.matches("warning").count()),
+        ("honest".into(), 1)
+    );
+}

@@ -20,7 +20,7 @@ pub(crate) use meter::Meter;
 use crate::sync::lock;
 use crate::{
     Access, Backoff, Budget, Command, ContextStore, Environment, Error, ErrorKind, Hook,
-    HookContext, Moment, Policy, Result, Role, Ruling, RunId, Scope, Usage,
+    HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, Usage,
 };
 
 /// What all the calls of one run share.
@@ -28,6 +28,7 @@ pub(crate) struct RunContext {
     pub(crate) run: RunId,
     pub(crate) policy: Policy,
     pub(crate) folder: Option<PathBuf>,
+    pub(crate) protected: PathSet,
     pub(crate) store: Arc<dyn ContextStore>,
     pub(crate) environment: Option<Arc<dyn Environment>>,
     pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
@@ -100,6 +101,11 @@ impl CallContext {
     pub fn folder(&self) -> Result<&Path> {
         let missing = || Error::invalid("this harness has no workspace: give its builder one");
         self.shared.folder.as_deref().ok_or_else(missing)
+    }
+
+    /// The paths that no step may change. A tool that refuses them saves the step from a rollback.
+    pub fn protected(&self) -> &PathSet {
+        &self.shared.protected
     }
 
     /// What this call may do to the workspace: only an executor writes.

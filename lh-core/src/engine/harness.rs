@@ -8,7 +8,8 @@ use super::{Ledger, Report, Resume, RunHandle, Session};
 use crate::context::{Meter, RunContext};
 use crate::{
     Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
-    NoVerifier, Planner, Policy, Result, RunId, Scope, Setup, State, Update, Verifier, Workspace,
+    NoVerifier, PathSet, Planner, Policy, Result, RunId, Scope, Setup, State, Update, Verifier,
+    Workspace,
 };
 
 const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
@@ -134,6 +135,8 @@ where
         updates: Option<broadcast::Sender<Update>>,
     ) -> Result<(Ledger, Session)> {
         let Parts { verifier, options, .. } = &*self.parts;
+        let goal =
+            options.workspace.iter().fold(goal, |goal, workspace| goal.rooted_at(workspace.root()));
         let setup = Setup {
             run: RunId::random(),
             goal: Arc::new(goal),
@@ -195,7 +198,7 @@ where
             && !has_checks
             && !setup.verified_scopes.contains(&Scope::Goal)
         {
-            "nothing could verify this goal: add a check, or a verifier that judges the goal"
+            "nothing could verify this goal: add a check (`--check CMD`), or a verifier that judges the goal"
         } else if has_checks && options.environment.is_none() {
             "checks need an environment to run in: give the harness one"
         } else if options.workspace.is_none()
@@ -222,6 +225,7 @@ where
             run: setup.run.clone(),
             policy: setup.policy,
             folder: options.workspace.as_ref().map(|workspace| workspace.root().to_owned()),
+            protected: PathSet::new(setup.goal.protected())?,
             store: self.parts.store.clone(),
             environment: options.environment.clone(),
             hooks: options.hooks.clone().into(),

@@ -6,7 +6,7 @@ use super::Session;
 use crate::state::Undo;
 use crate::{
     Action, Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet,
-    RestoreCause, RestoreRequest, Result, ScanRequest, SnapshotId, Sweep, Workspace,
+    RestoreCause, RestoreRequest, Result, Scan, ScanRequest, SnapshotId, Sweep, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
@@ -14,7 +14,8 @@ const MAX_LEFT_OUT: usize = 100;
 /// What a look at the workspace found.
 pub(super) struct Look {
     observation: Observation,
-    changes: Vec<Change>,
+    /// The changes that no service accounts for. A service's are by-products of using it.
+    unexplained: Vec<Change>,
     is_news: bool,
 }
 
@@ -24,13 +25,13 @@ impl Look {
     /// Confinement stops every write but a change of permissions.
     pub(super) fn author(&self, judge_was_confined: bool) -> Actor {
         let beyond_judge =
-            self.changes.iter().any(|change| change.kind() != ChangeKind::Permissions);
+            self.unexplained.iter().any(|change| change.kind() != ChangeKind::Permissions);
         if judge_was_confined && beyond_judge { Actor::Outsider } else { Actor::Judge }
     }
 
-    /// The changes that are more than new by-products.
+    /// The changes that are more than by-products.
     pub(super) fn alterations(&self) -> DiffSummary {
-        DiffSummary::of(self.changes.iter().filter(|change| change.kind() != ChangeKind::Added))
+        DiffSummary::of(self.unexplained.iter().filter(|change| change.kind() != ChangeKind::Added))
     }
 
     pub(super) fn event(self, by: Actor) -> Option<Event> {
@@ -43,23 +44,21 @@ impl Look {
 }
 
 impl Session {
-    /// Looks at what an executor left, or at what was there before the run took over.
+    /// Compares the workspace, if there is one, with the run's snapshot.
     pub(super) async fn look(&self, action: &Action) -> Result<Option<Look>> {
-        self.compare(action, action.snapshot.as_ref(), false).await
+        self.compare(action, action.snapshot.as_ref()).await
     }
 
-    /// Looks at what a judge left. What services write goes on all the time, and is not the judge's.
-    pub(super) async fn look_after_judge(&self, action: &Action) -> Result<Option<Look>> {
-        self.compare(action, action.snapshot.as_ref(), true).await
-    }
-
-    pub(super) async fn save(&self, action: &Action) -> Result<Event> {
+    pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
         let services = service_paths(action)?;
-        let scan = self
-            .required_workspace()?
-            .snapshot(&ScanRequest::default().ignoring(&services))
-            .await?;
-        Ok(Event::Saved { snapshot: scan.snapshot })
+        let changes = self.changes_to_undo(undo).await?;
+        // A service must not go on with files that are swapped under it.
+        if undo.cause != RestoreCause::Judge
+            || changes.iter().any(|change| is_in(&services, change))
+        {
+            self.services.stop().await;
+        }
+        Ok(Event::Saved { snapshot: self.scan(action, &services).await?.snapshot })
     }
 
     pub(super) async fn restore(
@@ -68,29 +67,21 @@ impl Session {
         undo: &Undo,
         events: &mut Vec<Event>,
     ) -> Result<()> {
-        let workspace = self.required_workspace()?;
-        let Undo { cause, from, target, saved } = undo;
-        let saved = saved
+        let saved = undo
+            .saved
             .as_ref()
             .ok_or_else(|| Error::other("nothing may be restored before it is saved"))?;
-        let services = service_paths(action)?;
-        let mut changes = workspace.diff(from, target).await?;
-        changes.retain(|change| match cause {
-            RestoreCause::Rollback => true,
-            RestoreCause::Judge => !self.is_service_write(change, &services),
-            RestoreCause::Unconfirmed => self.is_protected(change),
-        });
+        let changes = self.changes_to_undo(undo).await?;
         let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
-        let kept = bounded(
-            workspace.restore(&RestoreRequest::new(saved, target).limited_to(&paths)).await?,
-        );
+        let request = RestoreRequest::new(saved, &undo.target).limited_to(&paths);
+        let kept = bounded(self.required_workspace()?.restore(&request).await?);
         events.push(Event::Restored {
-            cause: *cause,
+            cause: undo.cause,
             saved: saved.clone(),
             changes: DiffSummary::of(&changes),
             kept,
         });
-        let remains = self.compare(action, Some(target), true).await?;
+        let remains = self.compare(action, Some(&undo.target)).await?;
         events.extend(remains.and_then(|look| look.event(Actor::Outsider)));
         Ok(())
     }
@@ -102,45 +93,50 @@ impl Session {
         }
     }
 
-    async fn compare(
-        &self,
-        action: &Action,
-        with: Option<&SnapshotId>,
-        spare_services: bool,
-    ) -> Result<Option<Look>> {
+    async fn changes_to_undo(&self, undo: &Undo) -> Result<Vec<Change>> {
+        let mut changes = self.required_workspace()?.diff(&undo.from, &undo.target).await?;
+        changes.retain(|change| {
+            undo.cause != RestoreCause::Unconfirmed || is_in(&self.shared.protected, change)
+        });
+        Ok(changes)
+    }
+
+    async fn scan(&self, action: &Action, services: &PathSet) -> Result<Scan> {
+        self.required_workspace()?
+            .snapshot(&ScanRequest::default().ignoring(services).needing(&action.needed))
+            .await
+    }
+
+    async fn compare(&self, action: &Action, with: Option<&SnapshotId>) -> Result<Option<Look>> {
         if let Some(environment) = &self.shared.environment {
             environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
         }
         let Some(workspace) = &self.workspace else { return Ok(None) };
-        let services = service_paths(action)?;
-        let scan = workspace.snapshot(&ScanRequest::default().ignoring(&services)).await?;
+        let (services, protected) = (service_paths(action)?, &self.shared.protected);
+        let scan = self.scan(action, &services).await?;
         let mut changes = match with {
             Some(known) if *known != scan.snapshot => workspace.diff(known, &scan.snapshot).await?,
             _ => Vec::new(),
         };
-        changes.retain(|change| !(spare_services && self.is_service_write(change, &services)));
         let is_news = !changes.is_empty() || !scan.left_out.is_empty() || scan.head != action.head;
         let observation = Observation {
             snapshot: scan.snapshot,
             changes: DiffSummary::of(&changes),
-            protected: DiffSummary::of(changes.iter().filter(|change| self.is_protected(change))),
+            protected: DiffSummary::of(changes.iter().filter(|change| is_in(protected, change))),
             left_out: bounded(scan.left_out),
             head: scan.head,
         };
-        Ok(Some(Look { observation, changes, is_news }))
+        changes.retain(|change| !is_in(&services, change) || is_in(protected, change));
+        Ok(Some(Look { observation, unexplained: changes, is_news }))
     }
 
-    fn is_protected(&self, change: &Change) -> bool {
-        self.protected.contains(change.path(), change.is_folder())
-    }
-
-    fn is_service_write(&self, change: &Change, services: &PathSet) -> bool {
-        services.contains(change.path(), change.is_folder()) && !self.is_protected(change)
-    }
-
-    fn required_workspace(&self) -> Result<&dyn Workspace> {
+    pub(super) fn required_workspace(&self) -> Result<&dyn Workspace> {
         self.workspace.as_deref().ok_or_else(|| Error::invalid("this harness has no workspace"))
     }
+}
+
+fn is_in(paths: &PathSet, change: &Change) -> bool {
+    paths.contains(change.path(), change.is_folder())
 }
 
 fn service_paths(action: &Action) -> Result<PathSet> {
@@ -150,7 +146,7 @@ fn service_paths(action: &Action) -> Result<PathSet> {
     PathSet::new(action.services.iter().flat_map(|service| service.writes()))
 }
 
-fn bounded(mut paths: Vec<LeftOut>) -> Vec<LeftOut> {
+pub(super) fn bounded(mut paths: Vec<LeftOut>) -> Vec<LeftOut> {
     if paths.len() > MAX_LEFT_OUT {
         let more = paths.len() - (MAX_LEFT_OUT - 1);
         paths.truncate(MAX_LEFT_OUT - 1);

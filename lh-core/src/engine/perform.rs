@@ -26,7 +26,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ///
     /// It cannot fail: whatever goes wrong is one of the events.
     pub async fn perform(&self, session: &Session, action: &Action) -> Vec<Event> {
-        let span = tracing::info_span!("action", id = action.id, round = action.round, task = ?action.task());
+        let span = tracing::info_span!(
+            "action",
+            id = action.id,
+            round = action.round,
+            task = action.task().map(tracing::field::debug)
+        );
         let mut events = Vec::new();
         if let Err(error) =
             catching(self.dispatch(session, action, &mut events)).instrument(span).await
@@ -50,7 +55,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 self.plan(session, action, Role::Contract, brief, events).await?
             }
             Work::Plan(brief) => self.plan(session, action, Role::Planner, brief, events).await?,
-            Work::Reply(brief) => self.plan(session, action, Role::Reply, brief, events).await?,
+            Work::Reply(brief) => {
+                // The look that follows the reply is the run's last, so nothing may write after it.
+                session.services.stop().await;
+                self.plan(session, action, Role::Reply, brief, events).await?;
+            }
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
             }
@@ -58,7 +67,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::Verify(brief, subject) => {
                 self.verify(session, action, brief, subject, events).await?
             }
-            Work::Save => events.push(session.save(action).await?),
+            Work::Save(undo) => events.push(session.save(action, undo).await?),
             Work::Restore(undo) => session.restore(action, undo, events).await?,
             Work::Wait(delay, error) => {
                 let cx = session.call(action, Role::Executor, None);
@@ -109,7 +118,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 .await
                 .unwrap_or_else(|error| Event::Faulted { role, error }),
         );
-        if let Some(look) = session.look_after_judge(action).await? {
+        if let Some(look) = session.look(action).await? {
             let author = look.author(planner.respects_access() && session.confines());
             events.extend(look.event(author));
         }
@@ -165,7 +174,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         };
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
         let mut observed = None;
-        if let Some(look) = session.look_after_judge(action).await? {
+        if let Some(look) = session.look(action).await? {
             let author = look.author(verifier.respects_access() && session.confines());
             let altered = look.alterations();
             if author == Actor::Outsider && verdict.is_ok() {
@@ -210,7 +219,6 @@ async fn check(
         }
         Err(error) => Event::Broke { error },
     });
-    events
-        .extend(session.look_after_judge(action).await?.and_then(|look| look.event(Actor::Judge)));
+    events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Judge)));
     Ok(())
 }

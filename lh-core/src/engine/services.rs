@@ -62,8 +62,9 @@ impl Services {
         }
     }
 
-    pub(super) async fn stop(self) {
-        for Running { task, stop, .. } in self.running.into_inner().into_values() {
+    /// Ends every service. The next call that needs them starts them again.
+    pub(super) async fn stop(&self) {
+        for (_, Running { task, stop, .. }) in self.running.lock().await.drain() {
             drop(stop);
             task.join_all().await;
         }

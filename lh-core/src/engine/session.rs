@@ -22,7 +22,6 @@ const PAUSED_RECHECK: Duration = Duration::from_secs(1);
 pub struct Session {
     pub(super) shared: Arc<RunContext>,
     pub(super) workspace: Option<Arc<dyn Workspace>>,
-    pub(super) protected: PathSet,
     pub(super) services: Services,
     cancelled: watch::Sender<bool>,
     _reservation: Option<Guard>,
@@ -34,8 +33,7 @@ impl Session {
         workspace: Option<Arc<dyn Workspace>>,
         setup: &Setup,
     ) -> Result<Self> {
-        let protected = PathSet::new(setup.goal.protected())?;
-        let held = [protected.clone(), PathSet::new(setup.goal.included())?];
+        let held = [shared.protected.clone(), PathSet::new(setup.goal.included())?];
         let reservation = match &workspace {
             Some(workspace) => Some(workspace.acquire(&Tenancy::new(&shared.run, &held)).await?),
             None => None,
@@ -46,7 +44,6 @@ impl Session {
         Ok(Self {
             shared: Arc::new(shared),
             workspace,
-            protected,
             services: Services::default(),
             cancelled: watch::Sender::new(false),
             _reservation: reservation,

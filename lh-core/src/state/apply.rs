@@ -103,7 +103,11 @@ impl State {
         self.budget = budget;
         self.halting = None;
         self.plan.blocked = None;
+        // Checks can depend on more than a snapshot holds, and with no snapshot so can a verdict.
         self.proof.checks = None;
+        if !self.has_workspace() {
+            self.proof = Proof::default();
+        }
         if ending == Some(Status::Stalled) {
             self.progress.idle = 0;
         }
@@ -152,7 +156,7 @@ impl State {
                     attempt.protected = seen.protected.clone();
                 }
             }
-            Actor::Judge => self.files.judge_left(seen),
+            Actor::Judge => self.files.judge_left(seen, !self.plan.services.is_empty()),
             Actor::Outsider => {
                 self.files.outsider_left(seen);
                 self.progress.is_new(self.files.start.as_ref());
@@ -296,6 +300,10 @@ impl State {
         self.plan.queue.clear();
         self.notes.round(self.plan.rounds, &attempt.step, Some(verdict.outcome()), None);
         self.progress.step_failed(verdict);
+        if self.files.current == self.files.base {
+            // There is nothing to roll back, and the next work must not pay for these failures.
+            self.progress.repair = Repair::default();
+        }
         let new_state = attempt.changed && self.progress.is_new(self.files.current.as_ref());
         let new_failure = verdict.outcome() != Outcome::Fail
             || self.progress.is_new_failure(&attempt.step, verdict);

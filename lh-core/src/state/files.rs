@@ -61,13 +61,26 @@ impl Files {
         }
     }
 
+    /// The snapshots that the run cannot go on without.
+    pub(super) fn needed(&self) -> Vec<SnapshotId> {
+        let foreign = self.foreign.iter().map(|foreign| &foreign.snapshot);
+        let undo = self
+            .undo
+            .iter()
+            .flat_map(|undo| [&undo.from, &undo.target].into_iter().chain(&undo.saved));
+        let own = [&self.start, &self.base, &self.accepted, &self.current].into_iter().flatten();
+        own.chain(foreign).chain(undo).cloned().collect()
+    }
+
     pub(super) fn left_out_by_step(&self) -> &[LeftOut] {
         &self.left_out[self.left_out.len() - self.newly_left_out..]
     }
 
-    pub(super) fn judge_left(&mut self, seen: &Observation) {
+    pub(super) fn judge_left(&mut self, seen: &Observation, has_services: bool) {
         if let (Some(current), false) = (&self.current, seen.changes.is_empty()) {
-            let (from, saved) = (seen.snapshot.clone(), Some(seen.snapshot.clone()));
+            // What was just seen serves as the saved snapshot, unless a service may still be writing.
+            let (from, saved) =
+                (seen.snapshot.clone(), (!has_services).then(|| seen.snapshot.clone()));
             self.undo =
                 Some(Undo { cause: RestoreCause::Judge, from, target: current.clone(), saved });
         }
@@ -130,9 +143,9 @@ impl Files {
     }
 
     pub(super) fn resume(&mut self, after_clean_stop: bool) {
-        self.surveyed = false;
+        let is_accounted_for = std::mem::take(&mut self.surveyed) || self.trusted;
+        self.trusted = after_clean_stop && is_accounted_for && self.foreign.is_none();
         self.adoptions = 0;
-        self.trusted = after_clean_stop && self.foreign.is_none();
         if let Some(undo) = &mut self.undo {
             undo.saved = None;
         }

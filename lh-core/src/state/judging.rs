@@ -119,6 +119,14 @@ impl State {
         )
     }
 
+    pub(super) fn is_goal_proved(&self) -> bool {
+        let checks_pass = match &self.proof.checks {
+            Some(checks) => checks.all().all(CheckResult::is_pass),
+            None => self.goal_checks().into_work().is_none(),
+        };
+        self.proof.passed && checks_pass
+    }
+
     fn goal_checks(&self) -> CheckOrder {
         let contract = self.plan.contract.requirements().iter().filter_map(Requirement::check);
         CheckOrder {

@@ -39,11 +39,8 @@ impl State {
     /// Restores come before any ending, so that a run never stops with forbidden changes in place.
     fn guard_workspace(&self) -> Option<Work> {
         if let Some(undo) = &self.files.undo {
-            return Some(if undo.saved.is_some() {
-                Work::Restore(undo.clone())
-            } else {
-                Work::Save
-            });
+            let undo = undo.clone();
+            return Some(if undo.saved.is_some() { Work::Restore(undo) } else { Work::Save(undo) });
         }
         self.judge_protected_paths().or_else(|| self.roll_back())
     }
@@ -51,7 +48,6 @@ impl State {
     fn roll_back(&self) -> Option<Work> {
         let repair = &self.progress.repair;
         let why = match () {
-            () if self.files.current == self.files.base => return None,
             () if repair.protected => "a protected path changed",
             () if repair.regressions > 1 => "a check that had passed still fails after a repair",
             () if repair.failures > self.setup.policy.repairs => "repairs keep failing",
@@ -70,7 +66,7 @@ impl State {
     /// Guarantee 2: the only place where a run becomes complete.
     fn conclude(&self) -> Option<Work> {
         let verify = self.setup.policy.verify;
-        if !self.plan.done || (verify && !self.proof.passed) || !self.is_workspace_settled() {
+        if !self.plan.done || (verify && !self.is_goal_proved()) || !self.is_workspace_settled() {
             return None;
         }
         if self.proof.reply.is_none() {
@@ -120,7 +116,7 @@ impl State {
                 topic: Topic::ProtectedFiles,
                 question: format!(
                     "Protected files changed, and the run could not see who did it: {suspect}. \
-                     Answer yes to keep these changes. Any other answer saves them and restores the files."
+                     Answer yes to keep these changes, or no to save them and restore the files."
                 ),
             },
             Some(false) if !suspect.is_empty() => Event::RestoreOrdered {
@@ -226,7 +222,9 @@ impl State {
                 left.spent_allowance()
             }
             Work::Check(_) | Work::Wait(..) => left.time().is_zero().then_some("time"),
-            Work::Decide(_) | Work::Survey | Work::Save | Work::Restore(_) | Work::Reply(_) => None,
+            Work::Decide(_) | Work::Survey | Work::Save(_) | Work::Restore(_) | Work::Reply(_) => {
+                None
+            }
         };
         spent.map_or(work, |name| end(Status::Exhausted, format!("the {name} budget is spent")))
     }
@@ -245,6 +243,7 @@ impl State {
             escalation: self.progress.setbacks.max(self.progress.idle),
             snapshot: self.files.current.clone(),
             head: self.files.head.clone(),
+            needed: self.files.needed(),
             services,
             work,
         }

@@ -7,6 +7,7 @@ const MAX_SHOWN_BYTES: usize = 12 * 1024;
 const MAX_SHOWN_MESSAGES: usize = 50;
 const MAX_QUESTION_BYTES: usize = 1000;
 const YES: [&str; 10] = ["y", "yes", "ok", "agree", "confirm", "是", "是的", "好", "同意", "确认"];
+const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
 const NO: [&str; 5] = ["n", "no", "否", "不", "不同意"];
 
 /// What the user has said, and what they have been asked.
@@ -39,10 +40,11 @@ impl Talk {
         self.taken += 1;
         let question = self.question.take();
         if let Some(topic) = question.as_ref().and_then(|question| question.topic) {
-            let word = text.trim().trim_end_matches(['.', '!', '。', '！']).to_lowercase();
-            let agreed = YES.contains(&word.as_str());
-            self.consent = Some((topic, agreed));
-            if agreed || NO.contains(&word.as_str()) {
+            let (consent, is_bare) = read_consent(text);
+            // Files are never restored on a guess: an unclear answer about them is asked for again.
+            let unclear = (topic == Topic::Amendment).then_some(false);
+            self.consent = consent.or(unclear).map(|agreed| (topic, agreed));
+            if is_bare {
                 return false;
             }
         }
@@ -74,4 +76,20 @@ impl Talk {
             |message: &UserMessage| message.text.len() + message.question().map_or(0, str::len);
         self.recent.iter().rev().skip(1).map(size).sum()
     }
+}
+
+/// The yes or no that an answer begins with, and whether that is all of it.
+fn read_consent(answer: &str) -> (Option<bool>, bool) {
+    let answer = answer.to_lowercase();
+    let is_break = |letter: char| !letter.is_alphanumeric() && letter != '\'';
+    let words: Vec<&str> = answer.split(is_break).filter(|word| !word.is_empty()).collect();
+    let is_doubt = |word: &&str| {
+        DOUBT.iter().any(|doubt| word == doubt || (!doubt.is_ascii() && word.contains(doubt)))
+    };
+    let consent = match words.split_first() {
+        Some((first, rest)) if YES.contains(first) && !rest.iter().any(is_doubt) => Some(true),
+        Some((first, _)) if NO.contains(first) => Some(false),
+        _ => None,
+    };
+    (consent, consent.is_some() && words.len() == 1)
 }

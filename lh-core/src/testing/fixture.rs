@@ -8,8 +8,8 @@ use crate::sync::lock;
 use crate::traits::Subject;
 use crate::{
     Activity, Amendment, Brief, Budget, CallContext, CheckResult, Claim, ContextStore, Contract,
-    Diff, Environment, Goal, Hook, MemoryStore, PlanContext, Policy, Role, RunId, Scope, Step,
-    StepContext, Update, Usage, UserMessage, VerifyContext,
+    Diff, Environment, Goal, Hook, MemoryStore, PathSet, PlanContext, Policy, Role, RunId, Scope,
+    Step, StepContext, Update, Usage, UserMessage, VerifyContext,
 };
 
 const KEPT_ACTIVITIES: usize = 4096;
@@ -242,6 +242,7 @@ impl Fixture {
                 run: self.run.clone(),
                 policy: self.policy,
                 folder: self.folder.clone(),
+                protected: PathSet::new(self.brief.goal.protected()).expect("the globs are valid"),
                 store: self.store.clone(),
                 environment: self.environment.clone(),
                 hooks: self.hooks.clone().into(),

@@ -112,13 +112,25 @@ impl<'a> Tenancy<'a> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ScanRequest<'a> {
     ignored: Option<&'a PathSet>,
+    needed: &'a [SnapshotId],
 }
 
 impl<'a> ScanRequest<'a> {
     /// Leaves out new paths in this set, as an ignore rule would. Services' paths come this way.
     #[must_use]
     pub fn ignoring(self, paths: &'a PathSet) -> Self {
-        Self { ignored: Some(paths) }
+        Self { ignored: Some(paths), ..self }
+    }
+
+    /// Names the snapshots that the run cannot go on without, which no retention may drop.
+    #[must_use]
+    pub fn needing(self, snapshots: &'a [SnapshotId]) -> Self {
+        Self { needed: snapshots, ..self }
+    }
+
+    /// The snapshots that the run still needs.
+    pub fn needed(&self) -> &'a [SnapshotId] {
+        self.needed
     }
 
     /// The further paths to ignore.

@@ -71,6 +71,18 @@ impl Goal {
         &self.included
     }
 
+    /// Rewrites globs that spell out the workspace's own path, which would otherwise match nothing.
+    pub(crate) fn rooted_at(mut self, root: &std::path::Path) -> Self {
+        for glob in self.protected.iter_mut().chain(&mut self.included) {
+            if let Some(inside) =
+                root.to_str().and_then(|root| glob.strip_prefix(root)?.strip_prefix('/'))
+            {
+                *glob = format!("./{inside}");
+            }
+        }
+        self
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         validate_text("the goal", &self.text, Self::MAX_BYTES)?;
         if self.checks.len() > MAX_CHECKS {

@@ -209,3 +209,23 @@ async fn a_step_that_a_hook_denies_fails_without_running() {
     assert_contains(&cast.seen(Role::Planner)[1].brief.to_string(), "not on Fridays");
     assert_contains(&cast.last_brief(Role::Planner), "the policy server is down");
 }
+
+#[tokio::test(start_paused = true)]
+async fn resuming_a_complete_run_reruns_its_checks_or_with_no_files_its_verifier() {
+    let cast = Cast::new().decides([]);
+    let engine = cast.engine();
+    let report = engine.run(Goal::new("goal").check("true")).await.unwrap();
+    assert_eq!(resumed(&engine, report.run()).await.status(), Status::Complete);
+    assert_eq!((cast.world.runs_of("true"), cast.calls(Role::Auditor)), (3, 1));
+
+    let cast = Cast::new().decides([]).verifies(|_, world| {
+        Ok(if world.has("row") { Verdict::fail("back") } else { Verdict::pass("gone") })
+    });
+    let engine = cast.without_files().build();
+    let report = engine.run("goal").await.unwrap();
+    cast.world.write("row", 1);
+    assert_eq!(
+        (report.status(), resumed(&engine, report.run()).await.status()),
+        (Status::Complete, Status::Stalled)
+    );
+}

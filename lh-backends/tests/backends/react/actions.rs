@@ -39,16 +39,16 @@ async fn the_standard_tools_are_described_in_a_few_lines() {
     let model = ScriptedModel::new().say(FINISH);
     let agent = ReactAgent::new(model.clone()).with_standard_tools();
     execute(&agent.with_tool_mode(ToolMode::Actions)).await.unwrap();
-    let expected = "Rules.
+    let expected = r#"Rules.
 
 Answer with one JSON action per turn; you then get its result. Actions:
-shell(command, timeout_seconds?): Run a shell command
-read_file(path, limit?, offset?): Read a file or list a folder
-write_file(path, content): Write a whole file
-edit_file(path, old, new, all?): Replace text in a file
-search(pattern, glob?, path?): Find lines by regex
-recall(page?, query?, reference?): Look up earlier rounds
-finish(reply): End with a short reply";
+{"action":"write_file","path":"<relative path>","content":"<content>"} Write a whole file
+{"action":"edit_file","path":"<relative path>","old":"<old>","new":"<new>"} Replace text in a file (optional: all)
+{"action":"read_file","path":"<relative path>"} Read a file or list a folder (optional: limit, offset)
+{"action":"search","pattern":"<pattern>"} Find lines by regex (optional: glob, path)
+{"action":"shell","command":"<command>"} Run a shell command (optional: timeout_seconds)
+{"action":"recall"} Look up earlier rounds (optional: page, query, reference)
+{"action":"finish","reply":"<short reply>"} End"#;
     assert_eq!(model.seen()[0].system, expected);
 }
 

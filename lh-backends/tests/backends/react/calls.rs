@@ -121,9 +121,9 @@ async fn a_role_that_only_reads_is_not_offered_the_writing_tools() {
     let agent = ReactAgent::new(model.clone()).with_standard_tools();
     run_as(Role::Executor, &agent, &fixture).await.unwrap();
     run_as(Role::Auditor, &agent, &fixture).await.unwrap();
-    let all = ["shell", "read_file", "write_file", "edit_file", "search", "recall"];
+    let all = ["write_file", "edit_file", "read_file", "search", "shell", "recall"];
     assert_eq!(model.seen()[0].tools, all);
-    assert_eq!(model.seen()[1].tools, ["shell", "read_file", "search", "recall"]);
+    assert_eq!(model.seen()[1].tools, ["read_file", "search", "shell", "recall"]);
     assert_eq!(kind(&results(&model)[0]), "not_found");
     assert!(!folder.path().join("file").exists());
 }

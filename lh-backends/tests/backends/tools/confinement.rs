@@ -105,6 +105,27 @@ async fn a_git_folder_is_read_and_never_written() {
 }
 
 #[tokio::test]
+async fn a_protected_path_is_not_written() {
+    let site = Site::new();
+    site.put("tests/kept", "kept");
+    site.link("alias", "tests");
+    let fixture =
+        Fixture::new(lh_core::Goal::new("goal").protect("tests/**")).folder(site.path(""));
+    for path in ["tests/kept", "tests/new", "alias/kept"] {
+        assert_eq!(
+            kind(call(&fixture, Role::Executor, WriteFile::new(), write(path)).await),
+            Denied,
+            "{path}"
+        );
+    }
+    call(&fixture, Role::Executor, WriteFile::new(), write("other")).await.unwrap();
+    assert_eq!(
+        (site.names("tests"), site.read("tests/kept")),
+        (vec!["kept".into()], "kept".into())
+    );
+}
+
+#[tokio::test]
 async fn only_an_executor_writes() {
     let site = Site::new();
     site.put("file", "kept");
