@@ -34,7 +34,7 @@ impl Planner for Batches {
     async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
         let verified =
             cx.brief().facts().last().map_or(ROWS.start, |fact| rows_of(fact.step()).end);
-        Ok(match (verified..ROWS.end).take(BATCH).last() {
+        Ok(match (verified..ROWS.end).take(BATCH).next_back() {
             Some(last) => Decision::step(format!("Migrate rows {verified}..{}", last + 1)),
             None => Decision::Done,
         })
