@@ -21,6 +21,7 @@ mod diff;
 mod directory;
 mod disk;
 mod editor;
+mod export;
 mod git;
 mod journal;
 mod lock;

@@ -2,6 +2,7 @@
 
 mod content;
 mod crashes;
+mod exporting;
 mod git;
 mod holding;
 mod locking;

@@ -1,0 +1,52 @@
+//! Writes a snapshot out as a scratch copy.
+
+use std::fs;
+use std::io::ErrorKind::NotFound;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use lh_core::{Error, Result, SnapshotId};
+
+use super::disk::{self, Doing, unblock};
+use super::journal::Journal;
+use super::tenant::Release;
+use super::tree::Kind;
+use super::{SnapshotStore, diff, restore};
+
+impl SnapshotStore {
+    /// Writes a snapshot into a new or empty folder.
+    ///
+    /// The copy lacks what the snapshot left out, such as `.git` and files over the size cap.
+    ///
+    /// # Errors
+    /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is a file or holds anything, and as
+    /// for [`diff`](Self::diff).
+    pub async fn export(&self, snapshot: &SnapshotId, folder: impl AsRef<Path>) -> Result<()> {
+        let (store, snapshot, folder) =
+            (self.clone(), snapshot.clone(), folder.as_ref().to_owned());
+        unblock(move || export(&store, &snapshot, &folder)).await
+    }
+}
+
+fn export(store: &SnapshotStore, snapshot: &SnapshotId, folder: &Path) -> Result<()> {
+    let refuse = |why: &dyn std::fmt::Display| {
+        let folder = folder.display();
+        Error::invalid(format!("cannot export to {folder}: {why}; choose a new or empty folder"))
+    };
+    match fs::read_dir(folder).map(|mut entries| entries.next()) {
+        Ok(Some(_)) => return Err(refuse(&"it is not empty")),
+        Err(error) if error.kind() != NotFound => return Err(refuse(&error)),
+        _ => {}
+    }
+    let mut paths = Vec::new();
+    diff::walk(store, None, store.root_tree(snapshot)?, |it| paths.push(it))?;
+    paths.retain(|it| it.new.is_some_and(|node| node.kind != Kind::Oversize));
+
+    let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+    let root = disk::open_folder(&made.map_err(|error| refuse(&error))?).doing("open", folder)?;
+    let (journal, release) = (Journal::default(), Release::default());
+    match restore::apply(root.as_fd(), store, &journal, &release, &paths)?.first() {
+        Some(stayed) => Err(Error::other(format!("cannot export {stayed}"))),
+        None => Ok(()),
+    }
+}
