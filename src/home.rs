@@ -2,9 +2,11 @@ use std::path::{Path, PathBuf};
 
 use crate::local::Local;
 use crate::own_logs::own_logs;
-use crate::snapshots::Directory;
+use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
-use crate::{Error, HarnessBuilder, Result, Workspace};
+use crate::{Error, HarnessBuilder, Result, TimeMachine, Workspace};
+
+const SNAPSHOTS: &str = "snapshots";
 
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,11 +60,33 @@ impl Home {
             Error::new(error.kind(), format!("{error} (LH_HOME sets where state is kept)"))
         };
         local.check_out_of_reach(&self.root, folder).map_err(advice)?;
-        let workspace = Directory::open(folder, self.root.join("snapshots"))?;
+        let workspace = self.workspace(folder)?;
+        Ok(builder
+            .store(self.store().await?)
+            .workspace(workspace)
+            .environment(self.tracking(local)))
+    }
+
+    /// Opens the snapshots, for diffs and scratch copies.
+    pub fn snapshots(&self) -> Result<SnapshotStore> {
+        SnapshotStore::open(self.root.join(SNAPSHOTS))
+    }
+
+    /// Restores and forks this home's runs into `folder`.
+    pub async fn time_machine(&self, folder: impl AsRef<Path>) -> Result<TimeMachine> {
+        let workspace = self.workspace(folder.as_ref())?;
+        Ok(TimeMachine::new(self.store().await?, workspace)
+            .with_environment(self.tracking(Local::new())))
+    }
+
+    fn workspace(&self, folder: &Path) -> Result<Directory> {
+        let workspace = Directory::open(folder, self.root.join(SNAPSHOTS))?;
         let logs = own_logs(workspace.root())?;
-        let workspace = workspace.with_ignored(logs);
-        let local = local.with_state_folder(self.root.join("processes"));
-        Ok(builder.store(self.store().await?).workspace(workspace).environment(local))
+        Ok(workspace.with_ignored(logs))
+    }
+
+    fn tracking(&self, local: Local) -> Local {
+        local.with_state_folder(self.root.join("processes"))
     }
 
     pub(crate) fn history_folder(&self) -> PathBuf {

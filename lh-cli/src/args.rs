@@ -6,6 +6,9 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use longhorizon::{AgentSpec, AuditorSpec, Budget, Preset, Settings};
 
+use crate::bisect::BisectArgs;
+use crate::time_travel::{DiffArgs, ForkArgs, RestoreArgs};
+
 const EXIT_CODES: &str = "\
 Exit codes:
   0    complete, unverified
@@ -32,6 +35,14 @@ Example:
     Run(Box<RunArgs>),
     /// Take up a run again, with its settings and spending intact
     Resume(ResumeArgs),
+    /// Show what a run, or one of its rounds, changed
+    Diff(DiffArgs),
+    /// Take the workspace back to a round or a snapshot, saving what is there first
+    Restore(RestoreArgs),
+    /// Make a new run from the end of a round
+    Fork(ForkArgs),
+    /// Name the round that broke a check, working in a scratch copy
+    Bisect(BisectArgs),
 }
 
 #[derive(Args)]
@@ -170,7 +181,7 @@ impl Limits {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     // Lowered, since the parser would read `30M` as thirty months.
     humantime::parse_duration(&text.to_lowercase())
         .map_err(|_| "write a number and a unit, such as 90s, 30m or 8h".to_owned())

@@ -1,12 +1,14 @@
 //! `lh`: a host app that uses only Longhorizon's public API.
 
 mod args;
+mod bisect;
 mod exit;
 mod goal_text;
 mod progress;
 mod run;
 mod runs;
 mod terminal;
+mod time_travel;
 mod warnings;
 
 use std::process::ExitCode;
@@ -20,6 +22,10 @@ async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(*args).await,
         Command::Resume(args) => run::resume(args).await,
+        Command::Diff(args) => time_travel::diff(args).await,
+        Command::Restore(args) => time_travel::restore(args).await,
+        Command::Fork(args) => time_travel::fork(args).await,
+        Command::Bisect(args) => bisect::bisect(args).await,
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error}"));

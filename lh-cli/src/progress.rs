@@ -6,26 +6,29 @@ use std::time::{Duration, Instant};
 
 use longhorizon::local::DENIED_WRITE_PREFIX;
 use longhorizon::{
-    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, Settings, Task, Update, Usage,
-    excerpt,
+    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update,
+    Usage, excerpt,
 };
 
 use crate::terminal::note;
+use crate::time_travel;
 
 const MAX_TOOL_BYTES: usize = 160;
 const MAX_EVENT_BYTES: usize = 900;
 
 pub(crate) struct Progress {
     began: Instant,
+    run: RunId,
     spent: Usage,
     has_planner: bool,
     said_once: HashSet<String>,
 }
 
 impl Progress {
-    pub(crate) fn new(settings: &Settings, spent: Usage) -> Self {
+    pub(crate) fn new(run: RunId, settings: &Settings, spent: Usage) -> Self {
         Self {
             began: Instant::now(),
+            run,
             spent,
             has_planner: settings.preset.has(Role::Planner),
             said_once: HashSet::new(),
@@ -53,6 +56,10 @@ impl Progress {
                 if *by == Actor::Executor {
                     self.describe(event);
                 }
+            }
+            Event::Restored { saved, .. } => {
+                self.describe(event);
+                detail(time_travel::how_to_recover(&self.run, saved));
             }
             Event::Checked { checks, .. } => self.checked(checks),
             Event::Ended { .. } | Event::Message { .. } => {}

@@ -2,8 +2,7 @@
 
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    Error, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage,
-    excerpt,
+    Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage, excerpt,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -26,7 +25,8 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     introduce(&handle, &settings);
     warnings::about_unused_agents(&settings);
     warnings::about_idle_globs(&args.protected, &args.folder);
-    follow(handle, signals, Progress::new(&settings, Usage::default()), args.json).await
+    let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
+    follow(handle, signals, progress, args.json).await
 }
 
 pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
@@ -35,17 +35,15 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     let run = runs::find(&store, &args.which).await?;
     let state = State::load(&store, &run).await?;
     let settings = Settings::of_run(state.setup())?;
-    let folder = state
-        .setup()
-        .folder()
-        .ok_or_else(|| Error::invalid(format!("run {run} has no workspace")))?;
+    let folder = runs::folder_of(state.setup())?;
     let harness = settings.harness(folder, &home).await?;
     let resume = Resume::new(run).with_budget(args.limits.over(*state.budget()));
     let resume = args.message.into_iter().fold(resume, Resume::with_message);
     let signals = Signals::listen()?;
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
     introduce(&handle, &settings);
-    follow(handle, signals, Progress::new(&settings, state.usage()), args.json).await
+    let progress = Progress::new(handle.run().clone(), &settings, state.usage());
+    follow(handle, signals, progress, args.json).await
 }
 
 fn introduce(handle: &RunHandle, settings: &Settings) {

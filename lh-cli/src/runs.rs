@@ -1,8 +1,24 @@
 //! Finds the run that a command is about.
 
-use longhorizon::{ContextStore, Error, ErrorKind, Event, Result, RunEntry, RunId};
+use std::path::Path;
+
+use longhorizon::{
+    ContextStore, Error, ErrorKind, Event, Home, Result, RunEntry, RunId, Setup, Timeline,
+};
 
 use crate::args::WhichRun;
+
+/// The home, and the timeline of the run that the user means.
+pub(crate) async fn open(which: &WhichRun) -> Result<(Home, Timeline)> {
+    let home = Home::locate()?;
+    let store = home.store().await?;
+    let timeline = Timeline::load(&store, &find(&store, which).await?).await?;
+    Ok((home, timeline))
+}
+
+pub(crate) fn folder_of(setup: &Setup) -> Result<&Path> {
+    setup.folder().ok_or_else(|| Error::invalid(format!("run {} has no workspace", setup.run())))
+}
 
 pub(crate) async fn find(store: &impl ContextStore, which: &WhichRun) -> Result<RunId> {
     let runs = store.list().await?;

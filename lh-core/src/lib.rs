@@ -14,6 +14,7 @@ mod state;
 mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod timeline;
 mod traits;
 mod vocabulary;
 
@@ -21,14 +22,17 @@ pub use async_trait::async_trait;
 pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
 pub use context::{Activity, CallContext, Charge, History, HistoryPage, Update};
 pub use engine::{
-    Control, Harness, HarnessBuilder, Ledger, Missing, Report, Resume, RunHandle, Session, Updates,
+    Control, Harness, HarnessBuilder, Ledger, Missing, Report, Restoration, RestorePoint, Resume,
+    RunHandle, Session, TimeMachine, Updates,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
 pub use ledger::{
-    Actor, Checks, Event, LEDGER_FORMAT, Observation, Record, RestoreCause, Setup, Task, Topic,
+    Actor, Checks, Destination, Event, LEDGER_FORMAT, Observation, Record, RestoreCause, Setup,
+    Task, Topic,
 };
 pub use memory_store::MemoryStore;
 pub use state::{Action, State};
+pub use timeline::{Milestone, Timeline};
 pub use traits::*;
 pub use vocabulary::*;

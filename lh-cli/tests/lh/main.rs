@@ -6,3 +6,4 @@ mod false_completion;
 mod model_api;
 mod outside_contract;
 mod project;
+mod time_travel;

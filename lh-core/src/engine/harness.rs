@@ -1,19 +1,16 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::broadcast;
 
 use super::handle::Switchboard;
+use super::session::Opening;
 use super::{Ledger, Report, Resume, RunHandle, Session};
-use crate::context::{Meter, RunContext};
 use crate::{
     Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
-    NoVerifier, PathSet, Planner, Policy, Result, RunId, Scope, Setup, State, Update, Verifier,
-    Workspace,
+    NoVerifier, Planner, Policy, Result, RunId, Scope, Setup, State, Verifier, Workspace,
 };
 
 const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
-const BUFFERED_UPDATES: usize = 1024;
 
 /// The engine, with its plugins. Clones share them, and one harness can drive many runs.
 ///
@@ -76,6 +73,15 @@ pub(super) struct Options {
     pub(super) settings: Value,
 }
 
+impl Options {
+    /// The workspace's folder as a ledger keeps it. JSON cannot carry a name that is not UTF-8.
+    pub(super) fn folder(&self) -> Option<std::path::PathBuf> {
+        self.workspace
+            .as_ref()
+            .map(|workspace| workspace.root().to_string_lossy().into_owned().into())
+    }
+}
+
 impl<P, E, V, S> Clone for Harness<P, E, V, S> {
     fn clone(&self) -> Self {
         Self { parts: self.parts.clone() }
@@ -94,7 +100,7 @@ where
     /// # Errors
     /// Only if the run could not start. Any later failure is a [`Report`] that says so.
     pub async fn run(&self, goal: impl Into<Goal>) -> Result<Report> {
-        let (ledger, session) = self.create(goal.into(), None).await?;
+        let (ledger, session) = self.create(goal.into(), false).await?;
         Ok(self.drive(ledger, session, &Switchboard::unattended()).await)
     }
 
@@ -104,8 +110,7 @@ where
     /// If the goal is empty or too long, if its checks or protected paths cannot be enforced with
     /// this harness's parts, or if another run holds the workspace.
     pub async fn start(&self, goal: impl Into<Goal>) -> Result<RunHandle> {
-        let (updates, _) = broadcast::channel(BUFFERED_UPDATES);
-        let (ledger, session) = self.create(goal.into(), Some(updates)).await?;
+        let (ledger, session) = self.create(goal.into(), true).await?;
         Ok(self.spawn(ledger, session))
     }
 
@@ -114,14 +119,13 @@ where
     /// # Errors
     /// If the run is unknown, damaged or running, or this harness lacks a part that it began with.
     pub async fn resume(&self, resume: impl Into<Resume>) -> Result<RunHandle> {
-        let (updates, _) = broadcast::channel(BUFFERED_UPDATES);
-        let (ledger, session) = self.reopen(resume.into(), Some(updates)).await?;
+        let (ledger, session) = self.reopen(resume.into(), true).await?;
         Ok(self.spawn(ledger, session))
     }
 
     /// Begins a run for a driver of the host's own. See [`Ledger`].
     pub async fn open(&self, goal: impl Into<Goal>) -> Result<(Ledger, Session)> {
-        self.create(goal.into(), None).await
+        self.create(goal.into(), false).await
     }
 
     /// The store.
@@ -129,11 +133,7 @@ where
         &self.parts.store
     }
 
-    async fn create(
-        &self,
-        goal: Goal,
-        updates: Option<broadcast::Sender<Update>>,
-    ) -> Result<(Ledger, Session)> {
+    async fn create(&self, goal: Goal, is_watched: bool) -> Result<(Ledger, Session)> {
         let Parts { verifier, options, .. } = &*self.parts;
         let goal =
             options.workspace.iter().fold(goal, |goal, workspace| goal.rooted_at(workspace.root()));
@@ -142,11 +142,7 @@ where
             goal: Arc::new(goal),
             budget: options.budget,
             policy: options.policy,
-            // JSON cannot carry a name that is not UTF-8.
-            folder: options
-                .workspace
-                .as_ref()
-                .map(|workspace| workspace.root().to_string_lossy().into_owned().into()),
+            folder: options.folder(),
             verified_scopes: SCOPES
                 .into_iter()
                 .filter(|scope| options.policy.verify && verifier.applies(*scope))
@@ -154,16 +150,12 @@ where
             settings: options.settings.clone(),
         };
         self.admit(&setup, &setup.goal, &setup.budget)?;
-        let session = self.attach(&setup, updates).await?;
+        let session = self.attach(&setup, is_watched).await?;
         let lease = self.parts.store.acquire(&setup.run).await?;
         Ok((Ledger::create(setup, lease, &session).await?, session))
     }
 
-    async fn reopen(
-        &self,
-        resume: Resume,
-        updates: Option<broadcast::Sender<Update>>,
-    ) -> Result<(Ledger, Session)> {
+    async fn reopen(&self, resume: Resume, is_watched: bool) -> Result<(Ledger, Session)> {
         let store = self.store();
         resume.message.iter().try_for_each(|text| Goal::validate_message(text))?;
         let lease = store.acquire(&resume.run).await?;
@@ -176,7 +168,7 @@ where
             &checks.iter().fold(state.goal().clone(), |goal, check| goal.check(check)),
             &budget,
         )?;
-        let session = self.attach(state.setup(), updates).await?;
+        let session = self.attach(state.setup(), is_watched).await?;
         if let Some(text) = resume.message {
             store.post(&resume.run, &Mail::Message(text)).await?;
         }
@@ -215,24 +207,9 @@ where
         Err(Error::invalid(refusal))
     }
 
-    async fn attach(
-        &self,
-        setup: &Setup,
-        updates: Option<broadcast::Sender<Update>>,
-    ) -> Result<Session> {
-        let options = &self.parts.options;
-        let shared = RunContext {
-            run: setup.run.clone(),
-            policy: setup.policy,
-            folder: options.workspace.as_ref().map(|workspace| workspace.root().to_owned()),
-            protected: PathSet::new(setup.goal.protected())?,
-            store: self.parts.store.clone(),
-            environment: options.environment.clone(),
-            hooks: options.hooks.clone().into(),
-            meter: Meter::default(),
-            updates,
-        };
-        Session::open(shared, options.workspace.clone(), setup).await
+    async fn attach(&self, setup: &Setup, is_watched: bool) -> Result<Session> {
+        let opening = Opening { is_watched, parent: None };
+        Session::open(self.parts.store.clone(), &self.parts.options, setup, opening).await
     }
 
     fn spawn(&self, ledger: Ledger, session: Session) -> RunHandle {

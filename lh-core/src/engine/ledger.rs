@@ -60,14 +60,23 @@ impl Ledger {
         let event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
         let first =
             Record { position: 0, at_ms: now_ms(), elapsed_ms: 0, round: 0, answers: None, event };
-        let state = State::new(&first)?;
-        let mut ledger = Self {
-            first_position: 0,
-            uncommitted: vec![first],
-            ..Self::new(state, lease, session)
-        };
+        let mut ledger = Self::with_history(vec![first], lease, session)?;
         ledger.commit().await?;
         Ok(ledger)
+    }
+
+    /// A new ledger that begins with these records. They become durable with the first commit.
+    pub(super) fn with_history(
+        records: Vec<Record>,
+        lease: Lease,
+        session: &Session,
+    ) -> Result<Self> {
+        let (first, rest) = records
+            .split_first()
+            .ok_or_else(|| Record::damaged(lease.run(), 0, "it is missing"))?;
+        let mut state = State::new(first)?;
+        rest.iter().try_for_each(|record| state.apply(record))?;
+        Ok(Self { first_position: 0, uncommitted: records, ..Self::new(state, lease, session) })
     }
 
     /// The state after every record so far.

@@ -12,6 +12,7 @@ mod report;
 mod resume;
 mod services;
 mod session;
+mod time_machine;
 mod updates;
 
 pub use builder::{HarnessBuilder, Missing};
@@ -21,4 +22,5 @@ pub use ledger::Ledger;
 pub use report::Report;
 pub use resume::Resume;
 pub use session::Session;
+pub use time_machine::{Restoration, RestorePoint, TimeMachine};
 pub use updates::Updates;

@@ -3,17 +3,19 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 use tokio::time::Instant;
 
+use super::harness::Options;
 use super::services::Services;
-use crate::context::RunContext;
+use crate::context::{Meter, RunContext};
 use crate::sync::lock;
 use crate::{
-    Action, CallContext, Error, ErrorKind, Guard, PathSet, Result, Role, Scope, Setup, Sweep,
-    Tenancy, Workspace,
+    Action, CallContext, ContextStore, Error, ErrorKind, Guard, PathSet, Result, Role, RunId,
+    Scope, Setup, Sweep, Tenancy, Workspace,
 };
 
+const BUFFERED_UPDATES: usize = 1024;
 const MAX_ERROR_BYTES: usize = 2000;
 /// How soon a clock that stood still is read again, so that a long wait does not spin.
 const PAUSED_RECHECK: Duration = Duration::from_secs(1);
@@ -27,15 +29,37 @@ pub struct Session {
     _reservation: Option<Guard>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub(super) struct Opening<'a> {
+    /// Whether a handle will subscribe to the session's updates.
+    pub(super) is_watched: bool,
+    pub(super) parent: Option<&'a RunId>,
+}
+
 impl Session {
     pub(super) async fn open(
-        shared: RunContext,
-        workspace: Option<Arc<dyn Workspace>>,
+        store: Arc<dyn ContextStore>,
+        options: &Options,
         setup: &Setup,
+        opening: Opening<'_>,
     ) -> Result<Self> {
+        let workspace = options.workspace.clone();
+        let shared = RunContext {
+            run: setup.run.clone(),
+            policy: setup.policy,
+            folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
+            protected: PathSet::new(setup.goal.protected())?,
+            store,
+            environment: options.environment.clone(),
+            hooks: options.hooks.clone().into(),
+            meter: Meter::default(),
+            updates: opening.is_watched.then(|| broadcast::Sender::new(BUFFERED_UPDATES)),
+        };
         let held = [shared.protected.clone(), PathSet::new(setup.goal.included())?];
+        let tenancy =
+            opening.parent.into_iter().fold(Tenancy::new(&setup.run, &held), Tenancy::with_parent);
         let reservation = match &workspace {
-            Some(workspace) => Some(workspace.acquire(&Tenancy::new(&shared.run, &held)).await?),
+            Some(workspace) => Some(workspace.acquire(&tenancy).await?),
             None => None,
         };
         if let Some(environment) = &shared.environment {

@@ -1,4 +1,4 @@
-use super::{Actor, Event, RestoreCause};
+use super::{Actor, Destination, Event, RestoreCause};
 use crate::{Decision, LeftOut};
 
 const MAX_LISTED: usize = 10;
@@ -49,11 +49,20 @@ impl Event {
                 "The amendment was not agreed: the contract stands.".to_owned()
             }
             Self::RestoreOrdered { reason, .. } => reason.clone(),
+            Self::RestoreRequested { destination, .. } => match destination {
+                Destination::Round(round) => format!(
+                    "The user took the workspace back to the end of round {round}. Later work is gone from it; effects outside it are not undone."
+                ),
+                Destination::Latest => "The user undid their restore.".to_owned(),
+                Destination::Files => "The user restored files from a snapshot.".to_owned(),
+            },
+            Self::Forked { parent } => format!("Forked from run {parent}."),
             Self::Restored { cause, saved, changes, kept } => {
                 let what = match cause {
                     RestoreCause::Rollback => "Rolled back",
                     RestoreCause::Judge => "Undid what a planner, check or verifier left",
                     RestoreCause::Unconfirmed => "Restored the protected files",
+                    RestoreCause::Requested => "Restored, at the user's request",
                 };
                 let kept = if kept.is_empty() {
                     String::new()

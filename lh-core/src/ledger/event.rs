@@ -1,13 +1,12 @@
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::{Actor, Checks, Destination, Observation, RestoreCause, Setup, Task, Topic};
 use crate::{
-    BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, Goal, LeftOut,
-    Policy, Result, Role, RunId, Scope, SnapshotId, Status, Text, Usage, Verdict,
+    BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, LeftOut, Result,
+    Role, RunId, Scope, SnapshotId, Status, Text, Usage, Verdict,
 };
 
 /// One thing that happened in a run, or that the engine decided.
@@ -165,6 +164,22 @@ pub enum Event {
         /// Why, and what a restore cannot undo.
         reason: String,
     },
+    /// The user asked for a restore, and what it is about to replace was saved.
+    #[non_exhaustive]
+    RestoreRequested {
+        /// The snapshot that holds what is replaced.
+        saved: SnapshotId,
+        /// The snapshot to bring back.
+        target: SnapshotId,
+        /// What that means for the run's state.
+        destination: Destination,
+    },
+    /// The records before this one were copied from another run.
+    #[non_exhaustive]
+    Forked {
+        /// That run.
+        parent: RunId,
+    },
     /// What a restore is about to replace was saved.
     #[non_exhaustive]
     Saved {
@@ -218,180 +233,4 @@ impl Event {
         };
         texts.into_iter().filter_map(Text::blob).collect()
     }
-}
-
-/// What is fixed when a run starts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setup {
-    pub(crate) run: RunId,
-    pub(crate) goal: Arc<Goal>,
-    pub(crate) budget: Budget,
-    pub(crate) policy: Policy,
-    pub(crate) folder: Option<PathBuf>,
-    pub(crate) verified_scopes: Vec<Scope>,
-    pub(crate) settings: Value,
-}
-
-impl Setup {
-    /// The run.
-    pub fn run(&self) -> &RunId {
-        &self.run
-    }
-
-    /// The goal as it was given.
-    pub fn goal(&self) -> &Goal {
-        &self.goal
-    }
-
-    /// The budget that the run began with.
-    pub fn budget(&self) -> &Budget {
-        &self.budget
-    }
-
-    /// The policy.
-    pub fn policy(&self) -> &Policy {
-        &self.policy
-    }
-
-    /// The workspace's folder.
-    pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
-    }
-
-    /// The host's own settings, stored so that it can build the same harness for a resume.
-    pub fn settings(&self) -> &Value {
-        &self.settings
-    }
-}
-
-/// What an action does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Task {
-    /// Looks at the workspace, at a start or resume.
-    Survey,
-    /// Calls the planner for the contract.
-    Contract,
-    /// Calls the planner for a decision.
-    Plan,
-    /// Calls the executor.
-    Execute,
-    /// Runs checks.
-    Check,
-    /// Calls the verifier.
-    Verify(Scope),
-    /// Saves what a restore will replace.
-    Save,
-    /// Restores files.
-    Restore,
-    /// Waits out a provider fault.
-    Wait,
-    /// Calls the planner for the final reply.
-    Reply,
-}
-
-impl Task {
-    /// The role that it calls, if any.
-    pub fn role(self) -> Option<Role> {
-        match self {
-            Self::Contract => Some(Role::Contract),
-            Self::Plan => Some(Role::Planner),
-            Self::Execute => Some(Role::Executor),
-            Self::Verify(_) => Some(Role::Auditor),
-            Self::Reply => Some(Role::Reply),
-            Self::Survey | Self::Check | Self::Save | Self::Restore | Self::Wait => None,
-        }
-    }
-}
-
-/// Who could have changed the workspace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Actor {
-    /// The executor, whose changes are verified.
-    Executor,
-    /// A planner, check or verifier, whose changes are undone.
-    Judge,
-    /// Someone else, whose changes are adopted.
-    Outsider,
-}
-
-/// How the workspace differs from the run's snapshot.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Observation {
-    pub(crate) snapshot: SnapshotId,
-    pub(crate) changes: DiffSummary,
-    #[serde(default, skip_serializing_if = "DiffSummary::is_empty")]
-    pub(crate) protected: DiffSummary,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) left_out: Vec<LeftOut>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) head: Option<String>,
-}
-
-impl Observation {
-    /// The snapshot of what was found.
-    pub fn snapshot(&self) -> &SnapshotId {
-        &self.snapshot
-    }
-
-    /// What differs.
-    pub fn changes(&self) -> &DiffSummary {
-        &self.changes
-    }
-
-    /// The protected paths among the changes.
-    pub fn protected(&self) -> &DiffSummary {
-        &self.protected
-    }
-
-    /// Paths newly left out of snapshots.
-    pub fn left_out(&self) -> &[LeftOut] {
-        &self.left_out
-    }
-}
-
-/// The results of one pass over the checks.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Checks {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) user: Vec<CheckResult>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) step: Option<CheckResult>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) contract: Vec<CheckResult>,
-}
-
-impl Checks {
-    /// The user's checks, then the step's, then the contract's.
-    pub fn all(&self) -> impl Iterator<Item = &CheckResult> {
-        self.user.iter().chain(&self.step).chain(&self.contract)
-    }
-}
-
-/// What the engine asks the user to agree to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Topic {
-    /// A change to the contract.
-    Amendment,
-    /// Protected files that changed while the run could not see who did it.
-    ProtectedFiles,
-}
-
-/// Why files are restored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RestoreCause {
-    /// Failed work is taken back to the base.
-    Rollback,
-    /// What a planner, check or verifier left is undone.
-    Judge,
-    /// The user did not confirm changes to protected files.
-    Unconfirmed,
 }

@@ -1,6 +1,7 @@
 //! A run's append-only records: the only source of its state.
 
 mod describe;
+mod details;
 mod event;
 
 use std::time::{Duration, SystemTime};
@@ -8,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use event::{Actor, Checks, Event, Observation, RestoreCause, Setup, Task, Topic};
+pub use details::{Actor, Checks, Destination, Observation, RestoreCause, Setup, Task, Topic};
+pub use event::Event;
 
 use crate::{Error, ErrorKind, Result, RunId};
 

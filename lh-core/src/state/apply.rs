@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use super::calls::is_interruption;
+use super::notes::Notes;
 use super::plan::Attempt;
-use super::progress::Repair;
+use super::progress::{Progress, Repair};
+use super::ratchet::Ratchet;
 use super::talk::Question;
 use super::{Proof, State};
 use crate::{
-    Actor, Budget, Checks, Claim, Decision, DiffSummary, Error, ErrorKind, Event, Observation,
-    Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task, Text, Topic,
-    Verdict,
+    Actor, Budget, Checks, Claim, Decision, Destination, DiffSummary, Error, ErrorKind, Event,
+    Observation, Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task,
+    Text, Topic, Verdict,
 };
 
 impl State {
@@ -80,6 +82,10 @@ impl State {
             Event::Saved { snapshot } => {
                 self.files.undo.iter_mut().for_each(|undo| undo.saved = Some(snapshot.clone()))
             }
+            Event::RestoreRequested { saved, target, destination } => {
+                self.restore_requested(saved, target, *destination)
+            }
+            Event::Forked { .. } => self.talk.taken = 0,
             Event::Restored { cause, .. } => self.restored(*cause),
             Event::Replied { text } => {
                 self.calls.succeed(Role::Reply);
@@ -138,6 +144,7 @@ impl State {
     fn started(&mut self, task: Task, position: u64) {
         if task == Task::Execute {
             self.void_proof();
+            self.facts_before_rewind = None;
             self.files.adoptions = 0;
             self.files.outside_effects |=
                 self.plan.begin_attempt().is_some_and(|step| step.has_outside_effects());
@@ -172,7 +179,7 @@ impl State {
         self.talk.settle(Topic::ProtectedFiles);
         self.files.adopt(snapshot, self.plan.is_mid_step());
         self.facts.touch(changes);
-        self.facts.age();
+        self.facts.age(self.plan.rounds);
         if self.files.accepted == self.files.current {
             self.facts.take_touched();
         }
@@ -316,7 +323,7 @@ impl State {
         self.ratchet.accept();
         self.progress.repair = Repair::default();
         self.notes.supersede(Scope::Step);
-        self.facts.age();
+        self.facts.age(self.plan.rounds);
         self.facts.take_touched()
     }
 
@@ -328,6 +335,31 @@ impl State {
             self.plan.contract = Arc::new(self.plan.contract.amended(&amendment));
             self.void_proof();
         }
+    }
+
+    fn restore_requested(
+        &mut self,
+        saved: &SnapshotId,
+        target: &SnapshotId,
+        destination: Destination,
+    ) {
+        if destination == Destination::Files {
+            return;
+        }
+        self.void_proof();
+        self.facts =
+            (**self.facts_before_rewind.get_or_insert_with(|| Box::new(self.facts.clone())))
+                .clone();
+        self.facts.take_touched();
+        if let Destination::Round(round) = destination {
+            self.facts.rewind(round);
+        }
+        self.files.rewind(saved, target);
+        self.plan.drop_work();
+        self.talk.settle(Topic::ProtectedFiles);
+        self.ratchet = Ratchet::default();
+        self.progress = Progress::default();
+        self.notes = Notes::default();
     }
 
     fn restored(&mut self, cause: RestoreCause) {
@@ -372,7 +404,8 @@ fn is_news(event: &Event) -> bool {
         Event::Adopted { .. }
         | Event::Retrying { .. }
         | Event::Amended { .. }
-        | Event::RestoreOrdered { .. } => true,
+        | Event::RestoreOrdered { .. }
+        | Event::RestoreRequested { .. } => true,
         _ => false,
     }
 }

@@ -20,11 +20,12 @@ const FILLER: [&str; 24] = [
 pub(super) struct Facts {
     list: Vec<Fact>,
     index: HashMap<u64, Postings>,
-    /// For each file, how many facts there were when accepted work last changed it.
-    changed_at: HashMap<PathBuf, usize>,
-    /// The same for a change too large to list, which may have reached any file.
-    swept_at: usize,
+    /// For each fact, the round whose accepted work first changed one of its files.
+    stale_since: Vec<Option<u32>>,
+    /// The fact that each file belongs to, until accepted work changes the file again.
+    owners: HashMap<PathBuf, usize>,
     unaccepted: BTreeSet<PathBuf>,
+    /// A change too large to list, which may have reached any file.
     unaccepted_sweep: bool,
 }
 
@@ -52,12 +53,32 @@ impl Facts {
     }
 
     /// Makes the noted changes count against earlier facts for good.
-    pub(super) fn age(&mut self) {
-        let now = self.list.len();
-        self.changed_at.extend(self.unaccepted.iter().map(|path| (path.clone(), now)));
-        if self.unaccepted_sweep {
-            self.swept_at = now;
+    pub(super) fn age(&mut self, round: u32) {
+        let changed: Vec<usize> = if self.unaccepted_sweep {
+            self.owners.drain().map(|(_, fact)| fact).collect()
+        } else {
+            self.unaccepted.iter().filter_map(|path| self.owners.remove(path)).collect()
+        };
+        for fact in changed {
+            self.stale_since[fact].get_or_insert(round);
         }
+    }
+
+    /// Drops what was established, and what went stale, after `round`.
+    pub(super) fn rewind(&mut self, round: u32) {
+        let kept = self.list.partition_point(|fact| fact.round <= round);
+        self.list.truncate(kept);
+        self.stale_since.truncate(kept);
+        self.stale_since
+            .iter_mut()
+            .for_each(|since| *since = since.filter(|since| *since <= round));
+        self.index.values_mut().for_each(|postings| postings.facts.retain(|fact| *fact < kept));
+        let owned = self
+            .list
+            .iter()
+            .enumerate()
+            .flat_map(|(index, fact)| fact.files.iter().map(move |path| (path.clone(), index)));
+        self.owners = owned.collect();
     }
 
     /// Forgets the noted changes, and returns their files.
@@ -77,6 +98,8 @@ impl Facts {
             }
             postings.facts.push(self.list.len());
         }
+        self.owners.extend(files.iter().map(|path| (path.clone(), self.list.len())));
+        self.stale_since.push(None);
         self.list.push(Fact {
             round,
             step: excerpt(step, MAX_STEP_BYTES).into(),
@@ -117,7 +140,7 @@ impl Facts {
             .filter(|postings| postings.count <= common)
         {
             for &index in postings.facts.iter().filter(|index| **index < before) {
-                *scores.entry(index).or_default() += self.list.len() / postings.count;
+                *scores.entry(index).or_default() += self.list.len().div_ceil(postings.count);
             }
         }
         let mut ranked: Vec<(usize, usize)> =
@@ -128,13 +151,9 @@ impl Facts {
 
     fn get(&self, index: usize) -> Option<Fact> {
         let fact = self.list.get(index)?;
-        let swept = self.unaccepted_sweep || self.swept_at > index;
-        let changed = |path: &PathBuf| {
-            swept
-                || self.unaccepted.contains(path)
-                || self.changed_at.get(path).is_some_and(|at| *at > index)
-        };
-        Some(Fact { stale: fact.files.iter().any(changed), ..fact.clone() })
+        let changed = |path: &PathBuf| self.unaccepted_sweep || self.unaccepted.contains(path);
+        let stale = self.stale_since.get(index)?.is_some() || fact.files.iter().any(changed);
+        Some(Fact { stale, ..fact.clone() })
     }
 }
 

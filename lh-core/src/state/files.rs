@@ -126,16 +126,23 @@ impl Files {
             RestoreCause::Unconfirmed => {
                 (self.foreign.take().map(|foreign| foreign.snapshot), self.current.clone())
             }
-            RestoreCause::Rollback | RestoreCause::Judge => {
-                (self.current.clone(), self.base.clone())
-            }
+            _ => (self.current.clone(), self.base.clone()),
         };
         self.undo =
             from.zip(target).map(|(from, target)| Undo { cause, from, target, saved: None });
     }
 
+    pub(super) fn rewind(&mut self, saved: &SnapshotId, target: &SnapshotId) {
+        let (from, saved) = (saved.clone(), Some(saved.clone()));
+        self.undo =
+            Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
+        self.foreign = None;
+        self.current = Some(target.clone());
+        self.accept();
+    }
+
     pub(super) fn restored(&mut self, cause: RestoreCause) {
-        self.undo = None;
+        self.undo.take_if(|undo| undo.cause == cause);
         if cause == RestoreCause::Rollback {
             self.current.clone_from(&self.base);
             self.move_base();

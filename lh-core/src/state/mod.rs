@@ -50,6 +50,8 @@ pub struct State {
     files: files::Files,
     ratchet: ratchet::Ratchet,
     facts: facts::Facts,
+    /// Kept from a user's restore until the next step, so that undoing the restore brings them back.
+    facts_before_rewind: Option<Box<facts::Facts>>,
     progress: progress::Progress,
     notes: notes::Notes,
     proof: Proof,
@@ -91,6 +93,7 @@ impl State {
             files: files::Files::default(),
             ratchet: ratchet::Ratchet::default(),
             facts: facts::Facts::default(),
+            facts_before_rewind: None,
             progress: progress::Progress::default(),
             notes: notes::Notes::default(),
             proof: Proof::default(),
@@ -101,12 +104,24 @@ impl State {
 
     /// Replays a run's ledger from a store. It needs no lease.
     pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
+        Self::replay(store, run, |_, _| {}).await
+    }
+
+    /// Loads a run, and shows `visit` each record but the first, with the state that it led to.
+    pub(crate) async fn replay(
+        store: &dyn ContextStore,
+        run: &RunId,
+        mut visit: impl FnMut(&Record, &Self),
+    ) -> Result<Self> {
         let first = store.read(run, 0, 1).await?;
         let mut state =
             Self::new(first.first().ok_or_else(|| Record::damaged(run, 0, "it is missing"))?)?;
         loop {
             let records = store.read(run, state.position, RECORDS_PER_READ).await?;
-            records.iter().try_for_each(|record| state.apply(record))?;
+            for record in &records {
+                state.apply(record)?;
+                visit(record, &state);
+            }
             if records.len() < RECORDS_PER_READ {
                 return Ok(state);
             }
@@ -176,6 +191,19 @@ impl State {
     /// The final reply if one was written, and otherwise a summary made from the facts.
     pub fn reply(&self) -> String {
         self.proof.reply.clone().unwrap_or_else(|| self.brief(Role::Reply).summary())
+    }
+
+    /// Whether the step under way acts outside the workspace.
+    pub(crate) fn is_acting_outside(&self) -> bool {
+        self.plan.attempt.as_ref().is_some_and(|attempt| attempt.step.has_outside_effects())
+    }
+
+    pub(crate) fn is_mid_step(&self) -> bool {
+        self.plan.is_mid_step()
+    }
+
+    pub(crate) fn needed_snapshots(&self) -> Vec<SnapshotId> {
+        self.files.needed()
     }
 
     pub(crate) fn mail_taken(&self) -> u64 {

@@ -69,6 +69,12 @@ impl Plan {
         self.repeats_round = true;
     }
 
+    /// Forgets all work that was planned or under way. Rounds stay spent.
+    pub(super) fn drop_work(&mut self) {
+        let (contract, services) = (self.contract.clone(), std::mem::take(&mut self.services));
+        *self = Self { contract, services, rounds: self.rounds, ..Self::default() };
+    }
+
     pub(super) fn is_mid_step(&self) -> bool {
         self.attempt.is_some() || self.repeats_round
     }

@@ -1,4 +1,4 @@
-//! A store that counts its use.
+//! A store that counts its use, and can fail at a chosen commit.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -10,9 +10,26 @@ pub(crate) struct WatchedStore {
     inner: MemoryStore,
     appends: Arc<AtomicUsize>,
     reads: Arc<AtomicUsize>,
+    fault: Option<(usize, Fault)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fault {
+    /// The commit fails, and nothing of it is stored.
+    Refuse,
+    /// The commit is stored, and reported as failed.
+    LoseReply,
+    /// The engine is to be dropped while it waits for a commit that is not stored.
+    HangBefore,
+    /// The same, once the commit is stored.
+    HangAfter,
 }
 
 impl WatchedStore {
+    pub(crate) fn failing_at(commit: usize, fault: Fault) -> Self {
+        Self { fault: Some((commit, fault)), ..Self::default() }
+    }
+
     pub(crate) fn appends(&self) -> usize {
         self.appends.load(SeqCst)
     }
@@ -25,8 +42,17 @@ impl WatchedStore {
 #[async_trait]
 impl ContextStore for WatchedStore {
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
-        self.appends.fetch_add(1, SeqCst);
-        self.inner.append(lease, records).await
+        let commit = self.appends.fetch_add(1, SeqCst);
+        let Some((_, fault)) = self.fault.filter(|(at, _)| *at == commit) else {
+            return self.inner.append(lease, records).await;
+        };
+        if matches!(fault, Fault::LoseReply | Fault::HangAfter) {
+            self.inner.append(lease, records).await?;
+        }
+        match fault {
+            Fault::Refuse | Fault::LoseReply => Err(Error::other("the disk is full")),
+            Fault::HangBefore | Fault::HangAfter => std::future::pending().await,
+        }
     }
 
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {

@@ -1,0 +1,195 @@
+//! Restores and forks that the user asks for. No role is called, so no agent or key is needed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::harness::Options;
+use super::observe::bounded;
+use super::session::Opening;
+use super::{Ledger, Session};
+use crate::{
+    Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LEDGER_FORMAT,
+    LeftOut, RestoreCause, RestoreRequest, Result, RunId, ScanRequest, Setup, SnapshotId, Status,
+    Timeline, Workspace,
+};
+
+/// Takes a run's workspace to another point of its [`Timeline`], or forks the run there.
+///
+/// Whatever it replaces is saved first. The run must not be running, and is left `paused`.
+pub struct TimeMachine {
+    store: Arc<dyn ContextStore>,
+    options: Options,
+}
+
+/// Where to restore to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RestorePoint {
+    /// The end of a round; 0 is the start. The facts of later rounds are dropped.
+    Round(u32),
+    /// Any snapshot of the run, and only these paths of it unless there are none. It changes only
+    /// files: a resume adopts them like a person's edits.
+    Files(SnapshotId, Vec<PathBuf>),
+    /// Where things were before the latest restore. Its facts come back unless a step has run since.
+    Undo,
+}
+
+/// What a restore or a fork did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Restoration {
+    run: RunId,
+    saved: SnapshotId,
+    changes: Vec<Change>,
+    kept: Vec<LeftOut>,
+}
+
+impl Restoration {
+    /// The run, which for a fork is the new one.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
+    /// The snapshot that holds what was replaced.
+    pub fn saved(&self) -> &SnapshotId {
+        &self.saved
+    }
+
+    /// What changed in the workspace.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The paths that had to stay as they were.
+    pub fn kept(&self) -> &[LeftOut] {
+        &self.kept
+    }
+}
+
+impl TimeMachine {
+    /// A time machine for the runs in `store`, whose snapshots `workspace` can reach.
+    pub fn new(store: impl ContextStore + 'static, workspace: impl Workspace + 'static) -> Self {
+        Self {
+            store: Arc::new(store),
+            options: Options { workspace: Some(Arc::new(workspace)), ..Options::default() },
+        }
+    }
+
+    /// Sets the environment, so that processes left by a crashed run are ended first.
+    #[must_use]
+    pub fn with_environment(mut self, environment: impl Environment + 'static) -> Self {
+        self.options.environment = Some(Arc::new(environment));
+        self
+    }
+
+    /// Restores the run's workspace.
+    ///
+    /// # Errors
+    /// If the run or the workspace is in use, or there is no such point. Nothing has then changed.
+    pub async fn restore(&self, run: &RunId, point: RestorePoint) -> Result<Restoration> {
+        let lease = self.store.acquire(run).await?;
+        let timeline = Timeline::load(&*self.store, run).await?;
+        let ((target, destination), paths) = match point {
+            RestorePoint::Round(round) => {
+                ((timeline.after(round)?.clone(), Destination::Round(round)), Vec::new())
+            }
+            RestorePoint::Files(snapshot, paths) => ((snapshot, Destination::Files), paths),
+            RestorePoint::Undo => (timeline.undo()?, Vec::new()),
+        };
+        let session = Session::open(
+            self.store.clone(),
+            &self.options,
+            timeline.state().setup(),
+            Opening::default(),
+        )
+        .await?;
+        travel(
+            Ledger::new(timeline.state().clone(), lease, &session),
+            &session,
+            target,
+            destination,
+            &paths,
+        )
+        .await
+    }
+
+    /// Makes a new run from the end of one of `parent`'s rounds, in this time machine's workspace.
+    ///
+    /// The fork inherits the goal, settings, facts and spending up to there. The parent's ledger
+    /// is untouched.
+    ///
+    /// # Errors
+    /// As for a restore, and if a later round acted outside the workspace: the fork would start
+    /// from a world that no longer exists, and might do the same again.
+    pub async fn fork(&self, parent: &RunId, round: u32) -> Result<Restoration> {
+        let timeline = Timeline::load(&*self.store, parent).await?;
+        let target = timeline.after(round)?.clone();
+        if let Some(last) = timeline.outside_effects_after(round).last() {
+            return Err(Error::invalid(format!(
+                "round {last} had effects outside the workspace, which a fork cannot undo: fork from round {last} or later"
+            )));
+        }
+        let setup = Setup {
+            run: RunId::random(),
+            folder: self.options.folder(),
+            ..timeline.state().setup().clone()
+        };
+        let opening = Opening { parent: Some(parent), ..Opening::default() };
+        let session = Session::open(self.store.clone(), &self.options, &setup, opening).await?;
+        let lease = self.store.acquire(&setup.run).await?;
+        let length = usize::try_from(timeline.records_through(round)?).unwrap_or(usize::MAX);
+        let mut records = self.store.read(parent, 0, length).await?;
+        if let Some(first) = records.first_mut() {
+            first.event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
+        }
+        let mut ledger = Ledger::with_history(records, lease, &session)?;
+        ledger.record(Event::Forked { parent: parent.clone() })?;
+        travel(ledger, &session, target, Destination::Round(round), &[]).await
+    }
+}
+
+/// Guarantees 5 and 6: save, record, and only then restore. A resume finishes what a crash cuts short.
+async fn travel(
+    mut ledger: Ledger,
+    session: &Session,
+    target: SnapshotId,
+    destination: Destination,
+    within: &[PathBuf],
+) -> Result<Restoration> {
+    let workspace = session.required_workspace()?;
+    let needed = [ledger.state().needed_snapshots(), vec![target.clone()]].concat();
+    let saved = workspace.snapshot(&ScanRequest::default().needing(&needed)).await?.snapshot;
+    let mut changes = workspace.diff(&saved, &target).await?;
+    changes.retain(|change| {
+        within.is_empty() || within.iter().any(|path| change.path().starts_with(path))
+    });
+    if let Some(idle) =
+        within.iter().find(|path| !changes.iter().any(|change| change.path().starts_with(path)))
+    {
+        return Err(Error::invalid(format!(
+            "{} does not differ from that snapshot: give a path from the top of the workspace",
+            idle.display()
+        )));
+    }
+    ledger.record(Event::RestoreRequested {
+        saved: saved.clone(),
+        target: target.clone(),
+        destination,
+    })?;
+    ledger.commit().await?;
+
+    let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
+    let kept = workspace.restore(&RestoreRequest::new(&saved, &target).limited_to(&paths)).await?;
+    let summary = DiffSummary::of(&changes);
+    ledger.record(Event::Restored {
+        cause: RestoreCause::Requested,
+        saved: saved.clone(),
+        changes: summary,
+        kept: bounded(kept.clone()),
+    })?;
+    ledger.record(Event::Ended {
+        status: Status::Paused,
+        reason: "the user restored the workspace".to_owned(),
+    })?;
+    ledger.commit().await?;
+    Ok(Restoration { run: session.shared.run.clone(), saved, changes, kept })
+}

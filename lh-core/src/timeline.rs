@@ -1,0 +1,208 @@
+//! The workspace's course through a run, round by round.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    Actor, ContextStore, Destination, Error, ErrorKind, Event, Record, Result, RunId, SnapshotId,
+    State, Task,
+};
+
+/// The snapshots that a run has passed through, read from its ledger.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    state: State,
+    course: Course,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Course {
+    rounds: Vec<Round>,
+    milestones: Vec<Milestone>,
+    snapshots: BTreeSet<SnapshotId>,
+    /// The latest round can no longer change: planning has moved on, or the user has restored.
+    is_round_closed: bool,
+    rewound_to: Option<Destination>,
+    undo: Option<(SnapshotId, Destination)>,
+}
+
+/// One round. Round 0 is the start.
+#[derive(Clone, Debug)]
+struct Round {
+    before: SnapshotId,
+    executed: SnapshotId,
+    end: SnapshotId,
+    end_position: u64,
+    acts_outside: bool,
+}
+
+/// A snapshot that the workspace reached and kept for a while.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Milestone {
+    round: u32,
+    is_rounds_work: bool,
+    snapshot: SnapshotId,
+}
+
+impl Milestone {
+    /// The latest round by then, or 0 before the first.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    /// Whether that round made it. Otherwise it is the start, a person's edit, or their restore.
+    pub fn is_rounds_work(&self) -> bool {
+        self.is_rounds_work
+    }
+
+    /// The snapshot.
+    pub fn snapshot(&self) -> &SnapshotId {
+        &self.snapshot
+    }
+}
+
+impl Timeline {
+    /// Reads a run's timeline. It needs no lease, so the run may be running.
+    pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
+        let mut course = Course::default();
+        let state = State::replay(store, run, |record, state| course.follow(record, state)).await?;
+        Ok(Self { state, course })
+    }
+
+    /// The run's latest state.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The workspace once a round was over, any rollback included. Round 0 is the start.
+    pub fn after(&self, round: u32) -> Result<&SnapshotId> {
+        Ok(&self.round(round)?.end)
+    }
+
+    /// The workspace before and after a round's executor, whether or not its work was kept.
+    pub fn work_of(&self, round: u32) -> Result<(&SnapshotId, &SnapshotId)> {
+        self.round(round).map(|round| (&round.before, &round.executed))
+    }
+
+    /// Every snapshot that was kept, oldest first. Neighbours differ.
+    pub fn milestones(&self) -> &[Milestone] {
+        &self.course.milestones
+    }
+
+    /// The run's one snapshot whose id starts with `prefix`. Saved and undone ones count too.
+    pub fn find(&self, prefix: &str) -> Result<&SnapshotId> {
+        let run = self.state.setup().run();
+        let mut found = self.course.snapshots.iter().filter(|id| id.as_str().starts_with(prefix));
+        match (found.next(), found.next()) {
+            (Some(id), None) => Ok(id),
+            (Some(_), Some(_)) => Err(Error::invalid(format!(
+                "several snapshots of run {run} start with `{prefix}`: give more of the id"
+            ))),
+            (None, _) => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("run {run} has no snapshot `{prefix}`"),
+            )),
+        }
+    }
+
+    /// The rounds after `round` that acted outside the workspace, which no restore can undo.
+    pub fn outside_effects_after(&self, round: u32) -> Vec<u32> {
+        let numbered = (0..).zip(&self.course.rounds);
+        numbered
+            .filter(|(number, later)| *number > round && later.acts_outside)
+            .map(|(number, _)| number)
+            .collect()
+    }
+
+    /// How many of the ledger's records lead up to the end of a round.
+    pub(crate) fn records_through(&self, round: u32) -> Result<u64> {
+        Ok(self.round(round)?.end_position + 1)
+    }
+
+    /// What takes back the user's latest restore.
+    pub(crate) fn undo(&self) -> Result<(SnapshotId, Destination)> {
+        let run = self.state.setup().run();
+        self.course
+            .undo
+            .clone()
+            .ok_or_else(|| Error::invalid(format!("run {run} has no restore to undo")))
+    }
+
+    fn round(&self, round: u32) -> Result<&Round> {
+        let run = self.state.setup().run();
+        self.course.rounds.get(round as usize).ok_or_else(|| {
+            let why = match self.course.rounds.len().checked_sub(1) {
+                Some(last) => {
+                    format!("run {run} has no round {round}: choose from 0, its start, to {last}")
+                }
+                None => format!("run {run} has no snapshots"),
+            };
+            Error::new(ErrorKind::NotFound, why)
+        })
+    }
+}
+
+impl Course {
+    fn follow(&mut self, record: &Record, state: &State) {
+        self.note_snapshots(record.event());
+        let Some(current) = state.snapshot() else { return };
+        let round = state.rounds();
+        if self.rounds.len() <= round as usize {
+            let [before, executed, end] = [(); 3].map(|()| current.clone());
+            self.rounds.push(Round { before, executed, end, end_position: 0, acts_outside: false });
+        }
+        let Some(latest) = self.rounds.last_mut() else { return };
+        match record.event() {
+            Event::Started { task: Task::Execute, .. } => {
+                latest.acts_outside |= state.is_acting_outside();
+                (self.is_round_closed, self.rewound_to) = (false, None);
+                self.undo.iter_mut().for_each(|(_, destination)| *destination = Destination::Files);
+            }
+            Event::Observed { by: Actor::Executor, .. } => latest.executed = current.clone(),
+            // What is adopted in the middle of a step is mostly that step's own work.
+            Event::Adopted { .. } if state.is_mid_step() && !self.is_round_closed => {
+                latest.executed = current.clone()
+            }
+            Event::Adopted { .. } => self.is_round_closed = true,
+            Event::Started { task: Task::Plan | Task::Contract, .. } => {
+                self.is_round_closed |= !state.is_mid_step()
+            }
+            Event::RestoreRequested { saved, destination, .. } => {
+                let back = match destination {
+                    Destination::Files => Destination::Files,
+                    _ => self.rewound_to.replace(*destination).unwrap_or(Destination::Latest),
+                };
+                self.undo = Some((saved.clone(), back));
+                self.is_round_closed |= *destination != Destination::Files;
+            }
+            _ => {}
+        }
+        if !self.is_round_closed {
+            (latest.end, latest.end_position) = (current.clone(), record.position());
+        }
+        self.reach(Milestone {
+            round,
+            is_rounds_work: round > 0 && !self.is_round_closed,
+            snapshot: current.clone(),
+        });
+    }
+
+    fn reach(&mut self, milestone: Milestone) {
+        let is_same_round = |last: &mut Milestone| {
+            milestone.is_rounds_work && last.is_rounds_work && last.round == milestone.round
+        };
+        self.milestones.pop_if(is_same_round);
+        if self.milestones.last().is_none_or(|last| last.snapshot != milestone.snapshot) {
+            self.milestones.push(milestone);
+        }
+    }
+
+    fn note_snapshots(&mut self, event: &Event) {
+        self.snapshots.extend(match event {
+            Event::Observed { observation, .. } => Some(observation.snapshot().clone()),
+            Event::Saved { snapshot } | Event::RestoreRequested { saved: snapshot, .. } => {
+                Some(snapshot.clone())
+            }
+            _ => None,
+        });
+    }
+}
