@@ -12,9 +12,9 @@ use lh_core::{
 
 use super::SnapshotStore;
 use super::disk::{lock, unblock};
-use super::tenant::{Hold, Tenant};
+use super::tenant::{Caps, Hold, Tenant};
 
-const DEFAULT_MAX_FILE_BYTES: u64 = 100_000_000;
+const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
 
 /// A local folder as a [`Workspace`], with or without git.
 ///
@@ -51,7 +51,7 @@ const DEFAULT_MAX_FILE_BYTES: u64 = 100_000_000;
 pub struct Directory {
     root: Arc<Path>,
     store: SnapshotStore,
-    max_file_bytes: u64,
+    caps: Caps,
     ignored: PathSet,
     tenant: Mutex<Weak<Tenant>>,
 }
@@ -82,7 +82,7 @@ impl Directory {
         Ok(Self {
             root: root.into(),
             store: SnapshotStore::open(store)?,
-            max_file_bytes: DEFAULT_MAX_FILE_BYTES,
+            caps: DEFAULT_CAPS,
             ignored: PathSet::default(),
             tenant: Mutex::default(),
         })
@@ -94,7 +94,18 @@ impl Directory {
     /// and a restore leaves it alone.
     #[must_use]
     pub fn with_max_file_bytes(self, max_file_bytes: u64) -> Self {
-        Self { max_file_bytes, ..self }
+        Self { caps: Caps { file_bytes: max_file_bytes, ..self.caps }, ..self }
+    }
+
+    /// Bounds what a run's snapshots add to its first. The default is 10 GB.
+    ///
+    /// Past it the oldest snapshots expire: they lose their large files, then if need be their
+    /// small ones, and [`Scan::left_out`] names those. Diffs still list their paths. Snapshots that
+    /// a restore saved expire last. The first, the newest three and [`ScanRequest::needed`] never
+    /// do, even if they exceed the bound.
+    #[must_use]
+    pub fn with_max_run_bytes(self, max_run_bytes: u64) -> Self {
+        Self { caps: Caps { run_bytes: max_run_bytes, ..self.caps }, ..self }
     }
 
     /// Leaves out new paths in this set, as an ignore rule would.
@@ -130,7 +141,7 @@ impl fmt::Debug for Directory {
         f.debug_struct("Directory")
             .field("root", &self.root)
             .field("store", &self.store)
-            .field("max_file_bytes", &self.max_file_bytes)
+            .field("caps", &self.caps)
             .finish_non_exhaustive()
     }
 }
@@ -157,8 +168,8 @@ impl Workspace for Directory {
             }
             _ => self.ignored.clone(),
         };
-        let (tenant, cap) = (self.tenant()?, self.max_file_bytes);
-        unblock(move || tenant.snapshot(Some(&ignored), cap)).await
+        let (tenant, needed, caps) = (self.tenant()?, request.needed().to_vec(), self.caps);
+        unblock(move || tenant.snapshot(&ignored, &needed, caps)).await
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {

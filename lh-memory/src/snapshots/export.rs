@@ -7,7 +7,7 @@ use std::path::Path;
 
 use lh_core::{Error, Result, SnapshotId};
 
-use super::disk::{self, Doing, unblock};
+use super::disk::{self, Doing};
 use super::journal::Journal;
 use super::tenant::Release;
 use super::tree::Kind;
@@ -19,12 +19,12 @@ impl SnapshotStore {
     /// The copy lacks what the snapshot left out, such as `.git` and files over the size cap.
     ///
     /// # Errors
-    /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is a file or holds anything, and as
+    /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is a file or holds anything,
+    /// [`NotFound`](lh_core::ErrorKind::NotFound) if a file of the snapshot has expired, and as
     /// for [`diff`](Self::diff).
     pub async fn export(&self, snapshot: &SnapshotId, folder: impl AsRef<Path>) -> Result<()> {
-        let (store, snapshot, folder) =
-            (self.clone(), snapshot.clone(), folder.as_ref().to_owned());
-        unblock(move || export(&store, &snapshot, &folder)).await
+        let (snapshot, folder) = (snapshot.clone(), folder.as_ref().to_owned());
+        self.reading(move |store| export(store, &snapshot, &folder)).await
     }
 }
 
@@ -41,6 +41,10 @@ fn export(store: &SnapshotStore, snapshot: &SnapshotId, folder: &Path) -> Result
     let mut paths = Vec::new();
     diff::walk(store, None, store.root_tree(snapshot)?, |it| paths.push(it))?;
     paths.retain(|it| it.new.is_some_and(|node| node.kind != Kind::Oversize));
+    for it in &paths {
+        let kept = it.new.map_or(Ok(()), |node| store.check_not_expired(&node.hash));
+        kept.map_err(|error| error.context(it.path.display()))?;
+    }
 
     let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
     let root = disk::open_folder(&made.map_err(|error| refuse(&error))?).doing("open", folder)?;

@@ -1,47 +1,22 @@
-//! What a run's scans must remember across processes, as one line of JSON per change.
+//! What a run's scans must remember across processes.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
 use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, SnapshotId};
-use serde::{Deserialize, Serialize};
 
 use super::diff;
 use super::disk::Doing;
-use super::omission::{AnyPath, Omission, Omissions};
+use super::lines::{self, Line, Scanned, Start};
+use super::omission::{AnyPath, Omissions};
+use super::retention::Holdings;
 use super::rules::{HeldSets, RuleFile};
 use super::store::{SnapshotStore, write_durably};
 use super::tree::{Kind, Node};
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Line {
-    /// The lines above are a copy of this parent's.
-    Fork(RunId),
-    Scan(Scanned),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Scanned {
-    snapshot: SnapshotId,
-    /// Present for a run's first scan.
-    start: Option<Start>,
-    /// Paths that the previous snapshot held. With the latest snapshot, these lists give every
-    /// path once held, so no earlier snapshot has to be kept.
-    gone: Vec<AnyPath>,
-    left_out: Vec<(AnyPath, Omission)>,
-    no_longer_left_out: Vec<AnyPath>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Start {
-    rules: Vec<RuleFile>,
-    held: Vec<Vec<String>>,
-}
 
 /// What a path has been to a run's snapshots.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +40,7 @@ pub(super) struct Journal {
     starts: Vec<(Omissions, HeldSets)>,
     left_out: Omissions,
     paths: HashMap<OsString, Past>,
+    holdings: Holdings,
 }
 
 impl Journal {
@@ -74,17 +50,9 @@ impl Journal {
             let inherited = parent.map(|parent| inherit(store, parent)).transpose()?;
             write_durably(&path, &inherited.unwrap_or_default())?;
         }
-        let lines = whole_lines(&path)?;
-        let mut journal = Self { length: lines.len() as u64, path, ..Self::default() };
-        for (index, line) in lines.split_inclusive(|byte| *byte == b'\n').enumerate() {
-            let line = serde_json::from_slice(line).map_err(Error::from);
-            if let Err(error) = line.and_then(|line| journal.apply(line)) {
-                let (file, number) = (journal.path.display(), index + 1);
-                let message =
-                    format!("line {number} of {file} is damaged: {error}; start a new run");
-                return Err(Error::new(ErrorKind::Corrupt, message));
-            }
-        }
+        let mut journal = Self { path: path.clone(), ..Self::default() };
+        journal.length = lines::replay(&path, |line| journal.apply(line))?.len() as u64;
+        journal.holdings.check_not_collected(run)?;
         if let Some(latest) = &journal.latest {
             journal.remember_paths(store, None, store.root_tree(latest)?)?;
         }
@@ -93,6 +61,14 @@ impl Journal {
 
     pub(super) fn past(&self, path: &Path) -> Past {
         self.paths.get(path.as_os_str()).copied().unwrap_or(Past::New)
+    }
+
+    pub(super) fn holdings(&self) -> &Holdings {
+        &self.holdings
+    }
+
+    pub(super) fn latest(&self) -> Option<&SnapshotId> {
+        self.latest.as_ref()
     }
 
     pub(super) fn is_latest(&self, snapshot: &SnapshotId) -> bool {
@@ -128,6 +104,8 @@ impl Journal {
             return Ok(Vec::new());
         }
         let previous = self.latest.as_ref().map(|id| store.root_tree(id)).transpose()?;
+        let root = store.root_tree(snapshot)?;
+        let (gone, bytes) = self.remember_paths(store, previous, root)?;
         let newly = left_out.iter().filter(|(path, why)| self.left_out.get(*path) != Some(why));
         let no_longer = self.left_out.keys().filter(|path| !left_out.contains_key(*path));
         let scanned = Scanned {
@@ -135,13 +113,17 @@ impl Journal {
             start: (!self.has_started).then(|| Start { rules, held: held.globs() }),
             left_out: newly.map(|(path, why)| (AnyPath(path.clone()), *why)).collect(),
             no_longer_left_out: no_longer.cloned().map(AnyPath).collect(),
-            gone: self.remember_paths(store, previous, store.root_tree(snapshot)?)?,
+            bytes: previous.map_or(0, |_| bytes + store.size(&root)),
+            gone,
         };
         let named = scanned.left_out.iter().map(|(path, why)| LeftOut::new(&path.0, why.reason()));
         let named = named.collect();
-        let line = Line::Scan(scanned);
-        self.append(&encode(&line)?).doing("write", &self.path)?;
-        self.apply(line).map(|()| named)
+        self.note(Line::Scan(scanned)).map(|()| named)
+    }
+
+    pub(super) fn note(&mut self, line: Line) -> Result<()> {
+        self.append(&line.encode()?).doing("write", &self.path)?;
+        self.apply(line)
     }
 
     fn append(&mut self, line: &[u8]) -> std::io::Result<()> {
@@ -154,11 +136,12 @@ impl Journal {
     }
 
     fn apply(&mut self, line: Line) -> Result<()> {
-        let Line::Scan(scanned) = line else {
+        self.holdings.apply(&line);
+        if let Line::Fork(_) = line {
             self.has_started = false;
             self.left_out.clear();
-            return Ok(());
-        };
+        }
+        let Line::Scan(scanned) = line else { return Ok(()) };
         self.latest = Some(scanned.snapshot);
         for AnyPath(path) in scanned.gone {
             self.remember_gone(&path);
@@ -186,16 +169,18 @@ impl Journal {
         }
     }
 
-    /// Remembers the paths that `to` adds, and returns the held ones that it lacks.
+    /// Remembers the paths that `to` adds. Returns the held ones that it lacks, and the size of
+    /// what it changes.
     fn remember_paths(
         &mut self,
         store: &SnapshotStore,
         from: Option<Hash>,
         to: Hash,
-    ) -> Result<Vec<AnyPath>> {
-        let mut gone = Vec::new();
+    ) -> Result<(Vec<AnyPath>, u64)> {
+        let (mut gone, mut bytes) = (Vec::new(), 0);
         diff::walk(store, from, to, |difference| match (difference.old, difference.new) {
             (_, Some(new)) => {
+                bytes += from.map_or(0, |_| store.size(&new.hash));
                 let now = if new.kind == Kind::Passage { Past::Passage } else { Past::Held };
                 let past = self.paths.entry(difference.path.into()).or_insert(now);
                 *past = now.max(*past);
@@ -203,7 +188,7 @@ impl Journal {
             (Some(old), None) if old.kind != Kind::Passage => gone.push(AnyPath(difference.path)),
             (_, None) => {}
         })?;
-        Ok(gone)
+        Ok((gone, bytes))
     }
 }
 
@@ -224,17 +209,6 @@ fn inherit(store: &SnapshotStore, parent: &RunId) -> Result<Vec<u8>> {
         );
         return Err(Error::new(ErrorKind::NotFound, message));
     }
-    Ok([whole_lines(&path)?, encode(&Line::Fork(parent.clone()))?].concat())
-}
-
-fn whole_lines(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = fs::read(path).doing("read", path)?;
-    bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
-    Ok(bytes)
-}
-
-fn encode(line: &Line) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(line)?;
-    bytes.push(b'\n');
-    Ok(bytes)
+    Holdings::read(&path)?.check_not_collected(parent)?;
+    Ok([lines::replay(&path, |_| Ok(()))?, Line::Fork(parent.clone()).encode()?].concat())
 }

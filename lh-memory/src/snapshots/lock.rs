@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use lh_core::{Error, ErrorKind, Result, RunId};
@@ -69,7 +69,7 @@ impl Reservation {
         Ok(Some(locks))
     }
 
-    fn add(&mut self, fd: OwnedFd, how: FlockOperation) -> rustix::io::Result<()> {
+    pub(super) fn add(&mut self, fd: OwnedFd, how: FlockOperation) -> rustix::io::Result<()> {
         flock(&fd, how).map(|()| self.0.push(fd))
     }
 }
@@ -83,19 +83,36 @@ impl Drop for Reservation {
     }
 }
 
+/// The run that last held a workspace.
+pub(super) struct Holder {
+    pub(super) run: RunId,
+    pub(super) root: PathBuf,
+    pub(super) is_live: bool,
+}
+
+impl Holder {
+    /// Reads it from the workspace's folder in the store.
+    pub(super) fn of(workspace: &Path) -> Option<Self> {
+        let path = workspace.join(HOLDER_FILE);
+        let note = fs::read(&path).ok()?;
+        let mut parts = note.splitn(2, |byte| *byte == b'\n');
+        let probe =
+            Reservation::default().add(File::open(path).ok()?.into(), NonBlockingLockShared);
+        Some(Self {
+            run: str::from_utf8(parts.next()?).ok()?.parse().ok()?,
+            root: OsStr::from_bytes(parts.next()?).into(),
+            is_live: probe == Err(Errno::WOULDBLOCK),
+        })
+    }
+}
+
 /// Names the live run of this store that works in, above or below `root`.
 fn holder(store: &SnapshotStore, root: &Path) -> Option<String> {
     fs::read_dir(store.workspaces()).ok()?.flatten().find_map(|workspace| {
-        let path = workspace.path().join(HOLDER_FILE);
-        let note = fs::read(&path).ok()?;
-        let mut parts = note.splitn(2, |byte| *byte == b'\n');
-        let run = String::from_utf8_lossy(parts.next()?);
-        let folder = Path::new(OsStr::from_bytes(parts.next()?));
-        let is_live = (root.starts_with(folder) || folder.starts_with(root))
-            && Reservation::default().add(File::open(path).ok()?.into(), NonBlockingLockShared)
-                == Err(Errno::WOULDBLOCK);
+        let Holder { run, root: folder, is_live } = Holder::of(&workspace.path())?;
+        let overlaps = root.starts_with(&folder) || folder.starts_with(root);
         let place =
             if folder == root { String::new() } else { format!(" in {}", folder.display()) };
-        is_live.then(|| format!("run {run}{place}"))
+        (is_live && overlaps).then(|| format!("run {run}{place}"))
     })
 }

@@ -1,14 +1,17 @@
 //! Snapshots of a local folder, kept in a content-addressed store outside it.
 //!
 //! [`Directory`] is the [`Workspace`](lh_core::Workspace) that a harness takes.
-//! [`SnapshotStore`] compares its snapshots without the folder.
+//! [`SnapshotStore`] compares and exports its snapshots without the folder, and a [`Collector`]
+//! frees their space.
 //!
 //! # The store's layout
 //!
 //! | Path | Content |
 //! |---|---|
 //! | `format` | The format's version |
+//! | `lock`, `gate` | Locked by a sweep alone, and by all other work together |
 //! | `objects/ab/cd…` | A file's bytes, a link's target or a folder's tree, named by its BLAKE3 hash |
+//! | `expired/HASH` | Says that an object is missing because it expired |
 //! | `runs/RUN` | The run's journal: its starting rules, its snapshots and what they left out |
 //! | `workspaces/HASH/holder` | The run that holds the workspace, while the file is locked |
 //! | `workspaces/HASH/stamps` | Hashes by file status. Deleting it costs only time |
@@ -17,6 +20,7 @@
 //! A snapshot's id is the hash of its root tree.
 
 mod batch;
+mod collector;
 mod diff;
 mod directory;
 mod disk;
@@ -24,16 +28,22 @@ mod editor;
 mod export;
 mod git;
 mod journal;
+mod lines;
 mod lock;
+mod marks;
 mod omission;
 mod patch;
 mod restore;
+mod retention;
 mod rules;
 mod scan;
 mod stamps;
 mod store;
+mod sweep;
 mod tenant;
 mod tree;
+mod turn;
 
+pub use collector::Collector;
 pub use directory::Directory;
 pub use store::SnapshotStore;

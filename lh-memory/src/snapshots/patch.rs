@@ -123,9 +123,11 @@ fn hunks(store: &SnapshotStore, difference: &Difference, deadline: Instant) -> R
     let mut texts = [String::new(), String::new()];
     for (text, node) in texts.iter_mut().zip([difference.old, difference.new]) {
         let Some(node) = node.filter(|node| !node.is_folder()) else { continue };
-        let size = store.object(&node.hash).metadata().map_or(0, |it| it.len());
-        if node.kind == Kind::Oversize || size > MAX_COMPARED_BYTES {
+        if node.kind == Kind::Oversize || store.size(&node.hash) > MAX_COMPARED_BYTES {
             return Ok("[too large to compare]\n".to_owned());
+        }
+        if store.check_not_expired(&node.hash).is_err() {
+            return Ok("[not compared: this version expired]\n".to_owned());
         }
         let bytes = store.read(&node.hash)?;
         if bytes.contains(&0) {

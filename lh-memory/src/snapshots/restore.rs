@@ -42,13 +42,14 @@ pub(super) fn apply(
     release: &Release,
     differences: &[Difference],
 ) -> Result<Vec<LeftOut>> {
-    // A damaged target is found before anything has changed.
-    for Difference { path, new, .. } in differences {
-        if let Some(node) = new.filter(|node| matches!(node.kind, Kind::File | Kind::Link)) {
-            release.check()?;
-            let about = |error: lh_core::Error| error.context(path.display());
-            store.verify(&node.hash).map_err(about)?;
-        }
+    // A damaged or expired snapshot is found before anything has changed.
+    for Difference { path, old, new } in differences {
+        release.check()?;
+        let stored =
+            |node: &Option<Node>| node.filter(|it| matches!(it.kind, Kind::File | Kind::Link));
+        let about = |error: lh_core::Error| error.context(path.display());
+        stored(old).map_or(Ok(()), |it| store.check_not_expired(&it.hash)).map_err(about)?;
+        stored(new).map_or(Ok(()), |it| store.verify(&it.hash)).map_err(about)?;
     }
     let mut restore =
         Restore { editor: Editor::new(root, store), release, stayed: BTreeMap::new() };

@@ -1,7 +1,8 @@
 //! Remembers hashes by file status, so that a scan reads only what changed.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -57,11 +58,18 @@ pub(super) fn is_settled(stat: &Stat, moment: SystemTime) -> bool {
     modified.max(changed) + tick < moment
 }
 
+/// The snapshot that a file of stamps rests on.
+pub(super) fn snapshot_of(file: &Path) -> Option<Hash> {
+    let mut hash = [0; OUT_LEN];
+    File::open(file).and_then(|mut it| it.read_exact(&mut hash)).ok().map(|()| hash.into())
+}
+
 /// The stamps of a workspace's latest snapshot, whose objects are all in the store.
 ///
 /// On disk: that snapshot's hash, the pairs of stamp and hash, and a hash of all that.
 pub(super) struct Stamps {
     file: PathBuf,
+    snapshot: Option<Hash>,
     /// With each hash, whether the present scan has used it.
     known: HashMap<Stamp, (Hash, AtomicBool)>,
     learnt: Mutex<Vec<(Stamp, Hash)>>,
@@ -82,9 +90,18 @@ impl Stamps {
                 let (stamp, hash) = pair.split_first_chunk()?;
                 known.insert(Stamp(*stamp), (Hash::from_slice(hash).ok()?, false.into()));
             }
-            Some(known)
+            Some((Some((*snapshot).into()), known))
         };
-        Self { known: read().unwrap_or_default(), file, learnt: Mutex::default() }
+        let (snapshot, known) = read().unwrap_or_default();
+        Self { file, snapshot, known, learnt: Mutex::default() }
+    }
+
+    /// Loads them again unless their snapshot `is_kept`, since a sweep may have removed its objects.
+    pub(super) fn renew(&mut self, store: &SnapshotStore, is_kept: impl Fn(&Hash) -> bool) {
+        if self.snapshot.is_some_and(|snapshot| !is_kept(&snapshot)) {
+            self.known = HashMap::new();
+            *self = Self::load(self.file.clone(), store);
+        }
     }
 
     /// Forgets what a failed scan learnt, since its objects never reached the store.
@@ -105,6 +122,7 @@ impl Stamps {
 
     /// Keeps only what the scan that made `snapshot` used or learnt.
     pub(super) fn end_scan(&mut self, snapshot: &Hash) {
+        self.snapshot = Some(*snapshot);
         let before = self.known.len();
         self.known.retain(|_, (_, is_used)| *is_used.get_mut());
         let learnt = std::mem::take(&mut *lock(&self.learnt));

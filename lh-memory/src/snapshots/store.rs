@@ -13,7 +13,9 @@ use lh_core::{Change, Error, ErrorKind, Result, RunId, SnapshotId, excerpt};
 use super::diff::{self, Difference};
 use super::disk::{self, Doing, unblock};
 use super::patch;
+use super::tenant::Release;
 use super::tree::{self, Entry};
+use super::turn::Turn;
 
 const FORMAT: &str = "longhorizon snapshots 1";
 const FORMAT_FILE: &str = "format";
@@ -50,11 +52,11 @@ impl SnapshotStore {
     /// Lists every path that differs between two snapshots, a folder before what it holds.
     ///
     /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) for an unknown snapshot, and
+    /// [`NotFound`](ErrorKind::NotFound) for an unknown or collected snapshot, and
     /// [`Corrupt`](ErrorKind::Corrupt) for a damaged one.
     pub async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
-        let (store, from, to) = (self.clone(), from.clone(), to.clone());
-        unblock(move || {
+        let (from, to) = (from.clone(), to.clone());
+        self.reading(move |store| {
             Ok(store.differences(&from, &to)?.iter().filter_map(Difference::change).collect())
         })
         .await
@@ -62,7 +64,8 @@ impl SnapshotStore {
 
     /// Shows the difference as a unified diff of about `max_bytes` at most.
     ///
-    /// Files share the space fairly. Binary and very large files are named, and each cut is marked.
+    /// Files share the space fairly. Binary, very large and expired files are named, and each cut
+    /// is marked.
     ///
     /// # Errors
     /// As for [`diff`](Self::diff).
@@ -72,8 +75,22 @@ impl SnapshotStore {
         to: &SnapshotId,
         max_bytes: usize,
     ) -> Result<String> {
-        let (store, from, to) = (self.clone(), from.clone(), to.clone());
-        unblock(move || patch::render(&store, &store.differences(&from, &to)?, max_bytes)).await
+        let (from, to) = (from.clone(), to.clone());
+        self.reading(move |store| patch::render(store, &store.differences(&from, &to)?, max_bytes))
+            .await
+    }
+
+    /// Does blocking work during which no object is removed.
+    pub(super) async fn reading<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = self.clone();
+        unblock(move || {
+            let _turn = Turn::shared(&store, &Release::default())?;
+            work(&store)
+        })
+        .await
     }
 
     fn check_format(&self) -> Result<()> {
@@ -82,7 +99,7 @@ impl SnapshotStore {
         let is_unused = fs::read_dir(&self.folder)
             .doing("list", &self.folder)?
             .flatten()
-            .all(|entry| entry.file_name().as_bytes().starts_with(DRAFT_PREFIX.as_bytes()));
+            .all(|entry| is_draft(&entry.path()));
         if is_unused {
             return write_durably(&path, format!("{FORMAT}\n").as_bytes());
         }
@@ -110,12 +127,16 @@ impl SnapshotStore {
         if fs::metadata(&self.folder)?.permissions().mode() & 0o077 != 0 {
             fs::set_permissions(&self.folder, Permissions::from_mode(PRIVATE))?;
         }
-        let parts = [self.objects(), self.folder.join("runs"), self.workspaces()];
+        let parts = [self.objects(), self.runs(), self.workspaces()];
         if parts.iter().all(|part| part.is_dir()) {
             return Ok(());
         }
         parts.iter().try_for_each(|part| make_private(part))?;
         self.folder.ancestors().take(2).flat_map(File::open).try_for_each(|it| it.sync_all())
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(super) fn objects(&self) -> PathBuf {
@@ -128,8 +149,34 @@ impl SnapshotStore {
         self.objects().join(group).join(name)
     }
 
+    /// An object's size, or 0 if the store lacks it.
+    pub(super) fn size(&self, hash: &Hash) -> u64 {
+        self.object(hash).metadata().map_or(0, |it| it.len())
+    }
+
+    pub(super) fn expired(&self) -> PathBuf {
+        self.folder.join("expired")
+    }
+
+    pub(super) fn expiry_note(&self, hash: &Hash) -> PathBuf {
+        self.expired().join(hash.to_hex().as_str())
+    }
+
+    pub(super) fn check_not_expired(&self, hash: &Hash) -> Result<()> {
+        if !self.expiry_note(hash).exists() || self.object(hash).exists() {
+            return Ok(());
+        }
+        let message = "this version expired, to keep its run's snapshots within their size limit; \
+                       choose a later snapshot";
+        Err(Error::new(ErrorKind::NotFound, message))
+    }
+
+    pub(super) fn runs(&self) -> PathBuf {
+        self.folder.join("runs")
+    }
+
     pub(super) fn journal(&self, run: &RunId) -> PathBuf {
-        self.folder.join("runs").join(run.as_str())
+        self.runs().join(run.as_str())
     }
 
     pub(super) fn workspaces(&self) -> PathBuf {
@@ -145,7 +192,10 @@ impl SnapshotStore {
     pub(super) fn root_tree(&self, id: &SnapshotId) -> Result<Hash> {
         Hash::from_hex(id.as_str()).ok().filter(|hash| self.object(hash).exists()).ok_or_else(
             || {
-                let message = format!("there is no snapshot {id} in {}", self.folder.display());
+                let message = format!(
+                    "there is no snapshot {id} in {}; `lh gc` may have freed it",
+                    self.folder.display()
+                );
                 Error::new(ErrorKind::NotFound, message)
             },
         )
@@ -166,6 +216,7 @@ impl SnapshotStore {
         let path = self.object(hash);
         let file = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.check_not_expired(hash)?;
                 return Err(self.damaged(hash, "is missing"));
             }
             file => file.doing("open", &path)?,
@@ -202,6 +253,11 @@ impl SnapshotStore {
 
 pub(super) fn make_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(PRIVATE).create(folder)
+}
+
+/// Whether this is what [`write_durably`] leaves if it is cut short.
+pub(super) fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
 }
 
 /// Puts a whole file in place, or none of it.

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
 
@@ -12,12 +12,25 @@ use super::batch::{self, Batch};
 use super::disk::{self, Doing, lock};
 use super::git::Repository;
 use super::journal::Journal;
+use super::lines::Line;
 use super::lock::Reservation;
 use super::restore;
 use super::rules::{Compiler, HeldSets};
 use super::scan::{Findings, Scanner};
 use super::stamps::Stamps;
 use super::store::{SnapshotStore, make_private};
+use super::sweep::{self, Sweep};
+use super::turn::Turn;
+
+/// How long a run waits to free what has expired, before it leaves that to the next sweep.
+const SWEEP_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The sizes that a run's snapshots keep to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Caps {
+    pub(super) file_bytes: u64,
+    pub(super) run_bytes: u64,
+}
 
 /// Tells work in progress that its run has let go of the workspace.
 #[derive(Default)]
@@ -63,6 +76,8 @@ impl Tenant {
         held: Vec<PathSet>,
     ) -> Result<Self> {
         open_root(&root)?;
+        let release = Release::default();
+        let _turn = Turn::shared(&store, &release)?;
         let own = store.workspace(&root);
         let staging = own.join("staging");
         make_private(&staging).doing("make", &staging)?;
@@ -78,17 +93,71 @@ impl Tenant {
             staging,
             held: HeldSets::new(held),
             compiler: Compiler::default(),
-            release: Release::default(),
+            release,
             memory: Mutex::new((journal?, stamps)),
             _reservation: reservation,
         })
     }
 
-    pub(super) fn snapshot(&self, ignored: Option<&PathSet>, max_file_bytes: u64) -> Result<Scan> {
+    pub(super) fn snapshot(
+        &self,
+        ignored: &PathSet,
+        needed: &[SnapshotId],
+        caps: Caps,
+    ) -> Result<Scan> {
         let (journal, stamps) = &mut *lock(&self.memory);
+        let turn = Turn::shared(&self.store, &self.release)?;
+        let before = journal.latest().cloned();
+        let scan = self.scan(journal, stamps, ignored, caps.file_bytes)?;
+        drop(turn);
+        if before.as_ref() == Some(scan.snapshot())
+            || !journal.holdings().may_exceed(caps.run_bytes)
+        {
+            return Ok(scan);
+        }
+        // The snapshot is safe, so trouble with older ones must not fail it.
+        let expired = self.expire(journal, needed, caps.run_bytes).unwrap_or_else(|error| {
+            tracing::warn!(%error, "old snapshots could not be expired");
+            Vec::new()
+        });
+        let left_out = [scan.left_out(), &expired].concat();
+        Ok(scan.with_left_out(left_out))
+    }
+
+    /// Brings the run within `max_bytes`, and names the paths that lose old versions.
+    fn expire(
+        &self,
+        journal: &mut Journal,
+        needed: &[SnapshotId],
+        max_bytes: u64,
+    ) -> Result<Vec<LeftOut>> {
+        let (line, paths) = journal.holdings().expire(&self.store, needed, max_bytes)?;
+        journal.note(line)?;
+        if !paths.is_empty()
+            && let Err(error) = self.sweep()
+        {
+            tracing::warn!(%error, "expired snapshots still take up space");
+        }
+        Ok(paths)
+    }
+
+    fn sweep(&self) -> Result<()> {
+        let turn = Turn::alone(&self.store, SWEEP_PATIENCE)?;
+        Sweep::plan(&self.store, &turn, &sweep::read_runs(&self.store)?, &[])?.run()
+    }
+
+    fn scan(
+        &self,
+        journal: &mut Journal,
+        stamps: &mut Stamps,
+        ignored: &PathSet,
+        max_file_bytes: u64,
+    ) -> Result<Scan> {
         let root = open_root(&self.root)?;
         let repository = Repository::around(&self.root);
         let batch = Batch::new(&self.store, &self.staging);
+        let latest = journal.latest().map(SnapshotId::as_str);
+        stamps.renew(&self.store, |snapshot| latest == Some(&snapshot.to_hex()));
         stamps.begin_scan();
         let scanner = Scanner {
             root: root.as_fd(),
@@ -124,12 +193,17 @@ impl Tenant {
         target: &SnapshotId,
         only: Option<&[PathBuf]>,
     ) -> Result<Vec<LeftOut>> {
-        let (journal, _) = &*lock(&self.memory);
+        let (journal, _) = &mut *lock(&self.memory);
+        let _turn = Turn::shared(&self.store, &self.release)?;
         let mut differences = self.store.differences(saved, target)?;
         if let Some(only) = only {
             restore::limit(&mut differences, only);
         }
         let root = open_root(&self.root)?;
+        // On a full disk, a restore may be what frees space.
+        if let Err(error) = journal.note(Line::Saved(saved.clone())) {
+            tracing::warn!(%error, "what a restore replaces may expire as early as other snapshots");
+        }
         restore::apply(root.as_fd(), &self.store, journal, &self.release, &differences)
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct Scanner<'a> {
     pub(super) root: BorrowedFd<'a>,
     pub(super) journal: &'a Journal,
     pub(super) held: &'a HeldSets,
-    pub(super) ignored: Option<&'a PathSet>,
+    pub(super) ignored: &'a PathSet,
     pub(super) max_file_bytes: u64,
     pub(super) compiler: &'a Compiler,
     pub(super) stamps: &'a Stamps,
@@ -234,7 +234,7 @@ impl Scanner<'_> {
         parent.exclusion.or_else(|| {
             let is_ignored = parent.present_rules.ignores(path, is_folder)
                 || parent.starting_rules.ignores(path, is_folder)
-                || self.ignored.is_some_and(|set| set.contains(path, is_folder));
+                || self.ignored.contains(path, is_folder);
             is_ignored.then_some(Omission::Ignored)
         })
     }

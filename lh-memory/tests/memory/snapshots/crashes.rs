@@ -7,14 +7,16 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use lh_core::{ErrorKind, RestoreRequest, ScanRequest, SnapshotId, Tenancy, Workspace};
+use lh_memory::snapshots::SnapshotStore;
 
 use super::project::{NOTHING, Project, contents, let_files_settle, open, run};
 
 const TOP: &str = "LH_TEST_SNAPSHOTS_TOP";
 const TARGET: &str = "LH_TEST_SNAPSHOTS_TARGET";
+const COLLECT: &str = "collect";
 const FILES: usize = 200;
 
-/// Saves, restores and waits to be killed.
+/// Saves and restores, or collects the run `old`, and waits to be killed.
 #[tokio::test]
 #[ignore = "the child process of the kill tests"]
 async fn victim() {
@@ -22,7 +24,10 @@ async fn victim() {
     let workspace = open(top.as_ref());
     let _guard = workspace.acquire(&Tenancy::new(&run("first"), &[])).await.unwrap();
     let saved = workspace.snapshot(&ScanRequest::default()).await.unwrap();
-    if let Ok(target) = target.parse() {
+    if target == COLLECT {
+        let store = SnapshotStore::open(Path::new(&top).join("store")).unwrap();
+        store.collector().await.unwrap().collect(&[run("old")]).await.unwrap();
+    } else if let Ok(target) = target.parse() {
         workspace.restore(&RestoreRequest::new(saved.snapshot(), &target)).await.unwrap();
     }
     fs::write(Path::new(&top).join("finished"), "").unwrap();
@@ -53,8 +58,12 @@ fn name(number: usize) -> String {
     format!("inner/{}/{number:03}", number / 50)
 }
 
+fn text(version: &str, number: usize) -> String {
+    format!("{version} {number:4000}")
+}
+
 fn fill(project: &Project, version: &str) {
-    (0..FILES).for_each(|it| project.write(name(it), format!("{version} {it:4000}")));
+    (0..FILES).for_each(|it| project.write(name(it), text(version, it)));
 }
 
 fn own_folder(project: &Project) -> PathBuf {
@@ -96,6 +105,26 @@ async fn a_killed_restore_leaves_whole_files_and_can_be_finished() {
         assert_eq!(project.restore(&saved, &start).await, NOTHING);
         assert!(project.contents() == old);
     }
+}
+
+#[tokio::test]
+async fn a_killed_collection_harms_no_other_run_and_the_next_one_finishes_it() {
+    let mut project = Project::with(&[("kept", "1")]).await;
+    let (kept, before) = (project.save().await, project.contents());
+    let bytes = project.stored_bytes();
+    project.reopen(Tenancy::new(&run("old"), &[])).await;
+    fill(&project, "old");
+    let old = project.save().await;
+    project.remove("inner");
+
+    let watched = [0, 1, 2].map(|it| project.object(&text("old", it)));
+    let is_time = || watched.iter().any(|object| !object.exists());
+    assert!(!is_time());
+    kill(&mut project, Some(&COLLECT.parse().unwrap()), is_time).await;
+    assert_eq!(project.exported(&old).await.unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(project.exported(&kept).await.unwrap(), before);
+    project.snapshots().collector().await.unwrap().collect(&[]).await.unwrap();
+    assert_eq!(project.stored_bytes(), bytes);
 }
 
 #[cfg(target_os = "linux")]

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use lh_core::ErrorKind;
-use lh_memory::snapshots::SnapshotStore;
 
 use super::project::{CAP, Project, contents};
 
@@ -21,8 +20,7 @@ async fn an_export_is_an_exact_copy_of_what_the_snapshot_holds() {
     project.write(".git/HEAD", "left out");
     let snapshot = project.save().await;
 
-    let (store, copy) =
-        (SnapshotStore::open(project.store()).unwrap(), project.top.path().join("a/b"));
+    let (store, copy) = (project.snapshots(), project.top.path().join("a/b"));
     store.export(&snapshot, &copy).await.unwrap();
     assert_eq!(contents(&copy), held);
 }
@@ -30,7 +28,7 @@ async fn an_export_is_an_exact_copy_of_what_the_snapshot_holds() {
 #[tokio::test]
 async fn a_refused_export_changes_nothing() {
     let project = Project::with(&[("a", "1")]).await;
-    let (snapshot, store) = (project.save().await, SnapshotStore::open(project.store()).unwrap());
+    let (snapshot, store) = (project.save().await, project.snapshots());
     project.write("a", "2");
     let before = project.contents();
     for taken in ["", "a"] {

@@ -1,5 +1,6 @@
 //! Snapshots of real folders.
 
+mod collecting;
 mod content;
 mod crashes;
 mod exporting;
@@ -9,4 +10,6 @@ mod locking;
 mod opening;
 mod patches;
 mod project;
+mod random;
 mod restoring;
+mod retention;

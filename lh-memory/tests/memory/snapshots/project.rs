@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use lh_core::{
     Guard, PathSet, RestoreRequest, RunId, Scan, ScanRequest, SnapshotId, Tenancy, Workspace,
 };
-use lh_memory::snapshots::Directory;
+use lh_memory::snapshots::{Directory, SnapshotStore};
 use tempfile::TempDir;
 
 pub(super) const NOTHING: [&str; 0] = [];
@@ -55,6 +55,23 @@ impl Project {
 
     pub(super) fn store(&self) -> PathBuf {
         self.top.path().join("store")
+    }
+
+    pub(super) fn snapshots(&self) -> SnapshotStore {
+        SnapshotStore::open(self.store()).unwrap()
+    }
+
+    /// The size of the store's objects.
+    pub(super) fn stored_bytes(&self) -> u64 {
+        let list = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let objects = list(self.store().join("objects")).flat_map(list);
+        objects.map(|object| object.metadata().unwrap().len()).sum()
+    }
+
+    /// What a snapshot holds, by way of a scratch copy.
+    pub(super) async fn exported(&self, snapshot: &SnapshotId) -> lh_core::Result<Contents> {
+        let copy = TempDir::new().unwrap();
+        self.snapshots().export(snapshot, &copy).await.map(|()| contents(copy.path()))
     }
 
     pub(super) fn object(&self, content: &str) -> PathBuf {
