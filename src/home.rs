@@ -6,8 +6,6 @@ use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
 use crate::{Error, HarnessBuilder, Result, TimeMachine, Workspace};
 
-const SNAPSHOTS: &str = "snapshots";
-
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home {
@@ -69,7 +67,7 @@ impl Home {
 
     /// Opens the snapshots, for diffs and scratch copies.
     pub fn snapshots(&self) -> Result<SnapshotStore> {
-        SnapshotStore::open(self.root.join(SNAPSHOTS))
+        SnapshotStore::open(self.snapshots_folder())
     }
 
     /// Restores and forks this home's runs into `folder`.
@@ -80,13 +78,17 @@ impl Home {
     }
 
     fn workspace(&self, folder: &Path) -> Result<Directory> {
-        let workspace = Directory::open(folder, self.root.join(SNAPSHOTS))?;
+        let workspace = Directory::open(folder, self.snapshots_folder())?;
         let logs = own_logs(workspace.root())?;
         Ok(workspace.with_ignored(logs))
     }
 
     fn tracking(&self, local: Local) -> Local {
         local.with_state_folder(self.root.join("processes"))
+    }
+
+    pub(crate) fn snapshots_folder(&self) -> PathBuf {
+        self.root.join("snapshots")
     }
 
     pub(crate) fn history_folder(&self) -> PathBuf {

@@ -20,12 +20,14 @@
 //! | assemble every part | [`Harness::builder`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
+mod gc;
 mod home;
 mod own_logs;
 mod presets;
 mod settings;
 mod spec;
 
+pub use gc::{Gc, GcReport};
 pub use home::Home;
 #[doc(inline)]
 pub use lh_backends::{api, cli, local, react, roles, tools};

@@ -43,6 +43,8 @@ Example:
     Fork(ForkArgs),
     /// Name the round that broke a check, working in a scratch copy
     Bisect(BisectArgs),
+    /// Free the space that old runs' snapshots take
+    Gc(crate::gc::GcArgs),
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod bisect;
 mod exit;
+mod gc;
 mod goal_text;
 mod progress;
 mod run;
@@ -26,6 +27,7 @@ async fn main() -> ExitCode {
         Command::Restore(args) => time_travel::restore(args).await,
         Command::Fork(args) => time_travel::fork(args).await,
         Command::Bisect(args) => bisect::bisect(args).await,
+        Command::Gc(args) => gc::gc(args).await,
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error}"));

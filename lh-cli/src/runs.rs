@@ -28,7 +28,7 @@ pub(crate) async fn find(store: &impl ContextStore, which: &WhichRun) -> Result<
     }
 }
 
-fn by_prefix(runs: &[RunEntry], prefix: &str) -> Result<RunId> {
+pub(crate) fn by_prefix(runs: &[RunEntry], prefix: &str) -> Result<RunId> {
     let prefix: RunId = prefix.parse()?;
     let matches: Vec<&str> = runs
         .iter()

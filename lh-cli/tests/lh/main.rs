@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod false_completion;
+mod gc;
 mod model_api;
 mod outside_contract;
 mod project;

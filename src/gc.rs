@@ -1,0 +1,158 @@
+//! Which runs' snapshots a home gives up.
+
+use std::fs;
+use std::io::ErrorKind::NotFound;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::snapshots::{Collector, SnapshotStore};
+use crate::{ContextStore, Error, ErrorKind, Home, Result, RunEntry, RunId, Status};
+
+const DEFAULT_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// What [`Home::gc`] is to free, besides what belongs to no run.
+///
+/// The default is the runs that ended `complete` or `unverified` more than 30 days ago.
+#[derive(Clone, Debug)]
+pub struct Gc {
+    choice: Choice,
+    is_dry_run: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Choice {
+    OlderThan(Duration),
+    Named(Vec<RunId>),
+}
+
+/// What [`Home::gc`] freed, or in a dry run would free.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct GcReport {
+    runs: Vec<RunId>,
+    bytes: u64,
+    dry_run: bool,
+}
+
+impl Default for Gc {
+    fn default() -> Self {
+        Self::older_than(DEFAULT_AGE)
+    }
+}
+
+impl Gc {
+    /// The runs that ended `complete` or `unverified`, and were last used, more than `age` ago.
+    pub fn older_than(age: Duration) -> Self {
+        Self { choice: Choice::OlderThan(age), is_dry_run: false }
+    }
+
+    /// These runs and no others, finished or not.
+    pub fn runs(runs: impl IntoIterator<Item = RunId>) -> Self {
+        Self { choice: Choice::Named(runs.into_iter().collect()), is_dry_run: false }
+    }
+
+    /// Sets whether only to report, and remove nothing.
+    #[must_use]
+    pub fn with_dry_run(self, is_dry_run: bool) -> Self {
+        Self { is_dry_run, ..self }
+    }
+}
+
+impl Choice {
+    /// The chosen runs that still have snapshots.
+    fn among(&self, entries: &[RunEntry], collector: &Collector) -> Result<Vec<RunId>> {
+        let mut runs = match self {
+            Self::Named(runs) => {
+                runs.iter().try_for_each(|run| check_named(run, entries, collector))?;
+                runs.clone()
+            }
+            Self::OlderThan(age) => {
+                let old = entries.iter().filter(|it| time_since_done(it, collector) >= Some(*age));
+                old.map(|entry| entry.run().clone()).collect()
+            }
+        };
+        runs.retain(|run| collector.last_used(run).is_some());
+        runs.sort();
+        runs.dedup();
+        Ok(runs)
+    }
+}
+
+fn check_named(run: &RunId, entries: &[RunEntry], collector: &Collector) -> Result<()> {
+    let entry = entries.iter().find(|entry| entry.run() == run);
+    if collector.is_running(run) || entry.is_some_and(|entry| entry.status().is_none()) {
+        let message = format!("run {run} is running: wait for it to end, or stop it");
+        return Err(Error::new(ErrorKind::Busy, message));
+    }
+    if entry.is_none() && collector.last_used(run).is_none() {
+        let message = format!("there is no run {run}: check the id, and LH_HOME");
+        return Err(Error::new(ErrorKind::NotFound, message));
+    }
+    Ok(())
+}
+
+/// How long a finished run has lain unused. A later restore counts, since it saves what it replaces.
+fn time_since_done(entry: &RunEntry, collector: &Collector) -> Option<Duration> {
+    let is_done = matches!(entry.status()?, Status::Complete | Status::Unverified);
+    let used = entry.last().ok()?.at().max(collector.last_used(entry.run())?);
+    used.elapsed().ok().filter(|_| is_done && !collector.is_running(entry.run()))
+}
+
+impl GcReport {
+    /// The runs that lost their snapshots, and so can no longer be resumed, restored or forked.
+    pub fn runs(&self) -> &[RunId] {
+        &self.runs
+    }
+
+    /// The space freed.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Whether nothing was really removed.
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+}
+
+impl Home {
+    /// Frees the snapshots and history files of the chosen runs, and all that belongs to no run.
+    ///
+    /// Ledgers stay, and forks keep what they inherited. It is safe beside running runs, which wait
+    /// for it before their next snapshot.
+    ///
+    /// # Errors
+    /// [`Busy`](ErrorKind::Busy) if a named run is running, [`NotFound`](ErrorKind::NotFound) if
+    /// one is unknown, and as for [`Collector::collect`].
+    pub async fn gc(&self, gc: &Gc) -> Result<GcReport> {
+        let ledgers = self.store().await?;
+        let collector = SnapshotStore::open(self.snapshots_folder())?.collector().await?;
+        // Listed only now, when no run can be resumed.
+        let runs = gc.choice.among(&ledgers.list().await?, &collector)?;
+        let mut bytes = 0;
+        // History goes first: a run that outlives this call writes it again from its ledger.
+        for folder in runs.iter().map(|run| self.history_folder().join(run.as_str())) {
+            bytes += size_of_files(&folder);
+            match if gc.is_dry_run { Ok(()) } else { fs::remove_dir_all(&folder) } {
+                Err(error) if error.kind() != NotFound => {
+                    return Err(Error::other(format!(
+                        "cannot remove {}: {error}",
+                        folder.display()
+                    )));
+                }
+                _ => {}
+            }
+        }
+        bytes += match gc.is_dry_run {
+            true => collector.dry_run(&runs).await?,
+            false => collector.collect(&runs).await?,
+        };
+        Ok(GcReport { runs, bytes, dry_run: gc.is_dry_run })
+    }
+}
+
+fn size_of_files(folder: &Path) -> u64 {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.flat_map(|file| file.metadata()).map(|status| status.len()).sum()
+}
