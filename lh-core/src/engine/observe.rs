@@ -126,7 +126,11 @@ impl Session {
             left_out: bounded(scan.left_out),
             head: scan.head,
         };
-        changes.retain(|change| !is_in(&services, change) || is_in(protected, change));
+        let named = named_service_paths(action)?;
+        changes.retain(|change| {
+            let declared = if change.kind() == ChangeKind::Added { &services } else { &named };
+            !is_in(declared, change) || is_in(protected, change)
+        });
         Ok(Some(Look { observation, unexplained: changes, is_news }))
     }
 
@@ -144,6 +148,15 @@ fn service_paths(action: &Action) -> Result<PathSet> {
         return Ok(PathSet::default());
     }
     PathSet::new(action.services.iter().flat_map(|service| service.writes()))
+}
+
+/// A held file is a service's to change only if its `writes` name it, and `*` names nothing.
+fn named_service_paths(action: &Action) -> Result<PathSet> {
+    if action.services.is_empty() {
+        return Ok(PathSet::default());
+    }
+    let globs = action.services.iter().flat_map(|service| service.writes());
+    PathSet::new(globs.filter(|glob| glob.contains(char::is_alphanumeric)))
 }
 
 pub(super) fn bounded(mut paths: Vec<LeftOut>) -> Vec<LeftOut> {

@@ -212,13 +212,20 @@ async fn check(
         session.services.ensure(&cx, &action.services).await;
         checks::run_all(&cx, order).await
     };
-    events.push(match session.contain(&cx, Duration::MAX, work).await {
+    let mut results = session.contain(&cx, Duration::MAX, work).await;
+    let look = session.look(action).await?;
+    if let (Ok(results), Some(look)) = (&mut results, &look)
+        && !action.services.is_empty()
+    {
+        checks::doubt_passes(results, &look.alterations());
+    }
+    events.push(match results {
         Ok(checks) => Event::Checked { scope: order.scope, checks: Box::new(checks) },
         Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
             Event::Abandoned
         }
         Err(error) => Event::Broke { error },
     });
-    events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Judge)));
+    events.extend(look.and_then(|look| look.event(Actor::Judge)));
     Ok(())
 }
