@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +36,12 @@ pub struct Settings {
     pub actions: bool,
     /// The most model calls in one episode on a model API.
     pub max_turns: Option<u32>,
+    /// How long a `command:` agent may print nothing before it is ended. By default, for ever.
+    pub idle_timeout: Option<Duration>,
     /// Further folders that every role may write to.
     pub writable: Vec<PathBuf>,
+    /// Folders of build output, which judges may write to as well. They need not exist yet.
+    pub build_caches: Vec<PathBuf>,
     /// Runs commands without confinement.
     pub no_sandbox: bool,
     /// What a run may spend. See [`Settings::default_budget`].
@@ -108,9 +113,16 @@ impl Settings {
         if calls_api { Budget::default() } else { Budget::default().with_tokens(None) }
     }
 
-    /// Where commands will run.
-    pub fn environment(&self) -> Local {
-        let local = self.writable.iter().fold(Local::new(), Local::with_writable);
+    /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.
+    pub fn environment(&self, workspace: impl AsRef<Path>) -> Local {
+        let workspace = workspace.as_ref();
+        let cargo_target = std::env::var_os("CARGO_TARGET_DIR").map(|path| workspace.join(path));
+        let caches = self.build_caches.iter().cloned();
+        let caches = caches.chain(cargo_target.filter(|path| is_apart(path, workspace)));
+        // Snapshots may hold a cache in the workspace, and then a judge's writes must be undone.
+        let (outside, inside): (Vec<_>, Vec<_>) = caches.partition(|it| is_apart(it, workspace));
+        let local = self.writable.iter().chain(&inside).fold(Local::new(), Local::with_writable);
+        let local = outside.iter().fold(local, Local::with_build_cache);
         if self.no_sandbox { local.without_sandbox() } else { local }
     }
 
@@ -127,7 +139,7 @@ impl Settings {
             .cast(executor, agent(Role::Planner)?, agent(Role::Auditor)?)
             .budget(settings.budget.unwrap_or_else(|| settings.default_budget()))
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
-        Ok(home.equip(builder, folder, settings.environment()).await?.build())
+        Ok(home.equip(builder, &folder, settings.environment(&folder)).await?.build())
     }
 
     /// The settings as they can be stored: free of secrets, and meaning the same from any folder.
@@ -135,6 +147,11 @@ impl Settings {
         if self.base_url.as_deref().is_some_and(holds_credentials) {
             return Err(Error::invalid(
                 "the base URL holds a password or key, and settings are stored with the run: put it in the provider's key variable",
+            ));
+        }
+        if self.idle_timeout.is_some_and(|timeout| timeout.is_zero()) {
+            return Err(Error::invalid(
+                "an idle timeout of zero would end every call: leave it out to have none",
             ));
         }
         let resolve = |folder: &PathBuf| {
@@ -148,6 +165,8 @@ impl Settings {
         };
         Ok(Self {
             writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
+            build_caches: (self.build_caches.iter().map(std::path::absolute))
+                .collect::<std::io::Result<_>>()?,
             ..self.clone()
         })
     }
@@ -159,7 +178,8 @@ impl Settings {
             None if is_wanted => return Err(missing_agent(role)),
             None => return Ok(None),
             Some(AgentSpec::Command(script)) => {
-                Arc::new(CommandAgent::new(script).with_history_folder(home.history_folder()))
+                let agent = CommandAgent::new(script).with_history_folder(home.history_folder());
+                Arc::new(self.idle_timeout.into_iter().fold(agent, CommandAgent::with_idle_timeout))
             }
             Some(AgentSpec::Api(provider, model)) => {
                 let model = self
@@ -174,6 +194,15 @@ impl Settings {
             }
         }))
     }
+}
+
+/// Whether `folder`, which need not exist yet, is neither in the workspace nor above it.
+fn is_apart(folder: &Path, workspace: &Path) -> bool {
+    let nearest = folder.ancestors().find_map(|folder| folder.canonicalize().ok());
+    nearest.zip(workspace.canonicalize().ok()).is_some_and(|(nearest, workspace)| {
+        let is_above = folder.exists() && workspace.starts_with(&nearest);
+        !is_above && !nearest.starts_with(&workspace)
+    })
 }
 
 fn missing_agent(role: Role) -> Error {

@@ -80,9 +80,15 @@ pub(crate) struct RunArgs {
     pub(crate) included: Vec<String>,
     #[command(flatten)]
     limits: Limits,
+    /// End a command: agent that prints nothing for this long [default: off]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    idle_timeout: Option<Duration>,
     /// One more folder that every role may write to
     #[arg(long, value_name = "DIR")]
     writable: Vec<PathBuf>,
+    /// A folder of build output, which planners and auditors may write to as well
+    #[arg(long = "build-cache", value_name = "DIR")]
+    build_caches: Vec<PathBuf>,
     /// Do not confine commands
     #[arg(long)]
     no_sandbox: bool,
@@ -166,6 +172,8 @@ impl RunArgs {
         settings.actions = self.tool_mode == Some(ToolMode::Actions);
         settings.max_turns = self.max_turns;
         settings.writable.clone_from(&self.writable);
+        settings.build_caches.clone_from(&self.build_caches);
+        settings.idle_timeout = self.idle_timeout;
         settings.no_sandbox = self.no_sandbox;
         settings.budget = Some(self.limits.over(settings.default_budget()));
         settings

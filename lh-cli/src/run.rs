@@ -1,5 +1,7 @@
 //! `lh run` and `lh resume`.
 
+use std::path::Path;
+
 use longhorizon::local::Sandbox;
 use longhorizon::{
     Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage, excerpt,
@@ -22,7 +24,7 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     let harness = settings.harness(&args.folder, &Home::locate()?).await?;
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
-    introduce(&handle, &settings);
+    introduce(&handle, &settings, &args.folder);
     warnings::about_unused_agents(&settings);
     warnings::about_idle_globs(&args.protected, &args.folder);
     let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
@@ -41,12 +43,12 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     let resume = args.message.into_iter().fold(resume, Resume::with_message);
     let signals = Signals::listen()?;
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
-    introduce(&handle, &settings);
+    introduce(&handle, &settings, folder);
     let progress = Progress::new(handle.run().clone(), &settings, state.usage());
     follow(handle, signals, progress, args.json).await
 }
 
-fn introduce(handle: &RunHandle, settings: &Settings) {
+fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {
     note(format_args!("Run {}, preset {}", handle.run(), settings.preset));
     for role in [Role::Planner, Role::Executor, Role::Auditor] {
         if let Some(agent) = settings.agent_for(role) {
@@ -56,7 +58,7 @@ fn introduce(handle: &RunHandle, settings: &Settings) {
             ));
         }
     }
-    if settings.environment().sandbox() == Sandbox::Unavailable {
+    if settings.environment(folder).sandbox() == Sandbox::Unavailable {
         note(
             "This system has no Landlock, so commands are not confined. Snapshots still guard the workspace.",
         );
