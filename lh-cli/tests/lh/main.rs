@@ -2,9 +2,18 @@
 #![cfg(test)]
 
 mod bad_input;
+mod confinement;
 mod false_completion;
 mod gc;
+mod judges;
+mod kills;
 mod model_api;
 mod outside_contract;
+mod processes;
 mod project;
+mod resume;
+mod rollback;
+mod services;
+mod stalls;
+mod storage;
 mod time_travel;

@@ -2,8 +2,12 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
+use longhorizon::local::Local;
+use longhorizon::{ContextStore, Home, Record, Status};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -19,6 +23,7 @@ blocked() { echo '{"action":"blocked","reason":"the script ends here"}'; }
 verdict() { printf '{"verdict":"%s","evidence":"%s"}\n' "$1" "${2-seen}"; }
 once() { mkdir "$NOTES/once-$1" 2>/dev/null; }
 hang() { touch "$NOTES/hanging"; sleep 600; }
+hold() { touch "$NOTES/holding"; until [ -e "$NOTES/released" ]; do sleep 0.05; done; }
 "#;
 
 const DEFAULTS: &str = r#"
@@ -30,6 +35,9 @@ auditor-*) verdict pass ;;
 reply-*) echo "The written reply." ;;
 "#;
 
+/// Only a test that has failed waits this long.
+const PATIENCE: Duration = Duration::from_mins(2);
+
 pub(crate) struct Project {
     root: TempDir,
 }
@@ -40,6 +48,9 @@ pub(crate) struct Ran {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
+
+/// An `lh` in the background. Dropping it kills it.
+pub(crate) struct Running(Option<Child>);
 
 impl Project {
     /// A project whose agent is the arms of a shell `case` on `ROLE[-SCOPE]-ROUND`.
@@ -112,6 +123,74 @@ impl Project {
         self.lh(&[&["resume", "--json"], args].concat())
     }
 
+    /// Starts a run, and returns once the agent has left the note `marker`.
+    #[track_caller]
+    pub(crate) fn run_until(&self, marker: &str, args: &[&str]) -> Running {
+        let mut running = Running::of(&mut self.run_command("Build the thing", args));
+        let is_marked = || self.note(marker).is_some();
+        wait_until(marker, || is_marked() || running.has_exited());
+        assert!(is_marked(), "lh ended before {marker}: {}", running.finish().stderr);
+        running
+    }
+
+    /// Lets an agent that called `hold` go on.
+    pub(crate) fn release(&self) {
+        fs::write(self.beside("notes/released"), "").unwrap();
+    }
+
+    /// A file that the agent or a check left in `$NOTES`.
+    pub(crate) fn note(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.beside("notes").join(name)).ok()
+    }
+
+    /// Whether any process whose id is listed in a note is alive.
+    pub(crate) fn is_alive(&self, note: &str) -> bool {
+        let exists = |id: &str| test_kill_process(Pid::from_raw(id.parse().unwrap()).unwrap());
+        self.note(note).unwrap().lines().any(|id| exists(id).is_ok())
+    }
+
+    /// Whether this machine keeps judges out of the workspace. A test that needs it says so if not.
+    pub(crate) fn is_confined(&self) -> bool {
+        let confined = longhorizon::Environment::confines(&Local::new(), &self.beside("work"));
+        if !confined {
+            eprintln!("skipped: this machine cannot confine judges");
+        }
+        confined
+    }
+
+    /// The status and ledger of each run, as a host would read them.
+    pub(crate) fn runs(&self) -> Vec<(Option<Status>, Vec<Record>)> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            let store = Home::at(self.beside("state")).unwrap().store().await.unwrap();
+            let mut runs = Vec::new();
+            for entry in store.list().await.unwrap() {
+                runs.push((entry.status(), store.read(entry.run(), 0, 100_000).await.unwrap()));
+            }
+            runs
+        })
+    }
+
+    /// Every path in the workspace, in order: `folder/`, or `file=content` without its last newline.
+    pub(crate) fn tree(&self) -> Vec<String> {
+        let (root, mut tree) = (self.beside("work"), Vec::new());
+        let mut folders = vec![root.clone()];
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                let name = path.strip_prefix(&root).unwrap().display().to_string();
+                if path.is_dir() {
+                    tree.push(format!("{name}/"));
+                    folders.push(path);
+                } else {
+                    let content = fs::read(path).unwrap();
+                    tree.push(format!("{name}={}", String::from_utf8_lossy(&content).trim_end()));
+                }
+            }
+        }
+        tree.sort();
+        tree
+    }
+
     /// The calls so far whose names start with `prefix`.
     pub(crate) fn calls(&self, prefix: &str) -> Vec<String> {
         let calls = fs::read_to_string(self.beside("notes/calls")).unwrap_or_default();
@@ -121,6 +200,38 @@ impl Project {
     /// The latest prompt of a call.
     pub(crate) fn prompt(&self, call: &str) -> String {
         fs::read_to_string(self.beside(&format!("notes/{call}.prompt"))).unwrap()
+    }
+}
+
+impl Running {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        Self(Some(command.spawn().unwrap()))
+    }
+
+    pub(crate) fn has_exited(&mut self) -> bool {
+        self.0.as_mut().unwrap().try_wait().unwrap().is_some()
+    }
+
+    pub(crate) fn press_ctrl_c(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::INT).unwrap();
+    }
+
+    /// Sends SIGKILL. The exit code is `None` unless `lh` had exited by then.
+    pub(crate) fn kill(mut self) -> Ran {
+        self.0.as_mut().unwrap().kill().unwrap();
+        self.finish()
+    }
+
+    pub(crate) fn finish(mut self) -> Ran {
+        self.0.take().unwrap().wait_with_output().unwrap().into()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            let _ = (child.kill(), child.wait());
+        }
     }
 }
 
@@ -152,6 +263,12 @@ impl Ran {
     }
 
     #[track_caller]
+    pub(crate) fn assert_never_says(&self, part: &str) -> &Self {
+        assert!(!self.stderr.contains(part), "{part:?} is in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
     pub(crate) fn assert_refused(&self, cause: &str) {
         assert_eq!((self.code, self.stdout.as_str()), (Some(2), ""), "{}", self.stderr);
         self.assert_says(cause);
@@ -172,4 +289,13 @@ impl From<Output> for Ran {
 #[track_caller]
 pub(crate) fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+}
+
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !is_so() {
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
