@@ -46,9 +46,11 @@ pub(crate) async fn bisect(args: BisectArgs) -> Result<u8> {
     let (home, timeline) = runs::open(&args.which).await?;
     timeline.after(0)?;
     let timeout = args.check_timeout.unwrap_or(timeline.state().budget().check_timeout());
+    let setup = timeline.state().setup();
+    let folder = setup.folder().unwrap_or(&args.which.folder);
     let probe = Probe {
         snapshots: home.snapshots()?,
-        local: Settings::of_run(timeline.state().setup()).unwrap_or_default().environment(),
+        local: Settings::of_run(setup).unwrap_or_default().environment(folder),
         check: Command::new("sh")
             .with_args(["-c", &args.check])
             .with_access(Access::ReadWrite)
