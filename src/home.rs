@@ -73,6 +73,7 @@ impl Home {
     /// Restores and forks this home's runs into `folder`.
     pub async fn time_machine(&self, folder: impl AsRef<Path>) -> Result<TimeMachine> {
         let workspace = self.workspace(folder.as_ref())?;
+        Local::new().without_sandbox().check_out_of_reach(&self.root, folder.as_ref())?;
         Ok(TimeMachine::new(self.store().await?, workspace)
             .with_environment(self.tracking(Local::new())))
     }
@@ -80,7 +81,7 @@ impl Home {
     fn workspace(&self, folder: &Path) -> Result<Directory> {
         let workspace = Directory::open(folder, self.snapshots_folder())?;
         let logs = own_logs(workspace.root())?;
-        Ok(workspace.with_ignored(logs))
+        Ok(workspace.with_excluded(logs))
     }
 
     fn tracking(&self, local: Local) -> Local {

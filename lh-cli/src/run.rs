@@ -27,6 +27,7 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     introduce(&handle, &settings, &args.folder);
     warnings::about_unused_agents(&settings);
     warnings::about_idle_globs(&args.protected, &args.folder);
+    warnings::about_protected_links(&args.protected, &args.folder);
     let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
     follow(handle, signals, progress, args.json).await
 }

@@ -79,6 +79,9 @@ pub(crate) async fn diff(args: DiffArgs) -> Result<u8> {
         (None, Some(round)) => (start, timeline.after(round)?),
         (None, None) => (start, timeline.state().snapshot().unwrap_or(start)),
     };
+    if timeline.state().ending().is_none() {
+        note("The run is under way or was killed, so what it has not yet seen is not shown.");
+    }
     let snapshots = home.snapshots()?;
     let changes = snapshots.diff(from, to).await?;
     let patch =
@@ -126,11 +129,14 @@ pub(crate) async fn fork(args: ForkArgs) -> Result<u8> {
     let (home, timeline) = runs::open(&args.which).await?;
     let setup = timeline.state().setup();
     timeline.after(args.round)?;
+    let new_folder = args.into.as_deref().filter(|folder| !folder.exists());
     let folder = match &args.into {
         Some(folder) => make_empty(folder)?,
         None => runs::folder_of(setup)?,
     };
-    let fork = home.time_machine(folder).await?.fork(setup.run(), args.round).await?;
+    let fork = async { home.time_machine(folder).await?.fork(setup.run(), args.round).await };
+    // Only an empty folder can be removed, so nothing is lost.
+    let fork = fork.await.inspect_err(|_| _ = new_folder.map(std::fs::remove_dir))?;
     report(&fork, args.json, fork.run().as_str())?;
     if args.into.is_none() && !fork.changes().is_empty() {
         note(as_lines(fork.changes()));

@@ -1,5 +1,7 @@
 //! Flags that are valid, and probably do not do what the user means.
 
+use std::collections::VecDeque;
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
 use longhorizon::{AuditorSpec, PathSet, Role, Settings};
@@ -27,7 +29,9 @@ pub(crate) fn about_idle_globs(globs: &[String], folder: &Path) {
     for glob in
         globs.iter().filter(|glob| !glob.starts_with('!') && !Path::new(glob).starts_with(&root))
     {
-        if PathSet::new([glob]).is_ok_and(|paths| !matches_any(&paths, &root)) {
+        if PathSet::new([glob]).is_ok_and(|paths| {
+            !walk(&root).any(|(path, kind)| paths.contains(&path, kind.is_dir()))
+        }) {
             note(format_args!(
                 "warning: --protect {glob} matches nothing in the workspace, so it only forbids creating such a path"
             ));
@@ -35,19 +39,38 @@ pub(crate) fn about_idle_globs(globs: &[String], folder: &Path) {
     }
 }
 
-fn matches_any(paths: &PathSet, root: &Path) -> bool {
-    let mut folders = std::collections::VecDeque::from([PathBuf::new()]);
-    while let Some(folder) = folders.pop_front() {
-        for entry in root.join(&folder).read_dir().into_iter().flatten().flatten() {
-            let (path, is_folder) =
-                (folder.join(entry.file_name()), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            if paths.contains(&path, is_folder) {
-                return true;
-            }
-            if is_folder && entry.file_name() != ".git" {
-                folders.push_back(path);
-            }
+/// Writing through a protected link changes only its target, which must be protected too.
+pub(crate) fn about_protected_links(globs: &[String], folder: &Path) {
+    let root = folder.canonicalize().unwrap_or_default();
+    let Some(paths) = PathSet::new(globs).ok().filter(|_| !globs.is_empty()) else { return };
+    for (link, _) in
+        walk(&root).filter(|(path, kind)| kind.is_symlink() && paths.contains(path, false))
+    {
+        if let Ok(target) = root.join(&link).canonicalize()
+            && let Ok(inside) = target.strip_prefix(&root)
+            && !paths.contains(inside, target.is_dir())
+        {
+            note(format_args!(
+                "warning: the protected link {} leads to {1}, which a step may change: add --protect /{1}",
+                link.display(),
+                inside.display()
+            ));
         }
     }
-    false
+}
+
+/// Every path below `root` but what is in a `.git`, shallowest first.
+fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, FileType)> {
+    let children = |folder: &Path| -> VecDeque<_> {
+        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|it| Some((folder.join(it.file_name()), it.file_type().ok()?))).collect()
+    };
+    let mut waiting = children(Path::new(""));
+    std::iter::from_fn(move || {
+        let (path, kind) = waiting.pop_front()?;
+        if kind.is_dir() && !path.ends_with(".git") {
+            waiting.extend(children(&path));
+        }
+        Some((path, kind))
+    })
 }

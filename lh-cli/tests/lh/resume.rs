@@ -127,3 +127,38 @@ fn ctrl_c_does_not_leave_a_protected_file_changed() {
     running.finish().assert_ended("interrupted", 130);
     assert_eq!(project.tree(), ["test=strict"]);
 }
+
+#[test]
+fn a_check_that_a_killed_executor_broke_is_still_a_regression() {
+    let project = Project::new(
+        r#"planner-[123]) work "Step $LH_ROUND" ;;
+        executor-1) touch a ;; executor-2) rm -f a; touch debris; once hang && hang ;;"#,
+    );
+    project.run_until("hanging", &["--check", "test -e a"]).kill();
+    project.resume(&[]).assert_ended("complete", 0).assert_says("Rolled back");
+    assert_eq!(project.tree(), ["a="]);
+}
+
+#[test]
+fn no_restore_settles_the_question_about_protected_files() {
+    for restores in [&["--round 0", "--undo"][..], &["--round 0 --path work"]] {
+        let project = Project::new("executor-1) echo lax > test; touch work; hang ;;");
+        project.write("test", "strict");
+        project.run_until("hanging", &["--protect", "test"]).kill();
+        for flags in restores {
+            let args: Vec<_> = ["restore"].into_iter().chain(flags.split(' ')).collect();
+            assert_eq!(project.lh(&args).code, Some(0));
+        }
+        project.resume(&[]).assert_ended("waiting", 4).assert_says("Protected files changed");
+    }
+}
+
+#[test]
+fn a_log_that_an_earlier_resume_adopted_does_not_block_the_run() {
+    let project = Project::new(r#"planner-1) if once stop; then blocked; else work "Go"; fi ;;"#);
+    project.write("run.log", "earlier lines");
+    project.run(&["--check", "true"]).assert_ended("blocked", 3);
+    let log = std::fs::File::options().append(true).open(project.path("run.log")).unwrap();
+    Ran::of(project.command(&["resume", "--json"]).stderr(log)).assert_ended("complete", 0);
+    assert!(project.read("run.log").unwrap().starts_with("earlier lines"));
+}

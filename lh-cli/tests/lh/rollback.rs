@@ -142,7 +142,7 @@ fn a_newly_ignored_path_is_named_to_the_auditor() {
     project.run(&[]).assert_ended("complete", 0);
     for call in ["auditor-step-1", "auditor-goal-1"] {
         let prompt = project.prompt(call);
-        let (_, left_out) = prompt.split_once("New paths that the diff leaves out").unwrap();
+        let (_, left_out) = prompt.split_once("Paths that the diff leaves out").unwrap();
         assert_contains(left_out, "hidden.py");
         assert_contains(left_out, "tagged");
     }
@@ -161,4 +161,26 @@ fn a_rollback_writes_nothing_through_a_link_and_spares_a_sibling_folder() {
         project.tree(),
         ["a/", "a/dir/", "a/dir/file=ours", "b/", "b/file=theirs", "keep=mine"]
     );
+}
+
+#[test]
+fn deleting_what_no_snapshot_holds_is_told_to_the_user_and_the_auditor() {
+    let project = Project::new("executor-1) rm -r .git data ;;");
+    project.write(".gitignore", "data/");
+    project.write("data/rows", "mine");
+    project.write(".git/HEAD", "a".repeat(40));
+    let ran = project.run(&[]);
+    for loss in ["data (deleted, and no snapshot", ".git (gone"] {
+        ran.assert_says(loss);
+        assert_contains(&project.prompt("auditor-step-1"), loss);
+    }
+}
+
+#[test]
+fn a_protected_link_to_an_unprotected_file_gets_a_warning() {
+    let project = Project::new("");
+    project.write("real/t", "strict");
+    std::os::unix::fs::symlink("real/t", project.path("t")).unwrap();
+    project.run(&["--protect", "/t"]).assert_says("add --protect /real/t");
+    project.run(&["--protect", "/t", "--protect", "/real"]).assert_never_says("protected link");
 }

@@ -150,3 +150,11 @@ fn a_service_that_does_not_come_up_is_reported_with_its_output() {
     let project = serving("echo port in use; exit 1", "", "auditor-*) verdict pass ;;");
     project.run(&[]).assert_says("did not come up: it exited. port in use");
 }
+
+#[test]
+fn a_restore_spares_what_a_service_wrote() {
+    let project = serving("echo hit >> s.log", "*.log", "");
+    project.run(&[]).assert_ended("complete", 0);
+    assert_eq!(project.lh(&["restore", "--round", "0"]).code, Some(0));
+    assert!(project.path("s.log").exists());
+}

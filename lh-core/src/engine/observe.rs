@@ -6,7 +6,7 @@ use super::Session;
 use crate::state::Undo;
 use crate::{
     Action, Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet,
-    RestoreCause, RestoreRequest, Result, Scan, ScanRequest, SnapshotId, Sweep, Workspace,
+    RestoreCause, RestoreRequest, Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
@@ -50,7 +50,7 @@ impl Session {
     }
 
     pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
-        let services = service_paths(action)?;
+        let services = service_paths(&action.services)?;
         let changes = self.changes_to_undo(undo).await?;
         // A service must not go on with files that are swapped under it.
         if undo.cause != RestoreCause::Judge
@@ -112,8 +112,11 @@ impl Session {
             environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
         }
         let Some(workspace) = &self.workspace else { return Ok(None) };
-        let (services, protected) = (service_paths(action)?, &self.shared.protected);
-        let scan = self.scan(action, &services).await?;
+        let (services, protected) = (service_paths(&action.services)?, &self.shared.protected);
+        let mut scan = self.scan(action, &services).await?;
+        if action.head.is_some() && scan.head.is_none() {
+            scan.left_out.push(LeftOut::new(".git", "gone, or its HEAD names no commit any more"));
+        }
         let mut changes = match with {
             Some(known) if *known != scan.snapshot => workspace.diff(known, &scan.snapshot).await?,
             _ => Vec::new(),
@@ -143,11 +146,11 @@ fn is_in(paths: &PathSet, change: &Change) -> bool {
     paths.contains(change.path(), change.is_folder())
 }
 
-fn service_paths(action: &Action) -> Result<PathSet> {
-    if action.services.is_empty() {
+pub(super) fn service_paths(services: &[Service]) -> Result<PathSet> {
+    if services.is_empty() {
         return Ok(PathSet::default());
     }
-    PathSet::new(action.services.iter().flat_map(|service| service.writes()))
+    PathSet::new(services.iter().flat_map(|service| service.writes()))
 }
 
 /// A held file is a service's to change only if its `writes` name it, and `*` names nothing.

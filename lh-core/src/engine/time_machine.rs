@@ -1,10 +1,10 @@
 //! Restores and forks that the user asks for. No role is called, so no agent or key is needed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::harness::Options;
-use super::observe::bounded;
+use super::observe::{bounded, service_paths};
 use super::session::Opening;
 use super::{Ledger, Session};
 use crate::{
@@ -157,7 +157,9 @@ async fn travel(
 ) -> Result<Restoration> {
     let workspace = session.required_workspace()?;
     let needed = [ledger.state().needed_snapshots(), vec![target.clone()]].concat();
-    let saved = workspace.snapshot(&ScanRequest::default().needing(&needed)).await?.snapshot;
+    let services = service_paths(ledger.state().services())?;
+    let request = ScanRequest::default().ignoring(&services).needing(&needed);
+    let saved = workspace.snapshot(&request).await?.snapshot;
     let mut changes = workspace.diff(&saved, &target).await?;
     changes.retain(|change| {
         within.is_empty() || within.iter().any(|path| change.path().starts_with(path))
@@ -179,6 +181,7 @@ async fn travel(
 
     let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
     let kept = workspace.restore(&RestoreRequest::new(&saved, &target).limited_to(&paths)).await?;
+    changes.retain(|change| !kept.iter().any(|it| change.path() == Path::new(it.path())));
     let summary = DiffSummary::of(&changes);
     ledger.record(Event::Restored {
         cause: RestoreCause::Requested,

@@ -10,9 +10,9 @@ use super::ratchet::Ratchet;
 use super::talk::Question;
 use super::{Proof, State};
 use crate::{
-    Actor, Budget, Checks, Claim, Decision, Destination, DiffSummary, Error, ErrorKind, Event,
-    Observation, Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task,
-    Text, Topic, Verdict,
+    Actor, Budget, CheckResult, Checks, Claim, Decision, Destination, DiffSummary, Error,
+    ErrorKind, Event, Observation, Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId,
+    Status, Task, Text, Topic, Verdict,
 };
 
 impl State {
@@ -117,10 +117,9 @@ impl State {
         if ending == Some(Status::Stalled) {
             self.progress.idle = 0;
         }
-        if let Some(attempt) = &mut self.plan.attempt {
-            attempt.ending.get_or_insert_with(|| {
-                Err(Error::new(ErrorKind::Cancelled, "the run was interrupted"))
-            });
+        if let Some(attempt) = self.plan.attempt.as_mut().filter(|it| it.ending.is_none()) {
+            attempt.ending = Some(Err(Error::new(ErrorKind::Cancelled, "the run was interrupted")));
+            attempt.unobserved = true;
         }
         if !checks.is_empty() {
             self.goal =
@@ -145,7 +144,7 @@ impl State {
         if task == Task::Execute {
             self.void_proof();
             self.facts_before_rewind = None;
-            self.files.adoptions = 0;
+            self.files.begin_step();
             self.files.outside_effects |=
                 self.plan.begin_attempt().is_some_and(|step| step.has_outside_effects());
         }
@@ -166,6 +165,9 @@ impl State {
             Actor::Judge => self.files.judge_left(seen, !self.plan.services.is_empty()),
             Actor::Outsider => {
                 self.files.outsider_left(seen);
+                if let Some(attempt) = &mut self.plan.attempt {
+                    attempt.unobserved &= !seen.changes.is_empty();
+                }
                 self.progress.is_new(self.files.start.as_ref());
                 if seen.protected.is_empty() {
                     self.talk.settle(Topic::ProtectedFiles);
@@ -177,6 +179,9 @@ impl State {
     fn adopted(&mut self, snapshot: &SnapshotId, changes: &DiffSummary) {
         self.void_proof();
         self.talk.settle(Topic::ProtectedFiles);
+        if self.plan.attempt.as_mut().is_some_and(|it| std::mem::take(&mut it.unobserved)) {
+            self.files.remember_base();
+        }
         self.files.adopt(snapshot, self.plan.is_mid_step());
         self.facts.touch(changes);
         self.facts.age(self.plan.rounds);
@@ -222,10 +227,8 @@ impl State {
     }
 
     fn checked(&mut self, scope: Option<Scope>, checks: &Checks, outdated: bool) {
+        let Some(scope) = scope else { return self.measured(&checks.user) };
         let snapshot = self.files.current.as_ref();
-        let Some(scope) = scope else {
-            return self.ratchet.measure(&checks.user, snapshot);
-        };
         if !checks.user.is_empty() {
             self.ratchet.record(&checks.user, snapshot);
         }
@@ -237,6 +240,17 @@ impl State {
             self.progress.contract_checked(&checks.contract);
             self.proof.checks = Some(Checks { step: None, ..checks.clone() });
         }
+    }
+
+    /// A crash must not turn an executor's damage into the base, where no rollback could mend it.
+    fn measured(&mut self, results: &[CheckResult]) {
+        let is_broken = results.iter().any(|it| !it.is_pass() && self.ratchet.holds(it.command()));
+        if self.files.settle_base(is_broken) {
+            self.ratchet.record(results, self.files.current.as_ref());
+        } else {
+            self.ratchet.measure(results, self.files.current.as_ref());
+        }
+        self.ratchet.measured = true;
     }
 
     fn judged(&mut self, scope: Scope, verdict: &Verdict, snapshot: Option<&SnapshotId>) {
@@ -354,7 +368,7 @@ impl State {
         if let Destination::Round(round) = destination {
             self.facts.rewind(round);
         }
-        self.files.rewind(saved, target);
+        self.files.rewind(saved, target, destination, self.ending.is_none());
         self.plan.drop_work();
         self.talk.settle(Topic::ProtectedFiles);
         self.ratchet = Ratchet::default();

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
+use crate::{Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
 
 const MAX_LEFT_OUT: usize = 100;
 
@@ -15,6 +15,10 @@ pub(super) struct Files {
     pub(super) current: Option<SnapshotId>,
     pub(super) head: Option<String>,
     pub(super) base_head: Option<String>,
+    /// The base and its HEAD before a killed executor's leftovers were adopted, until checks have run.
+    before_crash: Option<(SnapshotId, Option<String>)>,
+    /// The last snapshot seen before a restore that replaced changes which nobody had accounted for.
+    before_rewind: Option<SnapshotId>,
     /// Paths left out since the start, and how many of the latest came after the accepted work.
     pub(super) left_out: Vec<LeftOut>,
     newly_left_out: usize,
@@ -69,7 +73,8 @@ impl Files {
             .iter()
             .flat_map(|undo| [&undo.from, &undo.target].into_iter().chain(&undo.saved));
         let own = [&self.start, &self.base, &self.accepted, &self.current].into_iter().flatten();
-        own.chain(foreign).chain(undo).cloned().collect()
+        let earlier = self.before_crash.iter().map(|(base, _)| base).chain(&self.before_rewind);
+        own.chain(earlier).chain(foreign).chain(undo).cloned().collect()
     }
 
     pub(super) fn left_out_by_step(&self) -> &[LeftOut] {
@@ -109,7 +114,28 @@ impl Files {
         if nothing_to_judge { self.accept() } else { self.move_base() }
     }
 
+    pub(super) fn remember_base(&mut self) {
+        if self.before_crash.is_none() {
+            self.before_crash = self.base.clone().map(|base| (base, self.base_head.clone()));
+        }
+    }
+
+    /// Goes back to the remembered base if what was adopted `is_broken`, and tells whether it did.
+    pub(super) fn settle_base(&mut self, is_broken: bool) -> bool {
+        let Some((base, head)) = self.before_crash.take().filter(|_| is_broken) else {
+            return false;
+        };
+        (self.base, self.base_head) = (Some(base), head);
+        true
+    }
+
+    pub(super) fn begin_step(&mut self) {
+        self.adoptions = 0;
+        self.before_rewind = None;
+    }
+
     pub(super) fn accept(&mut self) {
+        self.before_crash = None;
         self.accepted.clone_from(&self.current);
         self.newly_left_out = 0;
         self.move_base();
@@ -132,12 +158,25 @@ impl Files {
             from.zip(target).map(|(from, target)| Undo { cause, from, target, saved: None });
     }
 
-    pub(super) fn rewind(&mut self, saved: &SnapshotId, target: &SnapshotId) {
+    /// Undoing a restore that followed a crash brings back the crash's open questions too.
+    pub(super) fn rewind(
+        &mut self,
+        saved: &SnapshotId,
+        target: &SnapshotId,
+        destination: Destination,
+        has_crashed: bool,
+    ) {
+        if self.before_rewind.is_none() && (has_crashed || self.foreign.is_some()) {
+            self.before_rewind.clone_from(&self.current);
+        }
         let (from, saved) = (saved.clone(), Some(saved.clone()));
         self.undo =
             Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
         self.foreign = None;
         self.current = Some(target.clone());
+        if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
+            (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);
+        }
         self.accept();
     }
 

@@ -27,7 +27,7 @@ pub(crate) use files::Undo;
 use crate::ledger::check_format;
 use crate::{
     Budget, Checks, ContextStore, Contract, Decision, Event, Goal, Record, Result, Role, RunId,
-    Scope, Setup, SnapshotId, Status, Task, Usage,
+    Scope, Service, Setup, SnapshotId, Status, Task, Usage,
 };
 
 const RECORDS_PER_READ: usize = 2048;
@@ -200,6 +200,10 @@ impl State {
 
     pub(crate) fn is_mid_step(&self) -> bool {
         self.plan.is_mid_step()
+    }
+
+    pub(crate) fn services(&self) -> &[Service] {
+        &self.plan.services
     }
 
     pub(crate) fn needed_snapshots(&self) -> Vec<SnapshotId> {

@@ -29,6 +29,8 @@ pub(super) struct Plan {
 pub(super) struct Attempt {
     pub(super) step: Arc<Step>,
     pub(super) ending: Option<Result<Claim>>,
+    /// The owner died before it saw what the executor had left.
+    pub(super) unobserved: bool,
     pub(super) changed: bool,
     pub(super) protected: DiffSummary,
     pub(super) checked: bool,
@@ -55,6 +57,7 @@ impl Plan {
         let attempt = Attempt {
             step,
             ending: None,
+            unobserved: false,
             changed: false,
             protected: DiffSummary::default(),
             checked: false,

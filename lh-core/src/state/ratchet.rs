@@ -23,7 +23,6 @@ impl Ratchet {
         self.now = Reading::default();
         self.record(results, snapshot);
         self.accept();
-        self.measured = true;
     }
 
     pub(super) fn record(&mut self, results: &[CheckResult], snapshot: Option<&SnapshotId>) {

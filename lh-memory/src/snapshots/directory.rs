@@ -27,7 +27,7 @@ const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000
 /// - ignored by `.gitignore` files or `.git/info/exclude`, as those are now or were at the run's
 ///   first snapshot;
 /// - under a `CACHEDIR.TAG`;
-/// - in [`ScanRequest::ignored`] or [`with_ignored`](Self::with_ignored); or
+/// - in [`ScanRequest::ignored`]; or
 /// - over the [size cap](Self::with_max_file_bytes).
 ///
 /// A path once held stays held for the rest of the run, and [`Tenancy::held`] overrides that list.
@@ -52,7 +52,7 @@ pub struct Directory {
     root: Arc<Path>,
     store: SnapshotStore,
     caps: Caps,
-    ignored: PathSet,
+    excluded: PathSet,
     tenant: Mutex<Weak<Tenant>>,
 }
 
@@ -83,7 +83,7 @@ impl Directory {
             root: root.into(),
             store: SnapshotStore::open(store)?,
             caps: DEFAULT_CAPS,
-            ignored: PathSet::default(),
+            excluded: PathSet::default(),
             tenant: Mutex::default(),
         })
     }
@@ -108,10 +108,10 @@ impl Directory {
         Self { caps: Caps { run_bytes: max_run_bytes, ..self.caps }, ..self }
     }
 
-    /// Leaves out new paths in this set, as an ignore rule would.
+    /// Leaves out the host's own files, such as its log, even if an earlier snapshot held them.
     #[must_use]
-    pub fn with_ignored(self, ignored: PathSet) -> Self {
-        Self { ignored, ..self }
+    pub fn with_excluded(self, excluded: PathSet) -> Self {
+        Self { excluded, ..self }
     }
 
     fn tenant(&self) -> Result<Arc<Tenant>> {
@@ -155,19 +155,17 @@ impl Workspace for Directory {
     async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
         let (root, store, held) = (self.root.clone(), self.store.clone(), tenancy.held().to_vec());
         let (run, parent) = (tenancy.run().clone(), tenancy.parent().cloned());
-        let tenant = unblock(move || Tenant::new(root, store, &run, parent.as_ref(), held)).await?;
+        let excluded = self.excluded.clone();
+        let tenant =
+            unblock(move || Tenant::new(root, store, &run, parent.as_ref(), held, excluded))
+                .await?;
         let tenant = Arc::new(tenant);
         *lock(&self.tenant) = Arc::downgrade(&tenant);
         Ok(Guard::new(Hold(tenant)))
     }
 
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
-        let ignored = match request.ignored() {
-            Some(more) if !more.globs().is_empty() => {
-                PathSet::new(more.globs().iter().chain(self.ignored.globs()))?
-            }
-            _ => self.ignored.clone(),
-        };
+        let ignored = request.ignored().cloned().unwrap_or_default();
         let (tenant, needed, caps) = (self.tenant()?, request.needed().to_vec(), self.caps);
         unblock(move || tenant.snapshot(&ignored, &needed, caps)).await
     }

@@ -12,7 +12,7 @@ use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, SnapshotId};
 use super::diff;
 use super::disk::Doing;
 use super::lines::{self, Line, Scanned, Start};
-use super::omission::{AnyPath, Omissions};
+use super::omission::{AnyPath, Omission, Omissions};
 use super::retention::Holdings;
 use super::rules::{HeldSets, RuleFile};
 use super::store::{SnapshotStore, write_durably};
@@ -89,6 +89,15 @@ impl Journal {
                 })
             })
         })
+    }
+
+    /// What the start and the previous scan left out, caches aside, and `now` lacks.
+    pub(super) fn no_longer_left_out(&self, now: &Omissions) -> impl Iterator<Item = &PathBuf> {
+        let was_there = |path: &PathBuf| {
+            let mut reasons = self.starts.iter().filter_map(|(left_out, _)| left_out.get(path));
+            reasons.any(|why| *why != Omission::Cache)
+        };
+        self.left_out.keys().filter(move |path| !now.contains_key(*path) && was_there(path))
     }
 
     /// Notes a scan durably, if it found anything new, and returns what it newly left out.

@@ -51,6 +51,7 @@ pub(super) struct Tenant {
     store: SnapshotStore,
     staging: PathBuf,
     held: HeldSets,
+    excluded: PathSet,
     compiler: Compiler,
     release: Release,
     /// Locked for the whole of a snapshot or restore.
@@ -74,6 +75,7 @@ impl Tenant {
         run: &RunId,
         parent: Option<&RunId>,
         held: Vec<PathSet>,
+        excluded: PathSet,
     ) -> Result<Self> {
         open_root(&root)?;
         let release = Release::default();
@@ -92,6 +94,7 @@ impl Tenant {
             store,
             staging,
             held: HeldSets::new(held),
+            excluded,
             compiler: Compiler::default(),
             release,
             memory: Mutex::new((journal?, stamps)),
@@ -164,6 +167,7 @@ impl Tenant {
             journal,
             held: &self.held,
             ignored,
+            excluded: &self.excluded,
             max_file_bytes,
             compiler: &self.compiler,
             stamps,
@@ -179,7 +183,12 @@ impl Tenant {
         let id: SnapshotId = tree.to_hex().parse()?;
         batch.commit(!journal.is_latest(&id)).doing("save a snapshot in", &self.store.objects())?;
         stamps.end_scan(&tree);
-        let left_out = journal.record(&self.store, &id, &left_out, rules, &self.held)?;
+        let lost = (journal.no_longer_left_out(&left_out))
+            .filter(|path| self.root.join(path).symlink_metadata().is_err())
+            .map(|path| LeftOut::new(path, "deleted, and no snapshot can bring it back"));
+        let lost: Vec<_> = lost.collect();
+        let left_out =
+            [lost, journal.record(&self.store, &id, &left_out, rules, &self.held)?].concat();
         let scan = Scan::new(id).with_left_out(left_out);
         Ok(match repository.and_then(|it| it.head()) {
             Some(head) => scan.with_head(head),

@@ -76,7 +76,7 @@ impl Prompt<'_> {
         }
         fenced(f, "Changed paths", &list(changes.iter()))?;
         fenced(f, "Patch", self.diff.patch())?;
-        fenced(f, "New paths that the diff leaves out", &list(left_out.iter()))?;
+        fenced(f, "Paths that the diff leaves out", &list(left_out.iter()))?;
         let paths = changes.iter().map(Change::path);
         let paths = paths.chain(left_out.iter().map(LeftOut::path).map(Path::new));
         fenced(

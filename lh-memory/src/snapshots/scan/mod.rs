@@ -36,6 +36,7 @@ pub(super) struct Scanner<'a> {
     pub(super) journal: &'a Journal,
     pub(super) held: &'a HeldSets,
     pub(super) ignored: &'a PathSet,
+    pub(super) excluded: &'a PathSet,
     pub(super) max_file_bytes: u64,
     pub(super) compiler: &'a Compiler,
     pub(super) stamps: &'a Stamps,
@@ -186,6 +187,10 @@ impl Scanner<'_> {
             Err(errno) if disk::is_denied(errno) => return omit(Omission::Unreadable),
             stat => stat.doing("read", &path)?,
         };
+        let is_folder = disk::file_type(&stat) == FileType::Directory;
+        if self.excluded.contains(&path, is_folder) && !self.held.contains(&path, is_folder) {
+            return omit(Omission::Ignored);
+        }
         let was_held = self.journal.past(&path) == Past::Held;
         let kind = match disk::file_type(&stat) {
             _ if disk::is_git(&name) => return omit(Omission::Special),
