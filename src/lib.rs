@@ -30,7 +30,7 @@ mod spec;
 pub use gc::{Gc, GcReport};
 pub use home::Home;
 #[doc(inline)]
-pub use lh_backends::{api, cli, local, react, roles, tools};
+pub use lh_backends::{Effort, Price, api, cli, local, mcp, react, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]

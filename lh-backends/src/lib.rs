@@ -3,7 +3,13 @@
 #[cfg(feature = "api")]
 pub mod api;
 pub mod cli;
+mod effort;
 pub mod local;
+pub mod mcp;
+mod price;
 pub mod react;
 pub mod roles;
 pub mod tools;
+
+pub use effort::Effort;
+pub use price::Price;

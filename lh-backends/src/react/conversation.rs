@@ -1,8 +1,8 @@
 //! The messages of one episode, and the model calls that continue them.
 
 use lh_core::{
-    Activity, Author, Backoff, CallContext, CompactContext, Compactor, Completion, Error,
-    ErrorKind, Message, Model, ModelRequest, Part, Result, ToolCall, ToolSpec, Usage,
+    Activity, Author, Backoff, CompactContext, Compactor, Completion, Episode, Error, ErrorKind,
+    Message, Model, ModelRequest, Part, Result, ToolCall, ToolSpec, Usage,
 };
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ impl Frame {
 }
 
 pub(super) struct Conversation<'a> {
-    cx: &'a CallContext,
+    cx: &'a Episode<'a>,
     model: &'a dyn Model,
     compactor: Option<&'a dyn Compactor>,
     messages: Vec<Message>,
@@ -50,7 +50,7 @@ pub(super) struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub(super) fn new(
-        cx: &'a CallContext,
+        cx: &'a Episode<'a>,
         model: &'a dyn Model,
         compactor: Option<&'a dyn Compactor>,
         prompt: &str,
@@ -94,14 +94,13 @@ impl<'a> Conversation<'a> {
 
     async fn attempt(&self, frame: &Frame) -> Result<Completion> {
         let sent = frame.bytes + self.bytes;
-        let charge = self.cx.reserve(Usage::estimate(sent))?;
+        let charge = self.cx.reserve(self.model.priced(Usage::estimate(sent)))?;
         let result =
             self.model.complete(&frame.request(&self.messages).with_progress(self.cx)).await;
         match &result {
             Ok(completion) => {
-                charge.settle(completion.usage().unwrap_or_else(|| {
-                    Usage::estimate(sent + bytes_of(completion.message().parts()))
-                }))
+                let estimate = || Usage::estimate(sent + bytes_of(completion.message().parts()));
+                charge.settle(self.model.priced(completion.usage().unwrap_or_else(estimate)));
             }
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),

@@ -1,9 +1,13 @@
 use std::ops::Deref;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{CallContext, Result};
+use crate::{Backoff, CallContext, Error, Result};
+
+/// A conversation is worth this much waiting, since a fallback must start afresh.
+const OUTAGE_BEFORE_FALLBACK: Duration = Duration::from_secs(30);
 
 /// Runs one fresh-context episode: an agent CLI, or a model with tools. It can play any role.
 ///
@@ -53,18 +57,39 @@ pub struct Episode<'a> {
     instructions: &'a str,
     prompt: &'a str,
     schema: Option<&'a Value>,
+    fallback_in: Option<Duration>,
 }
 
 impl<'a> Episode<'a> {
     /// An episode with a role's standing instructions and this call's prompt.
     pub fn new(call: &'a CallContext, instructions: &'a str, prompt: &'a str) -> Self {
-        Self { call, instructions, prompt, schema: None }
+        Self { call, instructions, prompt, schema: None, fallback_in: None }
     }
 
     /// Asks for a final text that is one JSON object of this schema.
     #[must_use]
     pub fn with_schema(self, schema: &'a Value) -> Self {
         Self { schema: Some(schema), ..self }
+    }
+
+    /// Says that another agent can take the episode over, after this long.
+    #[must_use]
+    pub fn with_fallback_in(self, delay: Duration) -> Self {
+        Self { fallback_in: Some(delay), ..self }
+    }
+
+    /// As [`CallContext::back_off`], but a fault that would outlast the wait for a
+    /// [fallback](Self::with_fallback_in) is given back at once.
+    pub async fn back_off(&self, backoff: &mut Backoff, error: Error) -> Result<()> {
+        let Some(fallback_in) = self.fallback_in else {
+            return self.call.back_off(backoff, error).await;
+        };
+        let patience = (self.policy().with_limit_wait(fallback_in))
+            .with_outage_wait(fallback_in.max(OUTAGE_BEFORE_FALLBACK));
+        match backoff.delay(&error, &patience).and(backoff.delay(&error, self.policy())) {
+            Some(_) => self.call.back_off(backoff, error).await,
+            None => Err(error),
+        }
     }
 
     /// The role's instructions, which stay the same from call to call.

@@ -25,11 +25,27 @@ pub trait Model: Send + Sync {
     /// An error for a request that the provider refused, and so did not bill, is marked with
     /// [`Error::with_no_effect`](crate::Error::with_no_effect).
     async fn complete(&self, request: &ModelRequest<'_>) -> Result<Completion>;
+
+    /// How many tokens a request and its reply may hold together, if known.
+    fn context_window(&self) -> Option<u64> {
+        None
+    }
+
+    /// Gives one call's usage, measured or estimated, its cost, if the model's price is known.
+    fn priced(&self, usage: Usage) -> Usage {
+        usage
+    }
 }
 
 for_box_and_arc!(impl Model {
     async fn complete(&self, request: &ModelRequest<'_>) -> Result<Completion> {
         (**self).complete(request).await
+    }
+    fn context_window(&self) -> Option<u64> {
+        (**self).context_window()
+    }
+    fn priced(&self, usage: Usage) -> Usage {
+        (**self).priced(usage)
     }
 });
 

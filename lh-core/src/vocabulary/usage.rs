@@ -15,6 +15,7 @@ pub struct Usage {
     unpriced_calls: u64,
     input: u64,
     cached: u64,
+    cache_writes: u64,
     output: u64,
     estimated: u64,
     nano_usd: u64,
@@ -36,6 +37,13 @@ impl Usage {
     #[must_use]
     pub fn with_cached(mut self, tokens: u64) -> Self {
         self.cached = tokens.min(self.input);
+        self
+    }
+
+    /// Sets how many of the input tokens were written to the provider's cache, which may cost more.
+    #[must_use]
+    pub fn with_cache_writes(mut self, tokens: u64) -> Self {
+        self.cache_writes = tokens.min(self.input);
         self
     }
 
@@ -67,6 +75,11 @@ impl Usage {
     /// The input tokens that were read from a cache.
     pub fn cached_tokens(&self) -> u64 {
         self.cached
+    }
+
+    /// The input tokens that were written to a cache.
+    pub fn cache_write_tokens(&self) -> u64 {
+        self.cache_writes
     }
 
     /// Tokens charged for calls whose usage never arrived.
@@ -114,6 +127,7 @@ impl AddAssign for Usage {
             unpriced_calls: self.unpriced_calls.saturating_add(other.unpriced_calls),
             input: self.input.saturating_add(other.input),
             cached: self.cached.saturating_add(other.cached),
+            cache_writes: self.cache_writes.saturating_add(other.cache_writes),
             output: self.output.saturating_add(other.output),
             estimated: self.estimated.saturating_add(other.estimated),
             nano_usd: self.nano_usd.saturating_add(other.nano_usd),
