@@ -1,8 +1,12 @@
 //! Agents that are other programs.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod command;
 mod driver;
 mod history;
 mod lines;
 
+#[cfg(feature = "acp")]
+pub use acp::AcpAgent;
 pub use command::CommandAgent;

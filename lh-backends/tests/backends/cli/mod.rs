@@ -1,5 +1,7 @@
 //! Agents that are other programs, played by shell scripts.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod command;
 mod history;
 
