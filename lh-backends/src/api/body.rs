@@ -80,7 +80,7 @@ impl Body {
         }
     }
 
-    /// Ends well only at the dialect's sentinel. Whether any other end is a cut is `fold`'s to say.
+    /// Ends well only at the dialect's last event. Whether any other end is a cut is `fold`'s to say.
     async fn feed_events(mut self, start: Vec<u8>, fold: &mut dyn Fold) -> Result<(), Failure> {
         // The decoder is handed one chunk at a time, so that all waiting and counting stay here.
         let (input, chunks) = mpsc::unbounded::<io::Result<Cursor<Vec<u8>>>>();
@@ -95,10 +95,13 @@ impl Body {
             while let Some(event) = events.next().now_or_never().flatten() {
                 let event = event.map_err(|error| Failure::Garbled(error.to_string()))?;
                 let data = event.data.as_deref().unwrap_or_default().trim();
-                if fold.sentinel() == Some(data) {
+                if fold.is_sentinel(data) {
                     return Ok(());
                 }
-                feed_event(event.event.as_deref(), data, is_first, fold)?;
+                feed_event(event.event.as_deref(), data, is_first || fold.is_waiting(), fold)?;
+                if fold.is_over() {
+                    return Ok(());
+                }
                 is_first &= data.is_empty();
                 since_event = 0;
             }
@@ -142,11 +145,11 @@ impl Body {
 fn feed_event(
     name: Option<&str>,
     data: &str,
-    is_first: bool,
+    unbilled: bool,
     fold: &mut dyn Fold,
 ) -> Result<(), Failure> {
     match (name, serde_json::from_str::<Value>(data)) {
-        (name, Ok(event)) => match Fault::within(&event, is_first) {
+        (name, Ok(event)) => match Fault::within(&event, unbilled) {
             Some(fault) => Err(fault.into()),
             None if name == Some("error") => Err(Fault::read(&event).into()),
             None => fold.event(&event),

@@ -6,12 +6,17 @@ use std::time::Duration;
 use lh_core::{Error, ErrorKind, Result};
 use secrecy::{ExposeSecret, SecretString};
 
+use super::anthropic::Anthropic;
 use super::chat::Chat;
 use super::dialect::{Dialect, Options};
 use super::endpoint::{Endpoint, Key, ollama_base_url, parse_base_url};
+use super::gemini::Gemini;
 use super::provider::OLLAMA_HOST;
+use super::rates::Rates;
+use super::responses::Responses;
 use super::transport::Transport;
-use super::{ApiModel, Provider};
+use super::{ApiModel, Provider, efforts};
+use crate::{Effort, Price};
 
 /// A setting's value, and the variable that it came from, if any.
 type Found = (String, Option<&'static str>);
@@ -24,6 +29,9 @@ pub struct ApiModelBuilder {
     base_url: Option<String>,
     key: Option<SecretString>,
     max_output_tokens: Option<u32>,
+    effort: Option<Effort>,
+    price: Option<Price>,
+    context_window: Option<u64>,
     idle_timeout: Option<Duration>,
     variables: Option<Vec<(&'static str, SecretString)>>,
 }
@@ -36,13 +44,16 @@ impl ApiModelBuilder {
             base_url: None,
             key: None,
             max_output_tokens: None,
+            effort: None,
+            price: None,
+            context_window: None,
             idle_timeout: None,
             variables: None,
         }
     }
 
     /// Sets the server, such as `http://localhost:8080/v1`, in place of the provider's variable
-    /// and its default.
+    /// and its default. The version at its end may be left out.
     pub fn base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
     }
@@ -52,9 +63,28 @@ impl ApiModelBuilder {
         Self { key: Some(key.into().into()), ..self }
     }
 
-    /// Caps each reply, reasoning included. By default the server's own cap applies.
+    /// Caps each reply, reasoning included. By default the server's own cap applies, or 32,000
+    /// tokens for Anthropic, which has none.
     pub fn max_output_tokens(self, tokens: u32) -> Self {
         Self { max_output_tokens: Some(tokens), ..self }
+    }
+
+    /// Sets how hard the model reasons. If the server refuses that level, the nearest is tried,
+    /// and at last none.
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort: Some(effort), ..self }
+    }
+
+    /// Sets the price, in place of the [listed](Price::listed) one. A cost that the server
+    /// reports still stands.
+    pub fn price(self, price: Price) -> Self {
+        Self { price: Some(price), ..self }
+    }
+
+    /// Sets how many tokens a request and its reply may hold together, in place of the listed
+    /// number.
+    pub fn context_window(self, tokens: u64) -> Self {
+        Self { context_window: Some(tokens), ..self }
     }
 
     /// Sets how long the server may send nothing at all. The default is 5 minutes, or 20 for a
@@ -87,13 +117,27 @@ impl ApiModelBuilder {
         if self.max_output_tokens == Some(0) || self.idle_timeout == Some(Duration::ZERO) {
             return Err(Error::invalid("the output cap and the idle limit must be above zero"));
         }
-        let (base, key) = (self.find_base_url()?, self.find_key()?);
-        let dialect = Chat::new(provider, self.model.clone());
-        let endpoint = Endpoint::new(provider, base, dialect.path(), key);
-        let transport = Transport::new(endpoint, dialect.key_header(), self.idle_timeout)?;
-        let format = provider.profile().format;
-        let options = Options { ask_for_usage: true, format, cap: self.max_output_tokens };
-        Ok(ApiModel::new(self.model, Box::new(dialect), transport, options))
+        if self.context_window == Some(0) {
+            return Err(Error::invalid("the context window must be above zero"));
+        }
+        let (base, key, dialect) = (self.find_base_url()?, self.find_key()?, self.dialect());
+        let endpoint = Endpoint::new(provider, base, &dialect.route(), key);
+        let transport = Transport::new(endpoint, &*dialect, self.idle_timeout)?;
+        let options = Options::new(provider.profile().format, self.max_output_tokens);
+        let entry = provider.profile().vendor.map(|vendor| (vendor, self.model.clone()));
+        let rates = Rates::new(entry, self.price, self.context_window);
+        Ok(ApiModel::new(self.model, dialect, transport, options, rates))
+    }
+
+    fn dialect(&self) -> Box<dyn Dialect> {
+        let (provider, model) = (self.provider, self.model.clone());
+        let efforts = self.effort.map(|effort| efforts::ways(provider, effort)).unwrap_or_default();
+        match provider {
+            Provider::OpenAi => Box::new(Responses::new(model, efforts)),
+            Provider::Anthropic => Box::new(Anthropic::new(model, efforts)),
+            Provider::Gemini => Box::new(Gemini::new(&model, efforts)),
+            _ => Box::new(Chat::new(provider, model, efforts)),
+        }
     }
 
     fn find_base_url(&self) -> Result<reqwest::Url> {

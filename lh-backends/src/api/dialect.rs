@@ -11,8 +11,37 @@ use super::schema::Format;
 #[derive(Clone, Copy)]
 pub(super) struct Options {
     pub(super) ask_for_usage: bool,
+    /// Whether to send what only saves time or money, such as cache marks.
+    pub(super) hints: bool,
     pub(super) format: Format,
     pub(super) cap: Option<u32>,
+    /// How many of the dialect's ways to state the effort have been refused.
+    pub(super) refused_efforts: usize,
+    /// Whether the reasoning of earlier turns goes back.
+    pub(super) replay: bool,
+}
+
+impl Options {
+    pub(super) fn new(format: Format, cap: Option<u32>) -> Self {
+        Self { ask_for_usage: true, hints: true, format, cap, refused_efforts: 0, replay: true }
+    }
+
+    /// Keeps what holds for any request. The cap and the replay depend on each one's history.
+    pub(super) fn learn(&mut self, accepted: Self) {
+        self.ask_for_usage &= accepted.ask_for_usage;
+        self.hints &= accepted.hints;
+        self.format = self.format.min(accepted.format);
+        self.refused_efforts = self.refused_efforts.max(accepted.refused_efforts);
+    }
+
+    /// The best of `efforts` that has not been refused.
+    pub(super) fn effort(self, efforts: &[Value]) -> Option<&Value> {
+        efforts.get(self.refused_efforts)
+    }
+
+    pub(super) fn with_next_effort(self) -> Self {
+        Self { refused_efforts: self.refused_efforts + 1, ..self }
+    }
 }
 
 /// The header that carries the key.
@@ -21,13 +50,33 @@ pub(super) struct KeyHeader {
     pub(super) prefix: &'static str,
 }
 
+impl KeyHeader {
+    pub(super) const BEARER: Self = Self { name: "authorization", prefix: "Bearer " };
+}
+
+/// Where a dialect's requests go, below the base URL.
+pub(super) struct Route {
+    /// The version that the path belongs to. Without one, the base URL may name any.
+    pub(super) version: Option<&'static str>,
+    pub(super) path: String,
+    pub(super) query: Option<(&'static str, &'static str)>,
+}
+
 /// One wire format, set up for one model.
 pub(super) trait Dialect: Send + Sync {
-    /// What follows the base URL.
-    fn path(&self) -> &str;
+    fn route(&self) -> Route;
 
-    fn key_header(&self) -> KeyHeader {
-        KeyHeader { name: "authorization", prefix: "Bearer " }
+    /// Marks the opaque parts that this model made, and so may be sent.
+    fn origin(&self) -> &str;
+
+    /// How to send a key that came from `variable`, or else from the host.
+    fn key_header(&self, _variable: Option<&str>) -> KeyHeader {
+        KeyHeader::BEARER
+    }
+
+    /// Any other headers that each request needs.
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
     }
 
     /// The body to send, and the reader of its reply.
@@ -44,8 +93,10 @@ pub(super) trait Dialect: Send + Sync {
 
 /// Gathers one reply into a completion.
 pub(super) trait Fold: Send {
-    /// The data of the event after which nothing more is read, if the dialect has one.
-    fn sentinel(&self) -> Option<&'static str>;
+    /// Whether nothing more is read, now that an event with this data has come.
+    fn is_sentinel(&self, _data: &str) -> bool {
+        false
+    }
 
     /// Takes one event of a stream.
     fn event(&mut self, event: &Value) -> Result<(), Failure>;
@@ -53,8 +104,18 @@ pub(super) trait Fold: Send {
     /// Takes a reply that came as one JSON document.
     fn document(&mut self, document: &Value) -> Result<(), Failure>;
 
+    /// Whether the events so far show that the model has not started, so that nothing is billed.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
     /// Whether the turn has ended, so that losing the rest of the stream loses none of it.
     fn is_whole(&self) -> bool;
+
+    /// Whether the events so far leave nothing to read, not even the usage.
+    fn is_over(&self) -> bool {
+        false
+    }
 
     fn finish(self: Box<Self>) -> Result<Completion, Failure>;
 }
@@ -67,4 +128,17 @@ pub(super) fn text_of(value: &Value) -> Option<&str> {
 /// The items in `value`, which has none unless it is an array.
 pub(super) fn items_of(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The fields of `object` that are among `names` and are not null.
+pub(super) fn pick(object: &Value, names: &[&str]) -> Value {
+    let present = names.iter().filter(|name| !object[**name].is_null());
+    present.map(|name| (*name, object[*name].clone())).collect()
+}
+
+/// Adds the fields of `extra` to `object`.
+pub(super) fn merge(object: &mut Value, extra: Option<&Value>) {
+    if let (Some(object), Some(Value::Object(extra))) = (object.as_object_mut(), extra) {
+        object.extend(extra.clone());
+    }
 }

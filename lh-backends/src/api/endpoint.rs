@@ -8,6 +8,7 @@ use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::Provider;
+use super::dialect::Route;
 use super::secrets::Secrets;
 
 const OLLAMA_PORT: u16 = 11434;
@@ -39,17 +40,25 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn new(provider: Provider, mut url: Url, path: &str, key: Option<Key>) -> Self {
-        // People often paste the whole endpoint as the base.
-        let base = url.path().trim_end_matches('/');
-        let whole = format!("{}{path}", base.strip_suffix(path).unwrap_or(base));
-        url.set_path(&whole);
+    pub(super) fn new(provider: Provider, mut url: Url, route: &Route, key: Option<Key>) -> Self {
         let secrets = Secrets::new(key.as_ref().map(|key| key.secret.expose_secret()), &url);
+        url.set_path(&whole_path(provider, &url, route));
+        if let Some((name, value)) = route.query
+            && !url.query_pairs().any(|(given, _)| given == name)
+        {
+            url.query_pairs_mut().append_pair(name, value);
+        }
         Self { provider, url, secrets, key }
     }
 
-    pub(super) fn key(&self) -> Option<&str> {
-        self.key.as_ref().map(|key| key.secret.expose_secret())
+    /// The key, and the variable that it came from.
+    pub(super) fn key(&self) -> Option<(&str, Option<&'static str>)> {
+        self.key.as_ref().map(|key| (key.secret.expose_secret(), key.variable))
+    }
+
+    /// Whether the server is another than the provider's default.
+    pub(super) fn is_custom(&self) -> bool {
+        default_at(self.provider, &self.url).is_none()
     }
 
     pub(super) fn is_loopback(&self) -> bool {
@@ -75,6 +84,30 @@ impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&without_credentials(&self.url))
     }
+}
+
+/// The path of `route` below `base`, which may or may not end in a version.
+fn whole_path(provider: Provider, base: &Url, route: &Route) -> String {
+    let (given, path) = (base.path().trim_end_matches('/'), route.path.as_str());
+    // People often paste the whole endpoint as the base.
+    if given.ends_with(path) {
+        return given.to_owned();
+    }
+    if let Some(version) = route.version {
+        let root = ["/v1", "/v1beta"].iter().find_map(|known| given.strip_suffix(known));
+        return format!("{}/{version}{path}", root.unwrap_or(given));
+    }
+    match default_at(provider, base).filter(|default| default.path().starts_with(given)) {
+        Some(default) => format!("{}{path}", default.path().trim_end_matches('/')),
+        None if given.is_empty() => format!("/v1{path}"),
+        // Gateways put the version anywhere in their paths, or nowhere.
+        None => format!("{given}{path}"),
+    }
+}
+
+/// The provider's default base URL, if that is on the same server as `url`.
+fn default_at(provider: Provider, url: &Url) -> Option<Url> {
+    Url::parse(provider.profile().base_url?).ok().filter(|default| default.origin() == url.origin())
 }
 
 pub(super) fn without_credentials(url: &Url) -> String {

@@ -8,7 +8,7 @@ use lh_core::{Error, ErrorKind};
 use super::endpoint::Endpoint;
 use super::fault::Fault;
 
-const CHECK_BASE: &str = "Check the base URL, which usually ends in /v1";
+const CHECK_BASE: &str = "Check the base URL, and that the server speaks this provider's API";
 
 /// Why an attempt gave no completion. It may hold secrets until it is [explained](Self::explain).
 pub(super) enum Failure {

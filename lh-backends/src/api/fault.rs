@@ -1,17 +1,25 @@
 //! Errors that a server reports: by provider and body first, and by status second.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use lh_core::{Error, ErrorKind};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::Provider;
 use super::dialect::{items_of, text_of};
 use super::endpoint::Endpoint;
+use super::{Provider, delay};
 
-const QUOTA_CODES: &[&str] =
-    &["credit_balance_exhausted", "billing_not_active", "billing_error", "arrearage"];
+const QUOTA_CODES: &[&str] = &[
+    "credit_balance_exhausted",
+    "billing_not_active",
+    "billing_error",
+    "arrearage",
+    "enforced_spend_limit_reached",
+    "usage_limit_reached",
+];
+const QUOTA_PHRASES: &[&str] =
+    &["credit balance is too low", "api usage limits", "free-models-per-day"];
 const GLM_QUOTA_CODES: &[&str] = &["1113", "1308"];
 const OVERFLOW_CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error"];
 const GLM_OVERFLOW_CODES: &[&str] = &["1261"];
@@ -26,7 +34,27 @@ const OVERFLOW_PHRASES: &[&str] = &[
     "range of input length should be",
     "prompt exceeds max length",
     "exceeds the available context size",
+    // Anthropic's limits on images, which a shorter history also cures.
+    "many-image requests",
+    "too much media",
 ];
+/// How servers refuse reasoning that was sent back to them.
+const REASONING_PHRASES: &[&str] = &[
+    "invalid `signature`",
+    "invalid signature",
+    "thinking.signature",
+    "`redacted_thinking` block",
+    "cannot be modified",
+    "bound to a different conversation",
+    "thought signature",
+    "thought_signature",
+    "items are not persisted",
+    "without its required",
+    "could not be verified",
+];
+
+const TRY_COMPAT: &str = "Check the model's name and the base URL. `openai:` speaks the Responses \
+                          API: for a Chat Completions server, use `compat:`";
 
 /// An error in the server's own terms.
 pub(super) struct Fault {
@@ -49,30 +77,28 @@ impl Fault {
             page if page.starts_with('<') => "an HTML page".into(),
             text => text.into(),
         });
-        let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok());
         let fault = Self::read(&body);
-        let millis = header("retry-after-ms").and_then(seconds).map(|delay| delay / 1000);
-        let delay = millis.or_else(|| header("retry-after").and_then(seconds_or_date));
         Self {
             status,
             in_reply: false,
             // A gateway that tires of waiting leaves the model at work.
             unbilled: !matches!(status, 504 | 524),
-            retry_after: delay.or(fault.retry_after),
-            should_retry: header("x-should-retry").and_then(|value| value.parse().ok()),
+            retry_after: delay::in_headers(headers).or(fault.retry_after),
+            should_retry: should_retry.and_then(|value| value.trim().parse().ok()),
             ..fault
         }
     }
 
     /// The error that `value` holds in place of a reply or an event, if it holds one.
-    pub(super) fn within(value: &Value, is_first: bool) -> Option<Self> {
+    pub(super) fn within(value: &Value, unbilled: bool) -> Option<Self> {
         let value = value.get(0).unwrap_or(value);
         let error = &value["error"];
         let is_error = error.as_object().is_some_and(|error| !error.is_empty())
             || text_of(error).is_some()
             || value["object"] == "error"
             || value["type"] == "error";
-        is_error.then(|| Self { unbilled: is_first, ..Self::read(value) })
+        is_error.then(|| Self { unbilled, ..Self::read(value) })
     }
 
     /// Reads `body`, which is known to be an error that came inside a 200.
@@ -81,12 +107,22 @@ impl Fault {
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let metadata = &error["metadata"];
         let codes = [&error["code"], &error["type"], &error["status"], &metadata["error_type"]];
-        let codes: Vec<_> = codes.into_iter().map(|code| plain(code).to_lowercase()).collect();
+        let details = items_of(&error["details"]);
+        let reasons = details.iter().map(|detail| &detail["reason"]);
+        let violations = details.iter().flat_map(|detail| items_of(&detail["violations"]));
+        let codes = (codes.into_iter().chain([&error["details"]["error_code"]]).chain(reasons))
+            .chain(violations.map(|violation| &violation["quotaId"]));
+        let codes: Vec<_> = codes.map(|code| plain(code).to_lowercase()).collect();
         let mut message = plain(error.get("message").or(error.get("detail")).unwrap_or(error));
         if let Some(upstream) = text_of(&metadata["raw"]) {
             message = format!("{message}: {upstream}");
         }
-        let delay = |detail: &Value| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?);
+        let retry_after = if is_daily_quota(&codes) {
+            // The short delay that comes with it is of no use.
+            delay::until_pacific_midnight()
+        } else {
+            delay::in_error(error, &message.to_lowercase())
+        };
         Self {
             status: codes.iter().find_map(|code| status_of(code)).unwrap_or(500),
             in_reply: true,
@@ -94,7 +130,7 @@ impl Fault {
             codes,
             message,
             parameter: plain(&error["param"]),
-            retry_after: items_of(&error["details"]).iter().find_map(delay),
+            retry_after,
             should_retry: None,
         }
     }
@@ -104,6 +140,12 @@ impl Fault {
         self.unbilled
             && matches!(self.status, 400 | 404 | 422)
             && (self.says(names) || names.iter().any(|name| self.parameter.starts_with(name)))
+    }
+
+    /// Whether the request was turned down, unbilled, for the reasoning that it sent back.
+    pub(super) fn objects_to_reasoning(&self) -> bool {
+        self.objects_to(REASONING_PHRASES)
+            || (self.unbilled && self.has_code(&["invalid_encrypted_content"]))
     }
 
     pub(super) fn explain(&self, endpoint: &Endpoint) -> Error {
@@ -120,6 +162,11 @@ impl Fault {
         let advice = match (kind, self.status) {
             (ErrorKind::Auth, _) => Some(endpoint.key_advice()),
             (ErrorKind::Limit, _) => Some("Add credit, or wait for the quota to reset".into()),
+            (ErrorKind::Invalid, 404 | 405 | 501)
+                if endpoint.provider == Provider::OpenAi && endpoint.is_custom() =>
+            {
+                Some(TRY_COMPAT.into())
+            }
             (ErrorKind::Invalid, 404 | 405 | 501) => {
                 Some("Check the model's name and the base URL".into())
             }
@@ -142,6 +189,8 @@ impl Fault {
         }
         match (self.status, self.should_retry) {
             (401, _) => ErrorKind::Auth,
+            // Gemini refuses a key with a 400.
+            _ if self.has_code(&["api_key_invalid"]) => ErrorKind::Auth,
             (_, Some(true)) => ErrorKind::Transient,
             (403, _) => ErrorKind::Auth,
             (501, _) | (_, Some(false)) => ErrorKind::Invalid,
@@ -164,7 +213,8 @@ impl Fault {
             || self.has_code(QUOTA_CODES)
             || (may_be_glm(provider) && self.has_code(GLM_QUOTA_CODES))
             || self.codes.iter().any(|code| code.ends_with("_spend_limit_exceeded"))
-            || self.says(&["credit balance is too low"])
+            || is_daily_quota(&self.codes)
+            || self.says(QUOTA_PHRASES)
     }
 
     fn is_overflow(&self, provider: Provider) -> bool {
@@ -190,6 +240,10 @@ impl Fault {
     }
 }
 
+fn is_daily_quota(codes: &[String]) -> bool {
+    codes.iter().any(|code| code.contains("perday"))
+}
+
 fn may_be_glm(provider: Provider) -> bool {
     matches!(provider, Provider::Glm | Provider::Compat)
 }
@@ -198,7 +252,10 @@ fn status_of(code: &str) -> Option<u16> {
     match code {
         "invalid_api_key" | "authentication_error" => Some(401),
         "rate_limit_exceeded" | "rate_limit_error" => Some(429),
-        "invalid_request_error" => Some(400),
+        "permission_error" => Some(403),
+        "not_found_error" | "model_not_found" => Some(404),
+        "request_too_large" => Some(413),
+        _ if code.starts_with("invalid_") => Some(400),
         _ => code.parse().ok().filter(|status| (400..600).contains(status)),
     }
 }
@@ -209,15 +266,4 @@ fn plain(value: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
-}
-
-fn seconds(text: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(text.parse().ok()?).ok()
-}
-
-fn seconds_or_date(text: &str) -> Option<Duration> {
-    seconds(text).or_else(|| {
-        let date = httpdate::parse_http_date(text).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-    })
 }

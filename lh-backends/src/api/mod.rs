@@ -10,15 +10,23 @@
 //! # Ok::<(), lh_core::Error>(())
 //! ```
 
+mod anthropic;
 mod body;
 mod builder;
 mod chat;
+mod delay;
 mod dialect;
+mod efforts;
 mod endpoint;
 mod failure;
 mod fault;
+mod gemini;
+mod history;
 mod model;
 mod provider;
+mod rates;
+mod reply;
+mod responses;
 mod schema;
 mod secrets;
 mod transport;

@@ -4,18 +4,22 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use lh_core::{Completion, ErrorKind, Model, ModelRequest, Result};
+use lh_core::{Author, Completion, ErrorKind, Message, Model, ModelRequest, Part, Result, Usage};
+use serde_json::json;
 
 use super::dialect::{Dialect, Options};
 use super::failure::Failure;
+use super::fault::Fault;
+use super::history::{FRESH_START, has_reasoning};
+use super::rates::Rates;
 use super::transport::Transport;
 use super::{ApiModelBuilder, Provider};
 
-/// A [`Model`] that streams its replies from a Chat Completions server.
+/// A [`Model`] that streams its replies from a [`Provider`]'s API.
 ///
 /// A call is one attempt: the caller waits and retries, guided by the error's kind. The only
-/// request that is sent again is one refused, unbilled, for an option that it can do without.
-/// Clones share their connections and what they have learnt of the server.
+/// request that is sent again is one refused, unbilled, for an option or for earlier reasoning
+/// that it can do without. Clones share their connections and what they have learnt of the server.
 ///
 /// A reply is asked to follow a request's schema as firmly as the server allows, and is not
 /// validated here. Redirects are never followed, and a server on this machine is never reached
@@ -29,6 +33,7 @@ struct Shared {
     dialect: Box<dyn Dialect>,
     transport: Transport,
     options: Mutex<Options>,
+    rates: Rates,
 }
 
 impl ApiModel {
@@ -42,8 +47,9 @@ impl ApiModel {
         dialect: Box<dyn Dialect>,
         transport: Transport,
         options: Options,
+        rates: Rates,
     ) -> Self {
-        Self(Arc::new(Shared { model, dialect, transport, options: Mutex::new(options) }))
+        Self(Arc::new(Shared { model, dialect, transport, options: Mutex::new(options), rates }))
     }
 
     async fn send(
@@ -60,11 +66,29 @@ impl ApiModel {
         self.0.options.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Keeps what the server refuses. The cap is not that: it depends on each request's size.
-    fn remember(&self, accepted: Options) {
-        let mut known = self.options();
-        known.ask_for_usage &= accepted.ask_for_usage;
-        known.format = known.format.min(accepted.format);
+    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
+        let dialect = &self.0.dialect;
+        if options.replay
+            && fault.objects_to_reasoning()
+            && has_reasoning(request.messages(), dialect.origin())
+        {
+            return Some(Options { replay: false, ..options });
+        }
+        dialect.adapt(request, options, fault)
+    }
+
+    /// Notes in a turn that the reasoning before it was refused, so that no later request of this
+    /// conversation sends it again.
+    fn mark_fresh_start(&self, turn: Completion) -> Completion {
+        let parts = turn.message().parts();
+        if parts.is_empty() {
+            return turn;
+        }
+        let origin = self.0.dialect.origin().to_owned();
+        let mark = Part::Opaque { origin, value: json!({ FRESH_START: true }) };
+        let message = Message::new(Author::Assistant, [mark].into_iter().chain(parts.to_vec()));
+        let marked = Completion::new(message).with_stop(turn.stop());
+        turn.usage().into_iter().fold(marked, Completion::with_usage)
     }
 }
 
@@ -75,7 +99,7 @@ impl Model for ApiModel {
         let outcome = loop {
             let outcome = self.send(*request, options).await;
             let Err(Failure::Fault(fault)) = &outcome else { break outcome };
-            let Some(plainer) = self.0.dialect.adapt(*request, options, fault) else {
+            let Some(plainer) = self.adapt(*request, options, fault) else {
                 break outcome;
             };
             tracing::debug!(model = self.0.model, "the server refused an option; leaving it out");
@@ -84,9 +108,17 @@ impl Model for ApiModel {
         let outcome = outcome.map_err(|failure| failure.explain(&self.0.transport.endpoint));
         // If the plainer request is refused too, the options were not the cause.
         if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Invalid) {
-            self.remember(options);
+            self.options().learn(options);
         }
-        outcome
+        outcome.map(|turn| if options.replay { turn } else { self.mark_fresh_start(turn) })
+    }
+
+    fn context_window(&self) -> Option<u64> {
+        self.0.rates.window()
+    }
+
+    fn priced(&self, usage: Usage) -> Usage {
+        self.0.rates.price().map_or(usage, |price| price.of_call(usage))
     }
 }
 

@@ -11,8 +11,12 @@ use super::schema::Format;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Provider {
-    /// `openai`: OpenAI.
+    /// `openai`: OpenAI, or another server of its Responses API.
     OpenAi,
+    /// `anthropic`: Anthropic, or another server of its Messages API.
+    Anthropic,
+    /// `gemini`: Google's Gemini API.
+    Gemini,
     /// `deepseek`: DeepSeek.
     DeepSeek,
     /// `qwen`: Alibaba's Model Studio.
@@ -38,7 +42,9 @@ pub(super) struct Profile {
     pub(super) base_variables: &'static [&'static str],
     key_variables: &'static [&'static str],
     needs_key: bool,
-    pub(super) cap_field: &'static str,
+    /// Its name in the table of prices.
+    pub(super) vendor: Option<&'static str>,
+    default_model: Option<&'static str>,
     pub(super) format: Format,
 }
 
@@ -48,18 +54,23 @@ const HOSTED: Profile = Profile {
     base_variables: &[],
     key_variables: &[],
     needs_key: true,
-    cap_field: "max_tokens",
+    vendor: None,
+    default_model: None,
     format: Format::AnyObject,
 };
 const SELF_HOSTED: Profile = Profile { needs_key: false, format: Format::Schema, ..HOSTED };
 
 /// Holds a host, with or without a scheme and a port, where other variables hold a base URL.
 pub(super) const OLLAMA_HOST: &str = "OLLAMA_HOST";
+/// Holds a bearer token, where `ANTHROPIC_API_KEY` holds a key.
+pub(super) const ANTHROPIC_AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 impl Provider {
     /// Every provider.
     pub const ALL: &'static [Self] = &[
         Self::OpenAi,
+        Self::Anthropic,
+        Self::Gemini,
         Self::DeepSeek,
         Self::Qwen,
         Self::Glm,
@@ -80,6 +91,11 @@ impl Provider {
         self.profile().needs_key
     }
 
+    /// A current model of known price, for when a key is found and no model is named.
+    pub fn default_model(self) -> Option<&'static str> {
+        self.profile().default_model
+    }
+
     pub(super) fn profile(self) -> Profile {
         match self {
             Self::OpenAi => Profile {
@@ -87,7 +103,28 @@ impl Provider {
                 base_url: Some("https://api.openai.com/v1"),
                 base_variables: &["OPENAI_BASE_URL"],
                 key_variables: &["OPENAI_API_KEY"],
-                cap_field: "max_completion_tokens",
+                vendor: Some("openai"),
+                default_model: Some("gpt-6.1-sol"),
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::Anthropic => Profile {
+                name: "anthropic",
+                base_url: Some("https://api.anthropic.com"),
+                base_variables: &["ANTHROPIC_BASE_URL"],
+                key_variables: &["ANTHROPIC_API_KEY", ANTHROPIC_AUTH_TOKEN],
+                vendor: Some("anthropic"),
+                default_model: Some("claude-sonnet-5-5"),
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::Gemini => Profile {
+                name: "gemini",
+                base_url: Some("https://generativelanguage.googleapis.com"),
+                base_variables: &["GOOGLE_GEMINI_BASE_URL"],
+                key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
+                vendor: Some("google"),
+                default_model: Some("gemini-3.8-flash"),
                 format: Format::StrictSchema,
                 ..HOSTED
             },
@@ -96,6 +133,8 @@ impl Provider {
                 base_url: Some("https://api.deepseek.com"),
                 base_variables: &["DEEPSEEK_BASE_URL"],
                 key_variables: &["DEEPSEEK_API_KEY"],
+                vendor: Some("deepseek"),
+                default_model: Some("deepseek-v4-pro"),
                 ..HOSTED
             },
             Self::Qwen => Profile {
@@ -110,12 +149,16 @@ impl Provider {
                 base_url: Some("https://api.z.ai/api/paas/v4"),
                 base_variables: &["ZAI_BASE_URL"],
                 key_variables: &["ZAI_API_KEY"],
+                vendor: Some("zai"),
+                default_model: Some("glm-5.3"),
                 ..HOSTED
             },
             Self::OpenRouter => Profile {
                 name: "openrouter",
                 base_url: Some("https://openrouter.ai/api/v1"),
                 key_variables: &["OPENROUTER_API_KEY"],
+                vendor: Some("openrouter"),
+                default_model: Some("anthropic/claude-sonnet-5.5"),
                 format: Format::StrictSchema,
                 ..HOSTED
             },

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::body::Body;
-use super::dialect::{Fold, KeyHeader};
+use super::dialect::{Dialect, Fold};
 use super::endpoint::{Endpoint, without_credentials};
 use super::failure::Failure;
 use super::fault::Fault;
@@ -34,12 +34,16 @@ pub(super) struct Transport {
 impl Transport {
     pub(super) fn new(
         endpoint: Endpoint,
-        key_header: KeyHeader,
+        dialect: &dyn Dialect,
         idle: Option<Duration>,
     ) -> Result<Self> {
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
-        if let Some(key) = endpoint.key() {
+        for (name, value) in dialect.headers() {
+            headers.insert(*name, HeaderValue::from_static(value));
+        }
+        if let Some((key, variable)) = endpoint.key() {
+            let key_header = dialect.key_header(variable);
             let mut value = HeaderValue::try_from(format!("{}{key}", key_header.prefix))
                 .map_err(|error| Error::invalid(format!("the key cannot be sent: {error}")))?;
             value.set_sensitive(true);

@@ -32,6 +32,7 @@ const PROVIDER_KEYS: &[&str] = &[
     "GOOGLE_GENERATIVE_AI_API_KEY",
     "GROQ_API_KEY",
     "LH_API_KEY",
+    "LLAMA_API_KEY",
     "MINIMAX_API_KEY",
     "MISTRAL_API_KEY",
     "MOONSHOT_API_KEY",

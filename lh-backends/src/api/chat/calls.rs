@@ -1,16 +1,12 @@
 //! Assembles tool calls from deltas whose ids and indexes cannot be trusted.
 
-use std::collections::HashSet;
-
-use lh_core::{Message, ModelRequest, ToolCall};
+use lh_core::ModelRequest;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::reasoning::Reasoning;
 use crate::api::dialect::text_of;
-
-/// Stands in for a name that never came, since servers refuse an empty one in a history.
-const UNNAMED: &str = "unknown";
+use crate::api::reply::{Reply, parse_arguments};
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Draft>);
@@ -59,30 +55,18 @@ impl Calls {
         self.0.push(Draft { name: name.map(str::to_owned), is_cut: true, ..Draft::default() });
     }
 
-    /// Distrusts the last call's arguments, which a server may have closed to look whole.
-    pub(super) fn cut_last(&mut self) {
-        if let Some(last) = self.0.last_mut() {
-            last.is_cut = true;
+    /// Adds the turn to `reply`. Its reasoning comes first, and refers to the calls by their ids.
+    pub(super) fn finish(mut self, mut reasoning: Reasoning, text: String, reply: &mut Reply<'_>) {
+        let ids: Vec<_> = self.0.iter().map(|draft| reply.unique_id(draft.id.as_deref())).collect();
+        for (draft, id) in self.0.iter_mut().zip(&ids) {
+            draft.extra.take().into_iter().for_each(|extra| reasoning.set_extra(id, extra));
         }
-    }
-
-    /// The calls, with ids that no other call in `history` or in this turn has.
-    pub(super) fn finish(self, history: &[Message], reasoning: &mut Reasoning) -> Vec<ToolCall> {
-        let earlier = history.iter().flat_map(Message::tool_calls);
-        let mut used: HashSet<_> = earlier.map(|call| call.id().to_owned()).collect();
-        let finish = |mut draft: Draft| {
-            let minted = (used.len() + 1..).map(|number| format!("call_{number}"));
-            let mut ids = draft.id.take().into_iter().chain(minted);
-            let id = ids.find(|id| used.insert(id.clone())).unwrap_or_default();
-            if let Some(extra) = draft.extra.take() {
-                reasoning.set_extra(&id, extra);
-            }
-            match (draft.parse_arguments(), draft.name) {
-                (Some(arguments), Some(name)) => ToolCall::new(id, name, arguments.into()),
-                (_, name) => ToolCall::malformed(id, name.unwrap_or_else(|| UNNAMED.to_owned())),
-            }
-        };
-        self.0.into_iter().map(finish).collect()
+        reasoning.into_value().into_iter().for_each(|value| reply.keep(value));
+        reply.text(text, Value::Null);
+        for (draft, id) in self.0.into_iter().zip(ids) {
+            let arguments = parse_arguments(&draft.arguments.into()).filter(|_| !draft.is_cut);
+            reply.call(id, draft.name.as_deref(), arguments, Value::Null);
+        }
     }
 }
 
@@ -116,13 +100,5 @@ impl Draft {
     fn is_closed(&self) -> bool {
         self.arguments.trim_end().ends_with('}')
             && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
-    }
-
-    fn parse_arguments(&self) -> Option<Map<String, Value>> {
-        match self.arguments.trim() {
-            _ if self.is_cut => None,
-            "" => Some(Map::new()),
-            arguments => serde_json::from_str(arguments).ok(),
-        }
     }
 }

@@ -1,9 +1,8 @@
 //! Gathers the chunks of one reply into a completion.
 
-use lh_core::{Author, Completion, Message, ModelRequest, Part, StopReason, Usage};
+use lh_core::{Completion, StopReason, Usage};
 use serde_json::Value;
 
-use super::Chat;
 use super::calls::Calls;
 use super::content::{Content, take_raw_call};
 use super::reasoning::Reasoning;
@@ -11,13 +10,12 @@ use crate::api::Provider;
 use crate::api::dialect::{Fold, items_of, text_of};
 use crate::api::failure::Failure;
 use crate::api::fault::Fault;
-use crate::api::schema::unwrap_reply;
+use crate::api::reply::{Count, Reply};
 
 pub(super) struct Turn<'a> {
-    chat: &'a Chat,
-    request: ModelRequest<'a>,
+    provider: Provider,
+    reply: Reply<'a>,
     cap: Option<u32>,
-    is_wrapped: bool,
     content: Content,
     reasoning: Reasoning,
     calls: Calls,
@@ -27,17 +25,11 @@ pub(super) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub(super) fn new(
-        chat: &'a Chat,
-        request: ModelRequest<'a>,
-        cap: Option<u32>,
-        is_wrapped: bool,
-    ) -> Self {
+    pub(super) fn new(provider: Provider, reply: Reply<'a>, cap: Option<u32>) -> Self {
         Self {
-            chat,
-            request,
+            provider,
+            reply,
             cap,
-            is_wrapped,
             content: Content::default(),
             reasoning: Reasoning::default(),
             calls: Calls::default(),
@@ -55,14 +47,14 @@ impl<'a> Turn<'a> {
         for piece in text_of(content).into_iter().chain(blocks).chain(refusal) {
             let shown = self.content.push(piece);
             if !shown.is_empty() {
-                self.request.stream_text(shown);
+                self.reply.request().stream_text(shown);
             }
         }
     }
 
     fn stop(&self) -> Result<StopReason, Failure> {
         // vLLM says `tool_calls` of a call that the cap cut short.
-        let is_at_cap = self.cap.is_some_and(|cap| self.counts.output >= cap.into());
+        let is_at_cap = self.cap.is_some_and(|cap| self.counts.output.0 >= cap.into());
         match self.finish_reason.as_deref().unwrap_or_default() {
             "model_context_window_exceeded" => Err(Failure::WindowFull),
             reason @ ("error" | "network_error" | "insufficient_system_resource" | "abort") => {
@@ -75,33 +67,11 @@ impl<'a> Turn<'a> {
             _ => Ok(StopReason::Finished),
         }
     }
-
-    fn into_parts(mut self, stop: StopReason) -> Vec<Part> {
-        let (thinking, mut answer) = self.content.split(self.reasoning.has_own_field());
-        self.reasoning.set_inline(thinking);
-        if stop == StopReason::Truncated {
-            self.calls.cut_last();
-        }
-        if self.calls.is_empty()
-            && !self.request.tools().is_empty()
-            && let Some(raw) = take_raw_call(&mut answer)
-        {
-            self.calls.add_unparsed(&raw, self.request);
-        }
-        if self.is_wrapped {
-            answer = unwrap_reply(&answer).unwrap_or(answer);
-        }
-        let calls = self.calls.finish(self.request.messages(), &mut self.reasoning);
-        let origin = self.chat.origin.clone();
-        let opaque = self.reasoning.into_value().map(|value| Part::Opaque { origin, value });
-        let text = (!answer.trim().is_empty()).then_some(Part::Text(answer));
-        opaque.into_iter().chain(text).chain(calls.into_iter().map(Part::ToolCall)).collect()
-    }
 }
 
 impl Fold for Turn<'_> {
-    fn sentinel(&self) -> Option<&'static str> {
-        Some("[DONE]")
+    fn is_sentinel(&self, data: &str) -> bool {
+        data == "[DONE]"
     }
 
     fn event(&mut self, event: &Value) -> Result<(), Failure> {
@@ -137,45 +107,51 @@ impl Fold for Turn<'_> {
         self.finish_reason.is_some()
     }
 
-    fn finish(self: Box<Self>) -> Result<Completion, Failure> {
-        let (stop, usage) = (self.stop()?, self.counts.usage(self.chat.provider));
-        // After a tool's result, a model may rightly have nothing to add.
-        let last = self.request.messages().last().map_or(&[][..], Message::parts);
-        let follows_result = last.iter().any(|part| matches!(part, Part::ToolResult(_)));
-        let parts = self.into_parts(stop);
-        if parts.is_empty() && stop == StopReason::Finished && !follows_result {
-            return Err(Failure::Empty);
+    fn finish(mut self: Box<Self>) -> Result<Completion, Failure> {
+        let (stop, request) = (self.stop()?, self.reply.request());
+        let (thinking, mut answer) = self.content.split(self.reasoning.has_own_field());
+        self.reasoning.set_inline(thinking);
+        if self.calls.is_empty()
+            && !request.tools().is_empty()
+            && let Some(raw) = take_raw_call(&mut answer)
+        {
+            self.calls.add_unparsed(&raw, request);
         }
-        let completion = Completion::new(Message::new(Author::Assistant, parts)).with_stop(stop);
-        Ok(usage.into_iter().fold(completion, Completion::with_usage))
+        self.calls.finish(self.reasoning, answer, &mut self.reply);
+        self.reply.finish(stop, self.counts.usage(self.provider))
     }
 }
 
-/// Running totals: a later count replaces an earlier one, and zero says nothing.
 #[derive(Default)]
 struct Counts {
-    input: u64,
-    cached: u64,
-    output: u64,
+    input: Count,
+    cached: Count,
+    written: Count,
+    output: Count,
     cost: Option<f64>,
 }
 
 impl Counts {
     fn take(&mut self, usage: &Value) {
-        let count = |value: &Value| value.as_u64().filter(|count| *count > 0);
-        self.input = count(&usage["prompt_tokens"]).unwrap_or(self.input);
-        self.output = count(&usage["completion_tokens"]).unwrap_or(self.output);
-        self.cached = count(&usage["prompt_tokens_details"]["cached_tokens"])
-            .or_else(|| count(&usage["prompt_cache_hit_tokens"]))
-            .unwrap_or(self.cached);
-        self.cost = usage["cost"].as_f64().or(self.cost);
+        let details = &usage["prompt_tokens_details"];
+        self.input.take(&usage["prompt_tokens"]);
+        self.output.take(&usage["completion_tokens"]);
+        self.cached.take(&usage["prompt_cache_hit_tokens"]);
+        self.cached.take(&details["cached_tokens"]);
+        self.written.take(&details["cache_write_tokens"]);
+        // With the user's own key for the vendor, OpenRouter's cost is only its fee.
+        let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+        let upstream = upstream.filter(|_| usage["is_byok"] == true).unwrap_or(0.0);
+        self.cost = usage["cost"].as_f64().map(|cost| cost + upstream).or(self.cost);
     }
 
     fn usage(&self, provider: Provider) -> Option<Usage> {
-        let usage = Usage::measured(self.input, self.output).with_cached(self.cached);
+        let usage = Usage::measured(self.input.0, self.output.0)
+            .with_cached(self.cached.0)
+            .with_cache_writes(self.written.0);
         // Another server's `cost` may be in any currency.
         let cost = self.cost.filter(|_| provider == Provider::OpenRouter);
-        (self.input > 0 && self.output > 0)
+        (self.input.0 > 0 && self.output.0 > 0)
             .then(|| cost.map_or(usage, |usd| usage.with_cost_usd(usd)))
     }
 }

@@ -11,43 +11,48 @@ use serde_json::{Value, json};
 
 use self::fold::Turn;
 use super::Provider;
-use super::dialect::{Dialect, Fold, Options};
+use super::dialect::{Dialect, Fold, Options, Route, merge};
 use super::fault::Fault;
-use super::schema::{Fitted, Format, Ordered, loose};
+use super::reply::Reply;
+use super::schema::{Fitted, Format, for_tool, in_words};
 
 /// How servers name structured output when they refuse it. The last is OpenRouter's, which has
 /// found no route that offers it.
 const FORMAT_NAMES: &[&str] =
     &["response_format", "json_schema", "json_object", "handle the requested parameters"];
+const EFFORT_NAMES: &[&str] = &["reasoning", "thinking", "effort", "chat_template_kwargs"];
 
 pub(super) struct Chat {
     provider: Provider,
     model: String,
-    /// Marks the opaque parts that this model made, and so may be sent.
     origin: String,
+    efforts: Vec<Value>,
 }
 
 impl Chat {
-    pub(super) fn new(provider: Provider, model: String) -> Self {
-        Self { provider, origin: format!("chat/{provider}/{model}"), model }
+    pub(super) fn new(provider: Provider, model: String, efforts: Vec<Value>) -> Self {
+        Self { provider, origin: format!("chat/{provider}/{model}"), model, efforts }
     }
 
-    /// The system text, with the schema if the model would not otherwise know of it.
-    fn system(&self, request: ModelRequest<'_>, format: Format) -> String {
-        let is_unknown = format < Format::Schema || self.provider == Provider::Vllm;
-        let Some(schema) = request.schema().filter(|_| is_unknown) else {
-            return request.system().to_owned();
-        };
-        let schema = serde_json::to_string(&Ordered::new(schema)).unwrap_or_default();
-        let system = request.system();
-        let gap = if system.is_empty() { "" } else { "\n\n" };
-        format!("{system}{gap}Give your answer as JSON that fits this schema:\n{schema}")
+    fn messages(&self, request: ModelRequest<'_>, options: Options) -> Vec<Value> {
+        let is_told = options.format >= Format::Schema && self.provider != Provider::Vllm;
+        let system = if is_told { request.system().to_owned() } else { in_words(request) };
+        let entries = super::history::read(request.messages(), &self.origin, options.replay);
+        let mut messages = history::write(self.provider, &system, entries);
+        if options.hints && self.provider == Provider::OpenRouter && self.model.contains("claude") {
+            history::mark_for_cache(&mut messages);
+        }
+        messages
     }
 }
 
 impl Dialect for Chat {
-    fn path(&self) -> &str {
-        "/chat/completions"
+    fn route(&self) -> Route {
+        Route { version: None, path: "/chat/completions".into(), query: None }
+    }
+
+    fn origin(&self) -> &str {
+        &self.origin
     }
 
     fn prepare<'a>(
@@ -56,16 +61,20 @@ impl Dialect for Chat {
         options: Options,
     ) -> (Value, Box<dyn Fold + 'a>) {
         let mut body = json!({ "model": self.model, "stream": true });
-        let system = self.system(request, options.format);
-        body["messages"] = history::write(self, system, request.messages()).into();
+        merge(&mut body, options.effort(&self.efforts));
+        body["messages"] = self.messages(request, options).into();
         if options.ask_for_usage {
             body["stream_options"] = json!({ "include_usage": true });
         }
         if let Some(cap) = options.cap {
-            body[self.provider.profile().cap_field] = cap.into();
+            body["max_tokens"] = cap.into();
         }
         if !request.tools().is_empty() {
             body["tools"] = request.tools().iter().map(tool).collect();
+            if options.hints && self.provider == Provider::Glm {
+                // Without it, GLM is silent while it writes a long call.
+                body["tool_stream"] = true.into();
+            }
         }
         let fitted = request.schema().map(|schema| Fitted::new(schema, options.format));
         let is_wrapped = fitted.as_ref().is_some_and(|fitted| fitted.is_wrapped);
@@ -75,12 +84,20 @@ impl Dialect for Chat {
                 body["provider"] = json!({ "require_parameters": true });
             }
         }
-        (body, Box::new(Turn::new(self, request, options.cap, is_wrapped)))
+        let reply = Reply::new(request, &self.origin, is_wrapped);
+        (body, Box::new(Turn::new(self.provider, reply, options.cap)))
     }
 
     fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
         if options.ask_for_usage && fault.objects_to(&["stream_options", "include_usage"]) {
             Some(Options { ask_for_usage: false, ..options })
+        } else if options.hints && fault.objects_to(&["cache_control", "tool_stream"]) {
+            Some(Options { hints: false, ..options })
+        } else if options.effort(&self.efforts).is_some()
+            && fault.objects_to(EFFORT_NAMES)
+            && !fault.objects_to_reasoning()
+        {
+            Some(options.with_next_effort())
         } else if request.schema().is_some() && fault.objects_to(FORMAT_NAMES) {
             Some(Options { format: options.format.weaker()?, ..options })
         } else if options.cap.is_some() && fault.objects_to(&["maximum context length is"]) {
@@ -96,7 +113,7 @@ fn tool(spec: &ToolSpec) -> Value {
     let function = json!({
         "name": spec.name(),
         "description": spec.description(),
-        "parameters": loose(spec.schema()),
+        "parameters": for_tool(spec.schema()),
     });
     json!({ "type": "function", "function": function })
 }

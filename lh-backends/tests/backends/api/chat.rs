@@ -7,6 +7,10 @@ use serde_json::{Value, json};
 use super::server::{Reply, Request, Server};
 
 pub(super) const KEY: &str = "sk-test-4f9a1c7e2b8d6035";
+pub(super) const CHAT_PROVIDERS: [Provider; 8] = {
+    use Provider::*;
+    [DeepSeek, Qwen, Glm, OpenRouter, Ollama, Vllm, LlamaCpp, Compat]
+};
 pub(super) const DONE: &str = "data: [DONE]\n\n";
 
 fn rules(request: &Request) -> Result<(), String> {
@@ -38,7 +42,11 @@ fn rules(request: &Request) -> Result<(), String> {
 }
 
 pub(super) async fn serve(replies: impl IntoIterator<Item = Reply>) -> Server {
-    Server::start(rules, replies).await
+    Server::start(
+        |request| if request.target == "/v1/responses" { Ok(()) } else { rules(request) },
+        replies,
+    )
+    .await
 }
 
 /// A builder that sees only `variables`.

@@ -1,6 +1,6 @@
 //! What is sent.
 
-use lh_backends::api::Provider::{self, Compat, DeepSeek, OpenAi, OpenRouter, Vllm};
+use lh_backends::api::Provider::{self, Compat, DeepSeek, OpenRouter, Vllm};
 use lh_core::{
     Author, Image, Message, Model, ModelRequest, Part, ToolCall, ToolOutput, ToolResult,
 };
@@ -35,7 +35,7 @@ async fn a_request_holds_one_leading_system_message_the_tools_and_the_key() {
     let server = serve([says("ok")]).await;
     let (messages, tools) = ([Message::user("Hi"), Message::user("Go on")], tools());
     let request = ModelRequest::new("Be brief", &messages).with_tools(&tools);
-    assert_eq!(model(OpenAi, &server).complete(&request).await, Ok(answer("ok")));
+    assert_eq!(model(Compat, &server).complete(&request).await, Ok(answer("ok")));
 
     let sent = server.requests().remove(0);
     assert_eq!(sent.headers["authorization"], format!("Bearer {KEY}"));
@@ -56,13 +56,12 @@ async fn a_request_holds_one_leading_system_message_the_tools_and_the_key() {
 }
 
 #[tokio::test]
-async fn the_cap_goes_in_the_field_that_the_provider_reads() {
-    for &provider in Provider::ALL {
+async fn the_cap_goes_in_the_field_that_every_chat_server_reads() {
+    for provider in CHAT_PROVIDERS {
         let server = serve([says("ok")]).await;
         ask(&settings(provider, &server).max_output_tokens(9).build().unwrap()).await.unwrap();
         let sent = json!([server.sent("max_completion_tokens")[0], server.sent("max_tokens")[0]]);
-        let expected = if provider == OpenAi { json!([9, null]) } else { json!([null, 9]) };
-        assert_eq!(sent, expected, "{provider}");
+        assert_eq!(sent, json!([null, 9]), "{provider}");
     }
 }
 
@@ -116,7 +115,7 @@ async fn reasoning_goes_back_in_its_own_field_and_only_to_its_maker() {
         let expected = json!({ "role": "assistant", "content": "ok", field: "let me" });
         assert_eq!(sent_back(DeepSeek, DeepSeek, &events).await, expected);
         let bare = json!({ "role": "assistant", "content": "ok" });
-        assert_eq!(sent_back(DeepSeek, OpenAi, &events).await, bare);
+        assert_eq!(sent_back(DeepSeek, Compat, &events).await, bare);
     }
 }
 

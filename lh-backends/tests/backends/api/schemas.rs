@@ -1,7 +1,7 @@
 //! Structured output.
 
 use lh_backends::api::ApiModel;
-use lh_backends::api::Provider::{self, Compat, DeepSeek, LlamaCpp, OpenAi, OpenRouter, Vllm};
+use lh_backends::api::Provider::{self, Compat, DeepSeek, LlamaCpp, OpenRouter, Vllm};
 use lh_core::{Message, Model, ModelRequest};
 use serde_json::{Value, json};
 
@@ -29,8 +29,8 @@ async fn sent(provider: Provider, schema: &Value) -> Request {
     server.requests().remove(0)
 }
 
-async fn sent_to_openai(schema: &Value) -> (Value, Value) {
-    let format = &sent(OpenAi, schema).await.body["response_format"]["json_schema"];
+async fn sent_in_strict_mode(schema: &Value) -> (Value, Value) {
+    let format = &sent(OpenRouter, schema).await.body["response_format"]["json_schema"];
     (format["strict"].clone(), format["schema"].clone())
 }
 
@@ -79,7 +79,7 @@ async fn strict_mode_gets_closed_objects_inlined_references_and_limits_in_words(
         "mode": { "description": "How", "anyOf": choices },
     });
     assert_eq!(
-        sent_to_openai(&schema).await,
+        sent_in_strict_mode(&schema).await,
         (json!(true), closed(properties, &["title", "mode"]))
     );
 }
@@ -96,7 +96,7 @@ async fn maps_any_values_tuples_and_recursion_are_sent_whole_and_not_strict() {
     ];
     for field in fields {
         let schema = json!({ "type": "object", "properties": { "field": field } });
-        assert_eq!(sent_to_openai(&schema).await, (json!(false), schema));
+        assert_eq!(sent_in_strict_mode(&schema).await, (json!(false), schema));
     }
 }
 
@@ -104,7 +104,7 @@ async fn maps_any_values_tuples_and_recursion_are_sent_whole_and_not_strict() {
 async fn references_still_resolve_in_a_wrapped_schema() {
     let list = |target| json!({ "type": "array", "items": { "$ref": target } });
     let expected = closed(json!({ "value": list("#/properties/value") }), &["value"]);
-    assert_eq!(sent_to_openai(&list("#")).await, (json!(false), expected));
+    assert_eq!(sent_in_strict_mode(&list("#")).await, (json!(false), expected));
 }
 
 #[tokio::test]

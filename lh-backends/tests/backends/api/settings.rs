@@ -15,7 +15,7 @@ fn assert_posts_to(builder: ApiModelBuilder, base: &str) {
 
 #[test]
 fn providers_are_parsed_from_the_names_that_they_show() {
-    let names = "openai, deepseek, qwen, glm, openrouter, ollama, vllm, llamacpp, compat";
+    let names = "openai, anthropic, gemini, deepseek, qwen, glm, openrouter, ollama, vllm, llamacpp, compat";
     let parsed: Vec<Provider> = names.split(", ").map(|name| name.parse().unwrap()).collect();
     assert_eq!(parsed, Provider::ALL);
     assert_eq!(parsed.iter().map(Provider::to_string).collect::<Vec<_>>().join(", "), names);
@@ -26,10 +26,12 @@ fn providers_are_parsed_from_the_names_that_they_show() {
 #[test]
 fn a_missing_or_blank_key_names_the_variable_to_set() {
     let needing: Vec<_> = Provider::ALL.iter().copied().filter(|one| one.needs_key()).collect();
-    assert_eq!(needing, [OpenAi, DeepSeek, Qwen, Glm, OpenRouter]);
+    assert_eq!(needing, [OpenAi, Anthropic, Gemini, DeepSeek, Qwen, Glm, OpenRouter]);
     for provider in needing {
         let name = provider.key_variables()[0];
-        let expected = Error::new(ErrorKind::Auth, format!("`{provider}` needs a key: set {name}"));
+        let names = provider.key_variables().join(" or ");
+        let expected =
+            Error::new(ErrorKind::Auth, format!("`{provider}` needs a key: set {names}"));
         assert_eq!(builder(provider, &[]).build().unwrap_err(), expected);
         assert_eq!(builder(provider, &[(name, " ")]).build().unwrap_err(), expected);
     }
@@ -54,9 +56,10 @@ fn empty_names_and_zero_limits_are_refused() {
     let builders = [
         ApiModel::builder(Vllm, " ").variables(|_| None),
         builder(Vllm, &[]).max_output_tokens(0),
+        builder(Vllm, &[]).context_window(0),
         builder(Vllm, &[]).idle_timeout(Duration::ZERO),
     ];
-    assert_eq!(builders.map(|one| one.build().unwrap_err().kind()), [ErrorKind::Invalid; 3]);
+    assert_eq!(builders.map(|one| one.build().unwrap_err().kind()), [ErrorKind::Invalid; 4]);
 }
 
 #[test]
