@@ -69,7 +69,7 @@ fn span(text: &str) -> Option<Duration> {
 /// The Unix time of the year, month, day, hour and minute that `text` starts with, rounded up.
 fn timestamp(text: &str) -> Option<u64> {
     let numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<u16>().ok());
-    let [year @ 1970.., month @ 1..=12, day @ 1..=31, hour, minute] =
+    let [year @ 1970..=9999, month @ 1..=12, day @ 1..=31, hour, minute] =
         numbers.map(u64::from).take(5).collect::<Vec<_>>()[..]
     else {
         return None;

@@ -34,10 +34,11 @@ pub(super) fn write(entries: Vec<Entry<'_>>, body: &mut Value) -> String {
 fn user(heard: Heard<'_>) -> Value {
     let results = heard.answers.into_iter().map(|answer| {
         let images = answer.images.into_iter().map(image);
+        let content: Value = [text(&answer.text)].into_iter().chain(images).collect();
         json!({
             "type": "tool_result",
             "tool_use_id": portable_id(answer.call),
-            "content": [text(&answer.text)].into_iter().chain(images).collect::<Value>(),
+            "content": content,
             "is_error": answer.is_error,
         })
     });

@@ -5,6 +5,7 @@ use lh_core::{Author, Completion, Message, Model, ModelRequest, Part, Result, To
 use serde_json::{Value, json};
 
 use super::server::{Reply, Request, Server};
+use super::vendors;
 
 pub(super) const KEY: &str = "sk-test-4f9a1c7e2b8d6035";
 pub(super) const CHAT_PROVIDERS: [Provider; 8] = {
@@ -27,7 +28,8 @@ fn rules(request: &Request) -> Result<(), String> {
         if message["role"] == "tool" {
             let call = open.iter().position(|id| *id == &message["tool_call_id"]);
             open.remove(call.ok_or("a result without a call")?);
-            require(message["content"].as_str().is_some_and(|text| !text.is_empty()), "no text")?;
+            let text = message["content"].as_str().or(message["content"][0]["text"].as_str());
+            require(text.is_some_and(|text| !text.is_empty()), "no text")?;
         } else {
             require(open.is_empty(), "calls must be followed by tool messages")?;
         }
@@ -41,12 +43,15 @@ fn rules(request: &Request) -> Result<(), String> {
     require(open.is_empty(), "a call without a result")
 }
 
+/// A server of all four dialects.
 pub(super) async fn serve(replies: impl IntoIterator<Item = Reply>) -> Server {
-    Server::start(
-        |request| if request.target == "/v1/responses" { Ok(()) } else { rules(request) },
-        replies,
-    )
-    .await
+    let by_path = |request: &Request, earlier: &[Request]| match request.target.as_str() {
+        "/v1/responses" => vendors::responses(request, earlier),
+        "/v1/messages" => vendors::anthropic(request, earlier),
+        path if path.starts_with("/v1beta/models/") => vendors::gemini(request, earlier),
+        _ => rules(request),
+    };
+    Server::start(by_path, replies).await
 }
 
 /// A builder that sees only `variables`.

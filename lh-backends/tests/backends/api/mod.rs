@@ -1,10 +1,14 @@
 //! Model APIs, against scripted servers on loopback.
 
 mod chat;
+mod conformance;
 mod errors;
+mod providers;
 mod quirks;
 mod requests;
 mod schemas;
 mod server;
 mod settings;
 mod streams;
+mod vendors;
+mod wire;

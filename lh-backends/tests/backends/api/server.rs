@@ -10,8 +10,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-/// A dialect's rules for a request. The error says which one is broken.
-pub(super) type Rules = fn(&Request) -> Result<(), String>;
+/// A dialect's rules for a request, given the earlier ones. The error says which one is broken.
+pub(super) type Rules = fn(&Request, &[Request]) -> Result<(), String>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Request {
@@ -147,7 +147,7 @@ impl Script {
     fn answer(&mut self, request: Result<Request, String>) -> Reply {
         let reply = request.and_then(|request| {
             self.requests.push(request.clone());
-            (self.rules)(&request)?;
+            (self.rules)(&request, &self.requests[..self.requests.len() - 1])?;
             self.replies.pop_front().ok_or_else(|| "one request too many".to_owned())
         });
         reply.unwrap_or_else(|complaint| {
