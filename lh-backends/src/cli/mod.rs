@@ -5,8 +5,10 @@ mod acp;
 mod command;
 mod driver;
 mod history;
+mod known;
 mod lines;
 
 #[cfg(feature = "acp")]
 pub use acp::AcpAgent;
 pub use command::CommandAgent;
+pub use known::{Cli, CliAgent};

@@ -4,6 +4,7 @@
 mod acp;
 mod command;
 mod history;
+mod known;
 
 use lh_backends::cli::CommandAgent;
 use lh_core::testing::Fixture;

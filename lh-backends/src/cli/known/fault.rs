@@ -1,0 +1,52 @@
+//! Provider faults, as a CLI passes them on. Only its own error events come here, never what the
+//! model or a tool said.
+
+use lh_core::{Error, ErrorKind, excerpt};
+
+use super::reset;
+
+const MAX_MESSAGE_BYTES: usize = 1000;
+const LIMIT_PHRASES: &[&str] = &[
+    "usage limit",
+    "hit your",
+    "quota exceeded",
+    "exceeded your current quota",
+    "credit balance is too low",
+    "insufficient balance",
+    "out of credits",
+];
+
+/// An error of a known kind. A limit gets the time until the reset that its message names.
+pub(super) fn of_kind(kind: ErrorKind, message: &str) -> Error {
+    let message = excerpt(message.trim(), MAX_MESSAGE_BYTES);
+    let error = Error::new(kind, &*message);
+    let reset = (kind == ErrorKind::Limit).then(|| reset::named_in(&message)).flatten();
+    reset.into_iter().fold(error, Error::with_retry_after)
+}
+
+/// The error for an HTTP status. With none, the connection failed.
+pub(super) fn of_status(status: Option<u64>, message: &str) -> Error {
+    let kind = match status {
+        Some(402) => ErrorKind::Limit,
+        Some(400 | 403 | 429) if is_limit(message) => ErrorKind::Limit,
+        Some(401 | 403) => ErrorKind::Auth,
+        Some(413) => ErrorKind::ContextOverflow,
+        Some(408 | 409 | 429) => ErrorKind::Transient,
+        Some(400..500) => ErrorKind::Invalid,
+        None if says(message, &["econnrefused", "connection refused", "connection failed"]) => {
+            ErrorKind::Unreachable
+        }
+        _ => ErrorKind::Transient,
+    };
+    of_kind(kind, message)
+}
+
+/// Tells a spent allowance from a passing rate limit, which has the same status.
+pub(super) fn is_limit(message: &str) -> bool {
+    says(message, LIMIT_PHRASES)
+}
+
+pub(super) fn says(message: &str, phrases: &[&str]) -> bool {
+    let message = message.to_lowercase();
+    phrases.iter().any(|phrase| message.contains(phrase))
+}

@@ -1,0 +1,233 @@
+//! OpenCode: `opencode run --format json`.
+
+use std::time::Duration;
+
+use lh_core::{Command, Error, ErrorKind, Result, Usage};
+use serde_json::{Value, json};
+
+use super::event::{Decoder, Event, Program, count, text, usage_of};
+use super::setup::{Guard, Setup, make_folder};
+use super::{CliAgent, fault};
+use crate::Effort;
+use crate::mcp::server::McpTransport;
+
+/// It repeats a cut or oversized request for ever, with no pause.
+const FRUITLESS_STEPS: u32 = 3;
+const STATE: [(&str, &str); 3] = [
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("XDG_CACHE_HOME", ".cache"),
+];
+
+pub(super) struct OpenCode;
+
+impl Program for OpenCode {
+    fn command(&self, setup: &mut Setup<'_>) -> Result<Command> {
+        let agent = setup.agent;
+        let provider = if agent.base_url.is_some() { "lh/" } else { "" };
+        let mut command = (setup.command())
+            .with_args(["run", "--format", "json", "--title", "lh"])
+            .with_args(agent.model.iter().map(|model| format!("--model={provider}{model}")))
+            .with_args(agent.effort.map(|effort| format!("--variant={effort}")))
+            .with_args((setup.guard == Guard::Outside).then_some("--auto"))
+            .with_env("OPENCODE_CONFIG_CONTENT", config(setup)?.to_string())
+            .with_env("OPENCODE_DB", ":memory:")
+            .with_env("OPENCODE_DISABLE_AUTOUPDATE", "1");
+        if agent.base_url.is_some() {
+            command = command.with_env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+        }
+        if setup.is_judge() {
+            command = command
+                .with_env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
+                .with_env("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1");
+        }
+        for folder in STATE.iter().filter_map(|(variable, default)| setup.place(variable, default)) {
+            command = command.with_writable(make_folder(folder.join("opencode"))?);
+        }
+        if let Some(folder) = setup.place("XDG_CONFIG_HOME", ".config") {
+            command = command.with_writable(make_folder(folder.join("opencode"))?);
+        }
+        Ok(command.with_stdin(setup.prompt.as_str()))
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<Stream>::default()
+    }
+
+    /// It counts a model that it has no price for as free.
+    fn knows_cost(&self, agent: &CliAgent) -> bool {
+        agent.base_url.is_none()
+    }
+
+    fn login_advice(&self, agent: &CliAgent) -> &'static str {
+        match agent.base_url {
+            Some(_) => "Set LH_API_KEY or OPENAI_API_KEY",
+            None => "Set the provider's key variable, or run `opencode auth login`",
+        }
+    }
+}
+
+/// It lays this over the user's own files.
+fn config(setup: &Setup<'_>) -> Result<Value> {
+    let mut config = json!({ "share": "disabled", "snapshot": false, "permission": permissions(setup) });
+    for (name, server) in setup.mcp_servers()? {
+        config["mcp"][name] = match server {
+            McpTransport::Stdio { command, args, env } => {
+                json!({ "type": "local", "command": ([vec![command], args].concat()), "environment": env })
+            }
+            McpTransport::Http { url, headers } => {
+                json!({ "type": "remote", "url": url, "headers": headers })
+            }
+        };
+    }
+    if let Some(url) = setup.base_url()? {
+        let model = setup.agent.model.as_deref().ok_or_else(|| {
+            Error::invalid("with a base URL, opencode needs a model: use `opencode:MODEL`")
+        })?;
+        let mut provider = json!({
+            "npm": "@ai-sdk/openai-compatible", "options": { "baseURL": url }, "models": { model: {} },
+        });
+        if let Some(key) = setup.key_among(&["LH_API_KEY", "OPENAI_API_KEY"]) {
+            provider["options"]["apiKey"] = format!("{{env:{key}}}").into();
+        }
+        if let Some(effort) = setup.agent.effort {
+            let level = effort.clamp(Effort::Low, Effort::High).name();
+            let variants = json!({ effort.name(): { "reasoningEffort": level } });
+            provider["models"][model] = json!({ "reasoning": true, "variants": variants });
+        }
+        config["provider"]["lh"] = provider;
+        config["enabled_providers"] = json!(["lh"]);
+    }
+    let own = setup.variable("OPENCODE_CONFIG_CONTENT").map(serde_json::from_str).transpose();
+    let own = own.map_err(|error| {
+        Error::invalid(format!("OPENCODE_CONFIG_CONTENT must be plain JSON: {error}"))
+    })?;
+    Ok(laid_over(own.unwrap_or_default(), config))
+}
+
+fn laid_over(under: Value, over: Value) -> Value {
+    match (under, over) {
+        (Value::Object(mut under), Value::Object(over)) => {
+            for (key, value) in over {
+                let entry = under.entry(key).or_insert(Value::Null);
+                *entry = laid_over(entry.take(), value);
+            }
+            Value::Object(under)
+        }
+        (_, over) => over,
+    }
+}
+
+/// It has no sandbox, so with none outside it a judge does without the shell.
+fn permissions(setup: &Setup<'_>) -> Value {
+    let mut permissions = json!({});
+    if setup.is_judge() {
+        permissions["edit"] = "deny".into();
+    }
+    if setup.guard == Guard::Own {
+        // Left to ask, it would end the episode. The last rule that matches wins.
+        let mut folders = json!({ "*": "deny" });
+        for folder in setup.agent.writable.iter().chain([&setup.history]) {
+            folders[format!("{}/*", folder.display())] = "allow".into();
+        }
+        permissions["external_directory"] = folders;
+        if setup.is_judge() {
+            permissions["bash"] = "deny".into();
+        }
+    }
+    permissions
+}
+
+#[derive(Default)]
+struct Stream {
+    /// The text of the current step.
+    said: String,
+    cut_steps: u32,
+    overflows: u32,
+    is_compacting: bool,
+}
+
+impl Decoder for Stream {
+    fn decode(&mut self, event: &Value) -> Vec<Event> {
+        let part = &event["part"];
+        match text(&event["type"]) {
+            "step_start" => {
+                self.said.clear();
+                vec![Event::GoesOn]
+            }
+            // It tells the model to carry on, so the step before was a summary and not the end.
+            "text" if part["synthetic"] == true => vec![Event::GoesOn],
+            "text" => {
+                self.said = text(&part["text"]).into();
+                vec![Event::Said(self.said.clone())]
+            }
+            "tool_use" => {
+                let (id, state) = (&part["callID"], &part["state"]);
+                let ok = state["status"] == "completed" && count(&state["metadata"]["exit"]) == 0;
+                let output = state.get("error").unwrap_or(&state["output"]);
+                (self.cut_steps, self.overflows) = (0, 0);
+                vec![
+                    Event::tool_started(id, text(&part["tool"]), &state["input"]),
+                    Event::tool_finished(id, ok, output),
+                ]
+            }
+            "step_finish" => [Event::Used(usage(part))].into_iter().chain(self.finish(part)).collect(),
+            "error" => {
+                let error = classify(&event["error"]);
+                self.is_compacting = error.kind() == ErrorKind::ContextOverflow;
+                self.overflows = self.overflows.saturating_add(self.is_compacting.into());
+                let is_stuck = self.overflows >= FRUITLESS_STEPS;
+                vec![if is_stuck { Event::Stuck(error) } else { Event::Ended(Err(error)) }]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Stream {
+    fn finish(&mut self, step: &Value) -> Vec<Event> {
+        let was_compacting = std::mem::take(&mut self.is_compacting);
+        let ended = |message| Event::Ended(Err(Error::other(message)));
+        match text(&step["reason"]) {
+            "stop" if was_compacting => vec![Event::GoesOn],
+            "stop" => vec![Event::Ended(Ok(std::mem::take(&mut self.said)))],
+            // It stops here, and exits 0, if a tool needed a permission.
+            "tool-calls" => vec![Event::GoesOn, ended("it stopped after a tool call".into())],
+            "unknown" => {
+                self.cut_steps = self.cut_steps.saturating_add(1);
+                let error = Error::new(ErrorKind::Transient, "its provider's replies are cut short");
+                let is_stuck = self.cut_steps >= FRUITLESS_STEPS;
+                vec![if is_stuck { Event::Stuck(error) } else { Event::Ended(Err(error)) }]
+            }
+            reason => vec![ended(format!("its model stopped early: {reason}"))],
+        }
+    }
+}
+
+fn usage(step: &Value) -> Usage {
+    let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
+    let output = count(&tokens["output"]).saturating_add(count(&tokens["reasoning"]));
+    let usage = usage_of(count(&tokens["input"]), count(&cache["read"]), count(&cache["write"]), output);
+    step["cost"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)
+}
+
+fn classify(error: &Value) -> Error {
+    let (name, data) = (text(&error["name"]), &error["data"]);
+    let message = data["message"].as_str().unwrap_or(name);
+    let kind = match name {
+        "APIError" => {
+            let error = fault::of_status(data["statusCode"].as_u64(), message);
+            let seconds = text(&data["responseHeaders"]["retry-after"]).parse().ok();
+            return seconds.map(Duration::from_secs).into_iter().fold(error, Error::with_retry_after);
+        }
+        "ContextOverflowError" => ErrorKind::ContextOverflow,
+        "ProviderAuthError" => ErrorKind::Auth,
+        "MessageAbortedError" => ErrorKind::Cancelled,
+        // An unknown model gives nothing better.
+        _ => {
+            let advice = "Check that `opencode models` lists the model, as PROVIDER/MODEL";
+            return fault::of_kind(ErrorKind::Other, &format!("{message} {advice}"));
+        }
+    };
+    fault::of_kind(kind, message)
+}
