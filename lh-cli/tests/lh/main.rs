@@ -11,6 +11,7 @@ mod model_api;
 mod outside_contract;
 mod processes;
 mod project;
+mod real_clis;
 mod resume;
 mod rollback;
 mod services;
