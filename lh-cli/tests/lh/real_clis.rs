@@ -88,7 +88,8 @@ const DSH: Real = Real {
 impl Real {
     /// A project whose `bin` has this CLI, Node and a few system tools.
     fn project(self) -> Project {
-        let cache = PathBuf::from(std::env::var_os("LH_REAL").expect("run scripts/test-real.sh clis"));
+        let cache =
+            PathBuf::from(std::env::var_os("LH_REAL").expect("run scripts/test-real.sh clis"));
         let project = Project::new("");
         fs::create_dir(project.beside("bin")).unwrap();
         let link = |folder: &Path, name: &str| {
@@ -98,7 +99,10 @@ impl Real {
         link(&cache.join(self.package).join("node_modules/.bin"), self.name);
         link(&cache.join("node/node_modules/.bin"), "node");
         for tool in TOOLS {
-            link(Path::new(if Path::new("/bin").join(tool).exists() { "/bin" } else { "/usr/bin" }), tool);
+            link(
+                Path::new(if Path::new("/bin").join(tool).exists() { "/bin" } else { "/usr/bin" }),
+                tool,
+            );
         }
         let settings = project.beside("user").join(self.settings.0);
         fs::create_dir_all(settings.parent().unwrap()).unwrap();
@@ -111,7 +115,9 @@ impl Real {
         let mut lh = project.command(&["run", "Make hello.txt say {{hi}} ${1}", "--json"]);
         lh.args(["--agent", &agent, "--base-url", &server.url, "--max-time", "15m"]).args(args);
         lh.env("PATH", project.beside("bin"));
-        lh.envs(["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"].map(|name| (name, KEY)));
+        lh.envs(
+            ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"].map(|name| (name, KEY)),
+        );
         lh.envs(["DISABLE_TELEMETRY", "DSH_TELEMETRY_DISABLED"].map(|name| (name, "1")));
         // OpenCode fetches a package at its start. Here that goes to our server, which has none.
         Ran::of(lh.env("npm_config_registry", &server.url))
@@ -194,7 +200,12 @@ impl Real {
 
     fn pauses_on_a_usage_limit(self) {
         let spent = |_: &[Request]| {
-            Some(Reply::Refuse(429, "usage_limit_reached", "The usage limit has been reached", 99_000))
+            Some(Reply::Refuse(
+                429,
+                "usage_limit_reached",
+                "The usage limit has been reached",
+                99_000,
+            ))
         };
         self.meets(spent).0.assert_ended("paused", 4);
     }

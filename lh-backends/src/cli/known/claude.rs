@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::event::{Decoder, Event, Program, count, items, text, usage_of};
 use super::setup::{Guard, Setup};
 use super::{CliAgent, fault};
-use crate::mcp::server::McpTransport;
+use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 
 const ALIASES: [&str; 6] = ["claude", "default", "fable", "haiku", "opus", "sonnet"];
@@ -33,7 +33,8 @@ impl Program for Claude {
                 .with_env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
         }
         if !servers.is_empty() {
-            command = command.with_args([format!("--mcp-config={}", json!({"mcpServers": servers}))]);
+            command =
+                command.with_args([format!("--mcp-config={}", json!({"mcpServers": servers}))]);
         }
         command = command.with_args(agent.model.iter().map(|model| format!("--model={model}")));
         if let Some(effort) = agent.effort {
@@ -149,7 +150,9 @@ struct Stream {
 impl Decoder for Stream {
     fn decode(&mut self, event: &Value) -> Vec<Event> {
         match (text(&event["type"]), text(&event["subtype"])) {
-            ("assistant", _) if event["error"].is_string() => self.fault = text(&event["error"]).into(),
+            ("assistant", _) if event["error"].is_string() => {
+                self.fault = text(&event["error"]).into()
+            }
             ("assistant", _) => return self.message(&event["message"]),
             ("stream_event", _) => return self.piece(&event["event"]),
             ("user", _) => {
@@ -175,7 +178,9 @@ impl Decoder for Stream {
                 let delay = error.retry_after().unwrap_or(delay);
                 return vec![Event::Retrying(error.with_retry_after(delay))];
             }
-            ("result", _) => return vec![Event::Total(total(event)), Event::Ended(self.result(event))],
+            ("result", _) => {
+                return vec![Event::Total(total(event)), Event::Ended(self.result(event))];
+            }
             _ => {}
         }
         Vec::new()

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::event::{Decoder, Event, Program, count, items, text};
 use super::setup::{Guard, Setup, make_folder};
 use super::{CliAgent, fault};
-use crate::mcp::server::McpTransport;
+use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 
 pub(super) struct Codex;
@@ -109,7 +109,9 @@ fn mcp_entry(setup: &mut Setup<'_>, name: &str, server: McpTransport) -> Result<
             script.extend([command].iter().chain(&args).map(|word| lend(word)));
             Ok(json!({ "command": "sh", "args": ["-c", script], "env_vars": lent }))
         }
-        McpTransport::Http { url, .. } if json!(setup.agent.mcp_servers.get(name))["url"] != url => {
+        McpTransport::Http { url, .. }
+            if json!(setup.agent.mcp_servers.get(name))["url"] != url =>
+        {
             refuse("codex takes its URL on the command line: move the variable into a header")
         }
         McpTransport::Http { url, headers } => {
@@ -146,8 +148,11 @@ impl Decoder for Stream {
                 vec![tool_started(item)]
             }
             ("item.completed", _) => {
-                let outputs =
-                    [&item["aggregated_output"], &item["error"]["message"], &item["result"]["content"]];
+                let outputs = [
+                    &item["aggregated_output"],
+                    &item["error"]["message"],
+                    &item["result"]["content"],
+                ];
                 let output = outputs.into_iter().find(|it| !it.is_null()).unwrap_or(&Value::Null);
                 let ok = !matches!(text(&item["status"]), "failed" | "declined");
                 vec![Event::tool_finished(&item["id"], ok, output), Event::GoesOn]
@@ -155,7 +160,9 @@ impl Decoder for Stream {
             ("error", _) if message.starts_with("Reconnecting") => {
                 vec![Event::Retrying(classify(message))]
             }
-            ("turn.failed", _) => vec![Event::Ended(Err(classify(text(&event["error"]["message"]))))],
+            ("turn.failed", _) => {
+                vec![Event::Ended(Err(classify(text(&event["error"]["message"]))))]
+            }
             ("turn.completed", _) => {
                 let of = |key| count(&event["usage"][key]);
                 let usage = Usage::measured(of("input_tokens"), of("output_tokens"))
@@ -173,7 +180,8 @@ fn tool_started(item: &Value) -> Event {
     match text(&item["type"]) {
         "command_execution" => Event::tool_started(id, "shell", &item["command"]),
         "file_change" => {
-            let paths: Vec<_> = items(&item["changes"]).iter().map(|it| text(&it["path"])).collect();
+            let paths: Vec<_> =
+                items(&item["changes"]).iter().map(|it| text(&it["path"])).collect();
             Event::tool_started(id, "apply_patch", &paths.join(" ").into())
         }
         "mcp_tool_call" => {

@@ -10,7 +10,7 @@ use super::event::{Decoder, Event, Program, count, items, text, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use super::{CliAgent, fault};
 use crate::local::pump::Pipe;
-use crate::mcp::server::McpTransport;
+use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 
 const DEFAULT_MODEL: &str = "deepseek-v4-flash";
@@ -71,7 +71,8 @@ impl Program for Dsh {
 fn patch(setup: &Setup<'_>) -> Result<Vec<Value>> {
     let set = |id: &str, config: Value| json!({ "id": id, "config": config });
     let mut rows = vec![set("headless-runner", json!({ "task": setup.prompt }))];
-    let mut off = vec!["session-title-llm", "session-persistence-jsonl", "session-checkpoint-policy"];
+    let mut off =
+        vec!["session-title-llm", "session-persistence-jsonl", "session-checkpoint-policy"];
     if setup.is_judge() {
         off.extend(["agent-instructions", "skill-filesystem"]);
     }
@@ -137,7 +138,9 @@ impl Decoder for Stream {
                 vec![Event::tool_started(&data["callId"], text(&data["name"]), &input)]
             }
             "tool/result" => blocks
-                .map(|it| Event::tool_finished(&it["toolCallId"], it["isError"] != true, &it["content"]))
+                .map(|it| {
+                    Event::tool_finished(&it["toolCallId"], it["isError"] != true, &it["content"])
+                })
                 .collect(),
             "llm/retry" => {
                 let delay = data["delayMs"].as_f64().unwrap_or(0.0) / 1000.0;
@@ -173,11 +176,15 @@ fn classify(failure: &Value) -> Error {
     let (code, message) = (text(&failure["code"]), text(&failure["message"]));
     let status = code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
     let error = match code {
-        "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" => fault::of_kind(ErrorKind::Auth, message),
+        "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" => {
+            fault::of_kind(ErrorKind::Auth, message)
+        }
         "QUOTA" => fault::of_kind(ErrorKind::Limit, message),
         "CONTEXT_WINDOW_EXCEEDED" => fault::of_kind(ErrorKind::ContextOverflow, message),
         "INVALID_REQUEST" => fault::of_kind(ErrorKind::Invalid, message),
-        "TRANSPORT" if message.contains("request to") => fault::of_kind(ErrorKind::Unreachable, message),
+        "TRANSPORT" if message.contains("request to") => {
+            fault::of_kind(ErrorKind::Unreachable, message)
+        }
         "RATE_LIMIT" | "SERVER" | "TRANSPORT" | "TIMEOUT" | "STREAM_CLOSED" | "EMPTY_RESPONSE" => {
             fault::of_kind(ErrorKind::Transient, message)
         }

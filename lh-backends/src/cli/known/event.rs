@@ -56,8 +56,16 @@ pub(super) enum Event {
     Model(String),
     Said(String),
     Notice(String),
-    ToolStarted { id: String, name: String, input: String },
-    ToolFinished { id: String, ok: bool, output: String },
+    ToolStarted {
+        id: String,
+        name: String,
+        input: String,
+    },
+    ToolFinished {
+        id: String,
+        ok: bool,
+        output: String,
+    },
     /// What one model call used.
     Used(Usage),
     /// What the whole episode used, including the calls already told of.

@@ -9,7 +9,7 @@ use super::event::{Decoder, Event, Program, count, text, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use super::{CliAgent, fault};
 use crate::Effort;
-use crate::mcp::server::McpTransport;
+use crate::mcp::McpTransport;
 
 /// It repeats a cut or oversized request for ever, with no pause.
 const FRUITLESS_STEPS: u32 = 3;
@@ -41,7 +41,8 @@ impl Program for OpenCode {
                 .with_env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
                 .with_env("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1");
         }
-        for folder in STATE.iter().filter_map(|(variable, default)| setup.place(variable, default)) {
+        for folder in STATE.iter().filter_map(|(variable, default)| setup.place(variable, default))
+        {
             command = command.with_writable(make_folder(folder.join("opencode"))?);
         }
         if let Some(folder) = setup.place("XDG_CONFIG_HOME", ".config") {
@@ -69,7 +70,8 @@ impl Program for OpenCode {
 
 /// It lays this over the user's own files.
 fn config(setup: &Setup<'_>) -> Result<Value> {
-    let mut config = json!({ "share": "disabled", "snapshot": false, "permission": permissions(setup) });
+    let mut config =
+        json!({ "share": "disabled", "snapshot": false, "permission": permissions(setup) });
     for (name, server) in setup.mcp_servers()? {
         config["mcp"][name] = match server {
             McpTransport::Stdio { command, args, env } => {
@@ -171,7 +173,9 @@ impl Decoder for Stream {
                     Event::tool_finished(id, ok, output),
                 ]
             }
-            "step_finish" => [Event::Used(usage(part))].into_iter().chain(self.finish(part)).collect(),
+            "step_finish" => {
+                [Event::Used(usage(part))].into_iter().chain(self.finish(part)).collect()
+            }
             "error" => {
                 let error = classify(&event["error"]);
                 self.is_compacting = error.kind() == ErrorKind::ContextOverflow;
@@ -195,7 +199,8 @@ impl Stream {
             "tool-calls" => vec![Event::GoesOn, ended("it stopped after a tool call".into())],
             "unknown" => {
                 self.cut_steps = self.cut_steps.saturating_add(1);
-                let error = Error::new(ErrorKind::Transient, "its provider's replies are cut short");
+                let error =
+                    Error::new(ErrorKind::Transient, "its provider's replies are cut short");
                 let is_stuck = self.cut_steps >= FRUITLESS_STEPS;
                 vec![if is_stuck { Event::Stuck(error) } else { Event::Ended(Err(error)) }]
             }
@@ -207,7 +212,8 @@ impl Stream {
 fn usage(step: &Value) -> Usage {
     let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
     let output = count(&tokens["output"]).saturating_add(count(&tokens["reasoning"]));
-    let usage = usage_of(count(&tokens["input"]), count(&cache["read"]), count(&cache["write"]), output);
+    let usage =
+        usage_of(count(&tokens["input"]), count(&cache["read"]), count(&cache["write"]), output);
     step["cost"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)
 }
 
@@ -218,7 +224,10 @@ fn classify(error: &Value) -> Error {
         "APIError" => {
             let error = fault::of_status(data["statusCode"].as_u64(), message);
             let seconds = text(&data["responseHeaders"]["retry-after"]).parse().ok();
-            return seconds.map(Duration::from_secs).into_iter().fold(error, Error::with_retry_after);
+            return seconds
+                .map(Duration::from_secs)
+                .into_iter()
+                .fold(error, Error::with_retry_after);
         }
         "ContextOverflowError" => ErrorKind::ContextOverflow,
         "ProviderAuthError" => ErrorKind::Auth,

@@ -39,7 +39,8 @@ fn until(clock: &Captures<'_>) -> Option<Duration> {
         Some(name) => {
             let month = (1..).zip(MONTHS).find(|(_, it)| it.eq_ignore_ascii_case(name))?.0;
             let year = part("year").and_then(|year| year.parse().ok());
-            [-1, 0, 1].map(|on| Date::new(year.unwrap_or(now.year() + on), month, number("day")?).ok())
+            [-1, 0, 1]
+                .map(|on| Date::new(year.unwrap_or(now.year() + on), month, number("day")?).ok())
         }
     };
     (dates.into_iter().flatten())

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::CliAgent;
 use crate::cli::history;
-use crate::mcp::server::McpTransport;
+use crate::mcp::McpTransport;
 
 /// The variables that say where a CLI keeps its state, and how it is set up.
 const PLACES: [&str; 9] = [

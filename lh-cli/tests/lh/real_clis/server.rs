@@ -38,7 +38,9 @@ impl Request {
         let messages = [list(&self.body["messages"]), list(&self.body["input"])].concat();
         let blocks = messages.iter().flat_map(|message| list(&message["content"]));
         let is_result = |it: &Value| {
-            it["role"] == "tool" || it["type"] == "tool_result" || it["type"] == "function_call_output"
+            it["role"] == "tool"
+                || it["type"] == "tool_result"
+                || it["type"] == "function_call_output"
         };
         blocks.chain(messages.clone()).filter(is_result).map(|it| it.to_string()).collect()
     }
@@ -46,7 +48,9 @@ impl Request {
 
 impl Server {
     /// `script` is given each request, and those before it.
-    pub(super) fn start(script: impl Fn(&Request, &[Request]) -> Reply + Send + Sync + 'static) -> Self {
+    pub(super) fn start(
+        script: impl Fn(&Request, &[Request]) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<Request>>>::default();
@@ -76,9 +80,11 @@ impl Server {
 
 fn read(stream: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    let head: Vec<_> =
+        (&mut reader).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
     let headers = head.join("\n").to_lowercase();
-    let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length =
+        headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let path = headers.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
@@ -87,7 +93,8 @@ fn read(stream: &TcpStream) -> io::Result<Request> {
 
 fn respond(stream: &mut TcpStream, status: u16, headers: &str, body: &str) -> io::Result<()> {
     let length = body.len();
-    let head = format!("HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {length}");
+    let head =
+        format!("HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {length}");
     stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())
 }
 
@@ -108,7 +115,8 @@ fn answer(stream: &mut TcpStream, path: &str, id: &str, reply: &Reply) -> io::Re
 }
 
 fn named(events: &[Value]) -> String {
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
     events.iter().map(frame).collect()
 }
 

@@ -68,7 +68,10 @@ async fn no_secret_is_on_a_command_line() {
         });
         started(&stage, Role::Executor).await;
         let args = stage.note("args");
-        assert!(!args.contains("secret-") && !args.contains(KEY) && !args.contains("Now."), "{args}");
+        assert!(
+            !args.contains("secret-") && !args.contains(KEY) && !args.contains("Now."),
+            "{args}"
+        );
     }
     let in_base_url: fn(CliAgent) -> _ = |it| it.with_base_url("http://me:secret-4@127.0.0.1");
     let in_mcp_url = |it: CliAgent| {
@@ -106,14 +109,19 @@ async fn a_sandbox_that_would_not_start_inside_ours_is_refused() {
     if !Local::new().confines(&work) {
         return eprintln!("skipped: this machine cannot confine commands");
     }
-    stage.fixture = stage.fixture.environment(crate::local::local().with_writable(work.join("out")));
+    stage.fixture =
+        stage.fixture.environment(crate::local::local().with_writable(work.join("out")));
     let error = stage.execute().await.unwrap_err();
-    assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("--writable"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::Invalid && error.to_string().contains("--writable"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
 async fn claude_can_save_a_refreshed_login_and_otherwise_cannot_touch_its_folder() {
-    let stage = Stage::new(Claude, r#"cd ~/.claude && echo new > next && mv next .credentials.json"#);
+    let stage =
+        Stage::new(Claude, r#"cd ~/.claude && echo new > next && mv next .credentials.json"#);
     let folder = stage.root.path().join("home/.claude");
     std::fs::create_dir(&folder).unwrap();
     let login = folder.join(".credentials.json");

@@ -42,7 +42,11 @@ async fn a_fault_that_the_program_got_over_is_a_success() {
         (Codex, "mcp-call", ""),
         (OpenCode, "context-length-recovered", "exit 1"),
     ] {
-        assert_eq!(Stage::replaying(cli, case, after).execute().await.unwrap(), REPLY, "{cli} {case}");
+        assert_eq!(
+            Stage::replaying(cli, case, after).execute().await.unwrap(),
+            REPLY,
+            "{cli} {case}"
+        );
     }
 }
 
@@ -72,7 +76,13 @@ async fn each_captured_failure_has_its_kind() {
         (OpenCode, "quota", "exit 1", Limit, true),
         (OpenCode, "connection-refused", "exit 1", Transient, true),
         (OpenCode, "context-length", "exit 1", ContextOverflow, true),
-        (OpenCode, "context-length-loop", &format!("cat '{}'; {HANG}", capture(OpenCode, "context-length-loop").display()), ContextOverflow, true),
+        (
+            OpenCode,
+            "context-length-loop",
+            &format!("cat '{}'; {HANG}", capture(OpenCode, "context-length-loop").display()),
+            ContextOverflow,
+            true,
+        ),
         (OpenCode, "stream-eof-loop", HANG, Transient, true),
         (OpenCode, "permission-auto-rejected", "exit 0", Other, false),
     ] {
@@ -160,7 +170,8 @@ async fn a_usage_limit_says_when_it_resets() {
 
     let claude = async |first: Value, text: &str| {
         let fault = json!({ "type": "assistant", "error": "rate_limit" });
-        let result = json!({ "type": "result", "subtype": "success", "is_error": true, "result": text });
+        let result =
+            json!({ "type": "result", "subtype": "success", "is_error": true, "result": text });
         Stage::new(Claude, &printing(&[first, fault, result])).execute().await.unwrap_err()
     };
     let at = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + 7200;
@@ -184,7 +195,8 @@ async fn a_long_wait_of_the_programs_own_is_handed_to_the_engine() {
 #[tokio::test]
 async fn a_line_too_long_to_keep_spoils_nothing_but_may_have_had_effects() {
     let flood = r#"printf '{"a":"'; head -c 9000000 /dev/zero | tr '\0' x; echo '"}'"#;
-    let then = |case| Stage::new(Codex, &format!("{flood}; cat '{}'", capture(Codex, case).display()));
+    let then =
+        |case| Stage::new(Codex, &format!("{flood}; cat '{}'", capture(Codex, case).display()));
     assert_eq!(then("shell-turn").execute().await.unwrap(), REPLY);
     assert!(!then("quota").execute().await.unwrap_err().had_no_effect());
 }
@@ -204,10 +216,16 @@ fn damage(value: &mut Value, route: &[Index], with: &Value) {
 
 #[test]
 fn damaged_events_never_panic_and_what_is_reported_stays_bounded() {
-    let odd = vec![json!(null), json!(u64::MAX), json!(-1e300), json!([[]]), json!("é".repeat(20_000))];
+    let odd =
+        vec![json!(null), json!(u64::MAX), json!(-1e300), json!([[]]), json!("é".repeat(20_000))];
     let damages = prop::collection::vec((any::<Index>(), any::<[Index; 4]>(), select(odd)), 40);
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let config = Config { cases: 32, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 32,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(config).run(&(select(Cli::ALL), damages), |(cli, damages)| {
         let lines = std::fs::read_to_string(capture(cli, "shell-turn")).unwrap();
         let lines: Vec<_> = lines.lines().collect();

@@ -35,11 +35,15 @@ impl Stage {
         [&work, &home, &notes].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
         // Written by another process: one that we forked meanwhile would keep the file busy.
         let program = root.path().join("program");
-        let write = ["-c", r#"printf '#!/bin/sh\n%s\n' "$1" > "$0""#, program.to_str().unwrap(), script];
+        let write =
+            ["-c", r#"printf '#!/bin/sh\n%s\n' "$1" > "$0""#, program.to_str().unwrap(), script];
         assert!(std::process::Command::new("sh").args(write).status().unwrap().success());
         fs::set_permissions(&program, Permissions::from_mode(0o755)).unwrap();
-        let variables =
-            [("HOME", home.to_str().unwrap()), ("NOTES", notes.to_str().unwrap()), ("OPENAI_API_KEY", KEY)];
+        let variables = [
+            ("HOME", home.to_str().unwrap()),
+            ("NOTES", notes.to_str().unwrap()),
+            ("OPENAI_API_KEY", KEY),
+        ];
         let local = adjust(local_with(&variables).with_writable(&notes));
         let fixture = Fixture::new("goal").folder(work).environment(local);
         Self { root, fixture, agent: CliAgent::new(cli).with_program(program) }

@@ -16,7 +16,12 @@ async fn every_program_is_counted_alike_and_a_given_price_wins() {
         stage.execute().await.unwrap();
         let usage = stage.fixture.usage();
         assert_eq!(
-            (usage.input_tokens(), usage.cached_tokens(), usage.output_tokens(), usage.estimated_tokens()),
+            (
+                usage.input_tokens(),
+                usage.cached_tokens(),
+                usage.output_tokens(),
+                usage.estimated_tokens()
+            ),
             (Some(2400), 400, Some(100), 0),
             "{cli}"
         );
@@ -36,7 +41,11 @@ async fn the_cost_is_the_programs_own_or_else_unknown() {
             base_url.into_iter().fold(agent.with_model("unlisted"), CliAgent::with_base_url)
         });
         stage.execute().await.unwrap();
-        assert_eq!((stage.fixture.usage().cost_usd(), stage.agent.is_priced()), (cost, cost.is_some()), "{cli}");
+        assert_eq!(
+            (stage.fixture.usage().cost_usd(), stage.agent.is_priced()),
+            (cost, cost.is_some()),
+            "{cli}"
+        );
     }
 }
 
@@ -58,7 +67,8 @@ async fn a_spent_budget_stops_an_episode_midway() {
 #[tokio::test]
 async fn a_reply_that_spends_the_last_of_the_budget_is_kept() {
     for &cli in Cli::ALL {
-        let stage = Stage::replaying(cli, "shell-turn", "").budget(Budget::default().with_tokens(1500));
+        let stage =
+            Stage::replaying(cli, "shell-turn", "").budget(Budget::default().with_tokens(1500));
         assert_eq!(stage.execute().await.unwrap(), "Created hello.txt.", "{cli}");
         assert_eq!(stage.fixture.usage().uncached_tokens(), 2100, "{cli}");
     }
