@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::civil::{Date, Time};
-use jiff::{SignedDuration, Zoned};
+use jiff::{SignedDuration, ZonedDateTime};
 use regex::{Captures, Regex};
 
 /// As in `try again at Dec 26th, 2026 10:51 AM` and `resets 3pm (Europe/Berlin)`.
@@ -29,7 +29,7 @@ pub(super) fn named_in(notice: &str) -> Option<Duration> {
 fn until(clock: &Captures<'_>) -> Option<Duration> {
     let part = |name| clock.name(name).map(|found| found.as_str());
     let number = |name| part(name)?.parse::<i8>().ok();
-    let now = Zoned::now();
+    let now = ZonedDateTime::now();
     let now = part("zone").and_then(|zone| now.in_tz(zone).ok()).unwrap_or(now);
     let afternoon = if part("half")?.eq_ignore_ascii_case("p") { 12 } else { 0 };
     let time = Time::new(number("hour")? % 12 + afternoon, number("minute").unwrap_or(0), 0, 0);
@@ -44,7 +44,7 @@ fn until(clock: &Captures<'_>) -> Option<Duration> {
         }
     };
     (dates.into_iter().flatten())
-        .filter_map(|date| date.to_datetime(time).to_zoned(now.time_zone().clone()).ok())
+        .filter_map(|date| date.to_datetime(time).to_zoned_datetime(now.time_zone().clone()).ok())
         .map(|reset| now.duration_until(&reset))
         .find(|delay| *delay > -LATENESS)
         .map(|delay| delay.try_into().unwrap_or_default())

@@ -161,7 +161,7 @@ fn assert_resets_in(error: &Error, minutes: u64) {
 
 #[tokio::test]
 async fn a_usage_limit_says_when_it_resets() {
-    let ahead = |hours| jiff::Zoned::now() + Duration::from_hours(hours);
+    let ahead = |hours| jiff::ZonedDateTime::now() + Duration::from_hours(hours);
     assert_resets_in(&codex_limit("in 2 hours 5 minutes").await, 125);
     assert_resets_in(&codex_limit(&ahead(20).strftime("at %-I:%M %p").to_string()).await, 1200);
     let dated = ahead(72).strftime("at %b %-dth, %Y %-I:%M %p").to_string();
