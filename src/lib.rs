@@ -24,8 +24,11 @@ mod gc;
 mod home;
 mod own_logs;
 mod presets;
+mod programs;
 mod settings;
 mod spec;
+mod text_file;
+mod toml_text;
 
 pub use gc::{Gc, GcReport};
 pub use home::Home;
@@ -38,8 +41,10 @@ pub use lh_memory::{snapshots, sqlite};
 #[doc(inline)]
 pub use lh_verify as verify;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
-pub use settings::{AuditorSpec, Settings};
+pub use programs::find_program;
+pub use settings::{AgentSettings, PriceSettings, Settings, SettingsFile, parse_duration};
 pub use spec::AgentSpec;
+pub use text_file::read_text;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -30,7 +30,7 @@ fn locate(output: BorrowedFd<'_>, root: &Path) -> Option<PathBuf> {
     named.into_iter().chain(at_top).find(is_log)
 }
 
-fn exact_glob(path: &Path) -> Option<String> {
+pub(crate) fn exact_glob(path: &Path) -> Option<String> {
     let mut glob = String::from("/");
     for letter in path.to_str().filter(|_| !path.iter().any(|part| part == ".git"))?.chars() {
         if matches!(letter, '*' | '?' | '[' | ']' | '{' | '}' | '\\' | ' ') {

@@ -2,6 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::roles::{AgentExecutor, AgentPlanner};
@@ -22,7 +23,7 @@ pub type PresetHarness =
     Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, SqliteStore>;
 
 /// A ready choice of parts for the one engine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Preset {

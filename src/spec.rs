@@ -1,9 +1,12 @@
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Provider;
+use crate::cli::Cli;
 use crate::{Error, Result};
 
 /// Names an agent, as `lh --agent` does.
@@ -16,14 +19,41 @@ use crate::{Error, Result};
 /// assert!("gpt".parse::<AgentSpec>().is_err());
 /// # Ok::<(), longhorizon::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
 #[non_exhaustive]
 pub enum AgentSpec {
+    /// `claude`, `codex`, `opencode` or `dsh`, with an optional `:MODEL`.
+    Cli(Cli, Option<String>),
+    /// `acp:COMMAND`: any Agent Client Protocol agent.
+    Acp(String),
     /// `PROVIDER:MODEL`: a model API, with our own tools.
     Api(Provider, String),
     /// `command:COMMAND`: any program that reads a prompt and prints a reply.
     Command(String),
+}
+
+impl AgentSpec {
+    /// Reads a role's list. `none`, alone, is the empty one.
+    pub fn list(specs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Self>> {
+        match &Vec::from_iter(specs)[..] {
+            [only] if only.as_ref().trim() == "none" => Ok(Vec::new()),
+            specs => specs.iter().map(|spec| spec.as_ref().parse()).collect(),
+        }
+    }
+}
+
+impl Ord for AgentSpec {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.to_string().cmp(&other.to_string())
+    }
+}
+
+impl PartialOrd for AgentSpec {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl FromStr for AgentSpec {
@@ -38,24 +68,31 @@ impl FromStr for AgentSpec {
             ))),
             rest => Ok(rest.to_owned()),
         };
-        match (kind, kind.parse()) {
-            ("command", _) => required("command").map(Self::Command),
-            (_, Ok(provider)) => required("model").map(|model| Self::Api(provider, model)),
-            (_, Err(_)) => {
-                let providers: Vec<String> =
-                    Provider::ALL.iter().map(Provider::to_string).collect();
-                Err(Error::invalid(format!(
-                    "there is no agent `{kind}`: use command:COMMAND, or PROVIDER:MODEL with one of {}",
-                    providers.join(", ")
-                )))
-            }
+        match (kind, kind.parse(), kind.parse()) {
+            ("command", ..) => required("command").map(Self::Command),
+            ("acp", ..) => required("command").map(Self::Acp),
+            (_, Ok(cli), _) => Ok(Self::Cli(cli, required("model").ok())),
+            (_, _, Ok(provider)) => required("model").map(|model| Self::Api(provider, model)),
+            _ => Err(Error::invalid(format!(
+                "there is no agent `{kind}`: use one of {}, each with an optional :MODEL; \
+                 PROVIDER:MODEL with one of {}; acp:COMMAND; or command:COMMAND",
+                listed(Cli::ALL),
+                listed(Provider::ALL)
+            ))),
         }
     }
+}
+
+fn listed(names: &[impl ToString]) -> String {
+    names.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for AgentSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Cli(cli, None) => write!(f, "{cli}"),
+            Self::Cli(cli, Some(model)) => write!(f, "{cli}:{model}"),
+            Self::Acp(command) => write!(f, "acp:{command}"),
             Self::Api(provider, model) => write!(f, "{provider}:{model}"),
             Self::Command(command) => write!(f, "command:{command}"),
         }

@@ -10,7 +10,7 @@ use longhorizon::{
 };
 use serde_json::json;
 
-use crate::args::{WhichRun, duration};
+use crate::args::WhichRun;
 use crate::terminal::{self, note};
 use crate::{runs, time_travel};
 
@@ -26,7 +26,7 @@ pub(crate) struct BisectArgs {
     #[arg(long, value_name = "CMD")]
     check: String,
     /// Time for one run of the check [default: the run's own]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = longhorizon::parse_duration)]
     check_timeout: Option<Duration>,
     /// Print one object, whose `round` is null if no round broke the check
     #[arg(long)]

@@ -5,13 +5,12 @@ use std::time::Duration;
 use clap::Args;
 use longhorizon::{ContextStore, ErrorKind, Gc, GcReport, Home, Result, RunId};
 
-use crate::args::duration;
 use crate::{runs, terminal};
 
 #[derive(Args)]
 pub(crate) struct GcArgs {
     /// Collect the runs that ended complete or unverified longer ago than this [default: 30d]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = age)]
     older_than: Option<Duration>,
     /// Collect only this run, finished or not, after which it cannot be resumed; may be repeated
     #[arg(long = "run", value_name = "RUN", conflicts_with = "older_than")]
@@ -61,4 +60,12 @@ fn size(bytes: u64) -> String {
         Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / unit),
         None => format!("{bytes} bytes"),
     }
+}
+
+/// `off` reads as zero, which here would collect everything.
+fn age(text: &str) -> Result<Duration> {
+    if text.trim().eq_ignore_ascii_case("off") {
+        return Err(longhorizon::Error::invalid("write an age, such as 30d"));
+    }
+    longhorizon::parse_duration(text)
 }

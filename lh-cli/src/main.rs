@@ -2,9 +2,14 @@
 
 mod args;
 mod bisect;
+mod config;
+mod countdown;
+mod detect;
+mod doctor;
 mod exit;
+mod flags;
 mod gc;
-mod goal_text;
+mod init;
 mod progress;
 mod run;
 mod runs;
@@ -27,6 +32,8 @@ async fn main() -> ExitCode {
         Command::Restore(args) => time_travel::restore(args).await,
         Command::Fork(args) => time_travel::fork(args).await,
         Command::Bisect(args) => bisect::bisect(args).await,
+        Command::Doctor(args) => doctor::doctor(args).await,
+        Command::Init(args) => init::init(args).await,
         Command::Gc(args) => gc::gc(args).await,
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {

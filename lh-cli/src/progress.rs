@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use longhorizon::local::DENIED_WRITE_PREFIX;
 use longhorizon::{
-    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update,
+    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update, Updates,
     Usage, excerpt,
 };
 
-use crate::terminal::note;
+use crate::countdown::Countdown;
+use crate::terminal::{clock, note};
 use crate::time_travel;
 
 const MAX_TOOL_BYTES: usize = 160;
@@ -22,6 +23,7 @@ pub(crate) struct Progress {
     spent: Usage,
     has_planner: bool,
     said_once: HashSet<String>,
+    countdown: Countdown,
 }
 
 impl Progress {
@@ -32,10 +34,26 @@ impl Progress {
             spent,
             has_planner: settings.preset.has(Role::Planner),
             said_once: HashSet::new(),
+            countdown: Countdown::default(),
         }
     }
 
-    pub(crate) fn show(&mut self, update: &Update) {
+    /// Shows a run's updates until it is over.
+    pub(crate) async fn follow(&mut self, mut updates: Updates) {
+        loop {
+            let mut next = std::pin::pin!(updates.recv());
+            let update = loop {
+                tokio::select! {
+                    update = &mut next => break update,
+                    () = self.countdown.tick() => {}
+                }
+            };
+            let Some(update) = update else { return self.countdown.stop() };
+            self.show(&update);
+        }
+    }
+
+    fn show(&mut self, update: &Update) {
         match update {
             Update::Recorded(record) => self.record(record),
             Update::Activity { activity, .. } => self.activity(activity),
@@ -78,15 +96,9 @@ impl Progress {
             Task::Reply => "writing the reply".to_owned(),
             _ => return,
         };
-        let seconds = self.began.elapsed().as_secs();
         let spent =
             if self.spent.calls() == 0 { String::new() } else { format!(" ({})", self.spent) };
-        note(format_args!(
-            "[{}:{:02}:{:02}] {doing}{spent}",
-            seconds / 3600,
-            seconds / 60 % 60,
-            seconds % 60
-        ));
+        note(format_args!("[{}] {doing}{spent}", clock(self.began.elapsed())));
     }
 
     fn checked(&mut self, checks: &Checks) {
@@ -113,6 +125,7 @@ impl Progress {
                 self.denied_writes(output);
             }
             Activity::Waiting { delay, reason } => {
+                self.countdown.start(*delay);
                 let delay = humantime::format_duration(Duration::from_secs(delay.as_secs().max(1)));
                 detail(format_args!("Retrying in {delay}: {reason}"));
             }

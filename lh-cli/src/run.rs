@@ -4,32 +4,49 @@ use std::path::Path;
 
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage, excerpt,
+    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage, excerpt, read_text,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::args::{ResumeArgs, RunArgs};
+use crate::config::Config;
+use crate::flags::Flags;
 use crate::progress::Progress;
 use crate::terminal::{self, note};
-use crate::{exit, goal_text, runs, warnings};
+use crate::{detect, exit, runs, warnings};
 
 const MAX_SPEC_BYTES: usize = 80;
 
 pub(crate) async fn run(args: RunArgs) -> Result<u8> {
-    let goal = Goal::new(goal_text::read(&args.goal)?);
-    let goal = args.checks.iter().fold(goal, Goal::check);
-    let goal = args.protected.iter().fold(goal, Goal::protect);
-    let goal = args.included.iter().fold(goal, Goal::include);
-    let settings = args.settings();
-    let harness = settings.harness(&args.folder, &Home::locate()?).await?;
+    let text = match args.goal.strip_prefix('@') {
+        Some(path) => read_text(path, Goal::MAX_BYTES)?,
+        None => args.goal.clone(),
+    };
+    let home = Home::locate()?;
+    let settings = settle(&args.flags, &args.folder, &home).await?;
+    let goal = settings.goal(text, &args.folder);
+    let harness = settings.harness(&args.folder, &home).await?;
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
     introduce(&handle, &settings, &args.folder);
     warnings::about_unused_agents(&settings);
-    warnings::about_idle_globs(&args.protected, &args.folder);
-    warnings::about_protected_links(&args.protected, &args.folder);
+    warnings::about_idle_globs(&settings.protect, &args.folder);
+    warnings::about_protected_links(&settings.protect, &args.folder);
     let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
     follow(handle, signals, progress, args.json).await
+}
+
+/// Flags, then files, then defaults. A role that is left without an agent gets the first usable one.
+async fn settle(flags: &Flags, folder: &Path, home: &Home) -> Result<Settings> {
+    let config = Config::load_or_ask(folder, flags.config.as_deref(), home)?;
+    let mut settings = config.settings(|settings| flags.apply(settings))?;
+    config.warn_or_refuse(&settings)?;
+    if let Some(role) = settings.unfilled_role().filter(|_| settings.agent.is_none()) {
+        let (spec, found) = detect::first().await?;
+        note(format_args!("No agent is set for the {role}, so using {spec}: {found}"));
+        settings.agent = Some(vec![spec]);
+    }
+    Ok(settings)
 }
 
 pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
@@ -37,10 +54,13 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     let store = home.store().await?;
     let run = runs::find(&store, &args.which).await?;
     let state = State::load(&store, &run).await?;
-    let settings = Settings::of_run(state.setup())?;
+    let (mut settings, mut limits) = (Settings::of_run(state.setup())?, Settings::default());
+    args.limits.apply(&mut limits);
+    let budget = limits.limits_over(*state.budget());
+    settings.max_cost = budget.cost_usd();
     let folder = runs::folder_of(state.setup())?;
     let harness = settings.harness(folder, &home).await?;
-    let resume = Resume::new(run).with_budget(args.limits.over(*state.budget()));
+    let resume = Resume::new(run).with_budget(budget);
     let resume = args.message.into_iter().fold(resume, Resume::with_message);
     let signals = Signals::listen()?;
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
@@ -52,12 +72,7 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
 fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {
     note(format_args!("Run {}, preset {}", handle.run(), settings.preset));
     for role in [Role::Planner, Role::Executor, Role::Auditor] {
-        if let Some(agent) = settings.agent_for(role) {
-            note(format_args!(
-                "  {role}: {}",
-                excerpt(&agent.to_string().replace('\n', " "), MAX_SPEC_BYTES)
-            ));
-        }
+        cast_of(settings, role).iter().for_each(|cast| note(format_args!("  {cast}")));
     }
     if settings.environment(folder).sandbox() == Sandbox::Unavailable {
         note(
@@ -66,18 +81,20 @@ fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {
     }
 }
 
+/// A role and its agents on one line, if it has any.
+pub(crate) fn cast_of(settings: &Settings, role: Role) -> Option<String> {
+    let name = |spec: &AgentSpec| excerpt(&spec.to_string(), MAX_SPEC_BYTES).replace('\n', " ");
+    let names: Vec<String> = settings.agents_for(role).iter().map(name).collect();
+    (!names.is_empty()).then(|| format!("{role}: {}", names.join(", then ")))
+}
+
 async fn follow(
     handle: RunHandle,
     mut signals: Signals,
     mut progress: Progress,
     json: bool,
 ) -> Result<u8> {
-    let (mut updates, control) = (handle.updates(), handle.control());
-    let showing = async {
-        while let Some(update) = updates.recv().await {
-            progress.show(&update);
-        }
-    };
+    let (showing, control) = (progress.follow(handle.updates()), handle.control());
     let stopping = async {
         signals.next().await;
         control.stop();

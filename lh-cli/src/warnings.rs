@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-use longhorizon::{AuditorSpec, PathSet, Role, Settings};
+use longhorizon::{PathSet, Role, Settings};
 
 use crate::terminal::note;
 
 pub(crate) fn about_unused_agents(settings: &Settings) {
     let named = [
         (Role::Planner, settings.planner.is_some()),
-        (Role::Auditor, matches!(settings.auditor, Some(AuditorSpec::Agent(_)))),
+        (Role::Auditor, settings.auditor.as_ref().is_some_and(|agents| !agents.is_empty())),
     ];
     for (role, _) in
         named.into_iter().filter(|(role, is_named)| *is_named && !settings.preset.has(*role))
@@ -26,9 +26,9 @@ pub(crate) fn about_unused_agents(settings: &Settings) {
 /// A misspelt `--protect` protects nothing, and nothing else would ever say so.
 pub(crate) fn about_idle_globs(globs: &[String], folder: &Path) {
     let root = folder.canonicalize().unwrap_or_default();
-    for glob in
-        globs.iter().filter(|glob| !glob.starts_with('!') && !Path::new(glob).starts_with(&root))
-    {
+    let is_own = |glob: &str| glob.strip_prefix('/') == Some(crate::config::FILE_NAME);
+    let is_plain = |glob: &&String| !glob.starts_with('!') && !Path::new(glob).starts_with(&root);
+    for glob in globs.iter().filter(is_plain).filter(|glob| !is_own(glob)) {
         if PathSet::new([glob]).is_ok_and(|paths| {
             !walk(&root).any(|(path, kind)| paths.contains(&path, kind.is_dir()))
         }) {

@@ -12,15 +12,19 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use lh_core::{Agent, Compactor, Episode, Model, Result, Tool};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::tools::{EditFile, ReadFile, Recall, Search, Shell, WriteFile};
 use toolbox::Toolbox;
 use turns::Turns;
 
-const DEFAULT_MAX_TURNS: u32 = 200;
+/// How many turns a model gets in one episode, unless set.
+pub const DEFAULT_MAX_TURNS: u32 = 200;
 
 /// How a model asks for a tool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ToolMode {
     /// By its API's own tool calls.

@@ -15,9 +15,11 @@
 //! ```
 
 mod executor;
+mod list;
 mod optional;
 mod planner;
 mod replies;
 
 pub use executor::AgentExecutor;
+pub use list::AgentList;
 pub use planner::AgentPlanner;

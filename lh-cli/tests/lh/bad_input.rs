@@ -6,7 +6,11 @@ use crate::project::*;
 fn bad_flags_are_refused_before_any_call() {
     let project = Project::new("");
     project.write("file", "");
-    let cases: [(&[&str], &str); 16] = [
+    let cases: [(&[&str], &str); 20] = [
+        (&["--planner", "none"], "no agent is set for the planner"),
+        (&["--effort", "extreme"], "use one of minimal, low"),
+        (&["--max-cost", "0"], "dollars above zero"),
+        (&["--max-cost", "5"], "price = { input"),
         (&["-C", "missing"], "create the folder"),
         (&["-C", "file"], "is a file"),
         (&["-C", ".."], "LH_HOME"),
@@ -27,7 +31,6 @@ fn bad_flags_are_refused_before_any_call() {
     for (args, cause) in cases {
         project.run(args).assert_refused(cause);
     }
-    project.lh(&["run", "goal"]).assert_refused("--agent");
     project.lh(&["resume"]).assert_refused("there is no run in");
     project.lh(&["resume", "abc"]).assert_refused("there is no run abc");
     assert_eq!(project.calls(""), [""; 0]);
@@ -45,7 +48,7 @@ fn a_goal_that_cannot_be_used_is_refused() {
         ("@missing", "cannot read missing"),
         ("@.", "cannot read ."),
         ("@latin1", "Save it as UTF-8"),
-        ("@long", "the limit is 524288"),
+        ("@long", "over the limit of 524288"),
         ("@/dev/zero", "over the limit"),
     ] {
         Ran::of(&mut project.run_command(goal, &[])).assert_refused(cause);

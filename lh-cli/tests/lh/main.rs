@@ -3,11 +3,14 @@
 
 mod bad_input;
 mod confinement;
+mod doctor;
+mod endurance;
 mod false_completion;
 mod gc;
 mod judges;
 mod kills;
 mod model_api;
+mod money;
 mod outside_contract;
 mod processes;
 mod project;
@@ -15,6 +18,7 @@ mod real_clis;
 mod resume;
 mod rollback;
 mod services;
+mod settings;
 mod stalls;
 mod storage;
 mod time_travel;

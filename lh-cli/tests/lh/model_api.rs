@@ -10,8 +10,9 @@ use crate::project::*;
 
 const KEY: &str = "sk-dummy-0123456789abcdef";
 
-/// Answers one request with each reply in turn, and gives its base URL.
-fn serve(replies: Vec<(u16, String)>) -> String {
+/// Answers one request with each reply in turn, and gives its base URL. A `retry-after` in a
+/// reply's JSON is also sent as a header.
+pub(crate) fn serve(replies: Vec<(u16, String)>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -27,8 +28,11 @@ fn serve(replies: Vec<(u16, String)>) -> String {
                 .fold(0, u64::max);
             std::io::copy(&mut stream.by_ref().take(length), &mut std::io::sink()).unwrap();
             let kind = if status == 200 { "text/event-stream" } else { "application/json" };
+            let asked = serde_json::from_str::<Value>(&body).unwrap_or_default();
+            let delay = asked.get("retry-after").map(|it| format!("retry-after: {it}\r\n"));
+            let delay = delay.unwrap_or_default();
             let head = format!(
-                "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nconnection: close\r\ncontent-length: {}",
+                "HTTP/1.1 {status} X\r\n{delay}content-type: {kind}\r\nconnection: close\r\ncontent-length: {}",
                 body.len()
             );
             write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
@@ -37,13 +41,13 @@ fn serve(replies: Vec<(u16, String)>) -> String {
     url
 }
 
-fn turn(delta: Value) -> (u16, String) {
+pub(crate) fn turn(delta: Value) -> (u16, String) {
     let usage = json!({ "prompt_tokens": 100, "completion_tokens": 10 });
     let chunk = json!({ "choices": [{ "delta": delta, "finish_reason": "stop" }], "usage": usage });
     (200, format!("data: {chunk}\n\ndata: [DONE]\n\n"))
 }
 
-fn shell(command: &str) -> (u16, String) {
+pub(crate) fn shell(command: &str) -> (u16, String) {
     let function =
         json!({ "name": "shell", "arguments": json!({ "command": command }).to_string() });
     turn(json!({ "tool_calls": [{ "index": 0, "id": "call_1", "function": function }] }))

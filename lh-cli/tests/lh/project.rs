@@ -111,6 +111,13 @@ impl Project {
         command
     }
 
+    /// `lh` with a PATH that holds only the test's own `programs`, for when it may detect an agent.
+    pub(crate) fn detecting(&self, args: &[&str]) -> Command {
+        let mut command = self.command(args);
+        command.env("PATH", self.beside("programs"));
+        command
+    }
+
     pub(crate) fn lh(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.command(args))
     }

@@ -17,6 +17,7 @@ pub struct Report {
     elapsed: Duration,
     usage: Usage,
     usage_by_role: BTreeMap<Role, Usage>,
+    usage_by_round: BTreeMap<u32, Usage>,
 }
 
 impl Report {
@@ -33,6 +34,7 @@ impl Report {
             elapsed: state.elapsed(),
             usage: state.usage(),
             usage_by_role: state.usage_by_role().collect(),
+            usage_by_round: state.usage_by_round().collect(),
         }
     }
 
@@ -79,15 +81,15 @@ impl Report {
     pub fn usage_of(&self, role: Role) -> Usage {
         self.usage_by_role.get(&role).copied().unwrap_or_default()
     }
+
+    /// What was used to plan, do and judge one round. Round 0 is the contract.
+    pub fn usage_in_round(&self, round: u32) -> Usage {
+        self.usage_by_round.get(&round).copied().unwrap_or_default()
+    }
 }
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let by_role: BTreeMap<String, Value> = self
-            .usage_by_role
-            .iter()
-            .map(|(role, usage)| (role.to_string(), describe(usage)))
-            .collect();
         let report = json!({
             "run": self.run,
             "status": self.status,
@@ -95,20 +97,14 @@ impl Serialize for Report {
             "reply": self.reply,
             "rounds": self.rounds,
             "elapsed_seconds": self.elapsed.as_secs_f64(),
-            "usage": describe(&self.usage),
-            "usage_by_role": by_role,
+            "usage": self.usage.to_json(),
+            "usage_by_role": keyed(&self.usage_by_role),
+            "usage_by_round": keyed(&self.usage_by_round),
         });
         report.serialize(serializer)
     }
 }
 
-fn describe(usage: &Usage) -> Value {
-    json!({
-        "calls": usage.calls(),
-        "input_tokens": usage.input_tokens(),
-        "cached_tokens": usage.input_tokens().map(|_| usage.cached_tokens()),
-        "output_tokens": usage.output_tokens(),
-        "estimated_tokens": usage.estimated_tokens(),
-        "cost_usd": usage.cost_usd(),
-    })
+fn keyed(usages: &BTreeMap<impl ToString, Usage>) -> Value {
+    usages.iter().map(|(key, usage)| (key.to_string(), usage.to_json())).collect()
 }

@@ -47,8 +47,8 @@ impl State {
             Event::Resumed { budget, checks } => self.resumed(**budget, checks),
             Event::Message { text } => self.heard(text),
             Event::Started { task, .. } => self.started(*task, position),
-            Event::Spent { role, usage, pending, .. } => {
-                self.calls.spend(*role, **usage, **pending)
+            Event::Spent { role, round, usage, pending } => {
+                self.calls.spend(*role, *round, **usage, **pending)
             }
             Event::Observed { by, observation } => self.observed(*by, observation),
             Event::Adopted { snapshot, changes } => self.adopted(snapshot, changes),

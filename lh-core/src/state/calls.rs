@@ -10,7 +10,8 @@ pub(super) struct Calls {
     in_flight: BTreeMap<u64, bool>,
     pub(super) total: Usage,
     pub(super) by_role: BTreeMap<Role, Usage>,
-    pending: Option<(Role, Usage)>,
+    pub(super) by_round: BTreeMap<u32, Usage>,
+    pending: Option<(Role, u32, Usage)>,
     pub(super) fault: Option<Fault>,
     backoffs: BTreeMap<Role, Backoff>,
     pub(super) broken: Option<Error>,
@@ -50,10 +51,11 @@ impl Calls {
         self.in_flight.values_mut().for_each(|outdated| *outdated = true);
     }
 
-    pub(super) fn spend(&mut self, role: Role, usage: Usage, pending: Usage) {
+    pub(super) fn spend(&mut self, role: Role, round: u32, usage: Usage, pending: Usage) {
         self.total += usage;
         *self.by_role.entry(role).or_default() += usage;
-        self.pending = Some((role, pending));
+        *self.by_round.entry(round).or_default() += usage;
+        self.pending = Some((role, round, pending));
     }
 
     pub(super) fn succeed(&mut self, role: Role) {
@@ -84,12 +86,13 @@ impl Calls {
 
     /// Begins afresh after a resume, and charges the calls that the last owner left open.
     pub(super) fn resume(&mut self) {
-        if let Some((role, pending)) = self.pending {
-            self.spend(role, pending, Usage::default());
+        if let Some((role, round, pending)) = self.pending {
+            self.spend(role, round, pending, Usage::default());
         }
         *self = Self {
             total: self.total,
             by_role: std::mem::take(&mut self.by_role),
+            by_round: std::mem::take(&mut self.by_round),
             ..Self::default()
         };
     }

@@ -173,6 +173,11 @@ impl State {
         self.calls.by_role.iter().map(|(role, usage)| (*role, *usage))
     }
 
+    /// What was used to plan, do and judge each round. Round 0 is the contract.
+    pub fn usage_by_round(&self) -> impl Iterator<Item = (u32, Usage)> {
+        self.calls.by_round.iter().map(|(round, usage)| (*round, *usage))
+    }
+
     /// The workspace as the run last accepted or left it.
     pub fn snapshot(&self) -> Option<&SnapshotId> {
         self.files.current.as_ref()

@@ -2,6 +2,7 @@ use std::fmt;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 const NANOS_PER_USD: f64 = 1e9;
 const BYTES_PER_TOKEN: u64 = 4;
@@ -98,6 +99,18 @@ impl Usage {
     /// The cost. `None` if any call's price is unknown.
     pub fn cost_usd(&self) -> Option<f64> {
         (self.unpriced_calls == 0).then(|| to_usd(self.nano_usd))
+    }
+
+    /// The object that reports show. What is unknown is `null`.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "calls": self.calls,
+            "input_tokens": self.input_tokens(),
+            "cached_tokens": self.input_tokens().map(|_| self.cached),
+            "output_tokens": self.output_tokens(),
+            "estimated_tokens": self.estimated,
+            "cost_usd": self.cost_usd(),
+        })
     }
 
     pub(crate) fn known_nano_usd(&self) -> u64 {

@@ -39,7 +39,8 @@ pub(super) struct Journal {
     /// What the first scan of this run, and of each run that it was forked from, left out.
     starts: Vec<(Omissions, HeldSets)>,
     left_out: Omissions,
-    paths: HashMap<OsString, Past>,
+    /// Asked about every path in every scan, so its hash is a quick one.
+    paths: foldhash::HashMap<OsString, Past>,
     holdings: Holdings,
 }
 

@@ -1,6 +1,5 @@
 //! Remembers hashes by file status, so that a scan reads only what changed.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -10,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use blake3::{Hash, OUT_LEN};
+use foldhash::{HashMap, HashMapExt};
 use rustix::fs::Stat;
 
 use super::SnapshotStore;

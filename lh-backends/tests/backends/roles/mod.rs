@@ -1,5 +1,7 @@
 //! The planner and the executor, over scripted agents.
 
+mod list;
+
 use lh_backends::roles::{AgentExecutor, AgentPlanner};
 use lh_core::testing::{Fixture, ScriptedAgent};
 use lh_core::{

@@ -1,0 +1,198 @@
+//! The flags that override settings.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum, value_parser};
+use longhorizon::react::ToolMode;
+use longhorizon::{AgentSpec, Effort, Preset, Result, Settings, parse_duration};
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// A settings file to use in place of the workspace's lh.toml
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// audit, retry or direct [default: audit]
+    #[arg(long, value_name = "NAME")]
+    preset: Option<Preset>,
+    /// A command that must exit 0 before the run is complete
+    #[arg(long, value_name = "CMD")]
+    check: Vec<String>,
+    /// Paths that no step may create, change or delete, in gitignore syntax
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
+    /// Ignored paths that snapshots should hold all the same
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    #[command(flatten)]
+    agents: Agents,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    confinement: Confinement,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Agents")]
+struct Agents {
+    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND or
+    /// command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
+    #[arg(long, value_name = "SPEC")]
+    agent: Vec<String>,
+    /// The planner's agent
+    #[arg(long, value_name = "SPEC")]
+    planner: Vec<String>,
+    /// The executor's agent. Repeat it, cheapest first, to escalate as rounds fail
+    #[arg(long, value_name = "SPEC")]
+    executor: Vec<String>,
+    /// The auditor's agent, or `none` to let the checks decide
+    #[arg(long, value_name = "SPEC|none")]
+    auditor: Vec<String>,
+    /// Failed rounds in a row before the executor's next agent is used; 0 is never [default: 2]
+    #[arg(long, value_name = "N")]
+    escalate_after: Option<u32>,
+    /// How hard models reason: minimal, low, medium, high or max
+    #[arg(long, value_name = "LEVEL")]
+    effort: Option<Effort>,
+    /// Where every role's model is served
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// A file of MCP servers, as the usual mcpServers JSON
+    #[arg(long, value_name = "FILE")]
+    mcp: Vec<PathBuf>,
+    /// How a model API uses tools [default: native]
+    #[arg(long, value_name = "MODE")]
+    tool_mode: Option<Mode>,
+    /// Model calls in one episode on a model API [default: 200]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_turns: Option<u32>,
+    /// End an agent that is silent for this long
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    idle_timeout: Option<Duration>,
+    /// The longest wait for a usage limit to reset, or `off` to pause at once [default: 12h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    limit_wait: Option<Duration>,
+    /// How long to keep retrying through one provider outage [default: 4h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    outage_wait: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    /// Native tool calls
+    Native,
+    /// Schema-constrained actions, for models that have no tool calls
+    Actions,
+}
+
+/// Totals for the whole run, across resumes.
+#[derive(Args)]
+#[command(next_help_heading = "Budget")]
+pub(crate) struct Limits {
+    /// Rounds in all [default: 50]
+    #[arg(long, value_name = "N")]
+    max_rounds: Option<u32>,
+    /// US dollars in all. Every agent's price must be known
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+    /// Uncached tokens in all [default: 5000000 on a model API]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// Running time in all, without pauses and limit waits [default: 8h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_time: Option<Duration>,
+    /// Time for one call to a planner, executor or auditor [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    step_timeout: Option<Duration>,
+    /// Time for one check [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    check_timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Confinement")]
+struct Confinement {
+    /// One more folder that every role may write to
+    #[arg(long, value_name = "DIR")]
+    writable: Vec<PathBuf>,
+    /// A folder of build output, which planners and auditors may write to as well
+    #[arg(long, value_name = "DIR")]
+    build_cache: Vec<PathBuf>,
+    /// Do not confine commands
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+impl Flags {
+    /// Checks and paths are added to those of the files. Any other flag replaces its key.
+    pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
+        settings.preset = self.preset.unwrap_or(settings.preset);
+        add(&mut settings.check, &self.check);
+        add(&mut settings.protect, &self.protect);
+        add(&mut settings.include, &self.include);
+        add(&mut settings.writable, &self.confinement.writable);
+        add(&mut settings.build_cache, &self.confinement.build_cache);
+        settings.no_sandbox |= self.confinement.no_sandbox;
+        self.limits.apply(settings);
+        self.agents.apply(settings)
+    }
+}
+
+impl Agents {
+    fn apply(&self, settings: &mut Settings) -> Result<()> {
+        let list = |specs: &[String]| (!specs.is_empty()).then(|| AgentSpec::list(specs)).transpose();
+        if let Some(agents) = list(&self.agent)? {
+            // The flag is for every role, so it beats a file's choice for one. `none` is no agent.
+            settings.auditor.take_if(|agents| !agents.is_empty());
+            (settings.agent, settings.planner, settings.executor) = (Some(agents), None, None);
+        }
+        set(&mut settings.planner, list(&self.planner)?);
+        set(&mut settings.executor, list(&self.executor)?);
+        set(&mut settings.auditor, list(&self.auditor)?);
+        let tool_mode = self.tool_mode.map(|mode| match mode {
+            Mode::Native => ToolMode::Native,
+            Mode::Actions => ToolMode::Actions,
+        });
+        for own in settings.agents.values_mut() {
+            set(&mut own.effort, self.effort);
+            set(&mut own.base_url, self.base_url.clone());
+            set(&mut own.tool_mode, tool_mode);
+        }
+        set(&mut settings.effort, self.effort);
+        set(&mut settings.base_url, self.base_url.clone());
+        set(&mut settings.tool_mode, tool_mode);
+        set(&mut settings.escalate_after, self.escalate_after);
+        set(&mut settings.max_turns, self.max_turns);
+        set(&mut settings.idle_timeout, self.idle_timeout);
+        set(&mut settings.limit_wait, self.limit_wait);
+        set(&mut settings.outage_wait, self.outage_wait);
+        add(&mut settings.mcp, &self.mcp);
+        Ok(())
+    }
+}
+
+impl Limits {
+    pub(crate) fn apply(&self, settings: &mut Settings) {
+        set(&mut settings.max_rounds, self.max_rounds);
+        set(&mut settings.max_cost, self.max_cost);
+        set(&mut settings.max_tokens, self.max_tokens);
+        set(&mut settings.max_time, self.max_time);
+        set(&mut settings.step_timeout, self.step_timeout);
+        set(&mut settings.check_timeout, self.check_timeout);
+    }
+}
+
+fn set<T>(setting: &mut Option<T>, flag: Option<T>) {
+    *setting = flag.or(setting.take());
+}
+
+fn add<T: Clone + PartialEq>(setting: &mut Vec<T>, flags: &[T]) {
+    // Order matters among globs, so a repeat moves to the end.
+    setting.retain(|known| !flags.contains(known));
+    setting.extend_from_slice(flags);
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let usd = text.trim().trim_start_matches('$').parse::<f64>().ok();
+    usd.filter(|usd| usd.is_finite() && *usd > 0.0).ok_or("write dollars above zero, such as 2.50")
+}

@@ -1,0 +1,14 @@
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+/// Finds a program on PATH.
+///
+/// Relative entries are passed over: they would find whatever a workspace holds under that name.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let path = std::env::var_os("PATH")?;
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(name)).find(is_program)
+}

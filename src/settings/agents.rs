@@ -1,0 +1,200 @@
+//! Makes the agent that a SPEC names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use crate::api::{ApiModel, ApiModelBuilder, Provider};
+use crate::cli::{AcpAgent, Cli, CliAgent, CommandAgent};
+use crate::mcp::McpServer;
+use crate::react::{ReactAgent, ToolMode};
+use crate::roles::AgentList;
+use crate::{Agent, AgentSpec, Effort, Error, Home, Model, Price, Result, Role, Usage};
+
+/// Settings for one agent, over those for all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AgentSettings {
+    /// The model that it is asked to use, if it is an ACP agent.
+    pub model: Option<String>,
+    /// How hard its model reasons.
+    pub effort: Option<Effort>,
+    /// Where its model is served.
+    pub base_url: Option<String>,
+    /// How it uses tools, if it is a model API.
+    pub tool_mode: Option<ToolMode>,
+    /// The tokens that its model's window holds, in place of the table's figure.
+    pub context_window: Option<u64>,
+    /// The cap on each of its model's replies, if it is a model API.
+    pub max_output_tokens: Option<u32>,
+    /// Its price, in place of the table's.
+    pub price: Option<PriceSettings>,
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PriceSettings {
+    /// Of input.
+    pub input: f64,
+    /// Of output, reasoning included.
+    pub output: f64,
+    /// Of input read from a cache. By default, as other input.
+    pub cache_read: Option<f64>,
+    /// Of input written to a cache. By default, as other input.
+    pub cache_write: Option<f64>,
+}
+
+impl PriceSettings {
+    fn price(self) -> Result<Price> {
+        let mut rates = [self.input, self.output].into_iter().chain(self.cache_read).chain(self.cache_write);
+        if rates.any(|rate| !rate.is_finite() || rate < 0.0) {
+            return Err(Error::invalid("a price must be a number from 0"));
+        }
+        Ok(Price::per_million(self.input, self.output)
+            .with_cache_read(self.cache_read.unwrap_or(self.input))
+            .with_cache_write(self.cache_write.unwrap_or(self.input)))
+    }
+}
+
+/// Applies a builder's method for each value of an option or a list.
+pub(super) trait Each: Sized {
+    fn each<T>(self, values: impl IntoIterator<Item = T>, set: impl FnMut(Self, T) -> Self) -> Self {
+        values.into_iter().fold(self, set)
+    }
+}
+
+impl<T> Each for T {}
+
+/// What the agents of one harness share.
+pub(super) struct Casting<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) home: &'a Home,
+    pub(super) servers: BTreeMap<String, McpServer>,
+}
+
+/// An agent, and whether its calls will have a known cost.
+type Priced = (Arc<dyn Agent>, bool);
+
+impl Casting<'_> {
+    pub(super) fn agent_for(&self, role: Role) -> Result<Option<Arc<dyn Agent>>> {
+        let named = |spec: &AgentSpec| Ok::<_, Error>((spec.to_string(), self.agent(spec)?));
+        let agents: Result<Vec<_>> = self.settings.agents_for(role).iter().map(named).collect();
+        let mut agents = agents?.into_iter();
+        Ok(agents.next().map(|(name, first)| -> Arc<dyn Agent> {
+            if agents.len() == 0 {
+                return first;
+            }
+            let list = AgentList::new(name, first)
+                .each(agents, |list, (name, agent)| list.then(name, agent))
+                .each(self.settings.escalate_after, AgentList::with_escalate_after);
+            Arc::new(list)
+        }))
+    }
+
+    fn agent(&self, spec: &AgentSpec) -> Result<Arc<dyn Agent>> {
+        let all = self.settings;
+        let own = all.agents.get(spec).cloned().unwrap_or_default();
+        let own = AgentSettings {
+            effort: own.effort.or(all.effort),
+            base_url: own.base_url.or_else(|| all.base_url.clone()),
+            tool_mode: own.tool_mode.or(all.tool_mode),
+            ..own
+        };
+        let price = own.price.map(PriceSettings::price).transpose();
+        let price = price.map_err(|error| error.context(spec))?;
+        let (agent, is_priced) = match spec {
+            AgentSpec::Api(provider, model) => self.api(*provider, model, own, price)?,
+            AgentSpec::Cli(cli, model) => self.cli(*cli, model.as_deref(), own, price)?,
+            AgentSpec::Acp(command) => self.acp(command, own, price),
+            AgentSpec::Command(script) => self.command(script, price),
+        };
+        if all.max_cost.is_some() && !is_priced {
+            return Err(Error::invalid(format!(
+                "--max-cost needs every agent's price, and that of {spec} is unknown. Name a model \
+                 that the price table has, or add to lh.toml, in dollars for a million tokens:\n\
+                 [agents.{}]\nprice = {{ input = 3, output = 15 }}",
+                toml::Value::from(spec.to_string())
+            )));
+        }
+        Ok(agent)
+    }
+
+    fn api(
+        &self,
+        provider: Provider,
+        model: &str,
+        own: AgentSettings,
+        price: Option<Price>,
+    ) -> Result<Priced> {
+        let model = ApiModel::builder(provider, model)
+            .each(own.base_url, ApiModelBuilder::base_url)
+            .each(own.effort, ApiModelBuilder::effort)
+            .each(own.context_window, ApiModelBuilder::context_window)
+            .each(own.max_output_tokens, ApiModelBuilder::max_output_tokens)
+            .each(self.settings.idle_timeout, ApiModelBuilder::idle_timeout)
+            .each(price, ApiModelBuilder::price)
+            .build()?;
+        // The table takes a moment to load, so it is read only if the answer matters.
+        let is_priced = self.settings.max_cost.is_some()
+            && model.priced(Usage::measured(1, 1)).cost_usd().is_some();
+        let agent = ReactAgent::new(model)
+            .with_standard_tools()
+            .each(own.tool_mode, ReactAgent::with_tool_mode)
+            .each(&self.settings.writable, ReactAgent::with_folder)
+            .each(self.settings.max_turns, ReactAgent::with_max_turns);
+        Ok((Arc::new(agent), is_priced))
+    }
+
+    fn cli(
+        &self,
+        cli: Cli,
+        model: Option<&str>,
+        own: AgentSettings,
+        price: Option<Price>,
+    ) -> Result<Priced> {
+        let program = crate::find_program(&cli.to_string()).ok_or_else(|| {
+            Error::invalid(format!("`{cli}` is not on PATH: install it with `{}`", cli.install_hint()))
+        })?;
+        let Settings { writable, build_cache, .. } = self.settings;
+        let agent = CliAgent::new(cli)
+            .with_program(program)
+            .with_history_folder(self.home.history_folder())
+            .each(model, CliAgent::with_model)
+            .each(own.effort, CliAgent::with_effort)
+            .each(own.base_url, CliAgent::with_base_url)
+            .each(price, CliAgent::with_price)
+            .each(self.settings.idle_timeout, CliAgent::with_idle_timeout)
+            .each(writable.iter().chain(build_cache), CliAgent::with_writable)
+            .each(self.servers.clone(), |agent, (name, server)| agent.with_mcp_server(name, server));
+        let agent = if self.settings.no_sandbox { agent.without_sandbox() } else { agent };
+        let is_priced = self.settings.max_cost.is_some() && agent.is_priced();
+        Ok((Arc::new(agent), is_priced))
+    }
+
+    fn acp(&self, command: &str, own: AgentSettings, price: Option<Price>) -> Priced {
+        let is_priced = price.is_some();
+        let agent = AcpAgent::new(command)
+            .with_history_folder(self.home.history_folder())
+            .each(own.model, AcpAgent::with_model)
+            .each(own.effort, AcpAgent::with_effort)
+            .each(price, AcpAgent::with_price)
+            .each(self.settings.idle_timeout, AcpAgent::with_idle_timeout)
+            .each(self.servers.clone(), |agent, (name, server)| agent.with_mcp_server(name, server));
+        (Arc::new(agent), is_priced)
+    }
+
+    fn command(&self, script: &str, price: Option<Price>) -> Priced {
+        let is_priced = price.is_some();
+        let agent = CommandAgent::new(script)
+            .with_history_folder(self.home.history_folder())
+            .each(price, CommandAgent::with_price)
+            .each(self.settings.idle_timeout, CommandAgent::with_idle_timeout);
+        (Arc::new(agent), is_priced)
+    }
+}

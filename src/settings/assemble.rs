@@ -1,0 +1,140 @@
+//! Checks settings, and makes their goal, environment and harness.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Settings;
+use super::agents::{Casting, Each};
+use crate::local::Local;
+use crate::mcp::McpServer;
+use crate::own_logs::exact_glob;
+use crate::{Error, Goal, Home, PresetHarness, Result, Role, SettingsFile, read_text};
+
+impl Settings {
+    /// A goal with these settings' checks, and their protected and included paths.
+    ///
+    /// It also protects the `mcp` files in `folder`, since a resume reads them again.
+    pub fn goal(&self, text: impl Into<String>, folder: impl AsRef<Path>) -> Goal {
+        let root = folder.as_ref().canonicalize().unwrap_or_default();
+        let inside = |file: &PathBuf| exact_glob(file.canonicalize().ok()?.strip_prefix(&root).ok()?);
+        Goal::new(text)
+            .each(&self.check, Goal::check)
+            .each(&self.protect, Goal::protect)
+            .each(self.mcp.iter().filter_map(inside), Goal::protect)
+            .each(&self.include, Goal::include)
+    }
+
+    /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.
+    pub fn environment(&self, workspace: impl AsRef<Path>) -> Local {
+        let workspace = workspace.as_ref();
+        let cargo_target = std::env::var_os("CARGO_TARGET_DIR").map(|path| workspace.join(path));
+        let caches = self.build_cache.iter().cloned();
+        let caches = caches.chain(cargo_target.filter(|path| is_apart(path, workspace)));
+        // Snapshots may hold a cache in the workspace, and then a judge's writes must be undone.
+        let (outside, inside): (Vec<_>, Vec<_>) = caches.partition(|it| is_apart(it, workspace));
+        let local = Local::new()
+            .each(self.writable.iter().chain(&inside), Local::with_writable)
+            .each(&outside, Local::with_build_cache);
+        if self.no_sandbox { local.without_sandbox() } else { local }
+    }
+
+    /// The harness for working in `folder`, with its state in `home`.
+    ///
+    /// # Errors
+    /// If a role has no agent, a program, key or price is missing, or a folder is missing or
+    /// unsafe. Nothing is spent.
+    pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
+        let settings = self.checked()?;
+        let casting = Casting { settings: &settings, home, servers: settings.servers()? };
+        let executor = casting.agent_for(Role::Executor)?;
+        let executor = executor.ok_or_else(|| missing_agent(Role::Executor))?;
+        let (planner, auditor) = (casting.agent_for(Role::Planner)?, casting.agent_for(Role::Auditor)?);
+        let builder = (settings.preset.cast(executor, planner, auditor))
+            .policy(settings.policy())
+            .budget(settings.budget())
+            .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
+        Ok(home.equip(builder, &folder, settings.environment(&folder)).await?.build())
+    }
+
+    /// The settings as they can be stored: free of secrets, and meaning the same from any folder.
+    fn checked(&self) -> Result<Self> {
+        if let Some(role) = self.unfilled_role() {
+            return Err(missing_agent(role));
+        }
+        let own_urls = self.agents.values().flat_map(|agent| &agent.base_url);
+        if self.base_url.iter().chain(own_urls).any(|url| holds_credentials(url)) {
+            return Err(Error::invalid(
+                "the base URL holds a password or key, and settings are stored with the run: put it in the provider's key variable",
+            ));
+        }
+        for (name, server) in &self.mcp_servers {
+            if let Some(secret) = server.literal_secret() {
+                return Err(Error::invalid(format!(
+                    "{secret} of the MCP server `{name}` looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\", or move the server to an --mcp file"
+                )));
+            }
+        }
+        if self.max_cost.is_some_and(|usd| !(usd.is_finite() && usd > 0.0)) {
+            return Err(Error::invalid("the cost budget must be above zero"));
+        }
+        let resolve = |folder: &PathBuf| {
+            let unusable = |error| {
+                Error::invalid(format!(
+                    "the writable folder {} cannot be used: {error}. Create it first",
+                    folder.display()
+                ))
+            };
+            folder.canonicalize().map_err(unusable)
+        };
+        let absolute = |paths: &[PathBuf]| paths.iter().map(std::path::absolute).collect::<Result<_, _>>();
+        Ok(Self {
+            writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
+            build_cache: absolute(&self.build_cache)?,
+            mcp: absolute(&self.mcp)?,
+            idle_timeout: self.idle_timeout.filter(|timeout| !timeout.is_zero()),
+            ..self.clone()
+        })
+    }
+
+    fn servers(&self) -> Result<BTreeMap<String, McpServer>> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(rename = "mcpServers", alias = "servers")]
+            servers: BTreeMap<String, McpServer>,
+        }
+        let mut servers = BTreeMap::new();
+        for path in &self.mcp {
+            let file = serde_json::from_str::<File>(&read_text(path, SettingsFile::MAX_BYTES)?);
+            let file = file.map_err(|error| Error::invalid(format!("{}: {error}", path.display())));
+            servers.extend(file?.servers);
+        }
+        servers.extend(self.mcp_servers.clone());
+        servers.iter().try_for_each(|(name, server)| server.check(name))?;
+        Ok(servers)
+    }
+}
+
+/// Whether `folder`, which need not exist yet, is neither in the workspace nor above it.
+fn is_apart(folder: &Path, workspace: &Path) -> bool {
+    let nearest = folder.ancestors().find_map(|folder| folder.canonicalize().ok());
+    nearest.zip(workspace.canonicalize().ok()).is_some_and(|(nearest, workspace)| {
+        let is_above = folder.exists() && workspace.starts_with(&nearest);
+        !is_above && !nearest.starts_with(&workspace)
+    })
+}
+
+fn missing_agent(role: Role) -> Error {
+    Error::invalid(format!(
+        "no agent is set for the {role}: pass --agent SPEC, such as claude, openai:MODEL or command:COMMAND"
+    ))
+}
+
+fn holds_credentials(url: &str) -> bool {
+    let (address, query) = url.split_once('?').unwrap_or((url, ""));
+    let authority = address.rsplit("://").next().and_then(|rest| rest.split('/').next());
+    let query = query.to_lowercase();
+    authority.is_some_and(|authority| authority.contains('@'))
+        || ["key=", "token=", "secret="].iter().any(|name| query.contains(name))
+}

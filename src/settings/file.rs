@@ -1,0 +1,136 @@
+//! Reads `lh.toml`.
+
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::Settings;
+use crate::toml_text::{self, Problem};
+use crate::{AgentSpec, Error, Result, read_text};
+
+/// Keys that can start no program, reach no address and loosen no confinement. Any other needs trust.
+const HARMLESS: &[&str] = &[
+    "preset",
+    "escalate_after",
+    "effort",
+    "tool_mode",
+    "max_turns",
+    "idle_timeout",
+    "protect",
+    "include",
+    "max_rounds",
+    "max_time",
+    "max_tokens",
+    "max_cost",
+    "step_timeout",
+    "check_timeout",
+    "limit_wait",
+    "outage_wait",
+];
+const AGENT_KEYS: [&str; 4] = ["agent", "planner", "executor", "auditor"];
+const PATH_KEYS: [&str; 3] = ["writable", "build_cache", "mcp"];
+
+/// A settings file that has been read and checked.
+///
+/// ```no_run
+/// use longhorizon::SettingsFile;
+///
+/// let files = [SettingsFile::read("team.toml")?, SettingsFile::read("lh.toml")?];
+/// let settings = SettingsFile::merge(files)?;
+/// # Ok::<(), longhorizon::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct SettingsFile {
+    path: PathBuf,
+    table: Table,
+}
+
+impl SettingsFile {
+    /// The most that a file may hold.
+    pub const MAX_BYTES: usize = 1 << 20;
+
+    /// Reads a file. Its paths are taken from its own folder, or after `~/` from the user's.
+    ///
+    /// # Errors
+    /// Naming the line and, for a misspelt key, the nearest name.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = read_text(path, Self::MAX_BYTES)?;
+        let located = |problem: Problem| problem.in_file(path);
+        toml_text::parse::<Settings>(&text).map_err(located)?;
+        let mut table: Table = toml_text::parse(&text).map_err(located)?;
+        let folder = std::path::absolute(path)?.with_file_name("");
+        for (_, paths) in table.iter_mut().filter(|(key, _)| PATH_KEYS.contains(&key.as_str())) {
+            for path in paths.as_array_mut().into_iter().flatten() {
+                *path = anchored(path.as_str().unwrap_or_default(), &folder).into();
+            }
+        }
+        Ok(Self { path: path.to_owned(), table })
+    }
+
+    /// The settings of several files. A later one wins, key by key.
+    pub fn merge(files: impl IntoIterator<Item = Self>) -> Result<Settings> {
+        let mut merged = Table::new();
+        files.into_iter().for_each(|file| overlay(&mut merged, file.table));
+        merged.try_into().map_err(|error: toml::de::Error| Error::invalid(error.message()))
+    }
+
+    /// Where it was read from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its keys that name programs or addresses, or loosen confinement. Use them only from a file
+    /// that the user trusts.
+    pub fn keys_needing_trust(&self) -> Vec<&str> {
+        let risky = self.table.iter().filter(|(key, value)| needs_trust(key, value));
+        risky.map(|(key, _)| key.as_str()).collect()
+    }
+
+    /// The file less its [`keys_needing_trust`](Self::keys_needing_trust).
+    #[must_use]
+    pub fn untrusted(mut self) -> Self {
+        self.table.retain(|key, value| !needs_trust(key, value));
+        self
+    }
+}
+
+fn needs_trust(key: &str, value: &Value) -> bool {
+    let is_program = |spec: &Value| {
+        let spec = spec.as_str().and_then(|spec| spec.parse().ok());
+        matches!(spec, Some(AgentSpec::Command(_) | AgentSpec::Acp(_)))
+    };
+    match value {
+        Value::Array(specs) if AGENT_KEYS.contains(&key) => specs.iter().any(is_program),
+        spec if AGENT_KEYS.contains(&key) => is_program(spec),
+        Value::Table(agents) if key == "agents" => {
+            agents.values().any(|agent| agent.get("base_url").is_some())
+        }
+        _ => !HARMLESS.contains(&key),
+    }
+}
+
+fn anchored(path: &str, folder: &Path) -> String {
+    let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| folder.join(path)).to_string_lossy().into_owned()
+}
+
+/// Tables merge, except that an MCP server is replaced whole: its keys belong together.
+fn overlay(base: &mut Table, top: Table) {
+    for (key, value) in top {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(servers)), Value::Table(more)) if key == "mcp_servers" => {
+                servers.extend(more);
+            }
+            (Some(Value::Table(inner)), Value::Table(more)) => overlay(inner, more),
+            (_, value) => _ = base.insert(key, value),
+        }
+    }
+}
+
+/// Leaves out the values, which may hold a key.
+impl std::fmt::Debug for SettingsFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SettingsFile").field("path", &self.path).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,188 @@
+//! A harness described in plain values: the keys of `lh.toml`, which are also `lh`'s flags.
+
+mod agents;
+mod assemble;
+mod file;
+mod forms;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use agents::{AgentSettings, PriceSettings};
+pub use file::SettingsFile;
+pub use forms::parse_duration;
+
+use crate::mcp::McpServer;
+use crate::react::ToolMode;
+use crate::{AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result, Role, Setup};
+
+/// Describes a harness in plain values. They are fixed when a run starts, and stored with it.
+///
+/// Start from [`Settings::new`], the default or a [`SettingsFile`], and set the fields that differ.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Which roles there are, and what is verified.
+    pub preset: Preset,
+
+    /// The agents for each role that names none of its own: the first, and those to fall back on.
+    #[serde(with = "forms::agents")]
+    #[schemars(with = "Option<forms::Names>")]
+    pub agent: Option<Vec<AgentSpec>>,
+    /// The planner's agents.
+    #[serde(with = "forms::agents")]
+    #[schemars(with = "Option<forms::Names>")]
+    pub planner: Option<Vec<AgentSpec>>,
+    /// The executor's agents, cheapest first.
+    #[serde(with = "forms::agents")]
+    #[schemars(with = "Option<forms::Names>")]
+    pub executor: Option<Vec<AgentSpec>>,
+    /// The auditor's agents. With an empty list, or `none`, the checks alone decide.
+    #[serde(with = "forms::agents")]
+    #[schemars(with = "Option<forms::Names>")]
+    pub auditor: Option<Vec<AgentSpec>>,
+    /// How many failed or idle rounds in a row move the executor to its next agent. 0 never does.
+    pub escalate_after: Option<u32>,
+
+    /// How hard every role's model reasons.
+    pub effort: Option<Effort>,
+    /// Where every role's model is served.
+    pub base_url: Option<String>,
+    /// How a model API uses tools.
+    pub tool_mode: Option<ToolMode>,
+    /// The most model calls in one episode on a model API.
+    pub max_turns: Option<u32>,
+    /// How long an agent may be silent before it is ended.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub idle_timeout: Option<Duration>,
+    /// Settings for single agents, by SPEC, over those above.
+    pub agents: BTreeMap<AgentSpec, AgentSettings>,
+
+    /// Files of the usual `mcpServers` JSON. They may hold keys, so only their paths are stored.
+    pub mcp: Vec<PathBuf>,
+    /// Further MCP servers, by name.
+    pub mcp_servers: BTreeMap<String, McpServer>,
+
+    /// Commands that must exit 0 before a run is complete.
+    #[serde(deserialize_with = "forms::one_or_more")]
+    #[schemars(with = "forms::Names")]
+    pub check: Vec<String>,
+    /// Paths that no step may create, change or delete, in gitignore syntax.
+    #[serde(deserialize_with = "forms::one_or_more")]
+    #[schemars(with = "forms::Names")]
+    pub protect: Vec<String>,
+    /// Ignored paths that snapshots hold all the same.
+    #[serde(deserialize_with = "forms::one_or_more")]
+    #[schemars(with = "forms::Names")]
+    pub include: Vec<String>,
+
+    /// Further folders that every role may write to.
+    pub writable: Vec<PathBuf>,
+    /// Folders of build output, which judges may write to as well. They need not exist yet.
+    pub build_cache: Vec<PathBuf>,
+    /// Runs commands without confinement.
+    pub no_sandbox: bool,
+
+    /// Rounds in all.
+    pub max_rounds: Option<u32>,
+    /// Running time in all, without pauses and waits for a usage limit.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub max_time: Option<Duration>,
+    /// Uncached tokens in all. By default they are limited only where a role calls a model API.
+    pub max_tokens: Option<u64>,
+    /// US dollars in all. Every agent's price must be known.
+    pub max_cost: Option<f64>,
+    /// Time for one call to a planner, executor or auditor.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub step_timeout: Option<Duration>,
+    /// Time for one check.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub check_timeout: Option<Duration>,
+    /// The longest wait for a usage limit to reset. With `off`, the run pauses at once.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub limit_wait: Option<Duration>,
+    /// How long to keep retrying through one provider outage.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub outage_wait: Option<Duration>,
+}
+
+impl Settings {
+    /// The default settings, with one agent in every role.
+    pub fn new(agent: AgentSpec) -> Self {
+        Self { agent: Some(vec![agent]), ..Self::default() }
+    }
+
+    /// The settings that a run was started with.
+    ///
+    /// # Errors
+    /// If its host assembled the harness itself.
+    pub fn of_run(setup: &Setup) -> Result<Self> {
+        let stored = setup.settings().get("longhorizon").ok_or_else(|| {
+            Error::invalid(format!(
+                "run {} was started by another program, which must resume it",
+                setup.run()
+            ))
+        })?;
+        Self::deserialize(stored).map_err(|error| {
+            Error::new(
+                ErrorKind::Corrupt,
+                format!("the settings of run {} cannot be read: {error}", setup.run()),
+            )
+        })
+    }
+
+    /// The agents that play a role. There are none if the preset lacks it, or nobody is named.
+    pub fn agents_for(&self, role: Role) -> &[AgentSpec] {
+        let own = match role {
+            _ if !self.preset.has(role) => return &[],
+            Role::Auditor => &self.auditor,
+            Role::Executor => &self.executor,
+            _ => &self.planner,
+        };
+        own.as_deref().or(self.agent.as_deref()).unwrap_or_default()
+    }
+
+    /// The first role that needs an agent and has none.
+    pub fn unfilled_role(&self) -> Option<Role> {
+        ROLES.into_iter().find(|role| {
+            let is_declined = *role == Role::Auditor && self.auditor.is_some();
+            self.preset.has(*role) && !is_declined && self.agents_for(*role).is_empty()
+        })
+    }
+
+    /// What a run may spend.
+    pub fn budget(&self) -> Budget {
+        let mut agents = ROLES.into_iter().flat_map(|role| self.agents_for(role));
+        let calls_api = agents.any(|agent| matches!(agent, AgentSpec::Api(..)));
+        let default = Budget::default();
+        self.limits_over(if calls_api { default } else { default.with_tokens(None) })
+    }
+
+    /// `budget`, with the limits that these settings name in place of its own.
+    pub fn limits_over(&self, budget: Budget) -> Budget {
+        (self.max_cost.into_iter().fold(budget, Budget::with_cost_usd))
+            .with_rounds(self.max_rounds.unwrap_or(budget.rounds()))
+            .with_tokens(self.max_tokens.or(budget.tokens()))
+            .with_time(self.max_time.unwrap_or(budget.time()))
+            .with_step_timeout(self.step_timeout.unwrap_or(budget.step_timeout()))
+            .with_check_timeout(self.check_timeout.unwrap_or(budget.check_timeout()))
+    }
+
+    fn policy(&self) -> Policy {
+        let policy = self.limit_wait.into_iter().fold(self.preset.policy(), Policy::with_limit_wait);
+        self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)
+    }
+}
+
+const ROLES: [Role; 3] = [Role::Planner, Role::Executor, Role::Auditor];
