@@ -27,7 +27,12 @@ pub fn read_text(path: impl AsRef<Path>, max_bytes: usize) -> Result<String> {
     let text = encoding
         .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
         .filter(|text| !text.contains('\0'))
-        .ok_or_else(|| refuse("its encoding is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8".to_owned()))?;
+        .ok_or_else(|| {
+            refuse(
+                "its encoding is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8"
+                    .to_owned(),
+            )
+        })?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if text.len() > max_bytes { Err(too_long()) } else { Ok(text) }
 }

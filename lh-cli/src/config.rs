@@ -22,7 +22,8 @@ impl Config {
     /// Reads the user's file, and then `named` or else the project's.
     pub(crate) fn load(folder: &Path, named: Option<&Path>, home: &Home) -> Result<Self> {
         let exists = |path: &PathBuf| path.symlink_metadata().is_ok();
-        let mut files = Vec::from_iter(user_file().filter(exists).map(SettingsFile::read).transpose()?);
+        let mut files =
+            Vec::from_iter(user_file().filter(exists).map(SettingsFile::read).transpose()?);
         let (is_trusted, mut withheld) = (is_trusted(folder, home), None);
         let project = Some(folder.join(FILE_NAME)).filter(exists);
         if let Some(path) = named {
@@ -33,7 +34,10 @@ impl Config {
             if is_trusted || keys.is_empty() {
                 files.push(file);
             } else {
-                withheld = Some(format!("{} sets {keys}, which can run programs or reach addresses", path.display()));
+                withheld = Some(format!(
+                    "{} sets {keys}, which can run programs or reach addresses",
+                    path.display()
+                ));
                 files.push(file.untrusted());
             }
         }
@@ -52,7 +56,10 @@ impl Config {
     }
 
     /// The files' settings, with `flags` applied over them.
-    pub(crate) fn settings(&self, flags: impl FnOnce(&mut Settings) -> Result<()>) -> Result<Settings> {
+    pub(crate) fn settings(
+        &self,
+        flags: impl FnOnce(&mut Settings) -> Result<()>,
+    ) -> Result<Settings> {
         let mut settings = SettingsFile::merge(self.files.iter().cloned())?;
         flags(&mut settings)?;
         if self.guards_project_file {
@@ -77,7 +84,8 @@ pub(crate) const HOW_TO_TRUST: &str = "Read the file, then run `lh init` or pass
 
 /// `longhorizon/lh.toml` in `$XDG_CONFIG_HOME` or `~/.config`.
 pub(crate) fn user_file() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let named =
+        std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     let folder = named.or_else(|| Some(std::env::home_dir()?.join(".config")))?;
     Some(folder.join("longhorizon").join(FILE_NAME))
 }

@@ -86,9 +86,10 @@ fn apis() -> impl Iterator<Item = Backend> {
         let state = match (names.iter().find(is_set), ApiModel::builder(*provider, model).build()) {
             (None, _) => Readiness::Absent(format!("no key. Set {}", names.join(" or "))),
             (Some(_), Err(error)) => Readiness::Broken(error.to_string()),
-            (Some(name), Ok(_)) => {
-                Readiness::Usable(AgentSpec::Api(*provider, model.to_owned()), format!("{name} is set"))
-            }
+            (Some(name), Ok(_)) => Readiness::Usable(
+                AgentSpec::Api(*provider, model.to_owned()),
+                format!("{name} is set"),
+            ),
         };
         Some(Backend { name: provider.to_string(), state })
     })

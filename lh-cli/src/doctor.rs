@@ -49,7 +49,9 @@ pub(crate) async fn doctor(args: DoctorArgs) -> Result<u8> {
     findings.push(confinement(&args.folder));
     findings.push(match home.store().await {
         Ok(_) => finding("state", Health::Ok, home.root().display().to_string()),
-        Err(error) => finding("state", Health::Fault, format!("{error}. Set LH_HOME to a folder of yours")),
+        Err(error) => {
+            finding("state", Health::Fault, format!("{error}. Set LH_HOME to a folder of yours"))
+        }
     });
     if let Err(error) = check_settings(&args, &home, &backends, &mut findings).await {
         findings.push(finding("settings", Health::Fault, error.to_string()));
@@ -57,7 +59,8 @@ pub(crate) async fn doctor(args: DoctorArgs) -> Result<u8> {
     let is_ready = findings.iter().all(|finding| finding.status != Health::Fault);
     terminal::result(&if args.json {
         let version = env!("CARGO_PKG_VERSION");
-        serde_json::json!({ "version": version, "ready": is_ready, "findings": findings }).to_string()
+        serde_json::json!({ "version": version, "ready": is_ready, "findings": findings })
+            .to_string()
     } else {
         as_text(&findings)
     })?;
@@ -76,8 +79,14 @@ fn confinement(folder: &Path) -> Finding {
     let local = Local::new();
     let (health, detail) = match local.sandbox() {
         Sandbox::Enforced if local.confines(folder) => (Health::Ok, "Landlock confines every role"),
-        Sandbox::Enforced => (Health::Warning, "Landlock cannot fully confine judges here, so their edits are undone afterwards. That needs Linux 6.2"),
-        _ => (Health::Warning, "there is no Landlock, so only snapshots and an agent CLI's own sandbox guard your files. Use Linux 6.2 or later with Landlock enabled, or a container"),
+        Sandbox::Enforced => (
+            Health::Warning,
+            "Landlock cannot fully confine judges here, so their edits are undone afterwards. That needs Linux 6.2",
+        ),
+        _ => (
+            Health::Warning,
+            "there is no Landlock, so only snapshots and an agent CLI's own sandbox guard your files. Use Linux 6.2 or later with Landlock enabled, or a container",
+        ),
     };
     finding("confinement", health, detail.to_owned())
 }
@@ -94,7 +103,8 @@ async fn check_settings(
     }
     let mut settings = config.settings(|_| Ok(()))?;
     if let Some(what) = &config.withheld {
-        let health = if settings.unfilled_role().is_some() { Health::Fault } else { Health::Warning };
+        let health =
+            if settings.unfilled_role().is_some() { Health::Fault } else { Health::Warning };
         findings.push(finding("trust", health, format!("{what}. {HOW_TO_TRUST}")));
     }
     if settings.unfilled_role().is_some() && settings.agent.is_none() {

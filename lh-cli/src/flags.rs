@@ -140,7 +140,8 @@ impl Flags {
 
 impl Agents {
     fn apply(&self, settings: &mut Settings) -> Result<()> {
-        let list = |specs: &[String]| (!specs.is_empty()).then(|| AgentSpec::list(specs)).transpose();
+        let list =
+            |specs: &[String]| (!specs.is_empty()).then(|| AgentSpec::list(specs)).transpose();
         if let Some(agents) = list(&self.agent)? {
             // The flag is for every role, so it beats a file's choice for one. `none` is no agent.
             settings.auditor.take_if(|agents| !agents.is_empty());

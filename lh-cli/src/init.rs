@@ -37,9 +37,13 @@ pub(crate) async fn init(args: InitArgs) -> Result<u8> {
         let sets = if keys.is_empty() { keys } else { format!(" It sets {keys}.") };
         note(format_args!("{} exists, and is left as it is.{sets}", path.display()));
     } else {
-        let text = TEMPLATE.replace("{agent}\n", &agent_lines().await).replace("{check}\n", &check_line(&args.folder));
-        let written = std::fs::File::create_new(&path).and_then(|mut it| it.write_all(text.as_bytes()));
-        written.map_err(|error| Error::invalid(format!("cannot write {}: {error}", path.display())))?;
+        let text = TEMPLATE
+            .replace("{agent}\n", &agent_lines().await)
+            .replace("{check}\n", &check_line(&args.folder));
+        let written =
+            std::fs::File::create_new(&path).and_then(|mut it| it.write_all(text.as_bytes()));
+        written
+            .map_err(|error| Error::invalid(format!("cannot write {}: {error}", path.display())))?;
         note(format_args!("Wrote {}.", path.display()));
     }
     config::trust(&args.folder, &Home::locate()?)?;

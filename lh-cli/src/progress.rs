@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use longhorizon::local::DENIED_WRITE_PREFIX;
 use longhorizon::{
-    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update, Updates,
-    Usage, excerpt,
+    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update,
+    Updates, Usage, excerpt,
 };
 
 use crate::countdown::Countdown;

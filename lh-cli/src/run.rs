@@ -4,7 +4,8 @@ use std::path::Path;
 
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage, excerpt, read_text,
+    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage,
+    excerpt, read_text,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 

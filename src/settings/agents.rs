@@ -52,7 +52,8 @@ pub struct PriceSettings {
 
 impl PriceSettings {
     fn price(self) -> Result<Price> {
-        let mut rates = [self.input, self.output].into_iter().chain(self.cache_read).chain(self.cache_write);
+        let mut rates =
+            [self.input, self.output].into_iter().chain(self.cache_read).chain(self.cache_write);
         if rates.any(|rate| !rate.is_finite() || rate < 0.0) {
             return Err(Error::invalid("a price must be a number from 0"));
         }
@@ -64,7 +65,11 @@ impl PriceSettings {
 
 /// Applies a builder's method for each value of an option or a list.
 pub(super) trait Each: Sized {
-    fn each<T>(self, values: impl IntoIterator<Item = T>, set: impl FnMut(Self, T) -> Self) -> Self {
+    fn each<T>(
+        self,
+        values: impl IntoIterator<Item = T>,
+        set: impl FnMut(Self, T) -> Self,
+    ) -> Self {
         values.into_iter().fold(self, set)
     }
 }
@@ -159,7 +164,10 @@ impl Casting<'_> {
         price: Option<Price>,
     ) -> Result<Priced> {
         let program = crate::find_program(&cli.to_string()).ok_or_else(|| {
-            Error::invalid(format!("`{cli}` is not on PATH: install it with `{}`", cli.install_hint()))
+            Error::invalid(format!(
+                "`{cli}` is not on PATH: install it with `{}`",
+                cli.install_hint()
+            ))
         })?;
         let Settings { writable, build_cache, .. } = self.settings;
         let agent = CliAgent::new(cli)
@@ -171,7 +179,9 @@ impl Casting<'_> {
             .each(price, CliAgent::with_price)
             .each(self.settings.idle_timeout, CliAgent::with_idle_timeout)
             .each(writable.iter().chain(build_cache), CliAgent::with_writable)
-            .each(self.servers.clone(), |agent, (name, server)| agent.with_mcp_server(name, server));
+            .each(self.servers.clone(), |agent, (name, server)| {
+                agent.with_mcp_server(name, server)
+            });
         let agent = if self.settings.no_sandbox { agent.without_sandbox() } else { agent };
         let is_priced = self.settings.max_cost.is_some() && agent.is_priced();
         Ok((Arc::new(agent), is_priced))
@@ -185,7 +195,9 @@ impl Casting<'_> {
             .each(own.effort, AcpAgent::with_effort)
             .each(price, AcpAgent::with_price)
             .each(self.settings.idle_timeout, AcpAgent::with_idle_timeout)
-            .each(self.servers.clone(), |agent, (name, server)| agent.with_mcp_server(name, server));
+            .each(self.servers.clone(), |agent, (name, server)| {
+                agent.with_mcp_server(name, server)
+            });
         (Arc::new(agent), is_priced)
     }
 

@@ -18,7 +18,8 @@ impl Settings {
     /// It also protects the `mcp` files in `folder`, since a resume reads them again.
     pub fn goal(&self, text: impl Into<String>, folder: impl AsRef<Path>) -> Goal {
         let root = folder.as_ref().canonicalize().unwrap_or_default();
-        let inside = |file: &PathBuf| exact_glob(file.canonicalize().ok()?.strip_prefix(&root).ok()?);
+        let inside =
+            |file: &PathBuf| exact_glob(file.canonicalize().ok()?.strip_prefix(&root).ok()?);
         Goal::new(text)
             .each(&self.check, Goal::check)
             .each(&self.protect, Goal::protect)
@@ -50,7 +51,8 @@ impl Settings {
         let casting = Casting { settings: &settings, home, servers: settings.servers()? };
         let executor = casting.agent_for(Role::Executor)?;
         let executor = executor.ok_or_else(|| missing_agent(Role::Executor))?;
-        let (planner, auditor) = (casting.agent_for(Role::Planner)?, casting.agent_for(Role::Auditor)?);
+        let (planner, auditor) =
+            (casting.agent_for(Role::Planner)?, casting.agent_for(Role::Auditor)?);
         let builder = (settings.preset.cast(executor, planner, auditor))
             .policy(settings.policy())
             .budget(settings.budget())
@@ -88,7 +90,8 @@ impl Settings {
             };
             folder.canonicalize().map_err(unusable)
         };
-        let absolute = |paths: &[PathBuf]| paths.iter().map(std::path::absolute).collect::<Result<_, _>>();
+        let absolute =
+            |paths: &[PathBuf]| paths.iter().map(std::path::absolute).collect::<Result<_, _>>();
         Ok(Self {
             writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
             build_cache: absolute(&self.build_cache)?,

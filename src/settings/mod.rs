@@ -180,7 +180,8 @@ impl Settings {
     }
 
     fn policy(&self) -> Policy {
-        let policy = self.limit_wait.into_iter().fold(self.preset.policy(), Policy::with_limit_wait);
+        let policy =
+            self.limit_wait.into_iter().fold(self.preset.policy(), Policy::with_limit_wait);
         self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)
     }
 }

@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::driver::{self, Reader, quote};
 use super::history::{self, HistoryFiles};
+use crate::Price;
 use crate::local::capture::Capture;
 use crate::local::pump::Pipe;
 
@@ -48,12 +49,18 @@ pub struct CommandAgent {
     script: String,
     idle_timeout: Option<Duration>,
     history: HistoryFiles,
+    price: Option<Price>,
 }
 
 impl CommandAgent {
     /// An agent that runs `script`, with no idle limit.
     pub fn new(script: impl Into<String>) -> Self {
-        Self { script: script.into(), idle_timeout: None, history: HistoryFiles::default() }
+        Self {
+            script: script.into(),
+            idle_timeout: None,
+            history: HistoryFiles::default(),
+            price: None,
+        }
     }
 
     /// Ends a program that prints nothing for this long, with a
@@ -68,6 +75,17 @@ impl CommandAgent {
     #[must_use]
     pub fn with_history_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { history: HistoryFiles::under(folder.into()), ..self }
+    }
+
+    /// Sets the price of its tokens, which are estimated from the size of its prompt and output.
+    #[must_use]
+    pub fn with_price(self, price: Price) -> Self {
+        Self { price: Some(price), ..self }
+    }
+
+    fn estimate(&self, bytes: usize) -> Usage {
+        let usage = Usage::estimate(bytes);
+        self.price.as_ref().map_or(usage, |price| price.of_calls(usage))
     }
 
     /// The command, and the schema's file, which must outlive it.
@@ -143,10 +161,10 @@ impl Agent for CommandAgent {
     async fn run(&self, episode: &Episode<'_>) -> Result<String> {
         let (command, _schema) = self.prepare(episode).await.map_err(Error::with_no_effect)?;
         let sent = command.stdin().len();
-        let charge = episode.reserve(Usage::estimate(sent))?;
+        let charge = episode.reserve(self.estimate(sent))?;
         let output = driver::drive(episode, command, &mut PlainText(episode)).await;
         match &output {
-            Ok(output) => charge.settle(Usage::estimate(sent + output.stdout().len())),
+            Ok(output) => charge.settle(self.estimate(sent + output.stdout().len())),
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }

@@ -81,7 +81,8 @@ impl AgentList {
     fn earliest_return(&self) -> Option<Error> {
         let rests = self.members.iter().filter_map(|member| member.rest().clone());
         // A limit with no known reset is no reason to wait, unless nothing better is known.
-        let Rest { until, cause } = rests.min_by_key(|rest| (is_open_ended(&rest.cause), rest.until))?;
+        let Rest { until, cause } =
+            rests.min_by_key(|rest| (is_open_ended(&rest.cause), rest.until))?;
         if is_open_ended(&cause) {
             self.members.iter().for_each(|member| *member.rest() = None);
             return Some(cause);

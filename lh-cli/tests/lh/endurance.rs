@@ -77,7 +77,8 @@ fn a_limit_falls_back_on_the_next_listed_backend() {
 
 #[test]
 fn repeating_the_executor_flag_escalates() {
-    let agents = ["--executor", "command:echo $LH_ROUND >> cheap", "--executor", "command:touch made"];
+    let agents =
+        ["--executor", "command:echo $LH_ROUND >> cheap", "--executor", "command:touch made"];
     let project = Project::new("");
     Ran::of(&mut retrying(&project, &agents))
         .assert_ended("complete", 0)

@@ -14,6 +14,7 @@ mod money;
 mod outside_contract;
 mod processes;
 mod project;
+mod real_acp;
 mod real_clis;
 mod resume;
 mod rollback;

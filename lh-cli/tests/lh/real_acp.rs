@@ -84,7 +84,8 @@ fn opencode_plays_every_role_and_cannot_write_as_auditor() {
 fn opencode_uses_the_chosen_model_and_effort() {
     let (project, server) = (Project::new(""), Server::start(play));
     project.write("lh.toml", format!("[agents.{:?}]\nmodel = 'chosen'\neffort = 'max'", agent()));
-    run(&project, &server, &["--preset", "retry", "--check", "grep hi hello.txt"]).assert_ended("complete", 0);
+    run(&project, &server, &["--preset", "retry", "--check", "grep hi hello.txt"])
+        .assert_ended("complete", 0);
     for request in server.requests() {
         assert_eq!([&request.body["model"], &request.body["reasoning_effort"]], ["chosen", "high"]);
     }

@@ -1,6 +1,6 @@
 //! `lh` with the real agent CLIs that `scripts/test-real.sh clis` installs, and a scripted model.
 
-mod server;
+pub(crate) mod server;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -22,7 +22,10 @@ fn flags_beat_the_projects_file_which_beats_the_users() {
     project.write("lh.toml", "max_rounds = 2\nmax_tokens = 200000");
     project.run(&["--max-rounds", "3"]).assert_ended("complete", 0);
     let (budget, _) = in_force(&project);
-    assert_eq!((budget.rounds(), budget.tokens(), budget.time().as_secs()), (3, Some(200_000), 3600));
+    assert_eq!(
+        (budget.rounds(), budget.tokens(), budget.time().as_secs()),
+        (3, Some(200_000), 3600)
+    );
 }
 
 #[test]
@@ -42,7 +45,10 @@ fn a_fault_in_a_file_names_its_line_and_its_cure_before_any_call() {
     let project = Project::new("");
     let too_long = "#".repeat(2 << 20);
     for (text, cause) in [
-        (&b"\nmax_round = 3"[..], "line 2: there is no key `max_round`. Did you mean `max_rounds`?"),
+        (
+            &b"\nmax_round = 3"[..],
+            "line 2: there is no key `max_round`. Did you mean `max_rounds`?",
+        ),
         (b"max-time = '1h'", "Did you mean `max_time`?"),
         (b"preset = 'retyr'", "there is no value `retyr`. Did you mean `retry`?"),
         (b"[agents.claude]\nprise = 1", "line 2: there is no key `prise`. Did you mean `price`?"),
@@ -66,7 +72,8 @@ fn a_fault_in_a_file_names_its_line_and_its_cure_before_any_call() {
 fn a_cloned_folders_programs_and_addresses_are_not_used_until_it_is_trusted() {
     let project = Project::new("");
     project.write("lh.toml", "agent = 'command:/bin/echo > ran'\npreset = 'direct'");
-    let run = |args: &[&str]| Ran::of(&mut project.detecting(&[&["run", "Go", "--json"], args].concat()));
+    let run =
+        |args: &[&str]| Ran::of(&mut project.detecting(&[&["run", "Go", "--json"], args].concat()));
     fs::create_dir(project.beside("programs")).unwrap();
     std::os::unix::fs::symlink("/bin/sh", project.beside("programs/sh")).unwrap();
     run(&[]).assert_refused("sets agent, which can run programs");
@@ -128,16 +135,26 @@ fn the_defaults_in_the_generated_file_the_help_and_the_manual_are_the_codes() {
     project.run(&[]).assert_ended("complete", 0);
     assert_eq!(in_force(&project), (Settings::default().budget(), Policy::default()));
 
-    let help = project.lh(&["run", "--help"]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let help =
+        project.lh(&["run", "--help"]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     let manual = include_str!("../../../docs/settings.md");
     for line in defaults.lines() {
         let (key, value) = line.trim_start_matches("# ").split_once(" = ").unwrap();
         let value = value.trim_matches('"');
         let (_, entry) = help.split_once(&format!("--{} <", key.replace('_', "-"))).unwrap();
-        assert!(entry.split("[default: ").nth(1).unwrap().starts_with(&format!("{value}]")), "{key}");
+        assert!(
+            entry.split("[default: ").nth(1).unwrap().starts_with(&format!("{value}]")),
+            "{key}"
+        );
         let row = manual.lines().find(|row| row.starts_with(&format!("| `{key}`"))).unwrap();
         assert!(row.ends_with(&format!("| `{value}` |")), "{row}");
     }
-    let named = [longhorizon::roles::AgentList::DEFAULT_ESCALATE_AFTER, longhorizon::react::DEFAULT_MAX_TURNS];
-    assert_contains(defaults, &format!("escalate_after = {}\n# max_turns = {}", named[0], named[1]));
+    let named = [
+        longhorizon::roles::AgentList::DEFAULT_ESCALATE_AFTER,
+        longhorizon::react::DEFAULT_MAX_TURNS,
+    ];
+    assert_contains(
+        defaults,
+        &format!("escalate_after = {}\n# max_turns = {}", named[0], named[1]),
+    );
 }

@@ -22,8 +22,13 @@ struct Taste(AtomicU32);
 impl Verifier for Taste {
     async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
         self.0.fetch_add(u32::from(cx.scope() == Scope::Step), Ordering::Relaxed);
-        let is_good = cx.scope() == Scope::Goal || cx.claim().is_some_and(|it| **it.text() == *"good");
-        Ok(if is_good { Verdict::pass("good") } else { Verdict::fail(format!("bad {}", cx.round())) })
+        let is_good =
+            cx.scope() == Scope::Goal || cx.claim().is_some_and(|it| **it.text() == *"good");
+        Ok(if is_good {
+            Verdict::pass("good")
+        } else {
+            Verdict::fail(format!("bad {}", cx.round()))
+        })
     }
 
     fn applies(&self, _: Scope) -> bool {
@@ -36,8 +41,12 @@ async fn run(executor: impl Agent + 'static, goods: usize) -> (Report, Duration,
     let planner = ScriptedAgent::new(move |episode| {
         Ok(match episode.role() {
             Role::Contract => r#"{"requirements":[]}"#.to_owned(),
-            _ if episode.prompt().matches(", pass").count() >= goods => r#"{"action":"done"}"#.into(),
-            _ => format!(r#"{{"action":"work","steps":[{{"instruction":"{}"}}]}}"#, episode.round()),
+            _ if episode.prompt().matches(", pass").count() >= goods => {
+                r#"{"action":"done"}"#.into()
+            }
+            _ => {
+                format!(r#"{{"action":"work","steps":[{{"instruction":"{}"}}]}}"#, episode.round())
+            }
         })
     });
     let (taste, began) = (std::sync::Arc::new(Taste::default()), Instant::now());

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 /// One request to the model.
 #[derive(Clone)]
-pub(super) struct Request {
-    pub(super) path: String,
-    pub(super) headers: String,
-    pub(super) body: Value,
+pub(crate) struct Request {
+    pub(crate) path: String,
+    pub(crate) headers: String,
+    pub(crate) body: Value,
 }
 
-pub(super) enum Reply {
+pub(crate) enum Reply {
     Say(String),
     /// A tool's name, after its namespace and a dot if it has one, and its arguments.
     Call(&'static str, Value),
@@ -22,18 +22,18 @@ pub(super) enum Reply {
     Refuse(u16, &'static str, &'static str, u32),
 }
 
-pub(super) struct Server {
-    pub(super) url: String,
+pub(crate) struct Server {
+    pub(crate) url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Request {
-    pub(super) fn holds(&self, text: &str) -> bool {
+    pub(crate) fn holds(&self, text: &str) -> bool {
         self.body.to_string().contains(text)
     }
 
     /// What the tools have answered so far.
-    pub(super) fn tool_results(&self) -> Vec<String> {
+    pub(crate) fn tool_results(&self) -> Vec<String> {
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
         let messages = [list(&self.body["messages"]), list(&self.body["input"])].concat();
         let blocks = messages.iter().flat_map(|message| list(&message["content"]));
@@ -48,7 +48,7 @@ impl Request {
 
 impl Server {
     /// `script` is given each request, and those before it.
-    pub(super) fn start(
+    pub(crate) fn start(
         script: impl Fn(&Request, &[Request]) -> Reply + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -73,7 +73,7 @@ impl Server {
         Self { url, requests }
     }
 
-    pub(super) fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 }
