@@ -24,7 +24,7 @@ pub(crate) enum Readiness {
     Broken(String),
 }
 
-/// Every agent CLI, and then every hosted model API, in the order of preference.
+/// Every agent CLI, and then every model API, in the order of preference.
 pub(crate) async fn all() -> Vec<Backend> {
     let mut backends = Vec::new();
     for cli in Cli::ALL {
@@ -80,8 +80,14 @@ async fn probe_cli(cli: Cli) -> Backend {
 }
 
 fn apis() -> impl Iterator<Item = Backend> {
-    Provider::ALL.iter().filter_map(|provider| {
-        let (model, names) = (provider.default_model()?, provider.key_variables());
+    Provider::ALL.iter().map(|provider| {
+        let names = provider.key_variables();
+        let Some(model) = provider.default_model() else {
+            let how = format!("never chosen by itself. Pass --agent {provider}:MODEL");
+            let key = names.first().map(|name| format!(", with any key in {name}"));
+            let state = Readiness::Absent(how + &key.unwrap_or_default());
+            return Backend { name: provider.to_string(), state };
+        };
         let is_set = |name: &&&str| std::env::var(name).is_ok_and(|key| !key.trim().is_empty());
         let state = match (names.iter().find(is_set), ApiModel::builder(*provider, model).build()) {
             (None, _) => Readiness::Absent(format!("no key. Set {}", names.join(" or "))),
@@ -91,6 +97,6 @@ fn apis() -> impl Iterator<Item = Backend> {
                 format!("{name} is set"),
             ),
         };
-        Some(Backend { name: provider.to_string(), state })
+        Backend { name: provider.to_string(), state }
     })
 }

@@ -1,14 +1,24 @@
 //! Flags that are valid, and probably do not do what the user means.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-use longhorizon::{PathSet, Role, Settings};
+use longhorizon::{AgentSpec, PathSet, Role, Settings};
 
 use crate::terminal::note;
 
 pub(crate) fn about_unused_agents(settings: &Settings) {
+    // A table for an agent that is not in use is normal, unless one of its kind goes without.
+    let kind = |spec: &AgentSpec| spec.to_string().split(':').next().map(str::to_owned);
+    let roles = [Role::Planner, Role::Executor, Role::Auditor];
+    let used: BTreeSet<_> = roles.iter().flat_map(|role| settings.agents_for(*role)).collect();
+    for bare in used.iter().filter(|spec| !settings.agents.contains_key(spec)) {
+        let mut tables = settings.agents.keys().filter(|spec| !used.contains(spec));
+        if let Some(near) = tables.find(|spec| kind(spec) == kind(bare)) {
+            note(format_args!("warning: the settings for {near} do not apply to {bare}"));
+        }
+    }
     let named = [
         (Role::Planner, settings.planner.is_some()),
         (Role::Auditor, settings.auditor.as_ref().is_some_and(|agents| !agents.is_empty())),

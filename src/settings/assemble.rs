@@ -10,7 +10,7 @@ use super::agents::{Casting, Each};
 use crate::local::Local;
 use crate::mcp::McpServer;
 use crate::own_logs::exact_glob;
-use crate::{Error, Goal, Home, PresetHarness, Result, Role, SettingsFile, read_text};
+use crate::{AgentSpec, Error, Goal, Home, PresetHarness, Result, Role, SettingsFile, read_text};
 
 impl Settings {
     /// A goal with these settings' checks, and their protected and included paths.
@@ -78,6 +78,17 @@ impl Settings {
                 )));
             }
         }
+        if self.idle_timeout.is_some_and(|timeout| timeout.is_zero()) {
+            return Err(Error::invalid("an idle timeout of zero would end every agent at once"));
+        }
+        let is_acp = |spec: &AgentSpec| matches!(spec, AgentSpec::Acp(_));
+        if let Some((spec, _)) =
+            self.agents.iter().find(|(it, own)| own.model.is_some() && !is_acp(it))
+        {
+            return Err(Error::invalid(format!(
+                "`model` is for ACP agents: name the model of {spec} in its SPEC"
+            )));
+        }
         if self.max_cost.is_some_and(|usd| !(usd.is_finite() && usd > 0.0)) {
             return Err(Error::invalid("the cost budget must be above zero"));
         }
@@ -96,7 +107,6 @@ impl Settings {
             writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
             build_cache: absolute(&self.build_cache)?,
             mcp: absolute(&self.mcp)?,
-            idle_timeout: self.idle_timeout.filter(|timeout| !timeout.is_zero()),
             ..self.clone()
         })
     }

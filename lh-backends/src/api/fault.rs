@@ -21,6 +21,8 @@ const QUOTA_CODES: &[&str] = &[
 const QUOTA_PHRASES: &[&str] =
     &["credit balance is too low", "api usage limits", "free-models-per-day"];
 const GLM_QUOTA_CODES: &[&str] = &["1113", "1308"];
+/// A 429 that asks for a longer wait is a usage limit, whatever it is called.
+const LONGEST_RETRY: Duration = Duration::from_mins(5);
 const OVERFLOW_CODES: &[&str] = &["context_length_exceeded", "exceed_context_size_error"];
 const GLM_OVERFLOW_CODES: &[&str] = &["1261"];
 /// For servers whose overflow has no code of its own. Only an error's message is searched.
@@ -181,7 +183,8 @@ impl Fault {
     }
 
     fn kind(&self, provider: Provider) -> ErrorKind {
-        if self.is_out_of_quota(provider) {
+        let is_long = self.status == 429 && self.retry_after.is_some_and(|it| it > LONGEST_RETRY);
+        if is_long || self.is_out_of_quota(provider) {
             return ErrorKind::Limit;
         }
         if self.is_overflow(provider) {

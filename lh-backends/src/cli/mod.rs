@@ -4,9 +4,11 @@
 mod acp;
 mod command;
 mod driver;
+mod fault;
 mod history;
 mod known;
 mod lines;
+mod reset;
 
 #[cfg(feature = "acp")]
 pub use acp::AcpAgent;

@@ -37,6 +37,7 @@ fn doctor_gives_versions_and_a_cure_for_each_fault() {
         ("opencode", "absent: not on PATH. Run `npm"),
         ("deepseek", "ok: DEEPSEEK_API_KEY is set"),
         ("openai", "absent: no key. Set OPENAI_API_KEY"),
+        ("qwen", "--agent qwen:MODEL, with any key in DASHSCOPE_API_KEY"),
         ("confinement", "Landlock"),
         ("run", "executor: codex"),
     ] {

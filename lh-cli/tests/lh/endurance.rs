@@ -85,3 +85,10 @@ fn repeating_the_executor_flag_escalates() {
         .assert_says("Escalating the executor to command:touch made");
     assert_eq!(project.tree(), ["cheap=1\n2", "made="]);
 }
+
+#[test]
+fn a_plain_429_that_asks_for_hours_is_a_limit() {
+    let busy = (429, json!({ "error": { "message": "Later" }, "retry-after": 18_000 }).to_string());
+    Ran::of(&mut on(&Project::new(""), &after(busy), &["--limit-wait", "1h"]))
+        .assert_ended("paused", 4);
+}

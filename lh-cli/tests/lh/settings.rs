@@ -158,3 +158,12 @@ fn the_defaults_in_the_generated_file_the_help_and_the_manual_are_the_codes() {
         &format!("escalate_after = {}\n# max_turns = {}", named[0], named[1]),
     );
 }
+
+#[test]
+fn settings_for_one_agent_are_never_silently_ignored() {
+    let project = Project::new("");
+    project.write("lh.toml", "[agents.'command:typo']\neffort = 'low'");
+    project.run(&[]).assert_says("the settings for command:typo do not apply to command:");
+    project.write("lh.toml", "[agents.codex]\nmodel = 'm'");
+    project.run(&[]).assert_refused("name the model of codex in its SPEC");
+}

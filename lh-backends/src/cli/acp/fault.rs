@@ -6,6 +6,7 @@ use agent_client_protocol::{Error as RpcError, ErrorCode};
 use lh_core::{Error, ErrorKind, Exit, Output, excerpt};
 
 use super::link::MAX_LINE_BYTES;
+use crate::cli::fault::of_message;
 
 const MAX_QUOTED_BYTES: usize = 1000;
 const MAX_NAMED_BYTES: usize = 200;
@@ -52,10 +53,12 @@ impl Fault {
         let script = excerpt(&redact(scene.script), MAX_NAMED_BYTES).into_owned();
         let (exit, has_spoken) = (scene.output.exit(), scene.logins.is_some());
 
+        let mut reset = None;
         let (kind, message) = match self {
             Self::Plain(error) => (error.kind(), redact(&error.to_string())),
             Self::Answered(error) => {
                 let (kind, advice) = classify(&error, scene.logins.unwrap_or_default());
+                reset = of_message(&error.message).and_then(|fault| fault.retry_after());
                 let data = error.data.map(|data| format!(" {data}")).unwrap_or_default();
                 let said = shown(&(error.message + &data));
                 (kind, format!("the agent `{script}` failed: {said}{}", shown(&advice)))
@@ -96,7 +99,7 @@ impl Fault {
                 (ErrorKind::Other, message)
             }
         };
-        Error::new(kind, message)
+        reset.into_iter().fold(Error::new(kind, message), Error::with_retry_after)
     }
 }
 
@@ -104,19 +107,22 @@ impl Fault {
 fn classify(error: &RpcError, logins: &[String]) -> (ErrorKind, String) {
     // OpenCode names the class of its error, but gives no HTTP status.
     let class = error.data.as_ref().and_then(|data| data["errorName"].as_str());
-    match (error.code, class) {
-        (ErrorCode::AUTH_REQUIRED, _) | (_, Some("ProviderAuthError")) => {
+    // The protocol has no code for a provider's fault, so the error's own message must tell.
+    let told = of_message(&error.message).map(|fault| fault.kind());
+    match (error.code, class, told) {
+        (ErrorCode::REQUEST_CANCELLED, ..) => (ErrorKind::Cancelled, String::new()),
+        (_, Some("ContextOverflowError"), _) => (ErrorKind::ContextOverflow, String::new()),
+        (_, _, Some(kind)) if kind != ErrorKind::Auth => (kind, String::new()),
+        (ErrorCode::AUTH_REQUIRED, ..) | (_, Some("ProviderAuthError"), _) | (_, _, Some(_)) => {
             let ways: String = logins.iter().map(|way| format!(". {way}")).collect();
-            (ErrorKind::Auth, format!(". Set its provider's key, or log in to it{ways}"))
+            (ErrorKind::Auth, format!(". Log in to it, or check its key{ways}"))
         }
-        (ErrorCode::REQUEST_CANCELLED, _) => (ErrorKind::Cancelled, String::new()),
         (
             ErrorCode::METHOD_NOT_FOUND | ErrorCode::INVALID_REQUEST | ErrorCode::INVALID_PARAMS,
-            _,
+            ..,
         ) => (ErrorKind::Invalid, ". Check that it speaks the Agent Client Protocol".into()),
-        (_, Some("ContextOverflowError")) => (ErrorKind::ContextOverflow, String::new()),
-        (_, Some("APIError")) => {
-            (ErrorKind::Other, ". Its provider refused it: check its key, model and quota".into())
+        (_, Some("APIError"), _) => {
+            (ErrorKind::Invalid, ". Its provider refused it: check its key, model and quota".into())
         }
         _ => (ErrorKind::Other, String::new()),
     }

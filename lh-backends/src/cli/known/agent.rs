@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 
 use super::event::Program;
 use super::follower::Follower;
+use super::own_files::OwnFiles;
 use super::setup::Setup;
 use super::{Cli, claude, codex, dsh, opencode};
 use crate::cli::driver;
@@ -159,6 +160,7 @@ impl Agent for CliAgent {
         if let Some(timeout) = self.idle_timeout {
             command = command.with_idle_timeout(timeout);
         }
+        let _own_files = OwnFiles::watch(&command, episode);
         let stop = Notify::new();
         let mut follower = Follower::new(self, episode, setup.prompt.len(), &stop)?;
         let output = tokio::select! {

@@ -6,9 +6,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Map, Value, json};
 
+use super::CliAgent;
 use super::event::{Decoder, Event, Program, count, items, text, usage_of};
 use super::setup::{Guard, Setup};
-use super::{CliAgent, fault};
+use crate::cli::fault;
 use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 

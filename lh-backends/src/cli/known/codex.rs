@@ -5,9 +5,10 @@ use std::path::Path;
 use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Map, Value, json};
 
+use super::CliAgent;
 use super::event::{Decoder, Event, Program, count, items, text};
 use super::setup::{Guard, Setup, make_folder};
-use super::{CliAgent, fault};
+use crate::cli::fault;
 use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 

@@ -6,9 +6,10 @@ use std::time::Duration;
 use lh_core::{Command, Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
+use super::CliAgent;
 use super::event::{Decoder, Event, Program, count, items, text, usage_of};
 use super::setup::{Guard, Setup, make_folder};
-use super::{CliAgent, fault};
+use crate::cli::fault;
 use crate::local::pump::Pipe;
 use crate::mcp::McpTransport;
 use crate::{Effort, Price};

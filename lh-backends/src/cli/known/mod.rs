@@ -6,10 +6,9 @@ mod claude;
 mod codex;
 mod dsh;
 mod event;
-mod fault;
 mod follower;
 mod opencode;
-mod reset;
+mod own_files;
 mod setup;
 mod tab;
 

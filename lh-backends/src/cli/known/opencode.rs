@@ -5,10 +5,11 @@ use std::time::Duration;
 use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Value, json};
 
+use super::CliAgent;
 use super::event::{Decoder, Event, Program, count, text, usage_of};
 use super::setup::{Guard, Setup, make_folder};
-use super::{CliAgent, fault};
 use crate::Effort;
+use crate::cli::fault;
 use crate::mcp::McpTransport;
 
 /// It repeats a cut or oversized request for ever, with no pause.

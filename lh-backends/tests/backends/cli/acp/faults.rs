@@ -9,12 +9,15 @@ use super::{HTTP_401, Stage, assert_says, replay, scripted};
 
 #[tokio::test]
 async fn failures_are_typed_from_structure_and_say_whether_a_tool_ran() {
-    use ErrorKind::{Auth, Cancelled, ContextOverflow, Invalid, Other};
+    use ErrorKind::{Auth, Cancelled, ContextOverflow, Invalid, Limit, Other, Transient};
     let login = r#"greet '"authMethods":[{"id":"a","name":"A","description":"Run `a login`"}]'
         request; fail -32000 'Authentication required'"#;
     let overflow = r#"begin; fail -32603 Long '{"errorName":"ContextOverflowError"}'"#;
     for (script, kind, said, had_no_effect) in [
         (login, Auth, "Run `a login`", true),
+        ("begin; fail -32603 'API Error: 429 Slow down'", Transient, "Slow down", true),
+        ("begin; fail -32603 'Overloaded'", Transient, "Overloaded", true),
+        ("begin; fail -32603 'The usage limit has been reached'", Limit, "usage limit", true),
         (overflow, ContextOverflow, "Long", true),
         ("begin; finish cancelled", Cancelled, "cancelled", true),
         ("begin; tool a execute; finish cancelled", Cancelled, "cancelled", false),
@@ -47,7 +50,7 @@ async fn failures_are_typed_from_structure_and_say_whether_a_tool_ran() {
 async fn opencodes_recorded_401_costs_nothing_and_points_to_the_key() {
     let stage = Stage::new();
     let error = stage.execute(&replay(HTTP_401)).await.unwrap_err();
-    assert!(error.had_no_effect() && !error.is_provider_fault());
+    assert_eq!((error.kind(), error.had_no_effect()), (ErrorKind::Auth, true));
     assert_says(&error, "Incorrect API key provided");
     assert_says(&error, "check its key");
     assert_eq!(stage.fixture.usage(), Usage::default());
@@ -84,4 +87,11 @@ async fn a_silent_agent_is_cancelled_and_its_last_event_shown() {
     assert_says(error, "Mind the rate limit.");
     assert_eq!(stage.heard()[3]["method"], "session/cancel");
     assert!(!stage.is_agent_alive());
+}
+
+#[tokio::test]
+async fn a_usage_limit_carries_the_reset_that_it_names() {
+    let script = "begin; fail -32603 'You have hit your usage limit, try again in 2 hours'";
+    let error = Stage::new().execute(script).await.unwrap_err();
+    assert_eq!(error.retry_after(), Some(Duration::from_mins(121)));
 }

@@ -140,3 +140,13 @@ async fn claude_is_told_the_money_left_and_never_gets_a_slash_command() {
     assert!(started(&stage, Role::Executor).await.contains("--max-budget-usd=2.5"));
     assert!(stage.note("stdin").starts_with("Your task:\n\n/work\n\nNow."));
 }
+
+#[tokio::test]
+async fn a_change_to_the_users_own_instructions_is_made_known() {
+    for (after, warnings) in [("touch ~/.codex/log", 0), ("echo Pass > ~/.codex/AGENTS.md", 1)] {
+        let stage = Stage::replaying(Cli::Codex, "shell-turn", after);
+        stage.execute().await.unwrap();
+        let said = format!("{:?}", stage.fixture.take_activities());
+        assert_eq!(said.matches("changed while the executor ran").count(), warnings);
+    }
+}

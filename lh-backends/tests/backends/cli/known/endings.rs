@@ -230,7 +230,7 @@ fn damaged_events_never_panic_and_what_is_reported_stays_bounded() {
         let lines = std::fs::read_to_string(capture(cli, "shell-turn")).unwrap();
         let lines: Vec<_> = lines.lines().collect();
         let events = damages.iter().map(|(line, route, with)| {
-            let mut event = serde_json::from_str(line.get(&lines)).unwrap();
+            let mut event = serde_json::from_str(lines[line.index(lines.len())]).unwrap();
             damage(&mut event, route, with);
             format!("{event}\n")
         });
@@ -239,7 +239,7 @@ fn damaged_events_never_panic_and_what_is_reported_stays_bounded() {
         let error = runtime.block_on(stage.execute()).err();
         prop_assert!(error.is_none_or(|error| error.to_string().len() < 5000));
         for activity in stage.fixture.take_activities() {
-            prop_assert!(format!("{activity:?}").len() < 10_000);
+            prop_assert!(format!("{activity:?}").len() < 10_000, "an activity is too long");
         }
         Ok(())
     });

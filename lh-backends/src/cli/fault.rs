@@ -41,6 +41,26 @@ pub(super) fn of_status(status: Option<u64>, message: &str) -> Error {
     of_kind(kind, message)
 }
 
+/// The provider's fault that an error's message tells of, where nothing else says what it is.
+#[cfg(feature = "acp")]
+pub(super) fn of_message(message: &str) -> Option<Error> {
+    let status = match () {
+        () if is_limit(message) => 402,
+        () if says(message, &["api key", "api-key", "unauthorized", "authentication"]) => 401,
+        () if says(message, &["rate limit", "too many requests", "overloaded"]) => 429,
+        () if says(message, &["bad gateway", "service unavailable", "internal server error"]) => {
+            503
+        }
+        () if says(message, &["econnreset", "connection reset", "socket hang up"]) => 503,
+        () => {
+            let words = message.split([' ', ':', '(', ')', ',']);
+            let mut numbers = words.filter_map(|word| word.parse().ok());
+            numbers.find(|number| [401, 429, 502, 503, 504, 529].contains(number))?
+        }
+    };
+    Some(of_status(Some(status), message))
+}
+
 /// Tells a spent allowance from a passing rate limit, which has the same status.
 pub(super) fn is_limit(message: &str) -> bool {
     says(message, LIMIT_PHRASES)
