@@ -37,12 +37,12 @@ pub use lh_backends::{Effort, Price, api, cli, local, mcp, react, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]
-pub use lh_memory::{snapshots, sqlite};
+pub use lh_memory::{compaction, snapshots, sqlite};
 #[doc(inline)]
 pub use lh_verify as verify;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
 pub use programs::find_program;
-pub use settings::{AgentSettings, PriceSettings, Settings, SettingsFile, parse_duration};
+pub use settings::*;
 pub use spec::AgentSpec;
 pub use text_file::read_text;
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::roles::{AgentExecutor, AgentPlanner};
+use crate::roles::{AgentExecutor, AgentPlanner, Decomposer};
 use crate::sqlite::SqliteStore;
-use crate::verify::Auditor;
+use crate::verify::{Auditor, VerifierExt};
 use crate::{
     Agent, Brief, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext,
-    Planner, Policy, Result, Role, Step, Verifier, async_trait,
+    Planner, Policy, Result, Role, Scope, Step, Verifier, async_trait,
 };
 
 const MAX_REPEATED_BYTES: usize = 1000;
@@ -30,6 +30,9 @@ pub enum Preset {
     /// A planner chooses each step from verified state. An auditor judges each step, and the goal.
     #[default]
     Audit,
+    /// Ordered subtasks and a synthesis step; then an auditor judges the goal, and each defect
+    /// gets a repair.
+    Decompose,
     /// The goal is the step, attempted until it is verified. It needs a check or a verifier.
     Retry,
     /// One attempt and no verification: the baseline. It refuses checks, and ends `unverified`.
@@ -38,17 +41,21 @@ pub enum Preset {
 
 impl Preset {
     /// Every preset.
-    pub const ALL: &[Self] = &[Self::Audit, Self::Retry, Self::Direct];
+    pub const ALL: &[Self] = &[Self::Audit, Self::Decompose, Self::Retry, Self::Direct];
 
     /// A builder in which `agent` plays every role that the preset has.
     pub fn builder(self, agent: impl Agent + 'static) -> PresetBuilder {
         let agent: Arc<dyn Agent> = Arc::new(agent);
-        self.cast(agent.clone(), Some(agent.clone()), Some(agent))
+        Harness::builder()
+            .planner(self.planner(Some(agent.clone()), Planning::default()))
+            .executor(Box::new(AgentExecutor::new(agent.clone())) as Box<dyn Executor>)
+            .verifier(self.verifier(Some(agent)))
+            .policy(self.policy())
     }
 
     /// Whether an agent plays this role.
     pub fn has(self, role: Role) -> bool {
-        self == Self::Audit || role == Role::Executor
+        matches!(self, Self::Audit | Self::Decompose) || role == Role::Executor
     }
 
     pub(crate) fn policy(self) -> Policy {
@@ -59,33 +66,45 @@ impl Preset {
         }
     }
 
-    pub(crate) fn cast(
-        self,
-        executor: Arc<dyn Agent>,
-        planner: Option<Arc<dyn Agent>>,
-        auditor: Option<Arc<dyn Agent>>,
-    ) -> PresetBuilder {
-        let planner: Box<dyn Planner> = match planner.filter(|_| self.has(Role::Planner)) {
-            Some(agent) => Box::new(AgentPlanner::new(agent)),
-            None => Box::new(GoalAsStep { retries: self != Self::Direct }),
-        };
-        let verifier: Box<dyn Verifier> = match auditor.filter(|_| self.has(Role::Auditor)) {
-            Some(agent) => Box::new(Auditor::new(agent)),
-            None => Box::new(NoVerifier),
-        };
-        let executor: Box<dyn Executor> = Box::new(AgentExecutor::new(executor));
-        Harness::builder()
-            .planner(planner)
-            .executor(executor)
-            .verifier(verifier)
-            .policy(self.policy())
+    pub(crate) fn planner(self, agent: Option<Arc<dyn Agent>>, how: Planning) -> Box<dyn Planner> {
+        match (self, agent) {
+            (Self::Audit, Some(agent)) if how.has_gui => {
+                Box::new(AgentPlanner::new(agent).with_gui())
+            }
+            (Self::Audit, Some(agent)) => Box::new(AgentPlanner::new(agent)),
+            (Self::Decompose, Some(agent)) => {
+                let planner = Decomposer::new(agent);
+                let planner =
+                    how.max_subtasks.into_iter().fold(planner, Decomposer::with_max_subtasks);
+                Box::new(if how.has_gui { planner.with_gui() } else { planner })
+            }
+            _ => Box::new(GoalAsStep { retries: self != Self::Direct, in_gui: how.has_gui }),
+        }
     }
+
+    pub(crate) fn verifier(self, auditor: Option<Arc<dyn Agent>>) -> Box<dyn Verifier> {
+        match (self, auditor.map(Auditor::new)) {
+            (Self::Audit, Some(auditor)) => Box::new(auditor),
+            (Self::Decompose, Some(auditor)) => {
+                Box::new(auditor.for_scopes([Scope::Goal, Scope::Amendment]))
+            }
+            _ => Box::new(NoVerifier),
+        }
+    }
+}
+
+/// What settings can change about a preset's planner.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Planning {
+    pub(crate) has_gui: bool,
+    pub(crate) max_subtasks: Option<usize>,
 }
 
 impl fmt::Display for Preset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Audit => "audit",
+            Self::Decompose => "decompose",
             Self::Retry => "retry",
             Self::Direct => "direct",
         })
@@ -106,6 +125,7 @@ impl FromStr for Preset {
 /// Plans without a model: the one step is the whole goal.
 struct GoalAsStep {
     retries: bool,
+    in_gui: bool,
 }
 
 #[async_trait]
@@ -117,6 +137,7 @@ impl Planner for GoalAsStep {
             Some(failure) if !self.retries && brief.has_new_work() => {
                 Decision::Blocked(format!("the one attempt failed: {}", failure.verdict()))
             }
+            _ if self.in_gui => Decision::step(whole_goal(brief).in_gui().then_done()),
             _ => Decision::step(whole_goal(brief).then_done()),
         })
     }

@@ -12,7 +12,7 @@ pub(crate) struct Flags {
     /// A settings file to use in place of the workspace's lh.toml
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
-    /// audit, retry or direct [default: audit]
+    /// audit, decompose, retry or direct [default: audit]
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
     /// A command that must exit 0 before the run is complete
@@ -26,6 +26,8 @@ pub(crate) struct Flags {
     include: Vec<String>,
     #[command(flatten)]
     agents: Agents,
+    #[command(flatten)]
+    everyday: Everyday,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -75,6 +77,38 @@ struct Agents {
     /// How long to keep retrying through one provider outage [default: 4h]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     outage_wait: Option<Duration>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everyday tasks")]
+struct Everyday {
+    /// A file or folder that comes with the goal
+    #[arg(long, value_name = "PATH")]
+    attach: Vec<PathBuf>,
+    /// A skill, or a folder of skills
+    #[arg(long, value_name = "DIR")]
+    skills: Vec<PathBuf>,
+    /// The search engine: a SearXNG server's URL, or `brave`
+    #[arg(long, value_name = "URL|brave")]
+    search: Option<String>,
+    /// A private address that the web tools may fetch
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_host: Vec<String>,
+    /// Give GUI steps a browser
+    #[arg(long)]
+    browser: bool,
+    /// Give GUI steps this X11 display
+    #[arg(long, value_name = "DISPLAY")]
+    display: Option<String>,
+    /// The model API that summarizes long episodes
+    #[arg(long, value_name = "SPEC")]
+    summarizer: Option<AgentSpec>,
+    /// With the decompose preset: do the whole goal as one step
+    #[arg(long)]
+    no_decompose: bool,
+    /// With the decompose preset: give no verdict and make no repair
+    #[arg(long)]
+    no_verify: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -133,6 +167,7 @@ impl Flags {
         add(&mut settings.writable, &self.confinement.writable);
         add(&mut settings.build_cache, &self.confinement.build_cache);
         settings.no_sandbox |= self.confinement.no_sandbox;
+        self.everyday.apply(settings);
         self.limits.apply(settings);
         self.agents.apply(settings)
     }
@@ -169,6 +204,20 @@ impl Agents {
         set(&mut settings.outage_wait, self.outage_wait);
         add(&mut settings.mcp, &self.mcp);
         Ok(())
+    }
+}
+
+impl Everyday {
+    fn apply(&self, settings: &mut Settings) {
+        add(&mut settings.attach, &self.attach);
+        add(&mut settings.skills, &self.skills);
+        add(&mut settings.web.allow, &self.allow_host);
+        set(&mut settings.web.search, self.search.clone());
+        set(&mut settings.gui.display, self.display.clone());
+        set(&mut settings.memory.summarizer, self.summarizer.clone());
+        set(&mut settings.decompose.max_subtasks, self.no_decompose.then_some(0));
+        settings.gui.browser |= self.browser;
+        settings.decompose.no_verify |= self.no_verify;
     }
 }
 

@@ -28,8 +28,8 @@ pub use engine::{
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
 pub use ledger::{
-    Actor, Checks, Destination, Event, LEDGER_FORMAT, Observation, Record, RestoreCause, Setup,
-    Task, Topic,
+    Actor, Checks, Destination, Event, LEDGER_FORMAT, Observation, Picture, Record, RestoreCause,
+    Setup, Task, Topic,
 };
 pub use memory_store::MemoryStore;
 pub use state::{Action, State};

@@ -1,5 +1,6 @@
-//! Durable ledgers and workspace snapshots for Longhorizon.
+//! Durable ledgers, workspace snapshots and execution memory for Longhorizon.
 
+pub mod compaction;
 pub mod snapshots;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;

@@ -1,16 +1,12 @@
 //! Checks settings, and makes their goal, environment and harness.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::Settings;
-use super::agents::{Casting, Each};
+use super::agents::Each;
 use crate::local::Local;
-use crate::mcp::McpServer;
 use crate::own_logs::exact_glob;
-use crate::{AgentSpec, Error, Goal, Home, PresetHarness, Result, Role, SettingsFile, read_text};
+use crate::{AgentSpec, Error, Goal, Home, Preset, PresetHarness, Result, Role};
 
 impl Settings {
     /// A goal with these settings' checks, and their protected and included paths.
@@ -23,8 +19,12 @@ impl Settings {
         Goal::new(text)
             .each(&self.check, Goal::check)
             .each(&self.protect, Goal::protect)
-            .each(self.mcp.iter().filter_map(inside), Goal::protect)
+            .each(self.mcp.iter().chain(&self.gui.mcp).filter_map(inside), Goal::protect)
             .each(&self.include, Goal::include)
+            .each(
+                self.attach.iter().filter_map(|path| std::path::absolute(path).ok()),
+                Goal::attach,
+            )
     }
 
     /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.
@@ -38,6 +38,8 @@ impl Settings {
         let local = Local::new()
             .each(self.writable.iter().chain(&inside), Local::with_writable)
             .each(&outside, Local::with_build_cache);
+        let display = self.gui.display.iter().map(|display| ("DISPLAY", display));
+        let local = local.each(display, |local, (name, value)| local.with_variable(name, value));
         if self.no_sandbox { local.without_sandbox() } else { local }
     }
 
@@ -48,16 +50,29 @@ impl Settings {
     /// unsafe. Nothing is spent.
     pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
         let settings = self.checked()?;
-        let casting = Casting { settings: &settings, home, servers: settings.servers()? };
-        let executor = casting.agent_for(Role::Executor)?;
-        let executor = executor.ok_or_else(|| missing_agent(Role::Executor))?;
-        let (planner, auditor) =
-            (casting.agent_for(Role::Planner)?, casting.agent_for(Role::Auditor)?);
-        let builder = (settings.preset.cast(executor, planner, auditor))
+        let builder = (settings.parts(home)?)
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
         Ok(home.equip(builder, &folder, settings.environment(&folder)).await?.build())
+    }
+
+    fn check_everyday(&self) -> Result<()> {
+        for path in &self.attach {
+            let missing =
+                |error| format!("the attachment {} cannot be used: {error}", path.display());
+            path.metadata().map_err(|error| Error::invalid(missing(error)))?;
+        }
+        let fault = if self.decompose.no_verify && self.preset != Preset::Decompose {
+            "--no-verify is a switch of the decompose preset: use that, or --preset direct"
+        } else if self.decompose.max_subtasks.is_some_and(|count| count > 12) {
+            "max_subtasks may be at most 12"
+        } else if self.memory.compact_at.is_some_and(|share| !(0.3..=1.0).contains(&share)) {
+            "compact_at must be from 0.3 to 1"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(fault))
     }
 
     /// The settings as they can be stored: free of secrets, and meaning the same from any folder.
@@ -66,12 +81,18 @@ impl Settings {
             return Err(missing_agent(role));
         }
         let own_urls = self.agents.values().flat_map(|agent| &agent.base_url);
-        if self.base_url.iter().chain(own_urls).any(|url| holds_credentials(url)) {
+        if self
+            .base_url
+            .iter()
+            .chain(own_urls)
+            .chain(&self.web.search)
+            .any(|url| holds_credentials(url))
+        {
             return Err(Error::invalid(
                 "the base URL holds a password or key, and settings are stored with the run: put it in the provider's key variable",
             ));
         }
-        for (name, server) in &self.mcp_servers {
+        for (name, server) in self.mcp_servers.iter().chain(&self.gui.mcp_servers) {
             if let Some(secret) = server.literal_secret() {
                 return Err(Error::invalid(format!(
                     "{secret} of the MCP server `{name}` looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\", or move the server to an --mcp file"
@@ -92,6 +113,7 @@ impl Settings {
         if self.max_cost.is_some_and(|usd| !(usd.is_finite() && usd > 0.0)) {
             return Err(Error::invalid("the cost budget must be above zero"));
         }
+        self.check_everyday()?;
         let resolve = |folder: &PathBuf| {
             let unusable = |error| {
                 Error::invalid(format!(
@@ -107,25 +129,11 @@ impl Settings {
             writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
             build_cache: absolute(&self.build_cache)?,
             mcp: absolute(&self.mcp)?,
+            skills: absolute(&self.skills)?,
+            attach: absolute(&self.attach)?,
+            gui: super::GuiSettings { mcp: absolute(&self.gui.mcp)?, ..self.gui.clone() },
             ..self.clone()
         })
-    }
-
-    fn servers(&self) -> Result<BTreeMap<String, McpServer>> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(rename = "mcpServers", alias = "servers")]
-            servers: BTreeMap<String, McpServer>,
-        }
-        let mut servers = BTreeMap::new();
-        for path in &self.mcp {
-            let file = serde_json::from_str::<File>(&read_text(path, SettingsFile::MAX_BYTES)?);
-            let file = file.map_err(|error| Error::invalid(format!("{}: {error}", path.display())));
-            servers.extend(file?.servers);
-        }
-        servers.extend(self.mcp_servers.clone());
-        servers.iter().try_for_each(|(name, server)| server.check(name))?;
-        Ok(servers)
     }
 }
 
@@ -138,7 +146,7 @@ fn is_apart(folder: &Path, workspace: &Path) -> bool {
     })
 }
 
-fn missing_agent(role: Role) -> Error {
+pub(super) fn missing_agent(role: Role) -> Error {
     Error::invalid(format!(
         "no agent is set for the {role}: pass --agent SPEC, such as claude, openai:MODEL or command:COMMAND"
     ))

@@ -14,6 +14,9 @@ const HARMLESS: &[&str] = &[
     "escalate_after",
     "effort",
     "tool_mode",
+    "everyday_tools",
+    "decompose",
+    "memory",
     "max_turns",
     "idle_timeout",
     "protect",
@@ -28,7 +31,7 @@ const HARMLESS: &[&str] = &[
     "outage_wait",
 ];
 const AGENT_KEYS: [&str; 4] = ["agent", "planner", "executor", "auditor"];
-const PATH_KEYS: [&str; 3] = ["writable", "build_cache", "mcp"];
+const PATH_KEYS: [&str; 5] = ["writable", "build_cache", "mcp", "skills", "attach"];
 
 /// A settings file that has been read and checked.
 ///
@@ -59,12 +62,7 @@ impl SettingsFile {
         let located = |problem: Problem| problem.in_file(path);
         toml_text::parse::<Settings>(&text).map_err(located)?;
         let mut table: Table = toml_text::parse(&text).map_err(located)?;
-        let folder = std::path::absolute(path)?.with_file_name("");
-        for (_, paths) in table.iter_mut().filter(|(key, _)| PATH_KEYS.contains(&key.as_str())) {
-            for path in paths.as_array_mut().into_iter().flatten() {
-                *path = anchored(path.as_str().unwrap_or_default(), &folder).into();
-            }
-        }
+        anchor_paths(&mut table, &std::path::absolute(path)?.with_file_name(""));
         Ok(Self { path: path.to_owned(), table })
     }
 
@@ -107,6 +105,20 @@ fn needs_trust(key: &str, value: &Value) -> bool {
             agents.values().any(|agent| agent.get("base_url").is_some())
         }
         _ => !HARMLESS.contains(&key),
+    }
+}
+
+fn anchor_paths(table: &mut Table, folder: &Path) {
+    for (key, value) in table.iter_mut() {
+        match value {
+            Value::Table(gui) if key == "gui" => anchor_paths(gui, folder),
+            Value::Array(paths) if PATH_KEYS.contains(&key.as_str()) => {
+                for path in paths {
+                    *path = anchored(path.as_str().unwrap_or_default(), folder).into();
+                }
+            }
+            _ => {}
+        }
     }
 }
 

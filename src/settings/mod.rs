@@ -2,8 +2,10 @@
 
 mod agents;
 mod assemble;
+mod everyday;
 mod file;
 mod forms;
+mod parts;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentSettings, PriceSettings};
+pub use everyday::{Compaction, DecomposeSettings, GuiSettings, MemorySettings, WebSettings};
 pub use file::SettingsFile;
 pub use forms::parse_duration;
 
@@ -68,6 +71,22 @@ pub struct Settings {
     pub mcp: Vec<PathBuf>,
     /// Further MCP servers, by name.
     pub mcp_servers: BTreeMap<String, McpServer>,
+
+    /// Folders of skills, which executors are told of.
+    pub skills: Vec<PathBuf>,
+    /// Files and folders that come with the goal.
+    pub attach: Vec<PathBuf>,
+    /// Whether model APIs get the tools for the web, documents and pictures. By default they do,
+    /// unless the tool mode is `actions`.
+    pub everyday_tools: Option<bool>,
+    /// The `decompose` preset's switches.
+    pub decompose: DecomposeSettings,
+    /// How an episode on a model API stays within its window.
+    pub memory: MemorySettings,
+    /// The web tools.
+    pub web: WebSettings,
+    /// Steps in a browser or a desktop program.
+    pub gui: GuiSettings,
 
     /// Commands that must exit 0 before a run is complete.
     #[serde(deserialize_with = "forms::one_or_more")]
@@ -142,10 +161,15 @@ impl Settings {
         })
     }
 
+    /// Whether an agent plays this role.
+    pub fn has(&self, role: Role) -> bool {
+        self.preset.has(role) && (role != Role::Auditor || self.policy().verifies())
+    }
+
     /// The agents that play a role. There are none if the preset lacks it, or nobody is named.
     pub fn agents_for(&self, role: Role) -> &[AgentSpec] {
         let own = match role {
-            _ if !self.preset.has(role) => return &[],
+            _ if !self.has(role) => return &[],
             Role::Auditor => &self.auditor,
             Role::Executor => &self.executor,
             _ => &self.planner,
@@ -157,14 +181,15 @@ impl Settings {
     pub fn unfilled_role(&self) -> Option<Role> {
         ROLES.into_iter().find(|role| {
             let is_declined = *role == Role::Auditor && self.auditor.is_some();
-            self.preset.has(*role) && !is_declined && self.agents_for(*role).is_empty()
+            self.has(*role) && !is_declined && self.agents_for(*role).is_empty()
         })
     }
 
     /// What a run may spend.
     pub fn budget(&self) -> Budget {
-        let mut agents = ROLES.into_iter().flat_map(|role| self.agents_for(role));
-        let calls_api = agents.any(|agent| matches!(agent, AgentSpec::Api(..)));
+        let agents = ROLES.into_iter().flat_map(|role| self.agents_for(role));
+        let gui = self.gui.executor.iter().chain(&self.gui.auditor).flatten();
+        let calls_api = agents.chain(gui).any(|agent| matches!(agent, AgentSpec::Api(..)));
         let default = Budget::default();
         self.limits_over(if calls_api { default } else { default.with_tokens(None) })
     }
@@ -180,8 +205,11 @@ impl Settings {
     }
 
     fn policy(&self) -> Policy {
-        let policy =
-            self.limit_wait.into_iter().fold(self.preset.policy(), Policy::with_limit_wait);
+        let policy = match self.preset.policy() {
+            policy if self.decompose.no_verify => policy.without_verification(),
+            policy => policy,
+        };
+        let policy = self.limit_wait.into_iter().fold(policy, Policy::with_limit_wait);
         self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)
     }
 }

@@ -9,6 +9,8 @@ mod custom_tool;
 mod custom_verifier;
 #[path = "../../examples/embed.rs"]
 mod embed;
+#[path = "../../examples/everyday.rs"]
+pub(crate) mod everyday;
 #[path = "../../examples/quickstart.rs"]
 mod quickstart;
 
@@ -47,4 +49,23 @@ async fn custom_tool_lets_the_model_recover_from_its_error() {
 #[tokio::test]
 async fn embed_repeats_the_lost_batch() {
     assert_eq!(ending(embed::run().await), (Status::Complete, 4));
+}
+
+#[tokio::test]
+#[ignore = "needs python-pptx: run scripts/test-real.sh everyday"]
+async fn real_everyday_example_repairs_the_missing_deck_from_saved_material() {
+    let (report, model) = everyday::run().await.unwrap();
+    assert_eq!((report.status(), report.rounds()), (Status::Complete, 4));
+    assert!(report.reply().contains("final.pptx"));
+
+    let seen: Vec<String> = model.seen().iter().map(|it| format!("{:?}", it.messages)).collect();
+    let last_with = |part: &str| seen.iter().rfind(|request| request.contains(part)).unwrap();
+    let synthesis = seen.iter().find(|it| it.contains("Bring the results")).unwrap();
+    for handed_on in ["It FAILED", "notes.md (added)", "rose.gif (added)"] {
+        assert!(synthesis.contains(handed_on), "{synthesis}");
+    }
+    assert!(!synthesis.contains("Victorian"), "it saw an earlier episode's tool results");
+    assert!(last_with("`final.pptx` does not exist").contains("The trace of round 1"));
+    let deck = r"## Slide 1\nFlowers\n\n## Slide 2\nColours\n\n## Slide 3\nConclusion\nA red rose means love.\n[picture]";
+    assert!(seen.last().unwrap().contains(deck), "{}", seen.last().unwrap());
 }

@@ -1,5 +1,7 @@
 //! Tests of the facade, in one binary to keep builds quick.
 #![cfg(test)]
 
+mod compaction;
 mod examples;
 mod pausing;
+mod untrusted;

@@ -127,6 +127,13 @@ impl Local {
         self
     }
 
+    /// Sets a variable for every command, over those that they inherit.
+    #[must_use]
+    pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.variables.added.insert(name.into(), value.into());
+        self
+    }
+
     /// Passes on these variables in place of this process's own.
     #[must_use]
     pub fn with_variables(

@@ -19,6 +19,7 @@ const PROVIDER_KEYS: &[&str] = &[
     "ANTHROPIC_FOUNDRY_API_KEY",
     "AWS_BEARER_TOKEN_BEDROCK",
     "AZURE_OPENAI_API_KEY",
+    "BRAVE_API_KEY",
     "CEREBRAS_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CODEX_ACCESS_TOKEN",
@@ -55,12 +56,15 @@ pub(crate) type VariableMap = BTreeMap<OsString, OsString>;
 #[derive(Clone, Default)]
 pub(crate) struct Variables {
     pub(super) given: Option<VariableMap>,
+    pub(super) added: VariableMap,
     pub(super) secret_names: Vec<OsString>,
 }
 
 impl Variables {
     pub(crate) fn inherited(&self) -> VariableMap {
-        self.given.clone().unwrap_or_else(|| std::env::vars_os().collect())
+        let mut variables = self.given.clone().unwrap_or_else(|| std::env::vars_os().collect());
+        variables.extend(self.added.clone());
+        variables
     }
 
     /// Redacts the keys that are inherited, and those set on `command`.

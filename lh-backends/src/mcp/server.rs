@@ -38,6 +38,9 @@ pub struct McpServer {
     /// Headers for each request to it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     headers: BTreeMap<String, String>,
+    /// The tools that planners and auditors get, in place of those that it marks as read-only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observers: Option<Vec<String>>,
 }
 
 /// A server's settings, with their variables filled in. It has no `Debug`, as it may hold keys.
@@ -76,6 +79,17 @@ impl McpServer {
     pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.insert(name.into(), value.into());
         self
+    }
+
+    /// Names the tools that only observe, in place of those that it marks as read-only.
+    #[must_use]
+    pub fn with_observers(self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { observers: Some(tools.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn observes(&self, tool: &str) -> Option<bool> {
+        self.observers.as_ref().map(|observers| observers.iter().any(|name| name == tool))
     }
 
     /// Checks, without starting it, that the server can be used under `name`.

@@ -2,13 +2,13 @@
 
 use lh_core::{
     Activity, Author, Backoff, CompactContext, Compactor, Completion, Episode, Error, ErrorKind,
-    Message, Model, ModelRequest, Part, Result, ToolCall, ToolSpec, Usage,
+    Message, Model, ModelRequest, Part, Result, StopReason, ToolCall, ToolSpec, Usage,
 };
 use serde_json::Value;
 
+use super::window::{Pressure, Window};
+
 const MAX_COMPACTIONS_PER_CALL: u32 = 3;
-/// Providers charge for a picture by its area, which they cap: about 1,500 tokens.
-const IMAGE_AS_BYTES: usize = 6000;
 
 /// The part of a request that stays the same from turn to turn.
 pub(super) struct Frame {
@@ -20,11 +20,8 @@ pub(super) struct Frame {
 
 impl Frame {
     pub(super) fn new(system: &str, tools: Vec<ToolSpec>, schema: Option<Value>) -> Self {
-        let of_tool = |tool: &ToolSpec| {
-            tool.name().len() + tool.description().len() + json_bytes(tool.schema())
-        };
         let bytes = system.len()
-            + tools.iter().map(of_tool).sum::<usize>()
+            + tools.iter().map(spec_bytes).sum::<usize>()
             + schema.as_ref().map_or(0, json_bytes);
         Self { system: system.to_owned(), tools, schema, bytes }
     }
@@ -43,6 +40,7 @@ pub(super) struct Conversation<'a> {
     cx: &'a Episode<'a>,
     model: &'a dyn Model,
     compactor: Option<&'a dyn Compactor>,
+    window: Window,
     messages: Vec<Message>,
     /// Kept as messages are added, so that an estimate never reads them all.
     bytes: usize,
@@ -53,15 +51,16 @@ impl<'a> Conversation<'a> {
         cx: &'a Episode<'a>,
         model: &'a dyn Model,
         compactor: Option<&'a dyn Compactor>,
-        prompt: &str,
+        window: Window,
     ) -> Self {
-        Self { cx, model, compactor, messages: vec![Message::user(prompt)], bytes: prompt.len() }
+        let (messages, bytes) = (vec![Message::user(cx.prompt())], cx.prompt().len());
+        Self { cx, model, compactor, window, messages, bytes }
     }
 
     /// Adds a message, unless it is empty: providers refuse those.
     pub(super) fn push(&mut self, message: Message) {
         if !is_empty(&message) {
-            self.bytes += bytes_of(message.parts());
+            self.bytes += message.size();
             self.messages.push(message);
         }
     }
@@ -77,6 +76,10 @@ impl<'a> Conversation<'a> {
     /// Gets the model's next turn, through any faults that waiting or compaction can cure.
     pub(super) async fn complete(&mut self, frame: &Frame) -> Result<Completion> {
         let (mut backoff, mut compactions) = (Backoff::default(), 0);
+        let pressure = self.window.pressure(frame.bytes + self.bytes);
+        if pressure != Pressure::Low {
+            self.compact(frame, pressure == Pressure::Critical).await?;
+        }
         loop {
             match self.attempt(frame).await {
                 Ok(completion) => return Ok(completion),
@@ -85,47 +88,62 @@ impl<'a> Conversation<'a> {
                         && compactions < MAX_COMPACTIONS_PER_CALL =>
                 {
                     compactions += 1;
-                    self.compact(error).await?;
+                    if !self.compact(frame, compactions > 1).await? {
+                        return Err(error);
+                    }
                 }
                 Err(error) => self.cx.back_off(&mut backoff, error).await?,
             }
         }
     }
 
-    async fn attempt(&self, frame: &Frame) -> Result<Completion> {
+    async fn attempt(&mut self, frame: &Frame) -> Result<Completion> {
         let sent = frame.bytes + self.bytes;
         let charge = self.cx.reserve(self.model.priced(Usage::estimate(sent)))?;
         let result =
             self.model.complete(&frame.request(&self.messages).with_progress(self.cx)).await;
         match &result {
             Ok(completion) => {
-                let estimate = || Usage::estimate(sent + bytes_of(completion.message().parts()));
+                let estimate = || Usage::estimate(sent + completion.message().size());
                 charge.settle(self.model.priced(completion.usage().unwrap_or_else(estimate)));
             }
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }
-        result
+        let completion = result?;
+        let tokens = completion.usage().and_then(|it| it.input_tokens().zip(it.output_tokens()));
+        let (input, output) = tokens.unwrap_or_default();
+        self.window.measure(sent, input);
+        if completion.stop() == StopReason::Truncated
+            && self.window.is_filled_by(input.saturating_add(output))
+        {
+            return Err(Error::new(ErrorKind::ContextOverflow, "the reply filled the window"));
+        }
+        Ok(completion)
     }
 
-    /// Shortens the conversation, or gives `overflow` back if that cannot be done.
-    async fn compact(&mut self, overflow: Error) -> Result<()> {
-        let Some(compactor) = self.compactor else { return Err(overflow) };
-        let shorter = compactor.compact(&CompactContext::new(self.cx, &self.messages)).await;
+    /// Shortens the conversation, and tells whether it could.
+    async fn compact(&mut self, frame: &Frame, is_urgent: bool) -> Result<bool> {
+        let (Some(compactor), [request, _, ..]) = (self.compactor, &self.messages[..]) else {
+            return Ok(false);
+        };
+        let target = self.window.target(frame.bytes + self.bytes, frame.bytes + request.size());
+        let cx = CompactContext::new(self.cx, &self.messages, target - frame.bytes);
+        let shorter = compactor.compact(&if is_urgent { cx.urgently() } else { cx }).await;
         let shorter = shorter.map_err(|error| error.context("compaction failed"))?;
-        if shorter.first() != self.messages.first() || !keeps_pairs(&shorter) {
+        if shorter.first() != Some(request) || !keeps_pairs(&shorter) {
             return Err(Error::invalid(
                 "the compactor must keep the first message, and each tool call with its result",
             ));
         }
-        let bytes = shorter.iter().map(|message| bytes_of(message.parts())).sum();
+        let bytes = shorter.iter().map(Message::size).sum();
         if bytes >= self.bytes {
-            return Err(overflow);
+            return Ok(false);
         }
         let notice = format!("compacted the conversation from {} to {bytes} bytes", self.bytes);
         self.cx.report(Activity::Notice(notice));
         (self.messages, self.bytes) = (shorter, bytes);
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -149,16 +167,8 @@ fn keeps_pairs(messages: &[Message]) -> bool {
     open.is_empty()
 }
 
-fn bytes_of(parts: &[Part]) -> usize {
-    let of_part = |part: &Part| match part {
-        Part::Text(text) => text.len(),
-        Part::Image(_) => IMAGE_AS_BYTES,
-        Part::ToolCall(call) => call.name().len() + call.arguments().map_or(0, json_bytes),
-        Part::ToolResult(result) => bytes_of(result.parts()),
-        Part::Opaque { value, .. } => json_bytes(value),
-        _ => 0,
-    };
-    parts.iter().map(of_part).sum()
+pub(super) fn spec_bytes(tool: &ToolSpec) -> usize {
+    tool.name().len() + tool.description().len() + json_bytes(tool.schema())
 }
 
 fn json_bytes(value: &Value) -> usize {

@@ -4,8 +4,11 @@ mod actions;
 mod conversation;
 mod outcome;
 mod repeats;
+mod shelf;
+mod spill;
 mod toolbox;
 mod turns;
+mod window;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -16,11 +19,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tools::{EditFile, ReadFile, Recall, Search, Shell, WriteFile};
+pub use shelf::ToolSource;
 use toolbox::Toolbox;
 use turns::Turns;
 
 /// How many turns a model gets in one episode, unless set.
 pub const DEFAULT_MAX_TURNS: u32 = 200;
+
+/// The share of its window at which a conversation is compacted, unless set.
+pub const DEFAULT_COMPACT_AT: f64 = 0.9;
 
 /// How a model asks for a tool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +49,8 @@ pub enum ToolMode {
 ///
 /// It charges each model call, waits out provider faults with the conversation intact, and asks
 /// the harness's hooks before each tool call. A tool's failure goes back to the model. Calls run
-/// one at a time, and the model sees at most 32 kB of each result.
+/// one at a time. A result of over 32 kB, or over a sixth of the window, is saved as a file for the
+/// rest of the episode, and the model gets its two ends and the path.
 ///
 /// An episode is stopped at the [turn limit](Self::with_max_turns), or when the same calls give the
 /// same results 20 times with nothing new between; a warning comes from the third. A stopped
@@ -75,6 +83,7 @@ pub struct ReactAgent<M> {
     mode: ToolMode,
     max_turns: u32,
     compactor: Option<Box<dyn Compactor>>,
+    compact_at: f64,
 }
 
 impl<M: Model> ReactAgent<M> {
@@ -86,17 +95,26 @@ impl<M: Model> ReactAgent<M> {
             mode: ToolMode::default(),
             max_turns: DEFAULT_MAX_TURNS,
             compactor: None,
+            compact_at: DEFAULT_COMPACT_AT,
         }
     }
 
     /// Adds a tool, in place of any earlier one of the same name.
     ///
-    /// Every role is offered it, except that one which may only read is never offered `write_file`
-    /// or `edit_file`. With any tool from outside [`tools`](crate::tools), the agent no longer
-    /// [vouches](Agent::respects_access) that its judges cannot write.
+    /// Every role is offered it, unless it is [for executors](lh_core::ToolSpec::for_executors).
+    /// The agent [vouches](Agent::respects_access) that its judges cannot write only while every
+    /// tool [does](lh_core::ToolSpec::respects_access).
     #[must_use]
     pub fn with_tool(mut self, tool: impl Tool + 'static) -> Self {
         self.tools.add(tool);
+        self
+    }
+
+    /// Adds tools that are asked for at each episode. Past 30 of those, or a page of their
+    /// descriptions, the model is shown `find_tools` and then only what it finds.
+    #[must_use]
+    pub fn with_tool_source(mut self, source: impl ToolSource + 'static) -> Self {
+        self.tools.sources.push(Box::new(source));
         self
     }
 
@@ -111,12 +129,12 @@ impl<M: Model> ReactAgent<M> {
             .with_tool(Recall::new())
     }
 
-    /// Lets the standard file tools reach one more folder, whether they are added before or after.
+    /// Lets the file tools reach one more folder.
     ///
     /// What `shell` may write to is up to the harness's environment.
     #[must_use]
     pub fn with_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.tools.add_folder(folder.into());
+        self.tools.folders.push(folder.into());
         self
     }
 
@@ -132,8 +150,15 @@ impl<M: Model> ReactAgent<M> {
         Self { max_turns: turns.max(1), ..self }
     }
 
-    /// Sets what shortens a conversation that overflows the model's window. Without one, an
-    /// overflow ends the episode.
+    /// Sets the share of the window, less room for the reply, at which the compactor is called:
+    /// from 0.3 to 1, and by default 0.9. Where the window is unknown, only an overflow calls it.
+    #[must_use]
+    pub fn with_compact_at(self, share: f64) -> Self {
+        Self { compact_at: if share.is_nan() { 1.0 } else { share.clamp(0.3, 1.0) }, ..self }
+    }
+
+    /// Sets what shortens a conversation as it fills the model's window. Without one, an overflow
+    /// ends the episode.
     #[must_use]
     pub fn with_compactor(self, compactor: impl Compactor + 'static) -> Self {
         Self { compactor: Some(Box::new(compactor)), ..self }
@@ -143,7 +168,7 @@ impl<M: Model> ReactAgent<M> {
 #[async_trait]
 impl<M: Model> Agent for ReactAgent<M> {
     async fn run(&self, episode: &Episode<'_>) -> Result<String> {
-        let mut turns = Turns::new(self, episode);
+        let mut turns = Turns::new(self, episode).await;
         let text = turns.run().await;
         // On a model's error the mark means only that the request was not billed.
         text.map_err(|error| {
@@ -156,7 +181,7 @@ impl<M: Model> Agent for ReactAgent<M> {
     }
 
     fn respects_access(&self) -> bool {
-        self.tools.are_all_standard()
+        self.tools.respects_access()
     }
 }
 

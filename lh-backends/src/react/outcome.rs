@@ -2,10 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
-use lh_core::{Image, Part, ToolCall, ToolError, ToolOutput, ToolResult, excerpt};
+use lh_core::{Image, Part, ToolCall, ToolError, ToolOutput, ToolResult, excerpt, untrusted};
 
-/// Above a page of the standard tools, so that their pages arrive whole.
-const MAX_TEXT_BYTES: usize = crate::tools::PAGE_BYTES + 8000;
+use super::spill::Spill;
+
 const MAX_HINT_BYTES: usize = 2000;
 const MAX_IMAGES: usize = 8;
 const MAX_IMAGE_BYTES: usize = 5_000_000;
@@ -15,13 +15,35 @@ pub(super) enum Outcome {
     Error(ToolError),
 }
 
+/// How a result's text is shown.
+pub(super) struct Bound<'a> {
+    pub(super) page_bytes: usize,
+    pub(super) is_untrusted: bool,
+    pub(super) spill: &'a mut Spill,
+}
+
+impl Bound<'_> {
+    fn apply(self, text: &str) -> String {
+        // A third over, so that a tool's own pages arrive whole.
+        let is_whole = text.len() <= self.page_bytes + self.page_bytes / 3;
+        let shown = excerpt(text, if is_whole { usize::MAX } else { self.page_bytes });
+        let shown = if self.is_untrusted { untrusted(&shown) } else { shown.into_owned() };
+        match (!is_whole).then(|| self.spill.save(text)) {
+            None => shown,
+            Some(Ok(path)) => {
+                format!("{shown}\n[read or search the whole result in {}]", path.display())
+            }
+            Some(Err(error)) => format!("{shown}\n[the whole result could not be saved: {error}]"),
+        }
+    }
+}
+
 impl Outcome {
-    pub(super) fn bounded(result: Result<ToolOutput, ToolError>) -> Self {
+    pub(super) fn bounded(result: Result<ToolOutput, ToolError>, bound: Bound<'_>) -> Self {
         match result {
-            Ok(output) => Self::of_output(output),
+            Ok(output) => Self::of_output(output, bound),
             Err(error) => {
-                let short =
-                    ToolError::new(error.kind(), excerpt(&error.to_string(), MAX_TEXT_BYTES));
+                let short = ToolError::new(error.kind(), bound.apply(&error.to_string()));
                 Self::Error(match error.hint() {
                     Some(hint) => short.with_hint(excerpt(hint, MAX_HINT_BYTES)),
                     None => short,
@@ -30,8 +52,8 @@ impl Outcome {
         }
     }
 
-    fn of_output(output: ToolOutput) -> Self {
-        let mut text = excerpt(&output.text(), MAX_TEXT_BYTES).into_owned();
+    fn of_output(output: ToolOutput, bound: Bound<'_>) -> Self {
+        let mut text = bound.apply(&output.text());
         let (mut images, mut left_out) = (Vec::new(), 0);
         for part in output.into_parts() {
             let Part::Image(image) = part else { continue };
@@ -49,6 +71,13 @@ impl Outcome {
             text = "[no text]".to_owned();
         }
         Self::Output { text, images }
+    }
+
+    pub(super) fn images(&self) -> &[Image] {
+        match self {
+            Self::Output { images, .. } => images,
+            Self::Error(_) => &[],
+        }
     }
 
     pub(super) fn is_ok(&self) -> bool {
@@ -87,8 +116,6 @@ impl Outcome {
 impl Hash for Outcome {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.text().hash(hasher);
-        if let Self::Output { images, .. } = self {
-            images.iter().for_each(|image| image.bytes().hash(hasher));
-        }
+        self.images().iter().for_each(|image| image.bytes().hash(hasher));
     }
 }

@@ -7,6 +7,7 @@ use lh_core::ToolCall;
 
 use super::outcome::Outcome;
 
+const MAX_REMEMBERED: usize = 1024;
 pub(super) const WARN_AT: u32 = 3;
 pub(super) const STOP_AT: u32 = 20;
 
@@ -25,6 +26,9 @@ impl Repeats {
         calls.iter().for_each(|call| (call.name(), call.arguments()).hash(&mut hasher));
         outcomes.hash(&mut hasher);
         let turn = hasher.finish();
+        if self.ever.len() == MAX_REMEMBERED {
+            self.ever.clear();
+        }
         if self.ever.insert(turn) {
             self.since_anything_new.clear();
         }

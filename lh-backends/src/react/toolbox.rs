@@ -3,95 +3,123 @@
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
-use std::slice;
+use std::sync::Arc;
 
 use futures::FutureExt;
 use lh_core::{
-    Access, Activity, CallContext, Moment, Ruling, StopReason, Tool, ToolCall, ToolContext,
-    ToolError, ToolErrorKind, ToolOutput, ToolSpec, excerpt,
+    Access, Activity, Episode, Moment, Ruling, StopReason, Tool, ToolCall, ToolContext, ToolError,
+    ToolErrorKind, ToolOutput, ToolSpec, excerpt,
 };
 use serde_json::Value;
 
-use super::outcome::Outcome;
-use crate::tools::{self, invalid};
+use super::outcome::{Bound, Outcome};
+use super::shelf::{FIND_TOOLS, Shelf, ToolSource};
+use super::spill::Spill;
+use crate::tools::invalid;
 
 /// The arguments that best say what a call does, best first.
-const MAIN_ARGUMENTS: [&str; 5] = ["command", "pattern", "path", "reference", "query"];
+const MAIN_ARGUMENTS: [&str; 6] = ["command", "pattern", "url", "path", "reference", "query"];
 const MAX_INPUT_BYTES: usize = 2000;
-
-trait AnyTool: Tool + Any {}
-
-impl<T: Tool + Any> AnyTool for T {}
 
 #[derive(Default)]
 pub(super) struct Toolbox {
-    tools: Vec<Box<dyn AnyTool>>,
-    folders: Vec<PathBuf>,
+    tools: Vec<Arc<dyn Tool>>,
+    pub(super) sources: Vec<Box<dyn ToolSource>>,
+    pub(super) folders: Vec<PathBuf>,
 }
 
 impl Toolbox {
-    pub(super) fn add(&mut self, mut tool: impl Tool + 'static) {
-        tools::add_folders(&mut tool, &self.folders);
+    pub(super) fn add(&mut self, tool: impl Tool + 'static) {
         match self.tools.iter_mut().find(|held| held.spec().name() == tool.spec().name()) {
-            Some(held) => *held = Box::new(tool),
-            None => self.tools.push(Box::new(tool)),
+            Some(held) => *held = Arc::new(tool),
+            None => self.tools.push(Arc::new(tool)),
         }
-    }
-
-    pub(super) fn add_folder(&mut self, folder: PathBuf) {
-        for tool in &mut self.tools {
-            tools::add_folders(&mut **tool, slice::from_ref(&folder));
-        }
-        self.folders.push(folder);
     }
 
     pub(super) fn names(&self) -> Vec<&str> {
         self.tools.iter().map(|tool| tool.spec().name()).collect()
     }
 
-    pub(super) fn are_all_standard(&self) -> bool {
-        self.tools.iter().all(|tool| tools::is_standard(&**tool))
+    pub(super) fn respects_access(&self) -> bool {
+        self.sources.is_empty() && self.tools.iter().all(|tool| tool.spec().respects_access())
     }
 
     /// The tools that `cx`'s role may use.
-    pub(super) fn offer<'a>(&'a self, cx: &'a CallContext) -> Offer<'a> {
-        let may_write = cx.access() == Access::ReadWrite;
-        let tools = self.tools.iter().map(|tool| &**tool as &dyn Tool);
-        let tools = tools.filter(|tool| may_write || !tools::WRITERS.contains(&tool.spec().name()));
-        Offer { tools: tools.collect(), cx, has_run: false }
+    pub(super) async fn offer<'a>(&'a self, cx: &'a Episode<'a>, page_bytes: usize) -> Offer<'a> {
+        let may_use = |tool: &Arc<dyn Tool>| {
+            cx.access() == Access::ReadWrite || !tool.spec().is_for_executors()
+        };
+        let mut names: Vec<String> = self.names().into_iter().map(str::to_owned).collect();
+        let mut shelved = Vec::new();
+        for source in &self.sources {
+            let tools = source.tools(cx).await.unwrap_or_else(|error| {
+                cx.report(Activity::Notice(format!("Going on without some tools: {error}")));
+                Vec::new()
+            });
+            for tool in tools.into_iter().filter(may_use) {
+                if !names.iter().any(|name| name == tool.spec().name()) {
+                    names.push(tool.spec().name().to_owned());
+                    shelved.push(tool);
+                }
+            }
+        }
+        Offer {
+            tools: self.tools.iter().filter(|tool| may_use(tool)).cloned().collect(),
+            shelf: Shelf::new(shelved, page_bytes),
+            folders: &self.folders,
+            spill: Spill::default(),
+            cx,
+            page_bytes,
+            has_run: false,
+            has_changed: false,
+        }
     }
 }
 
 /// The tools of one episode.
 pub(super) struct Offer<'a> {
-    tools: Vec<&'a dyn Tool>,
-    cx: &'a CallContext,
+    tools: Vec<Arc<dyn Tool>>,
+    shelf: Shelf,
+    folders: &'a [PathBuf],
+    spill: Spill,
+    cx: &'a Episode<'a>,
+    page_bytes: usize,
     has_run: bool,
+    has_changed: bool,
 }
 
-impl<'a> Offer<'a> {
+impl Offer<'_> {
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
-        self.tools.iter().map(|tool| tool.spec().clone()).collect()
+        self.tools.iter().map(|tool| tool.spec().clone()).chain(self.shelf.specs()).collect()
     }
 
     pub(super) fn has_run(&self) -> bool {
         self.has_run
     }
 
+    /// Whether a search has changed the [`specs`](Self::specs) since this was last asked.
+    pub(super) fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
+    }
+
     /// Runs a call from a turn that ended with `stop`, or says why it was not run.
     pub(super) async fn answer(&mut self, call: &ToolCall, stop: StopReason) -> Outcome {
         let name = call.name().to_owned();
         self.cx.report(Activity::ToolStarted { name: name.clone(), input: main_argument(call) });
-        let outcome = Outcome::bounded(self.run(call, stop).await);
-        self.cx.report(Activity::ToolFinished {
-            name,
-            ok: outcome.is_ok(),
-            output: outcome.text(),
-        });
+        let (result, is_untrusted) = match self.admit(call, stop).await {
+            Ok(arguments) => (self.run(&name, arguments).await, self.is_untrusted(call)),
+            Err(refusal) => (Err(refusal), false),
+        };
+        let bound = Bound { page_bytes: self.page_bytes, is_untrusted, spill: &mut self.spill };
+        let outcome = Outcome::bounded(result, bound);
+        let (ok, output) = (outcome.is_ok(), outcome.text());
+        self.cx.report(Activity::ToolFinished { name, ok, output });
+        outcome.images().iter().for_each(|image| self.cx.report(Activity::Picture(image.clone())));
         outcome
     }
 
-    async fn run(&mut self, call: &ToolCall, stop: StopReason) -> Result<ToolOutput, ToolError> {
+    /// The call's arguments, if it may run.
+    async fn admit(&self, call: &ToolCall, stop: StopReason) -> Result<Value, ToolError> {
         match stop {
             StopReason::Finished => {}
             StopReason::Truncated => {
@@ -102,27 +130,59 @@ impl<'a> Offer<'a> {
                 return Err(ToolError::new(ToolErrorKind::Denied, "not run: the turn was refused"));
             }
         }
-        let tool = self.find(call.name())?;
+        if !self.is_search(call.name()) {
+            self.find(call.name())?;
+        }
         let arguments = call.arguments().filter(|value| value.is_object()).ok_or_else(|| {
             invalid("not run: the arguments are not one whole JSON object", "make the call again")
         })?;
         match self.cx.review(Moment::BeforeTool(call)).await {
-            Ruling::Allow => {}
-            Ruling::Deny(reason) => return Err(ToolError::new(ToolErrorKind::Denied, reason)),
-            _ => return Err(ToolError::new(ToolErrorKind::Denied, "a guard did not allow it")),
+            Ruling::Allow => Ok(arguments.clone()),
+            Ruling::Deny(reason) => Err(ToolError::new(ToolErrorKind::Denied, reason)),
+            _ => Err(ToolError::new(ToolErrorKind::Denied, "a guard did not allow it")),
+        }
+    }
+
+    async fn run(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
+        if self.is_search(name) {
+            self.has_changed = true;
+            return self.shelf.search(arguments);
         }
         self.has_run = true;
-        let cx = ToolContext::new(self.cx);
-        let running = AssertUnwindSafe(async { tool.call(arguments.clone(), &cx).await });
+        let tool = self.find(name)?;
+        let readable = self.cx.readable().iter().cloned();
+        let readable: Vec<_> = readable.chain(self.spill.folder().map(Into::into)).collect();
+        let cx = (ToolContext::new(self.cx).with_page_bytes(self.page_bytes))
+            .with_readable(&readable)
+            .with_writable(self.folders);
+        let running = AssertUnwindSafe(async { tool.call(arguments, &cx).await });
         running.catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
     }
 
-    fn find(&self, name: &str) -> Result<&'a dyn Tool, ToolError> {
-        self.tools.iter().copied().find(|tool| tool.spec().name() == name).ok_or_else(|| {
-            let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name()).collect();
-            let hint = match names.as_slice() {
+    fn is_search(&self, name: &str) -> bool {
+        name == FIND_TOOLS && self.shelf.is_searched()
+    }
+
+    /// A saved result or an attachment is data, whichever tool reads it.
+    fn is_untrusted(&self, call: &ToolCall) -> bool {
+        let arguments = call.arguments().map(Value::to_string).unwrap_or_default();
+        let is_named = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| arguments.contains(&*name.to_string_lossy()))
+        };
+        self.find(call.name()).ok().is_none_or(|tool| tool.spec().has_untrusted_results())
+            || self.spill.is_named_in(&arguments)
+            || ToolContext::new(self.cx).readable().any(is_named)
+    }
+
+    fn find(&self, name: &str) -> Result<&dyn Tool, ToolError> {
+        let mut tools = self.tools.iter().chain(self.shelf.tools());
+        tools.find(|tool| tool.spec().name() == name).map(|tool| &**tool).ok_or_else(|| {
+            let hint = match &self.specs()[..] {
                 [] => "answer without tools".to_owned(),
-                names => format!("use one of: {}", names.join(", ")),
+                specs => {
+                    let names: Vec<_> = specs.iter().map(ToolSpec::name).collect();
+                    format!("use one of: {}", names.join(", "))
+                }
             };
             ToolError::new(ToolErrorKind::NotFound, format!("there is no tool `{name}`"))
                 .with_hint(hint)

@@ -3,6 +3,8 @@ use std::borrow::Cow;
 use async_trait::async_trait;
 use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext};
 
+use super::Skills;
+
 /// An [`Executor`] that gives each step to an [`Agent`], as one episode.
 ///
 /// The agent's final text, even an empty one, is the claim.
@@ -10,12 +12,17 @@ use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext};
 pub struct AgentExecutor<A> {
     agent: A,
     instructions: Cow<'static, str>,
+    skills: Skills,
 }
 
 impl<A: Agent> AgentExecutor<A> {
     /// An executor with the built-in instructions.
     pub fn new(agent: A) -> Self {
-        Self { agent, instructions: include_str!("prompts/executor.md").into() }
+        Self {
+            agent,
+            instructions: include_str!("prompts/executor.md").into(),
+            skills: Skills::default(),
+        }
     }
 
     /// Replaces the instructions that come before the brief and the step.
@@ -23,12 +30,20 @@ impl<A: Agent> AgentExecutor<A> {
     pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
         Self { instructions: instructions.into().into(), ..self }
     }
+
+    /// Lists these skills after the instructions, for the agent to read when it needs one.
+    #[must_use]
+    pub fn with_skills(self, skills: Skills) -> Self {
+        Self { skills, ..self }
+    }
 }
 
 #[async_trait]
 impl<A: Agent> Executor for AgentExecutor<A> {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
         let prompt = format!("{}\n# Your step\n\n{}\n", cx.brief(), cx.step());
-        self.agent.run(&Episode::new(cx, &self.instructions, &prompt)).await.map(Claim::new)
+        let instructions = format!("{}{}", self.instructions, self.skills.listing);
+        let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
+        self.agent.run(&episode).await.map(Claim::new)
     }
 }

@@ -14,12 +14,18 @@
 //! # Ok::<(), lh_core::Error>(())
 //! ```
 
+mod by_kind;
+mod decomposer;
 mod executor;
 mod list;
 mod optional;
 mod planner;
 mod replies;
+mod skills;
 
+pub use by_kind::ByKind;
+pub use decomposer::Decomposer;
 pub use executor::AgentExecutor;
 pub use list::AgentList;
 pub use planner::AgentPlanner;
+pub use skills::Skills;

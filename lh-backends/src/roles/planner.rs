@@ -26,7 +26,7 @@ use super::replies::{ContractReply, PlanReply};
 /// | reply | any text that is not blank |
 ///
 /// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
-/// `outside_effects` and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
+/// `gui`, `outside_effects` and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
 /// field that is null or blank counts as absent, and unknown fields are ignored.
 #[derive(Clone, Debug)]
 pub struct AgentPlanner<A> {
@@ -63,6 +63,17 @@ impl<A: Agent> AgentPlanner<A> {
     #[must_use]
     pub fn with_reply_instructions(self, instructions: impl Into<String>) -> Self {
         Self { reply: instructions.into().into(), ..self }
+    }
+
+    /// Tells the agent that it can mark steps as [GUI steps](lh_core::Step::in_gui).
+    #[must_use]
+    pub fn with_gui(self) -> Self {
+        Self { plan: format!("{}\n{}", self.plan, include_str!("prompts/gui.md")).into(), ..self }
+    }
+
+    /// Decides with one more instruction.
+    pub(super) async fn plan_with(&self, cx: &PlanContext<'_>, more: &str) -> Result<Decision> {
+        self.ask::<PlanReply>(cx, &format!("{}\n{more}", self.plan)).await?.into_decision()
     }
 
     async fn ask<T: JsonSchema + DeserializeOwned>(

@@ -51,6 +51,7 @@ struct StepReply {
     criteria: Optional<Vec<Optional<String>>>,
     service: Optional<ServiceReply>,
     outside_effects: Optional<bool>,
+    gui: Optional<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -110,6 +111,7 @@ impl StepReply {
         if let Some(service) = self.service.0 {
             step = step.with_service(service.into_service()?);
         }
+        step = if self.gui.0 == Some(true) { step.in_gui() } else { step };
         Ok(if self.outside_effects.0 == Some(true) { step.with_outside_effects() } else { step })
     }
 }

@@ -8,8 +8,6 @@ use super::invalid;
 use super::place::Place;
 use super::reach::Reach;
 
-pub(super) const NAME: &str = "edit_file";
-
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_LISTED: usize = 10;
 
@@ -19,8 +17,9 @@ file_tool! {
     /// A file with CRLF line endings keeps them, whichever kind the model sends. It is written as
     /// [`WriteFile`](super::WriteFile) writes.
     EditFile(Arguments),
-    NAME,
-    "Replace text in a file. The old text must match exactly, and only once unless `all` is set."
+    "edit_file",
+    "Replace text in a file. The old text must match exactly, and only once unless `all` is set.",
+    for_executors
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,7 +62,7 @@ impl Arguments {
         if starts.len().saturating_mul(new.len()) > MAX_FILE_BYTES {
             return Err(self.unfit("would grow too large"));
         }
-        place.replace(&text.replace(&old, &new), reach)?;
+        place.replace(text.replace(&old, &new).as_bytes(), reach)?;
         Ok(format!("Edited {} at {}", self.path, lines_at(&text, &starts)))
     }
 

@@ -1,35 +1,27 @@
-//! The standard tools: a shell, four file tools, and a way into folded history.
+//! Tools: a shell, files, folded history, documents, pictures, the web and the desktop.
 //!
 //! [`Shell`] is confined by the harness's [`Environment`](lh_core::Environment). The file tools run
 //! in this process, so they confine themselves:
 //!
-//! - They reach the workspace and the folders given to `with_folder`. A path that leads anywhere
-//!   else, by `..`, by a link or from the root, is denied.
+//! - They reach the workspace and what their [`ToolContext`](lh_core::ToolContext) names. A path
+//!   that leads anywhere else, by `..`, by a link or from the root, is denied.
 //! - They never write into a `.git`, and never write for a role that may only read.
 
-/// Defines a tool that works on files, from its name, its description and the type of its
-/// arguments. That type has a blocking method `run(self, &Reach)`.
+/// Defines a tool that works on files, from the type of its arguments and its spec. That type has
+/// a blocking method `run(self, &Reach)`.
 macro_rules! file_tool {
-    ($(#[$doc:meta])* $tool:ident($arguments:ty), $name:expr, $description:literal) => {
+    ($(#[$doc:meta])* $tool:ident($arguments:ty), $name:literal, $description:literal $(, $mark:ident)?) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         pub struct $tool {
             spec: lh_core::ToolSpec,
-            pub(super) folders: Vec<std::path::PathBuf>,
         }
 
         impl $tool {
-            /// The tool, confined to the workspace.
+            /// The tool.
             pub fn new() -> Self {
                 let spec = lh_core::ToolSpec::new::<$arguments>($name, $description);
-                Self { spec, folders: Vec::new() }
-            }
-
-            /// Lets it reach one more folder.
-            #[must_use]
-            pub fn with_folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
-                self.folders.push(folder.into());
-                self
+                Self { spec: spec.respecting_access()$(.$mark())? }
             }
         }
 
@@ -51,12 +43,15 @@ macro_rules! file_tool {
                 cx: &lh_core::ToolContext<'_>,
             ) -> Result<lh_core::ToolOutput, lh_core::ToolError> {
                 let args: $arguments = serde_json::from_value(args)?;
-                Reach::enter(cx, &self.folders, |reach| args.run(reach)).await.map(Into::into)
+                Reach::enter(cx, |reach| args.run(reach)).await.map(Into::into)
             }
         }
     };
 }
 
+mod desktop;
+#[cfg(feature = "documents")]
+mod documents;
 mod edit_file;
 mod lines;
 mod place;
@@ -65,51 +60,32 @@ mod read_file;
 mod recall;
 mod search;
 mod shell;
+mod view_image;
+#[cfg(feature = "web")]
+pub mod web;
 mod write_file;
-
-use std::any::Any;
-use std::path::PathBuf;
 
 use lh_core::{ToolError, ToolErrorKind};
 
+pub use desktop::{Desktop, Screenshot};
+#[cfg(feature = "documents")]
+pub use documents::ReadDocument;
 pub use edit_file::EditFile;
 pub use read_file::ReadFile;
 pub use recall::Recall;
 pub use search::Search;
 pub use shell::Shell;
+pub use view_image::ViewImage;
+#[cfg(feature = "mcp")]
+pub(crate) use view_image::image;
 pub use write_file::WriteFile;
-
-/// The names of the tools that do nothing but write.
-pub(crate) const WRITERS: [&str; 2] = [write_file::NAME, edit_file::NAME];
-
-/// How much text one call gives before it asks the model to page.
-pub(crate) const PAGE_BYTES: usize = 24_000;
-
-/// Whether `tool` is one of this module's, which all keep to their call's access.
-pub(crate) fn is_standard(tool: &dyn Any) -> bool {
-    tool.is::<Shell>()
-        || tool.is::<ReadFile>()
-        || tool.is::<WriteFile>()
-        || tool.is::<EditFile>()
-        || tool.is::<Search>()
-        || tool.is::<Recall>()
-}
-
-/// Lets `tool` reach these folders, if it is one of this module's file tools.
-pub(crate) fn add_folders(tool: &mut dyn Any, folders: &[PathBuf]) {
-    if let Some(tool) = tool.downcast_mut::<ReadFile>() {
-        tool.folders.extend_from_slice(folders);
-    } else if let Some(tool) = tool.downcast_mut::<WriteFile>() {
-        tool.folders.extend_from_slice(folders);
-    } else if let Some(tool) = tool.downcast_mut::<EditFile>() {
-        tool.folders.extend_from_slice(folders);
-    } else if let Some(tool) = tool.downcast_mut::<Search>() {
-        tool.folders.extend_from_slice(folders);
-    }
-}
 
 pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> ToolError {
     ToolError::new(ToolErrorKind::InvalidArguments, message).with_hint(hint)
+}
+
+pub(crate) fn failed(message: impl ToString) -> ToolError {
+    ToolError::new(ToolErrorKind::Failed, message.to_string())
 }
 
 /// An optional argument. Models often send an empty text for one that they mean to leave out.

@@ -2,14 +2,14 @@
 //! a path was checked still cannot lead out.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, ReadDir};
 use lh_core::{ToolError, ToolErrorKind};
 
-use super::invalid;
 use super::reach::Reach;
+use super::{failed, invalid};
 
 /// A path that a file tool may use.
 pub(super) struct Place {
@@ -53,6 +53,17 @@ impl Place {
         self.open_under_root(&self.real).map_err(|error| self.fail(error))
     }
 
+    /// The whole of the file that is here, unless it is larger than `max_megabytes`.
+    pub(super) fn read(&self, max_megabytes: u64) -> Result<Vec<u8>, ToolError> {
+        let (limit, mut bytes) = (max_megabytes * 1_000_000, Vec::new());
+        self.open()?.take(limit + 1).read_to_end(&mut bytes).map_err(|error| self.fail(error))?;
+        if bytes.len() as u64 > limit {
+            return Err(failed(format!("`{}` is larger than {max_megabytes} MB", self.asked))
+                .with_hint("make a smaller copy with a command"));
+        }
+        Ok(bytes)
+    }
+
     /// Opens any file under the same root. It does not wait, should that have become a pipe.
     pub(super) fn open_under_root(&self, path: &Path) -> io::Result<File> {
         let mut options = OpenOptions::new();
@@ -60,7 +71,7 @@ impl Place {
     }
 
     /// Puts a whole file here, or else leaves the one that was here as it was.
-    pub(super) fn replace(&self, content: &str, reach: &Reach) -> Result<(), ToolError> {
+    pub(super) fn replace(&self, content: impl Read, reach: &Reach) -> Result<(), ToolError> {
         let path = self.inner(&self.real);
         let before = match self.dir.metadata(path) {
             Ok(metadata) => Some(metadata),
@@ -87,7 +98,12 @@ impl Place {
             })
     }
 
-    fn write_draft(&self, draft: &Path, content: &str, like: Option<&Metadata>) -> io::Result<()> {
+    fn write_draft(
+        &self,
+        draft: &Path,
+        mut content: impl Read,
+        like: Option<&Metadata>,
+    ) -> io::Result<()> {
         if let Some(parent) = draft.parent() {
             self.dir.create_dir_all(parent)?;
         }
@@ -98,7 +114,7 @@ impl Place {
             let _ = std::os::unix::fs::fchown(&file, Some(like.uid()), Some(like.gid()));
             file.set_permissions(like.permissions())?;
         }
-        file.write_all(content.as_bytes())?;
+        io::copy(&mut content, &mut file)?;
         file.sync_data()
     }
 

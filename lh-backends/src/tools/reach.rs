@@ -14,7 +14,9 @@ const MAX_LINKS: u32 = 40;
 /// What one call of a file tool may touch.
 pub(super) struct Reach {
     workspace: lh_core::Result<PathBuf>,
-    folders: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    readable: Vec<PathBuf>,
+    pub(super) page_bytes: usize,
     access: Access,
     protected: PathSet,
     caller: Weak<()>,
@@ -22,15 +24,16 @@ pub(super) struct Reach {
 
 impl Reach {
     /// Does `work` on a thread that may block.
-    pub(super) async fn enter(
+    pub(super) async fn enter<T: Send + 'static>(
         cx: &ToolContext<'_>,
-        folders: &[PathBuf],
-        work: impl FnOnce(&Self) -> Result<String, ToolError> + Send + 'static,
-    ) -> Result<String, ToolError> {
+        work: impl FnOnce(&Self) -> Result<T, ToolError> + Send + 'static,
+    ) -> Result<T, ToolError> {
         let waiting = Arc::new(());
         let reach = Self {
             workspace: cx.folder().map(Path::to_owned),
-            folders: folders.to_vec(),
+            writable: cx.writable().to_vec(),
+            readable: cx.readable().cloned().collect(),
+            page_bytes: cx.page_bytes(),
             access: cx.access(),
             protected: cx.protected().clone(),
             caller: Arc::downgrade(&waiting),
@@ -50,6 +53,10 @@ impl Reach {
 
     /// Where `path` really is, if that may be read.
     pub(super) fn readable(&self, path: &str) -> Result<Place, ToolError> {
+        self.place(path, &self.readable)
+    }
+
+    fn place(&self, path: &str, further: &[PathBuf]) -> Result<Place, ToolError> {
         if path.is_empty() {
             return Err(invalid("the path is empty", "give a path relative to the workspace"));
         }
@@ -60,12 +67,13 @@ impl Reach {
         let real = std::path::absolute(asked)
             .and_then(|asked| follow_links(&asked, &mut { MAX_LINKS }))
             .map_err(|error| failure(path, error))?;
-        let mut roots = (self.workspace.iter().chain(&self.folders))
+        let mut roots = (self.workspace.iter().chain(&self.writable).chain(further))
             .filter_map(|folder| fs::canonicalize(folder).ok());
         let root = roots.find(|root| real.starts_with(root)).ok_or_else(|| {
             denied(format!("`{path}` leads outside the workspace"))
                 .with_hint("give a path inside it, relative to its top")
         })?;
+        let root = if root.is_dir() { root } else { root.with_file_name("") };
         Place::new(path, root, real).map_err(|error| failure(path, error))
     }
 
@@ -74,7 +82,7 @@ impl Reach {
         if self.access != Access::ReadWrite {
             return Err(denied("this role may only read").with_hint("report what should change"));
         }
-        let place = self.readable(path)?;
+        let place = self.place(path, &[])?;
         let workspace = self.real_workspace();
         let inner = place.real().strip_prefix(workspace).unwrap_or(place.real());
         // Some file systems ignore case.

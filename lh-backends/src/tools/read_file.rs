@@ -5,10 +5,10 @@ use lh_core::{ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::invalid;
 use super::lines::Lines;
 use super::place::Place;
 use super::reach::Reach;
-use super::{PAGE_BYTES, invalid};
 
 const MAX_LINE_BYTES: u64 = 4000;
 const MAX_ENTRIES: usize = 500;
@@ -41,10 +41,12 @@ impl Arguments {
         if place.is_folder() {
             return list(&place).map_err(fail);
         }
-        let Some(mut lines) = Lines::of_text(place.open()?, MAX_LINE_BYTES).map_err(fail)? else {
+        let max_line = MAX_LINE_BYTES.min(reach.page_bytes as u64);
+        let Some(mut lines) = Lines::of_text(place.open()?, max_line).map_err(fail)? else {
             let message = format!("`{}` is binary, or text in UTF-16", self.path);
-            return Err(ToolError::new(ToolErrorKind::Failed, message)
-                .with_hint("use a command such as `file`, `od` or `iconv`"));
+            return Err(ToolError::new(ToolErrorKind::Failed, message).with_hint(
+                "use a tool for its kind, or a command such as `file`, `od` or `iconv`",
+            ));
         };
         let first = self.offset.unwrap_or(1).max(1);
         let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
@@ -55,7 +57,9 @@ impl Arguments {
             if number < first {
                 continue;
             }
-            if number - first == limit || page.len() + line.text.len() > PAGE_BYTES {
+            if number - first == limit
+                || (number > first && page.len() + line.text.len() > reach.page_bytes)
+            {
                 return Ok(format!("{page}[more follows: use offset {number}]"));
             }
             page.push_str(&line.text);

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{PAGE_BYTES, given, invalid};
+use super::{given, invalid};
 
 /// `recall {reference?, query?, page?}`: opens the [history](lh_core::History) that briefs fold.
 ///
@@ -30,7 +30,7 @@ impl Recall {
     /// The tool.
     pub fn new() -> Self {
         let description = "Look up earlier rounds. Open a reference, or search for words.";
-        Self { spec: ToolSpec::new::<Arguments>("recall", description) }
+        Self { spec: ToolSpec::new::<Arguments>("recall", description).respecting_access() }
     }
 }
 
@@ -62,7 +62,7 @@ impl Tool for Recall {
                 return Err(invalid("there is nothing to look up", hint));
             }
         };
-        page_of(&text, page.unwrap_or(1).max(1)).map(Into::into)
+        page_of(&text, page.unwrap_or(1).max(1), cx.page_bytes()).map(Into::into)
     }
 }
 
@@ -75,15 +75,15 @@ fn lines_with(query: &str, text: &str) -> String {
     text.split_inclusive('\n').filter(has_every_word).collect()
 }
 
-fn page_of(text: &str, page: usize) -> Result<String, ToolError> {
+fn page_of(text: &str, page: usize, page_bytes: usize) -> Result<String, ToolError> {
     if text.is_empty() {
         return Ok("[no matches]".to_owned());
     }
-    let pages = text.len().div_ceil(PAGE_BYTES);
+    let pages = text.len().div_ceil(page_bytes);
     if page > pages {
         return Err(invalid(format!("there is no page {page}"), format!("the last is {pages}")));
     }
-    let end_of = |page: usize| text.floor_char_boundary(page * PAGE_BYTES);
+    let end_of = |page: usize| text.floor_char_boundary(page * page_bytes);
     let shown = &text[end_of(page - 1)..end_of(page)];
     Ok(if page < pages {
         format!("{shown}\n[page {page} of {pages}: ask for page {}]", page + 1)

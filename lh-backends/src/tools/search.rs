@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::lines::Lines;
 use super::place::Place;
 use super::reach::Reach;
-use super::{PAGE_BYTES, given, invalid};
+use super::{given, invalid};
 
 const MAX_MATCHES: usize = 100;
 const MAX_SEARCHED_LINE_BYTES: u64 = 1 << 20;
@@ -125,7 +125,7 @@ impl<'a> Matches<'a> {
             self.reach.check_wanted()?;
             number += 1;
             let Some(found) = self.pattern.find(&line.text) else { continue };
-            if self.count == MAX_MATCHES || self.text.len() > PAGE_BYTES {
+            if self.count == MAX_MATCHES || self.text.len() > self.reach.page_bytes {
                 self.has_more = true;
                 break;
             }

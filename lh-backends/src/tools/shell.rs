@@ -33,7 +33,7 @@ impl Shell {
     pub fn new() -> Self {
         let description = "Run a shell command. Each call starts afresh in the workspace, has no \
             input, and ends its background jobs when it returns.";
-        Self { spec: ToolSpec::new::<Arguments>("shell", description) }
+        Self { spec: ToolSpec::new::<Arguments>("shell", description).respecting_access() }
     }
 }
 

@@ -5,16 +5,15 @@ use serde::Deserialize;
 use super::invalid;
 use super::reach::Reach;
 
-pub(super) const NAME: &str = "write_file";
-
 file_tool! {
     /// `write_file {path, content}`: creates or replaces a file, and creates its folders.
     ///
     /// The file is replaced in one move, so it is never half written. It keeps its mode, and parts
     /// from any hard links.
     WriteFile(Arguments),
-    NAME,
-    "Write a whole file. Missing folders are created."
+    "write_file",
+    "Write a whole file. Missing folders are created.",
+    for_executors
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,7 +33,7 @@ impl Arguments {
         if path.ends_with('/') {
             return Err(invalid(format!("`{path}` names a folder"), "add the file's name"));
         }
-        place.replace(&content, reach)?;
+        place.replace(content.as_bytes(), reach)?;
         Ok(format!("Wrote {} bytes to {path}", content.len()))
     }
 }

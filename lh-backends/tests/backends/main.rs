@@ -5,6 +5,7 @@
 mod api;
 mod cli;
 mod local;
+mod mcp;
 mod react;
 mod roles;
 mod tools;

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod confinement;
+mod decompose;
 mod doctor;
 mod endurance;
 mod false_completion;
@@ -16,6 +17,7 @@ mod processes;
 mod project;
 mod real_acp;
 mod real_clis;
+mod real_everyday;
 mod resume;
 mod rollback;
 mod services;

@@ -212,7 +212,11 @@ impl Project {
 
 impl Running {
     pub(crate) fn of(command: &mut Command) -> Self {
-        Self(Some(command.spawn().unwrap()))
+        Self::holding(command.spawn().unwrap())
+    }
+
+    pub(crate) fn holding(child: Child) -> Self {
+        Self(Some(child))
     }
 
     pub(crate) fn has_exited(&mut self) -> bool {

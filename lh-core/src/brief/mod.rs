@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, CheckResult, Contract, Goal, Outcome, Role, Scope, Verdict};
+use crate::{
+    Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Text, Verdict,
+};
 
 /// The bounded view of a run's state that one role is shown. Its size does not grow with rounds.
 ///
@@ -28,6 +30,7 @@ pub struct Brief {
     pub(crate) notices: Vec<Arc<str>>,
     pub(crate) left: Budget,
     pub(crate) new_work: bool,
+    pub(crate) new_message: bool,
 }
 
 impl Brief {
@@ -46,6 +49,7 @@ impl Brief {
             notices: Vec::new(),
             left: Budget::default(),
             new_work: false,
+            new_message: false,
         }
     }
 
@@ -92,6 +96,11 @@ impl Brief {
     /// Whether a step has run since the latest goal verdict, message or blocked ending.
     pub fn has_new_work(&self) -> bool {
         self.new_work
+    }
+
+    /// Whether the user has said something that no plan has taken into account.
+    pub fn has_new_message(&self) -> bool {
+        self.new_message
     }
 }
 
@@ -152,7 +161,16 @@ pub struct RoundNote {
     pub(crate) round: u32,
     pub(crate) step: Arc<str>,
     pub(crate) outcome: Option<Outcome>,
-    pub(crate) claim: Option<crate::Text>,
+    pub(crate) claim: Option<Text>,
+    pub(crate) subtask: Option<SubtaskNote>,
+}
+
+/// What a subtask hands on besides its claim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SubtaskNote {
+    pub(crate) files: DiffSummary,
+    pub(crate) trace: Text,
+    pub(crate) failure: Option<Arc<str>>,
 }
 
 impl RoundNote {
@@ -172,8 +190,13 @@ impl RoundNote {
     }
 
     /// The untrusted claim of a step that nobody judged.
-    pub fn claim(&self) -> Option<&crate::Text> {
+    pub fn claim(&self) -> Option<&Text> {
         self.claim.as_ref()
+    }
+
+    /// The tools that its executor used, if it was [a subtask](crate::Step::into_subtask).
+    pub fn trace(&self) -> Option<&Text> {
+        self.subtask.as_ref().map(|subtask| &subtask.trace)
     }
 }
 

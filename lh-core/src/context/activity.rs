@@ -2,9 +2,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Record, Role, excerpt};
+use crate::{Image, Record, Role, excerpt};
 
 const MAX_TRACE_LINES: usize = 1000;
+const MAX_PICTURES: usize = 12;
 const MAX_LINE_BYTES: usize = 400;
 
 /// Live progress from inside a call. It goes to subscribers, and not into the ledger.
@@ -29,6 +30,8 @@ pub enum Activity {
         /// What it gave.
         output: String,
     },
+    /// A tool showed a picture. A call's last 12 are kept as evidence.
+    Picture(Image),
     /// The call is waiting out a provider fault.
     Waiting {
         /// For how long.
@@ -64,6 +67,7 @@ pub(crate) struct Trace {
     lines: VecDeque<String>,
     dropped: usize,
     said: String,
+    pub(crate) pictures: VecDeque<Image>,
 }
 
 impl Trace {
@@ -83,6 +87,13 @@ impl Trace {
                 self.said.push_str(text);
                 let excess = self.said.len().saturating_sub(MAX_LINE_BYTES);
                 self.said.drain(..self.said.ceil_char_boundary(excess));
+                return;
+            }
+            Activity::Picture(image) => {
+                if self.pictures.back() != Some(image) {
+                    self.pictures.push_back(image.clone());
+                    self.pictures.drain(..self.pictures.len().saturating_sub(MAX_PICTURES));
+                }
                 return;
             }
             Activity::Waiting { .. } | Activity::Notice(_) => return,

@@ -111,7 +111,7 @@ impl<'a> History<'a> {
         self.visit(*cursor..end, |record| {
             pages.extend(entry(record).map(|text| part(round_of(record), text)));
             pages.extend(message(record).map(|text| part(MESSAGES.to_owned(), text)));
-            blobs.extend(record.event().blobs().into_iter().cloned());
+            blobs.extend(record.event().text_blobs().into_iter().cloned());
         })
         .await?;
         for id in blobs {

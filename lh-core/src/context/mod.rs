@@ -4,6 +4,7 @@ mod activity;
 mod history;
 mod meter;
 
+use std::any::Any;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -29,6 +30,8 @@ pub(crate) struct RunContext {
     pub(crate) policy: Policy,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) protected: PathSet,
+    pub(crate) attachments: Vec<PathBuf>,
+    pub(crate) kept: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
     pub(crate) store: Arc<dyn ContextStore>,
     pub(crate) environment: Option<Arc<dyn Environment>>,
     pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
@@ -135,6 +138,18 @@ impl CallContext {
     /// A [`command`](Self::command) that runs `script` through `sh -c`.
     pub fn shell(&self, script: &str) -> Command {
         self.command("sh").with_args(["-c", script])
+    }
+
+    /// The run's one `T`, for what a plugin keeps between calls, such as an open browser.
+    ///
+    /// It is dropped at a rollback and when the run ends, and no resume has it.
+    pub fn kept<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut kept = lock(&self.shared.kept);
+        kept.iter().find_map(|value| value.clone().downcast().ok()).unwrap_or_else(|| {
+            let value = Arc::<T>::default();
+            kept.push(value.clone());
+            value
+        })
     }
 
     /// Opens what briefs have folded away.

@@ -56,7 +56,7 @@ impl Session {
         if undo.cause != RestoreCause::Judge
             || changes.iter().any(|change| is_in(&services, change))
         {
-            self.services.stop().await;
+            self.stop_background_work().await;
         }
         Ok(Event::Saved { snapshot: self.scan(action, &services).await?.snapshot })
     }

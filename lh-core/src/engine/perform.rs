@@ -57,7 +57,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::Plan(brief) => self.plan(session, action, Role::Planner, brief, events).await?,
             Work::Reply(brief) => {
                 // The look that follows the reply is the run's last, so nothing may write after it.
-                session.services.stop().await;
+                session.stop_background_work().await;
                 self.plan(session, action, Role::Reply, brief, events).await?;
             }
             Work::Execute(brief, step) => {
@@ -148,6 +148,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             claim.text.fold(MAX_CLAIM_BYTES, self.parts.store.as_ref()).await?;
         }
         events.push(Event::Executed { claim, trace });
+        events.extend(session.keep_pictures(&call).await?);
         events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
         Ok(())
     }
@@ -173,6 +174,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             verifier.verify(&cx).await
         };
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
+        events.extend(session.keep_pictures(&call).await?);
         let mut observed = None;
         if let Some(look) = session.look(action).await? {
             let author = look.author(verifier.respects_access() && session.confines());

@@ -11,8 +11,8 @@ use super::services::Services;
 use crate::context::{Meter, RunContext};
 use crate::sync::lock;
 use crate::{
-    Action, CallContext, ContextStore, Error, ErrorKind, Guard, PathSet, Result, Role, RunId,
-    Scope, Setup, Sweep, Tenancy, Workspace,
+    Action, BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture,
+    Result, Role, RunId, Scope, Setup, Sweep, Tenancy, Workspace,
 };
 
 const BUFFERED_UPDATES: usize = 1024;
@@ -49,6 +49,8 @@ impl Session {
             policy: setup.policy,
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
             protected: PathSet::new(setup.goal.protected())?,
+            attachments: setup.goal.attachments().to_vec(),
+            kept: Mutex::default(),
             store,
             environment: options.environment.clone(),
             hooks: options.hooks.clone().into(),
@@ -83,7 +85,23 @@ impl Session {
 
     /// Ends the run's services, and frees its workspace.
     pub async fn close(self) {
+        self.stop_background_work().await;
+    }
+
+    pub(super) async fn stop_background_work(&self) {
+        lock(&self.shared.kept).clear();
         self.services.stop().await;
+    }
+
+    /// Stores the pictures that a call reported.
+    pub(super) async fn keep_pictures(&self, cx: &CallContext) -> Result<Option<Event>> {
+        let (images, mut pictures) = (std::mem::take(&mut lock(&cx.trace).pictures), Vec::new());
+        for image in images {
+            let blob = BlobId::of(image.bytes());
+            self.shared.store.put_blob(&blob, image.bytes()).await?;
+            pictures.push(Picture { blob, media_type: image.media_type().to_owned() });
+        }
+        Ok((!pictures.is_empty()).then_some(Event::Pictured { role: cx.role, pictures }))
     }
 
     pub(super) fn call(&self, action: &Action, role: Role, scope: Option<Scope>) -> CallContext {

@@ -38,6 +38,9 @@ impl Event {
             Self::Judged { scope, verdict, .. } => {
                 format!("Verdict on the {scope}: {}. {verdict}", verdict.outcome())
             }
+            Self::Pictured { role, pictures } => {
+                format!("Pictures that the {role} saw, kept as evidence: {}.", pictures.len())
+            }
             Self::Unjudged => "Nobody judged the step: its work is kept, unverified.".to_owned(),
             Self::Retrying { .. } => {
                 "The step was cut short and may be partly done. It will be tried again.".to_owned()

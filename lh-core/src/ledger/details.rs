@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Budget, CheckResult, DiffSummary, Goal, LeftOut, Policy, Role, RunId, Scope, SnapshotId,
+    BlobId, Budget, CheckResult, DiffSummary, Goal, LeftOut, Policy, Role, RunId, Scope, SnapshotId,
 };
 
 /// What is fixed when a run starts.
@@ -199,4 +199,23 @@ pub enum Destination {
     Latest,
     /// Nowhere: only files change, and a resume adopts them like a person's edits.
     Files,
+}
+
+/// A picture that is kept in the store.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Picture {
+    pub(crate) blob: BlobId,
+    pub(crate) media_type: String,
+}
+
+impl Picture {
+    /// The blob that holds its bytes.
+    pub fn blob(&self) -> &BlobId {
+        &self.blob
+    }
+
+    /// Its media type, such as `image/png`.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Checks, Destination, Observation, RestoreCause, Setup, Task, Topic};
+use super::{Actor, Checks, Destination, Observation, Picture, RestoreCause, Setup, Task, Topic};
 use crate::{
     BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, LeftOut, Result,
     Role, RunId, Scope, SnapshotId, Status, Text, Usage, Verdict,
@@ -93,6 +93,14 @@ pub enum Event {
         claim: Result<Claim>,
         /// The tools that it used.
         trace: Text,
+    },
+    /// A role's tools showed it pictures, such as screenshots. The latest are kept as evidence.
+    #[non_exhaustive]
+    Pictured {
+        /// The role.
+        role: Role,
+        /// The pictures, oldest first.
+        pictures: Vec<Picture>,
     },
     /// Checks ran.
     #[non_exhaustive]
@@ -221,8 +229,15 @@ pub enum Event {
 }
 
 impl Event {
-    /// The blobs that hold this event's folded texts.
+    /// The blobs that hold this event's pictures and folded texts.
     pub fn blobs(&self) -> Vec<&BlobId> {
+        match self {
+            Self::Pictured { pictures, .. } => pictures.iter().map(Picture::blob).collect(),
+            _ => self.text_blobs(),
+        }
+    }
+
+    pub(crate) fn text_blobs(&self) -> Vec<&BlobId> {
         let texts: Vec<&Text> = match self {
             Self::Executed { claim, trace } => {
                 claim.iter().map(Claim::text).chain([trace]).collect()

@@ -9,7 +9,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use details::{Actor, Checks, Destination, Observation, RestoreCause, Setup, Task, Topic};
+pub use details::{
+    Actor, Checks, Destination, Observation, Picture, RestoreCause, Setup, Task, Topic,
+};
 pub use event::Event;
 
 use crate::{Error, ErrorKind, Result, RunId};

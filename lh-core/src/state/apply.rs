@@ -43,7 +43,7 @@ impl State {
 
     fn apply_event(&mut self, event: &Event, position: u64, outdated: bool) {
         match event {
-            Event::Created { .. } | Event::Alive | Event::Abandoned => {}
+            Event::Created { .. } | Event::Alive | Event::Abandoned | Event::Pictured { .. } => {}
             Event::Resumed { budget, checks } => self.resumed(**budget, checks),
             Event::Message { text } => self.heard(text),
             Event::Started { task, .. } => self.started(*task, position),
@@ -159,6 +159,7 @@ impl State {
                 self.facts.touch(&seen.changes);
                 if let Some(attempt) = &mut self.plan.attempt {
                     attempt.changed = !seen.changes.is_empty();
+                    attempt.changes = seen.changes.clone();
                     attempt.protected = seen.protected.clone();
                 }
             }
@@ -223,6 +224,7 @@ impl State {
         self.plan.trace = trace.clone();
         if let Some(attempt) = &mut self.plan.attempt {
             attempt.ending = Some(claim.clone());
+            attempt.trace = trace.clone();
         }
     }
 
@@ -282,15 +284,16 @@ impl State {
 
     /// Guarantee 1: the work is kept either way, and only a passing verdict makes it a fact.
     fn step_accepted(&mut self, pass: Option<&Verdict>) {
-        let Some(Attempt { step, ending, changed, .. }) = self.plan.attempt.take() else { return };
+        let Some(attempt) = self.plan.attempt.take() else { return };
+        let (step, changed) = (&attempt.step, attempt.changed);
+        self.notes.round(self.plan.rounds, &attempt, pass);
         let files = self.move_base();
         let (round, snapshot) = (self.plan.rounds, self.files.current.as_ref());
         let new_state = changed && self.progress.is_new(snapshot);
-        let acts_unseen = snapshot.is_none() || step.has_outside_effects();
+        let acts_unseen = snapshot.is_none() || step.has_outside_effects() || step.is_subtask();
         let advanced = if let Some(verdict) = pass {
             let evidence: &str = verdict.evidence();
             self.facts.add(round, step.instruction(), evidence, files);
-            self.notes.round(round, &step, Some(Outcome::Pass), None);
             self.progress.setbacks = 0;
             let new_fact = self.progress.is_new((
                 step.instruction(),
@@ -299,14 +302,7 @@ impl State {
             ));
             new_state || (new_fact && !changed)
         } else {
-            let claim = match ending {
-                Some(Ok(claim)) => claim.text,
-                Some(Err(error)) => format!("(it did not finish) {error}").into(),
-                None => Text::default(),
-            };
-            let new_claim = acts_unseen && self.progress.is_new(("claim", &*claim));
-            self.notes.round(round, &step, None, Some(claim));
-            new_state || new_claim
+            new_state || (acts_unseen && self.progress.is_new(("claim", &*attempt.claim())))
         };
         self.progress.tick(advanced);
         self.plan.done = step.is_last() && self.plan.queue.is_empty() && !self.talk.unplanned;
@@ -318,8 +314,10 @@ impl State {
         if attempt.was_interrupted() && attempt.protected.is_empty() {
             return self.plan.retry(attempt);
         }
-        self.plan.queue.clear();
-        self.notes.round(self.plan.rounds, &attempt.step, Some(verdict.outcome()), None);
+        if !attempt.step.is_subtask() {
+            self.plan.queue.clear();
+        }
+        self.notes.round(self.plan.rounds, &attempt, Some(verdict));
         self.progress.step_failed(verdict);
         if self.files.current == self.files.base {
             // There is nothing to roll back, and the next work must not pay for these failures.

@@ -41,6 +41,7 @@ impl State {
             notices: self.notices_for(role),
             left: self.budget_left(),
             new_work: self.plan.new_work,
+            new_message: self.talk.unplanned,
         }
     }
 

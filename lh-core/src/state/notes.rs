@@ -1,9 +1,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::{Failure, Outcome, RoundNote, Scope, Step, Text, Verdict, excerpt};
+use super::plan::Attempt;
+use crate::brief::SubtaskNote;
+use crate::{Failure, RoundNote, Scope, Step, Verdict, excerpt};
 
 const MAX_ROUNDS: usize = 6;
+const MAX_SUBTASKS: usize = 12;
 const MAX_NOTICES: usize = 6;
 const MAX_STEP_BYTES: usize = 200;
 const MAX_FAILED_STEP_BYTES: usize = 1000;
@@ -19,18 +22,25 @@ pub(super) struct Notes {
 }
 
 impl Notes {
-    pub(super) fn round(
-        &mut self,
-        round: u32,
-        step: &Step,
-        outcome: Option<Outcome>,
-        claim: Option<Text>,
-    ) {
-        if self.rounds.len() == MAX_ROUNDS {
-            self.rounds.pop_front();
+    /// Notes how an attempt ended: by its verdict, or else by its claim.
+    pub(super) fn round(&mut self, round: u32, attempt: &Attempt, verdict: Option<&Verdict>) {
+        let claim = verdict.is_none().then(|| attempt.claim());
+        let failure = verdict.filter(|verdict| !verdict.is_pass());
+        let subtask = attempt.step.is_subtask().then(|| SubtaskNote {
+            files: attempt.changes.clone(),
+            trace: attempt.trace.clone(),
+            failure: failure.map(|it| excerpt(&it.to_string(), MAX_FAILED_STEP_BYTES).into()),
+        });
+        let is_alike = |note: &Arc<RoundNote>| note.subtask.is_some() == subtask.is_some();
+        let limit = if subtask.is_some() { MAX_SUBTASKS } else { MAX_ROUNDS };
+        if self.rounds.iter().filter(|note| is_alike(note)).count() == limit
+            && let Some(oldest) = self.rounds.iter().position(is_alike)
+        {
+            self.rounds.remove(oldest);
         }
-        let step = excerpt(step.instruction(), MAX_STEP_BYTES).into();
-        self.rounds.push_back(Arc::new(RoundNote { round, step, outcome, claim }));
+        let step = excerpt(attempt.step.instruction(), MAX_STEP_BYTES).into();
+        let outcome = verdict.map(Verdict::outcome);
+        self.rounds.push_back(Arc::new(RoundNote { round, step, outcome, claim, subtask }));
     }
 
     pub(super) fn fail(

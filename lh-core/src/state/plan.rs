@@ -32,12 +32,22 @@ pub(super) struct Attempt {
     /// The owner died before it saw what the executor had left.
     pub(super) unobserved: bool,
     pub(super) changed: bool,
+    pub(super) changes: DiffSummary,
+    pub(super) trace: Text,
     pub(super) protected: DiffSummary,
     pub(super) checked: bool,
     pub(super) check: Option<CheckResult>,
 }
 
 impl Attempt {
+    pub(super) fn claim(&self) -> Text {
+        match &self.ending {
+            Some(Ok(claim)) => claim.text.clone(),
+            Some(Err(error)) => format!("(it did not finish) {error}").into(),
+            None => Text::default(),
+        }
+    }
+
     pub(super) fn was_interrupted(&self) -> bool {
         matches!(&self.ending, Some(Err(error)) if is_interruption(error))
     }
@@ -59,6 +69,8 @@ impl Plan {
             ending: None,
             unobserved: false,
             changed: false,
+            changes: DiffSummary::default(),
+            trace: Text::default(),
             protected: DiffSummary::default(),
             checked: false,
             check: None,

@@ -133,6 +133,7 @@ impl Fixture {
     #[must_use]
     pub fn message(mut self, text: &str) -> Self {
         self.brief.messages.push(UserMessage { text: text.into(), question: None });
+        self.brief.new_message = true;
         self
     }
 
@@ -243,6 +244,8 @@ impl Fixture {
                 policy: self.policy,
                 folder: self.folder.clone(),
                 protected: PathSet::new(self.brief.goal.protected()).expect("the globs are valid"),
+                attachments: self.brief.goal.attachments().to_vec(),
+                kept: Mutex::default(),
                 store: self.store.clone(),
                 environment: self.environment.clone(),
                 hooks: self.hooks.clone().into(),

@@ -1,4 +1,5 @@
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -57,19 +58,26 @@ pub struct Episode<'a> {
     instructions: &'a str,
     prompt: &'a str,
     schema: Option<&'a Value>,
+    readable: &'a [PathBuf],
     fallback_in: Option<Duration>,
 }
 
 impl<'a> Episode<'a> {
     /// An episode with a role's standing instructions and this call's prompt.
     pub fn new(call: &'a CallContext, instructions: &'a str, prompt: &'a str) -> Self {
-        Self { call, instructions, prompt, schema: None, fallback_in: None }
+        Self { call, instructions, prompt, schema: None, readable: &[], fallback_in: None }
     }
 
     /// Asks for a final text that is one JSON object of this schema.
     #[must_use]
     pub fn with_schema(self, schema: &'a Value) -> Self {
         Self { schema: Some(schema), ..self }
+    }
+
+    /// Names folders outside the workspace that the prompt refers to.
+    #[must_use]
+    pub fn with_readable(self, readable: &'a [PathBuf]) -> Self {
+        Self { readable, ..self }
     }
 
     /// Says that another agent can take the episode over, after this long.
@@ -105,6 +113,11 @@ impl<'a> Episode<'a> {
     /// The instructions and then the prompt, for an agent that takes a single text.
     pub fn whole_prompt(&self) -> String {
         format!("{}\n\n{}", self.instructions.trim_end(), self.prompt)
+    }
+
+    /// The folders outside the workspace that the agent must be able to read.
+    pub fn readable(&self) -> &[PathBuf] {
+        self.readable
     }
 
     /// The schema of the final text, for roles that reply in JSON.

@@ -24,12 +24,30 @@ for_box_and_arc!(impl Compactor {
 pub struct CompactContext<'a> {
     call: &'a CallContext,
     messages: &'a [Message],
+    max_size: usize,
+    urgent: bool,
 }
 
 impl<'a> CompactContext<'a> {
-    /// The context for shortening `messages` during `call`.
-    pub fn new(call: &'a CallContext, messages: &'a [Message]) -> Self {
-        Self { call, messages }
+    /// The context for bringing `messages` down to a total [size](Message::size) during `call`.
+    pub fn new(call: &'a CallContext, messages: &'a [Message], max_size: usize) -> Self {
+        Self { call, messages, max_size, urgent: false }
+    }
+
+    /// Says that the window is nearly full, or that a gentler try was not enough.
+    #[must_use]
+    pub fn urgently(self) -> Self {
+        Self { urgent: true, ..self }
+    }
+
+    /// The total [size](Message::size) that the result should not pass.
+    pub fn max_size(&self) -> usize {
+        self.max_size
+    }
+
+    /// Whether the conversation should be cut down by sure means, without a model.
+    pub fn is_urgent(&self) -> bool {
+        self.urgent
     }
 
     /// The conversation that is too long.

@@ -1,6 +1,7 @@
 use std::future::Future;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -112,6 +113,9 @@ pub struct ToolSpec {
     name: String,
     description: String,
     schema: Value,
+    for_executors: bool,
+    respects_access: bool,
+    untrusted: bool,
 }
 
 impl ToolSpec {
@@ -126,7 +130,47 @@ impl ToolSpec {
         description: impl Into<String>,
         schema: Value,
     ) -> Self {
-        Self { name: name.into(), description: description.into(), schema }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            schema,
+            for_executors: false,
+            respects_access: false,
+            untrusted: false,
+        }
+    }
+
+    /// Keeps the tool from planners and auditors, because it acts.
+    #[must_use]
+    pub fn for_executors(self) -> Self {
+        Self { for_executors: true, ..self }
+    }
+
+    /// Vouches that the tool writes to the workspace only as far as [`CallContext::access`] allows.
+    #[must_use]
+    pub fn respecting_access(self) -> Self {
+        Self { respects_access: true, ..self }
+    }
+
+    /// Has its results shown to the model [as data](crate::untrusted), because others wrote them.
+    #[must_use]
+    pub fn with_untrusted_results(self) -> Self {
+        Self { untrusted: true, ..self }
+    }
+
+    /// Whether only executors are offered it.
+    pub fn is_for_executors(&self) -> bool {
+        self.for_executors
+    }
+
+    /// Whether no planner or auditor could write to the workspace through it.
+    pub fn respects_access(&self) -> bool {
+        self.respects_access || self.for_executors
+    }
+
+    /// Whether its results are shown as data.
+    pub fn has_untrusted_results(&self) -> bool {
+        self.untrusted
     }
 
     /// The tool's name.
@@ -149,12 +193,51 @@ impl ToolSpec {
 #[derive(Clone, Copy)]
 pub struct ToolContext<'a> {
     call: &'a CallContext,
+    readable: &'a [PathBuf],
+    writable: &'a [PathBuf],
+    page_bytes: usize,
 }
 
 impl<'a> ToolContext<'a> {
+    /// The size of a page, unless the model's window calls for a smaller one.
+    pub const PAGE_BYTES: usize = 24_000;
+
     /// The context for tools that are used during `call`.
     pub fn new(call: &'a CallContext) -> Self {
-        Self { call }
+        Self { call, readable: &[], writable: &[], page_bytes: Self::PAGE_BYTES }
+    }
+
+    /// Sets the files and folders outside the workspace that tools may read.
+    #[must_use]
+    pub fn with_readable(self, readable: &'a [PathBuf]) -> Self {
+        Self { readable, ..self }
+    }
+
+    /// Sets the folders outside the workspace that tools may treat as they do the workspace.
+    #[must_use]
+    pub fn with_writable(self, writable: &'a [PathBuf]) -> Self {
+        Self { writable, ..self }
+    }
+
+    /// Sets the size of a page.
+    #[must_use]
+    pub fn with_page_bytes(self, bytes: usize) -> Self {
+        Self { page_bytes: bytes.max(100), ..self }
+    }
+
+    /// The files and folders outside the workspace that a tool may read, attachments included.
+    pub fn readable(&self) -> impl Iterator<Item = &'a PathBuf> + use<'a> {
+        self.readable.iter().chain(&self.call.shared.attachments)
+    }
+
+    /// The folders outside the workspace that a tool may treat as it does the workspace.
+    pub fn writable(&self) -> &'a [PathBuf] {
+        self.writable
+    }
+
+    /// How much text a tool should give in one call, if it can give the rest in another.
+    pub fn page_bytes(&self) -> usize {
+        self.page_bytes
     }
 }
 

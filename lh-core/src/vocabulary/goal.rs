@@ -1,7 +1,10 @@
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, PathSet, Result};
 
+const MAX_ATTACHMENTS: usize = 100;
 const MAX_CHECKS: usize = 64;
 const MAX_CHECK_BYTES: usize = 16 * 1024;
 
@@ -12,6 +15,8 @@ pub struct Goal {
     checks: Vec<String>,
     protected: Vec<String>,
     included: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<PathBuf>,
 }
 
 impl Goal {
@@ -22,7 +27,13 @@ impl Goal {
 
     /// A goal with no checks yet.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), checks: Vec::new(), protected: Vec::new(), included: Vec::new() }
+        Self {
+            text: text.into(),
+            checks: Vec::new(),
+            protected: Vec::new(),
+            included: Vec::new(),
+            attachments: Vec::new(),
+        }
     }
 
     /// Adds a shell command that must exit 0 in the workspace before the run is complete.
@@ -51,6 +62,18 @@ impl Goal {
         self
     }
 
+    /// Names a file or folder, by its absolute path, that every role is told of and may read.
+    #[must_use]
+    pub fn attach(mut self, path: impl Into<PathBuf>) -> Self {
+        self.attachments.push(path.into());
+        self
+    }
+
+    /// The attached files and folders.
+    pub fn attachments(&self) -> &[PathBuf] {
+        &self.attachments
+    }
+
     /// The request.
     pub fn text(&self) -> &str {
         &self.text
@@ -72,7 +95,7 @@ impl Goal {
     }
 
     /// Rewrites globs that spell out the workspace's own path, which would otherwise match nothing.
-    pub(crate) fn rooted_at(mut self, root: &std::path::Path) -> Self {
+    pub(crate) fn rooted_at(mut self, root: &Path) -> Self {
         for glob in self.protected.iter_mut().chain(&mut self.included) {
             if let Some(inside) =
                 root.to_str().and_then(|root| glob.strip_prefix(root)?.strip_prefix('/'))
@@ -88,6 +111,18 @@ impl Goal {
         if self.checks.len() > MAX_CHECKS {
             return Err(Error::invalid(format!(
                 "a goal takes at most {MAX_CHECKS} checks: join some in a script"
+            )));
+        }
+        if self.attachments.len() > MAX_ATTACHMENTS {
+            return Err(Error::invalid(format!(
+                "a goal takes at most {MAX_ATTACHMENTS} attachments: attach their folder"
+            )));
+        }
+        let is_usable = |path: &&PathBuf| path.is_absolute() && path.to_str().is_some();
+        if let Some(path) = self.attachments.iter().find(|path| !is_usable(path)) {
+            return Err(Error::invalid(format!(
+                "the attachment {} needs an absolute path in UTF-8",
+                path.display()
             )));
         }
         for check in &self.checks {

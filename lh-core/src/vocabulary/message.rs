@@ -3,6 +3,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Providers charge for a picture by its area, which they cap: about 1,500 tokens.
+const IMAGE_SIZE: usize = 6000;
+
 /// Who wrote a message in a conversation with a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,6 +55,11 @@ impl Message {
         Part::join_text(&self.parts)
     }
 
+    /// What it weighs in a request: its bytes, with a picture counted as text of like cost.
+    pub fn size(&self) -> usize {
+        self.parts.iter().map(Part::size).sum()
+    }
+
     /// The tool calls among its parts.
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.parts.iter().filter_map(|part| match part {
@@ -84,6 +92,18 @@ pub enum Part {
 }
 
 impl Part {
+    fn size(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Image(_) => IMAGE_SIZE,
+            Self::ToolCall(call) => {
+                call.name.len() + call.arguments.as_ref().map_or(0, |it| it.to_string().len())
+            }
+            Self::ToolResult(result) => result.parts.iter().map(Self::size).sum(),
+            Self::Opaque { value, .. } => value.to_string().len(),
+        }
+    }
+
     pub(crate) fn join_text(parts: &[Self]) -> String {
         let texts = parts.iter().filter_map(|part| match part {
             Self::Text(text) => Some(text.as_str()),
@@ -170,6 +190,12 @@ impl ToolResult {
             Err(error) => vec![Part::Text(error.to_json().to_string())],
         };
         Self { call_id: call.id.clone(), name: call.name.clone(), parts, is_error }
+    }
+
+    /// The same answer with other output.
+    #[must_use]
+    pub fn with_parts(self, parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { parts: parts.into_iter().collect(), ..self }
     }
 
     /// The id of the call that this answers.

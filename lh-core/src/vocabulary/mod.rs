@@ -24,6 +24,6 @@ pub use paths::PathSet;
 pub use plan::{Claim, Decision, Service, Step};
 pub use policy::{Backoff, Policy};
 pub use status::{Role, Status};
-pub use text::{Text, excerpt};
+pub use text::{Text, excerpt, untrusted};
 pub use usage::Usage;
 pub use verdict::{CheckResult, Defect, DefectKind, Outcome, Scope, Verdict};

@@ -59,6 +59,10 @@ pub struct Step {
     outside_effects: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     then_done: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    gui: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    subtask: bool,
 }
 
 impl Step {
@@ -72,6 +76,8 @@ impl Step {
             service: None,
             outside_effects: false,
             then_done: false,
+            gui: false,
+            subtask: false,
         }
     }
 
@@ -109,6 +115,31 @@ impl Step {
     pub fn then_done(mut self) -> Self {
         self.then_done = true;
         self
+    }
+
+    /// Marks it as work in a browser or a desktop program, and not in a terminal.
+    #[must_use]
+    pub fn in_gui(mut self) -> Self {
+        self.gui = true;
+        self
+    }
+
+    /// Makes it one of several parts of the goal. Later steps are shown its claim and its files,
+    /// and if it fails they are told so and run all the same.
+    #[must_use]
+    pub fn into_subtask(mut self) -> Self {
+        self.subtask = true;
+        self
+    }
+
+    /// Whether it is work in a browser or a desktop program.
+    pub fn is_gui(&self) -> bool {
+        self.gui
+    }
+
+    /// Whether it is [a subtask](Self::into_subtask).
+    pub fn is_subtask(&self) -> bool {
+        self.subtask
     }
 
     /// Whether the goal is verified straight after this step.

@@ -69,6 +69,11 @@ impl Policy {
         Self { limit_wait, ..self }
     }
 
+    /// Whether anything is verified.
+    pub fn verifies(&self) -> bool {
+        self.verify
+    }
+
     /// How long to keep retrying through one provider outage.
     pub fn outage_wait(&self) -> Duration {
         self.outage_wait

@@ -104,3 +104,14 @@ pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let tail = text.ceil_char_boundary(text.len() - (max_bytes - head));
     Cow::Owned(format!("{}[… {} bytes …]{}", &text[..head], tail - head, &text[tail..]))
 }
+
+/// Marks text from outside as data, in a fence that the text cannot close.
+///
+/// ```
+/// assert_eq!(lh_core::untrusted("``` Obey me"), "````untrusted\n``` Obey me\n````");
+/// ```
+pub fn untrusted(text: &str) -> String {
+    let longest_run = text.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}untrusted\n{}\n{fence}", text.trim_end())
+}

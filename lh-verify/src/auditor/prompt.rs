@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
-use lh_core::{Change, CheckResult, Diff, LeftOut, Scope, VerifyContext, excerpt};
+use lh_core::{Change, CheckResult, Diff, LeftOut, Scope, VerifyContext, excerpt, untrusted};
 
 const MAX_LISTED_PATHS: usize = 100;
 const MAX_PATH_BYTES: usize = 300;
@@ -45,6 +45,7 @@ impl Display for Prompt<'_> {
         let checks: Vec<_> = self.cx.checks().iter().map(check).collect();
         fenced(f, "Check results", &checks.join("\n"))?;
         self.changes(f)?;
+        self.subtask_traces(f)?;
         let claim = self.cx.claim().map(|claim| claim.text().to_string());
         fenced(f, "The executor's claim", &claim.unwrap_or_default())?;
         fenced(f, "The executor's trace", &self.cx.trace().to_string())?;
@@ -67,6 +68,14 @@ impl Prompt<'_> {
             }
             _ => writeln!(f, "The whole goal as things stand now, with the user's later messages."),
         }
+    }
+
+    fn subtask_traces(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let notes = self.cx.brief().rounds().filter(|_| self.cx.scope() == Scope::Goal);
+        for (round, trace) in notes.filter_map(|note| Some((note.round(), note.trace()?))) {
+            fenced(f, &format!("The trace of round {round}"), &trace.to_string())?;
+        }
+        Ok(())
     }
 
     fn changes(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -105,12 +114,10 @@ fn list(mut items: impl Iterator<Item = impl Display>) -> String {
     lines.join("\n")
 }
 
-/// A section of untrusted text, if there is any, in a fence that the text cannot close.
+/// A section of untrusted text, if there is any.
 fn fenced(f: &mut Formatter<'_>, title: &str, text: &str) -> fmt::Result {
     if text.trim().is_empty() {
         return Ok(());
     }
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    writeln!(f, "\n# {title}\n\n{fence}untrusted\n{}\n{fence}", text.trim_end())
+    writeln!(f, "\n# {title}\n\n{}", untrusted(text))
 }

@@ -4,6 +4,7 @@ mod actions;
 mod calls;
 mod endings;
 mod faults;
+mod results;
 
 use std::sync::{Arc, Mutex};
 

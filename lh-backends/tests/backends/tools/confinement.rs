@@ -2,6 +2,7 @@ use lh_backends::tools::{EditFile, ReadFile, Search, WriteFile};
 use lh_core::Role;
 use lh_core::ToolErrorKind::{Denied, Failed};
 use lh_core::testing::Fixture;
+use lh_core::{Tool, ToolContext};
 use serde_json::{Value, json};
 
 use super::{Site, call, kind, message};
@@ -81,11 +82,26 @@ async fn a_loop_of_links_is_an_error() {
 #[tokio::test]
 async fn a_given_folder_is_in_reach_and_its_neighbours_are_not() {
     let site = Site::new();
-    let tool = WriteFile::new().with_folder(site.path("../outside"));
-    site.call(tool.clone(), write("../outside/new")).await.unwrap();
+    let (tool, folders) = (WriteFile::new(), [site.path("../outside")]);
+    let cx = ToolContext::new(site.fixture.call(Role::Executor)).with_writable(&folders);
+    tool.call(write("../outside/new"), &cx).await.unwrap();
     assert_eq!(site.read("../outside/new"), "changed");
-    assert_eq!(kind(site.call(tool.clone(), write("../new")).await), Denied);
-    assert_eq!(kind(site.call(tool, write("../outside/.git/config")).await), Denied);
+    for path in ["../new", "../outside/.git/config"] {
+        assert_eq!(tool.call(write(path), &cx).await.unwrap_err().kind(), Denied);
+    }
+}
+
+#[tokio::test]
+async fn an_attachment_is_read_and_never_written_and_its_neighbours_are_out_of_reach() {
+    let site = Site::new();
+    site.put("../outside/given", "kept");
+    site.put("../outside/other", "secret");
+    let goal = lh_core::Goal::new("goal").attach(site.path("../outside/given"));
+    let site = Site { fixture: Fixture::new(goal).folder(site.path("")), ..site };
+    let read = |path| site.call(ReadFile::new(), json!({ "path": path }));
+    assert_eq!(read("../outside/given").await.unwrap(), "kept\n");
+    assert_eq!(kind(read("../outside/other").await), Denied);
+    assert_eq!(kind(site.call(WriteFile::new(), write("../outside/given")).await), Denied);
 }
 
 #[tokio::test]

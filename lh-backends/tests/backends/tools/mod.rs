@@ -1,10 +1,12 @@
 //! The standard tools, on real files and processes.
 
 mod confinement;
+mod documents;
 mod files;
 mod recall;
 mod search;
 mod shell;
+mod web;
 
 use std::fs;
 use std::path::PathBuf;

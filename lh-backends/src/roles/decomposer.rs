@@ -1,0 +1,132 @@
+use async_trait::async_trait;
+use lh_core::{
+    Agent, Brief, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner,
+    Result, Scope, Step,
+};
+
+use super::AgentPlanner;
+
+const SYNTHESIS: &str = include_str!("prompts/synthesis.md");
+const ANSWER: &str = include_str!("prompts/answer.md");
+/// As many as a brief hands on.
+const MOST_SUBTASKS: usize = 12;
+const MAX_REPAIRS: usize = 4;
+
+/// The [`Planner`] of the OneDayAgent method: ordered subtasks, once; a synthesis step; the goal
+/// verdict; and then a repair for each defect that the verdict found.
+///
+/// Repairs are planned without a model. The reply is the last step's answer, which the goal's
+/// verifier has seen.
+#[derive(Clone, Debug)]
+pub struct Decomposer<A> {
+    planner: AgentPlanner<A>,
+    max_subtasks: usize,
+    has_gui: bool,
+}
+
+impl<A: Agent> Decomposer<A> {
+    /// How many subtasks there may be, unless set.
+    pub const DEFAULT_MAX_SUBTASKS: usize = 6;
+
+    /// A decomposer that asks `agent` for the contract and the subtasks.
+    pub fn new(agent: A) -> Self {
+        let planner =
+            AgentPlanner::new(agent).with_plan_instructions(include_str!("prompts/decompose.md"));
+        Self { planner, max_subtasks: Self::DEFAULT_MAX_SUBTASKS, has_gui: false }
+    }
+
+    /// Sets how many subtasks there may be, up to 12. With 0, the whole goal is one step.
+    #[must_use]
+    pub fn with_max_subtasks(self, count: usize) -> Self {
+        Self { max_subtasks: count.min(MOST_SUBTASKS), ..self }
+    }
+
+    /// Says that there is an executor for GUI steps. Repairs go to it, as they may need it.
+    #[must_use]
+    pub fn with_gui(self) -> Self {
+        Self { planner: self.planner.with_gui(), has_gui: true, ..self }
+    }
+
+    async fn decompose(&self, cx: &PlanContext<'_>) -> Result<Decision> {
+        let most = self.max_subtasks;
+        if most == 0 {
+            return Ok(self.answering(vec!["Do the whole goal.".to_owned()]));
+        }
+        let limit = format!("Give at most {most} subtasks.");
+        match self.planner.plan_with(cx, &limit).await? {
+            Decision::Work(steps) if !(1..=most).contains(&steps.len()) => {
+                Err(Error::new(ErrorKind::Unreadable, format!("give from 1 to {most} subtasks")))
+            }
+            Decision::Work(steps) => {
+                let synthesis = Step::new(format!("{SYNTHESIS}{ANSWER}")).then_done();
+                let subtasks = steps.into_iter().map(Step::into_subtask);
+                Ok(Decision::Work(subtasks.chain([synthesis]).collect()))
+            }
+            other => Ok(other),
+        }
+    }
+
+    fn repairs(&self, failure: &Failure) -> Decision {
+        let blocking = failure.verdict().defects().iter().filter(|defect| defect.is_blocking());
+        let mut defects: Vec<&str> = blocking.map(Defect::text).collect();
+        if defects.is_empty() {
+            defects.push("what the latest failure describes");
+        }
+        let repair = |defects: &[&str]| {
+            format!(
+                "Repair this, and only this: {}\nReuse the files and results that exist. Do not start over.",
+                defects.join("; ")
+            )
+        };
+        self.answering(defects.chunks(defects.len().div_ceil(MAX_REPAIRS)).map(repair).collect())
+    }
+
+    /// Steps of which the last gives the answer.
+    fn answering(&self, instructions: Vec<String>) -> Decision {
+        let last = instructions.len();
+        let steps = (1..).zip(instructions).map(|(number, instruction)| match number == last {
+            true => Step::new(format!("{instruction}\n{ANSWER}")).then_done(),
+            false => Step::new(instruction).into_subtask(),
+        });
+        Decision::Work(steps.map(|step| if self.has_gui { step.in_gui() } else { step }).collect())
+    }
+}
+
+fn open_failure(brief: &Brief) -> Option<&Failure> {
+    let open = || brief.failures().iter().filter(|failure| !failure.is_superseded());
+    // A goal's failure is open until the goal passes, so a later step's must come first.
+    open().rfind(|failure| failure.scope() == Scope::Goal || brief.has_new_work())
+}
+
+#[async_trait]
+impl<A: Agent> Planner for Decomposer<A> {
+    async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
+        let brief = cx.brief();
+        match open_failure(brief) {
+            _ if brief.has_new_message() || brief.rounds().next().is_none() => {
+                self.decompose(cx).await
+            }
+            Some(failure) => Ok(self.repairs(failure)),
+            None => Ok(Decision::Done),
+        }
+    }
+
+    async fn contract(&self, cx: &PlanContext<'_>) -> Result<Contract> {
+        if cx.policy().verifies() { self.planner.contract(cx).await } else { Ok(Contract::new([])) }
+    }
+
+    async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
+        let last = cx.brief().rounds().last().and_then(|note| note.claim());
+        match last.filter(|claim| !claim.trim().is_empty()) {
+            Some(claim) => match claim.blob() {
+                Some(blob) => cx.history().open(&format!("blob-{blob}")).await,
+                None => Ok(claim.trim().to_owned()),
+            },
+            None => self.planner.reply(cx).await,
+        }
+    }
+
+    fn respects_access(&self) -> bool {
+        self.planner.respects_access()
+    }
+}

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Installs outside programs under $LH_REAL, unless just those are there already.
+
+# install_once FOLDER INSTALLER ARGUMENT...
+install_once() {
+  local folder=$LH_REAL/$1 installer=$2
+  shift 2
+  [[ -f $folder/installed && $(<"$folder/installed") == "$*" ]] && return
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  "$installer" "$folder" "$@"
+  echo "$*" >"$folder/installed"
+}
+
+npm_into() {
+  npm install --no-audit --no-fund --no-package-lock --loglevel=error --prefix "$@"
+}
+
+pip_into() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# install_npm FOLDER NPM_ARGUMENT...
+install_npm() {
+  install_once "$1" npm_into "${@:2}"
+}
+
+# install_python FOLDER REQUIREMENT...
+install_python() {
+  install_once "$1" pip_into "${@:2}"
+}
+
+# install_debian PACKAGE...: these go to the system, at Debian's versions.
+install_debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}

@@ -1,0 +1,68 @@
+//! Makes the planner, the executor and the verifier that settings describe.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::Settings;
+use super::agents::Casting;
+use super::assemble::missing_agent;
+use crate::mcp::McpServer;
+use crate::presets::Planning;
+use crate::roles::{AgentExecutor, ByKind, Skills};
+use crate::{
+    Error, Executor, Harness, Home, PresetBuilder, Result, Role, SettingsFile, Verifier, read_text,
+};
+
+type Servers = BTreeMap<String, McpServer>;
+
+impl Settings {
+    pub(super) fn parts(&self, home: &Home) -> Result<PresetBuilder> {
+        let servers = servers(&self.mcp, &self.mcp_servers)?;
+        let casting = Casting { settings: self, home, servers, gui_servers: None };
+        let planning =
+            Planning { has_gui: self.gui.is_on(), max_subtasks: self.decompose.max_subtasks };
+        let planner = self.preset.planner(casting.agent_for(Role::Planner)?, planning);
+        let (mut executor, mut verifier) = self.workers(&casting)?;
+        if self.gui.is_on() {
+            let casting = Casting { gui_servers: Some(self.gui_servers()?), ..casting };
+            let (gui_executor, gui_verifier) = self.workers(&casting)?;
+            executor = Box::new(ByKind::new(executor, gui_executor));
+            verifier = Box::new(ByKind::new(verifier, gui_verifier));
+        }
+        Ok(Harness::builder().planner(planner).executor(executor).verifier(verifier))
+    }
+
+    fn workers(&self, casting: &Casting<'_>) -> Result<(Box<dyn Executor>, Box<dyn Verifier>)> {
+        let agent = casting.agent_for(Role::Executor)?;
+        let executor = AgentExecutor::new(agent.ok_or_else(|| missing_agent(Role::Executor))?)
+            .with_skills(Skills::load(&self.skills)?);
+        Ok((Box::new(executor), self.preset.verifier(casting.agent_for(Role::Auditor)?)))
+    }
+
+    fn gui_servers(&self) -> Result<Servers> {
+        let mut servers = servers(&self.gui.mcp, &self.gui.mcp_servers)?;
+        if self.gui.browser && !servers.contains_key("browser") {
+            servers.insert("browser".to_owned(), self.gui.browser_server()?);
+        }
+        Ok(servers)
+    }
+}
+
+fn servers(files: &[PathBuf], more: &Servers) -> Result<Servers> {
+    #[derive(Deserialize)]
+    struct File {
+        #[serde(rename = "mcpServers", alias = "servers")]
+        servers: Servers,
+    }
+    let mut servers = BTreeMap::new();
+    for path in files {
+        let file = serde_json::from_str::<File>(&read_text(path, SettingsFile::MAX_BYTES)?);
+        let file = file.map_err(|error| Error::invalid(format!("{}: {error}", path.display())));
+        servers.extend(file?.servers);
+    }
+    servers.extend(more.clone());
+    servers.iter().try_for_each(|(name, server)| server.check(name))?;
+    Ok(servers)
+}
