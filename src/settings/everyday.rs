@@ -124,8 +124,9 @@ impl GuiSettings {
             _ => return Err(Error::invalid("the browser needs Node.js: put `npx` on PATH")),
         };
         let chromium = find_program("chromium").or_else(|| find_program("chromium-browser"));
-        // Left to itself, it would keep its logs in the workspace.
-        let script = r#"exec "$@" --isolated --output-dir "$TMPDIR/browser""#;
+        // Left to itself, it would keep its logs in the workspace, and notes where it may not write.
+        let script =
+            r#"XDG_CACHE_HOME=$TMPDIR exec "$@" --isolated --output-dir "$TMPDIR/browser""#;
         Ok(McpServer::stdio("sh")
             .with_args(["-c", script, "sh"])
             .with_args(program)

@@ -145,6 +145,12 @@ fn expand(text: &str) -> Result<String> {
     {
         let (name, default) =
             reference.split_once(":-").map_or((reference, None), |(name, it)| (name, Some(it)));
+        // Anything else is the syntax of a script among the arguments.
+        if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+            expanded.extend([before, "${", reference, "}"]);
+            rest = after;
+            continue;
+        }
         let value = std::env::var(name).ok().or(default.map(str::to_owned));
         expanded += before;
         expanded += &value.ok_or_else(|| Error::invalid(format!("set the variable {name}")))?;

@@ -1,6 +1,5 @@
 //! An X11 desktop, seen through ImageMagick's `import` and driven through `xdotool`.
 
-use std::ffi::OsStr;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,12 +9,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::view_image::image;
-use super::{failed, given, invalid};
+use super::{failed, invalid};
 
 const TIMEOUT: Duration = Duration::from_mins(2);
 /// For the program to draw what an action did.
 const SETTLING_TIME: Duration = Duration::from_millis(400);
 const MAX_CLICKS: u32 = 50;
+/// With no window manager, nothing else gives the keys to the window that was clicked.
+const FOCUS: &str = "xdotool get_desktop || xdotool getmouselocation windowfocus; true";
 
 /// `screenshot {}`: shows the whole of an X11 display. It needs ImageMagick.
 #[derive(Clone, Debug)]
@@ -79,7 +80,7 @@ impl Screenshot {
     }
 
     async fn run(&self, command: Command, cx: &ToolContext<'_>) -> Result<(), ToolError> {
-        let program = OsStr::display(command.program()).to_string();
+        let program = command.program().display().to_string();
         let command = command.with_env("DISPLAY", &self.display).with_timeout(TIMEOUT);
         let output = cx.environment()?.run(command).await.map_err(|error| {
             failed(error).with_hint("the desktop tools need xdotool and ImageMagick installed")
@@ -103,37 +104,37 @@ impl Desktop {
 }
 
 impl Arguments {
-    fn command(self, cx: &ToolContext<'_>) -> Result<Command, ToolError> {
-        let xdotool = cx.command("xdotool");
-        let xdotool = match (self.x, self.y, self.action) {
-            (Some(x), Some(y), _) => {
-                xdotool.with_args(["mousemove", &x.to_string(), &y.to_string()])
-            }
-            (None, None, Action::Type | Action::Keys | Action::Scroll) => xdotool,
+    /// The calls to xdotool, in order. It would take a word after a key for its next command.
+    fn commands(self, cx: &ToolContext<'_>) -> Result<Vec<Command>, ToolError> {
+        let xdotool = |args: &[&str]| cx.command("xdotool").with_args(args);
+        let mut commands = match (self.x, self.y, self.action) {
+            (Some(x), Some(y), _) => vec![xdotool(&["mousemove", &x.to_string(), &y.to_string()])],
+            (None, None, Action::Type | Action::Keys | Action::Scroll) => Vec::new(),
             _ => return Err(invalid("it needs a position", "give both `x` and `y`")),
         };
-        let no_text = || invalid("it needs a text", "give `text`");
-        Ok(match self.action {
-            Action::Move => xdotool,
-            Action::Click => xdotool.with_args(["click", "1"]),
-            Action::DoubleClick => xdotool.with_args(["click", "--repeat", "2", "1"]),
-            Action::RightClick => xdotool.with_args(["click", "3"]),
-            Action::Type => (xdotool.with_args(["type", "--file", "-"]))
-                .with_stdin(self.text.filter(|text| !text.is_empty()).ok_or_else(no_text)?),
-            // After a key, xdotool would take a word such as `exec` for its next command.
+        let text = self.text.filter(|text| !text.is_empty());
+        let text = text.ok_or_else(|| invalid("it needs a text", "give `text`"));
+        match self.action {
+            Action::Move => {}
+            Action::Click => commands.push(xdotool(&["click", "1"])),
+            Action::DoubleClick => commands.push(xdotool(&["click", "--repeat", "2", "1"])),
+            Action::RightClick => commands.push(xdotool(&["click", "3"])),
+            Action::Type => {
+                commands
+                    .extend([cx.shell(FOCUS), xdotool(&["type", "--file", "-"]).with_stdin(text?)]);
+            }
             Action::Keys => {
-                let keys = given(self.text).ok_or_else(no_text)?;
-                let each = r#"[ -z "$1" ] || xdotool $1 || exit; shift
-                    for key; do xdotool key -- "$key" || exit; done"#;
-                let moving = xdotool.args().join(OsStr::new(" "));
-                cx.shell(each).with_args(["sh".into(), moving]).with_args(keys.split_whitespace())
+                commands.push(cx.shell(FOCUS));
+                commands.extend(text?.split_whitespace().map(|key| xdotool(&["key", "--", key])));
             }
             Action::Scroll => {
                 let amount = self.amount.filter(|amount| *amount != 0).unwrap_or(3);
                 let times = amount.unsigned_abs().min(MAX_CLICKS).to_string();
-                xdotool.with_args(["click", "--repeat", &times, if amount < 0 { "4" } else { "5" }])
+                let button = if amount < 0 { "4" } else { "5" };
+                commands.push(xdotool(&["click", "--repeat", &times, button]));
             }
-        })
+        }
+        Ok(commands)
     }
 }
 
@@ -155,7 +156,9 @@ impl Tool for Desktop {
     }
 
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        self.screen.run(serde_json::from_value::<Arguments>(args)?.command(cx)?, cx).await?;
+        for command in serde_json::from_value::<Arguments>(args)?.commands(cx)? {
+            self.screen.run(command, cx).await?;
+        }
         tokio::time::sleep(SETTLING_TIME).await;
         self.screen.take(cx).await
     }

@@ -20,7 +20,7 @@ fn bad_flags_are_refused_before_any_call() {
         (&["--planner", "openai"], "names no model"),
         (&["--planner", "openai:gpt-5"], "OPENAI_API_KEY"),
         (&["--planner", "compat:m"], "--base-url"),
-        (&["--preset", "fast"], "use one of audit, retry, direct"),
+        (&["--preset", "fast"], "use one of audit, decompose, retry, direct"),
         (&["--preset", "retry"], "add a check"),
         (&["--preset", "direct", "--check", "true"], "the checks would never run"),
         (&["--auditor", "none"], "add a check"),

@@ -60,7 +60,7 @@ fn play(request: &Request, earlier: &[Request], shop: &str) -> Reply {
             ("desktop", json!({ "do": "keys", "text": "ctrl+End" })),
             ("desktop", json!({ "do": "type", "text": " paid" })),
             ("desktop", json!({ "do": "keys", "text": "ctrl+s" })),
-            shell("until grep paid receipt.txt; do sleep 0.1; done"),
+            shell("for _ in $(seq 200); do grep paid receipt.txt && break; sleep 0.1; done"),
         ],
         () if is_audit("BROWSE") => vec![
             ("browser__browser_snapshot", json!({})),

@@ -6,7 +6,7 @@ use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Value, json};
 
 use super::CliAgent;
-use super::event::{Decoder, Event, Program, count, text, usage_of};
+use super::event::{Decoder, Event, Program, count, items, text, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use crate::Effort;
 use crate::cli::fault;
@@ -19,6 +19,17 @@ const STATE: [(&str, &str); 3] = [
     ("XDG_STATE_HOME", ".local/state"),
     ("XDG_CACHE_HOME", ".cache"),
 ];
+
+/// On its own it prints nothing while it waits to retry, even for a day.
+const RETRIES_PLUGIN: &str = r#"
+export const Retries = async () => ({
+  async event({ event: { properties } }) {
+    if (properties?.status?.type !== "retry") return;
+    const { message, next } = properties.status;
+    process.stdout.write(JSON.stringify({ type: "retry", message, ms: next - Date.now() }) + "\n");
+  },
+});
+"#;
 
 pub(super) struct OpenCode;
 
@@ -47,7 +58,8 @@ impl Program for OpenCode {
             command = command.with_writable(make_folder(folder.join("opencode"))?);
         }
         if let Some(folder) = setup.place("XDG_CONFIG_HOME", ".config") {
-            command = command.with_writable(make_folder(folder.join("opencode"))?);
+            // It must exist. Writable, it would have its settings rewritten.
+            make_folder(folder.join("opencode"))?;
         }
         Ok(command.with_stdin(setup.prompt.as_str()))
     }
@@ -105,7 +117,10 @@ fn config(setup: &Setup<'_>) -> Result<Value> {
     let own = own.map_err(|error| {
         Error::invalid(format!("OPENCODE_CONFIG_CONTENT must be plain JSON: {error}"))
     })?;
-    Ok(laid_over(own.unwrap_or_default(), config))
+    let mut config = laid_over(own.unwrap_or_default(), config);
+    let ours = format!("file://{}", setup.write("retries.js", RETRIES_PLUGIN)?.display());
+    config["plugin"] = items(&config["plugin"]).iter().cloned().chain([ours.into()]).collect();
+    Ok(config)
 }
 
 fn laid_over(under: Value, over: Value) -> Value {
@@ -176,6 +191,13 @@ impl Decoder for Stream {
             }
             "step_finish" => {
                 [Event::Used(usage(part))].into_iter().chain(self.finish(part)).collect()
+            }
+            "retry" => {
+                let message = text(&event["message"]);
+                let kind =
+                    if fault::is_limit(message) { ErrorKind::Limit } else { ErrorKind::Transient };
+                let delay = Duration::from_millis(count(&event["ms"]));
+                vec![Event::Retrying(fault::of_kind(kind, message).with_retry_after(delay))]
             }
             "error" => {
                 let error = classify(&event["error"]);
