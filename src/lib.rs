@@ -29,11 +29,12 @@ mod settings;
 mod spec;
 mod text_file;
 mod toml_text;
+mod workflow;
 
 pub use gc::{Gc, GcReport};
 pub use home::Home;
 #[doc(inline)]
-pub use lh_backends::{Effort, Price, api, cli, local, mcp, react, roles, tools};
+pub use lh_backends::{Effort, Price, api, cli, local, mcp, react, remedies, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]
@@ -45,6 +46,7 @@ pub use programs::find_program;
 pub use settings::*;
 pub use spec::AgentSpec;
 pub use text_file::read_text;
+pub use workflow::Workflow;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::roles::{AgentExecutor, AgentPlanner, Decomposer};
+use crate::roles::{AgentExecutor, AgentPlanner, Decomposer, StepOption};
 use crate::sqlite::SqliteStore;
 use crate::verify::{Auditor, VerifierExt};
 use crate::{
     Agent, Brief, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext,
-    Planner, Policy, Result, Role, Scope, Step, Verifier, async_trait,
+    Planner, Policy, Result, Role, RoundNote, Scope, Step, Verifier, async_trait,
 };
 
 const MAX_REPEATED_BYTES: usize = 1000;
@@ -67,18 +67,19 @@ impl Preset {
     }
 
     pub(crate) fn planner(self, agent: Option<Arc<dyn Agent>>, how: Planning) -> Box<dyn Planner> {
+        let options = how.options.iter().copied();
         match (self, agent) {
-            (Self::Audit, Some(agent)) if how.has_gui => {
-                Box::new(AgentPlanner::new(agent).with_gui())
+            (Self::Audit, Some(agent)) => {
+                Box::new(options.fold(AgentPlanner::new(agent), AgentPlanner::with_option))
             }
-            (Self::Audit, Some(agent)) => Box::new(AgentPlanner::new(agent)),
             (Self::Decompose, Some(agent)) => {
-                let planner = Decomposer::new(agent);
-                let planner =
-                    how.max_subtasks.into_iter().fold(planner, Decomposer::with_max_subtasks);
-                Box::new(if how.has_gui { planner.with_gui() } else { planner })
+                let planner = options.fold(Decomposer::new(agent), Decomposer::with_option);
+                Box::new(how.max_subtasks.into_iter().fold(planner, Decomposer::with_max_subtasks))
             }
-            _ => Box::new(GoalAsStep { retries: self != Self::Direct, in_gui: how.has_gui }),
+            _ => {
+                let in_gui = how.options.contains(&StepOption::Gui);
+                Box::new(GoalAsStep { retries: self != Self::Direct, in_gui })
+            }
         }
     }
 
@@ -94,9 +95,9 @@ impl Preset {
 }
 
 /// What settings can change about a preset's planner.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Planning {
-    pub(crate) has_gui: bool,
+    pub(crate) options: Vec<StepOption>,
     pub(crate) max_subtasks: Option<usize>,
 }
 
@@ -137,6 +138,8 @@ impl Planner for GoalAsStep {
             Some(failure) if !self.retries && brief.has_new_work() => {
                 Decision::Blocked(format!("the one attempt failed: {}", failure.verdict()))
             }
+            // A part that wraps this one has taken back the step's `then_done`.
+            _ if brief.has_new_work() && is_accepted(brief) => Decision::Done,
             _ if self.in_gui => Decision::step(whole_goal(brief).in_gui().then_done()),
             _ => Decision::step(whole_goal(brief).then_done()),
         })
@@ -145,6 +148,11 @@ impl Planner for GoalAsStep {
     fn respects_access(&self) -> bool {
         true
     }
+}
+
+fn is_accepted(brief: &Brief) -> bool {
+    let is_own = |note: &RoundNote| note.role().is_none();
+    brief.open_failure(Scope::Step).is_none() && brief.rounds().any(is_own)
 }
 
 /// A short goal is said again, since a small model acts on what it read last.

@@ -44,9 +44,13 @@ fn with_nearest_name(message: &str) -> Option<String> {
     let what = if message.starts_with("unknown field") { "key" } else { "value" };
     let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let given = names.next()?;
-    let likeness = |name: &&str| strsim::jaro_winkler(&given.to_lowercase(), name);
-    let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    let nearest = nearest(given, names)?;
     Some(format!("there is no {what} `{given}`. Did you mean `{nearest}`?"))
+}
+
+pub(crate) fn nearest<'a>(given: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
+    names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 /// The usual causes of a syntax error that is hard to see.

@@ -8,6 +8,7 @@ pub mod local;
 pub mod mcp;
 mod price;
 pub mod react;
+pub mod remedies;
 pub mod roles;
 pub mod tools;
 

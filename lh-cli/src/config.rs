@@ -65,7 +65,7 @@ impl Config {
         if self.guards_project_file {
             settings.protect.push(format!("/{FILE_NAME}"));
         }
-        Ok(settings)
+        settings.with_plan_read()
     }
 
     /// Says what is left out. With no agent named elsewhere, the user surely meant to use the file.

@@ -15,6 +15,18 @@ pub(crate) struct Flags {
     /// audit, decompose, retry or direct [default: audit]
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
+    /// A fixed plan, in place of the planner: TOML, or a Markdown checklist
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Show the contract and the first plan, and pause
+    #[arg(long)]
+    plan_only: bool,
+    /// Independent steps that may run at once
+    #[arg(long, value_name = "N")]
+    parallel: Option<usize>,
+    /// Attempts that each step gets at once, of which a passing one is kept
+    #[arg(long, value_name = "N")]
+    best_of: Option<usize>,
     /// A command that must exit 0 before the run is complete
     #[arg(long, value_name = "CMD")]
     check: Vec<String>,
@@ -161,6 +173,10 @@ impl Flags {
     /// Checks and paths are added to those of the files. Any other flag replaces its key.
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
         settings.preset = self.preset.unwrap_or(settings.preset);
+        set(&mut settings.plan, self.plan.clone());
+        settings.plan_only |= self.plan_only;
+        set(&mut settings.remedies.parallel, self.parallel);
+        set(&mut settings.remedies.best_of, self.best_of);
         add(&mut settings.check, &self.check);
         add(&mut settings.protect, &self.protect);
         add(&mut settings.include, &self.include);

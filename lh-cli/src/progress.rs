@@ -32,7 +32,7 @@ impl Progress {
             began: Instant::now(),
             run,
             spent,
-            has_planner: settings.preset.has(Role::Planner),
+            has_planner: settings.has(Role::Planner),
             said_once: HashSet::new(),
             countdown: Countdown::default(),
         }

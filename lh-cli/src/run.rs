@@ -4,7 +4,7 @@ use std::path::Path;
 
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Usage,
+    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Step, Usage,
     excerpt, read_text,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -25,7 +25,7 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     };
     let home = Home::locate()?;
     let settings = settle(&args.flags, &args.folder, &home).await?;
-    let goal = settings.goal(text, &args.folder);
+    let goal = settings.goal(text, &args.folder)?;
     let harness = settings.harness(&args.folder, &home).await?;
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
@@ -34,7 +34,28 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     warnings::about_idle_globs(&settings.protect, &args.folder);
     warnings::about_protected_links(&settings.protect, &args.folder);
     let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
-    follow(handle, signals, progress, args.json).await
+    let report = follow(handle, signals, progress).await?;
+    if settings.plan_only && report.status() == Status::Paused {
+        return show_plan(&State::load(harness.store(), report.run()).await?, &report, args.json);
+    }
+    give(&report, args.json)
+}
+
+fn show_plan(state: &State, report: &Report, json: bool) -> Result<u8> {
+    let requirements = state.contract().requirements();
+    let steps: Vec<&Step> = state.planned_steps().collect();
+    terminal::result(&if json {
+        let mut shown = serde_json::to_value(report)?;
+        shown["contract"] = serde_json::to_value(requirements)?;
+        shown["plan"] = serde_json::to_value(steps)?;
+        shown.to_string()
+    } else {
+        let contract = requirements.iter().map(|it| format!("R{}: {it}\n", it.number()));
+        let checks = state.goal().checks().iter().map(|check| format!("Check: `{check}`\n"));
+        let plan: String = (1..).zip(steps).map(|(number, it)| format!("{number}. {it}\n")).collect();
+        format!("# Contract\n\n{}\n# Plan\n\n{plan}", contract.chain(checks).collect::<String>())
+    })?;
+    Ok(exit::for_status(report.status()))
 }
 
 /// Flags, then files, then defaults. A role that is left without an agent gets the first usable one.
@@ -67,7 +88,7 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
     introduce(&handle, &settings, folder);
     let progress = Progress::new(handle.run().clone(), &settings, state.usage());
-    follow(handle, signals, progress, args.json).await
+    give(&follow(handle, signals, progress).await?, args.json)
 }
 
 fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {
@@ -93,8 +114,7 @@ async fn follow(
     handle: RunHandle,
     mut signals: Signals,
     mut progress: Progress,
-    json: bool,
-) -> Result<u8> {
+) -> Result<Report> {
     let (showing, control) = (progress.follow(handle.updates()), handle.control());
     let stopping = async {
         signals.next().await;
@@ -109,8 +129,12 @@ async fn follow(
         never = stopping => never,
     };
     conclude(&report);
+    Ok(report)
+}
+
+fn give(report: &Report, json: bool) -> Result<u8> {
     terminal::result(&if json {
-        serde_json::to_string(&report)?
+        serde_json::to_string(report)?
     } else {
         report.reply().to_owned()
     })?;
@@ -121,6 +145,10 @@ fn conclude(report: &Report) {
     let (run, rounds) = (report.run(), report.rounds());
     note(format_args!("{}: {}", report.status(), report.reason()));
     note(format_args!("{rounds} round{}, {}", if rounds == 1 { "" } else { "s" }, report.usage()));
+    if !report.time_saved().is_zero() || report.discarded_usage().calls() > 0 {
+        let (saved, discarded) = (terminal::clock(report.time_saved()), report.discarded_usage());
+        note(format_args!("Branches saved {saved}. Discarded work took {discarded}"));
+    }
     match report.status() {
         Status::Complete | Status::Unverified => {}
         Status::Waiting => note(format_args!("Answer with: lh resume {run} --message TEXT")),

@@ -9,6 +9,8 @@
 //! | [`from_fn`], [`from_async_fn`] | a closure says so |
 //! | [`Auditor`] | an agent has examined the work and found it done |
 //!
+//! [`integrity::Integrity`] and [`Drift`] only object: they pass nothing by themselves.
+//!
 //! The auditor judges steps, the goal and amendments. The others judge the goal, unless
 //! [`for_scopes`](VerifierExt::for_scopes) says otherwise. Join them with [`VerifierExt`] or a
 //! [`Quorum`], cheapest first:
@@ -35,9 +37,9 @@ mod http;
 #[cfg(feature = "schema")]
 mod schema;
 
-pub use auditor::Auditor;
+pub use auditor::{Auditor, Drift};
 pub use closure::{FnVerifier, from_async_fn, from_fn};
-pub use combine::{And, ForScopes, Or, Quorum, VerifierExt};
+pub use combine::{And, AtMilestones, ForScopes, Or, Quorum, VerifierExt};
 pub use command::CommandVerifier;
 pub use file::FileVerifier;
 #[cfg(feature = "http")]

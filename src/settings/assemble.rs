@@ -12,19 +12,22 @@ impl Settings {
     /// A goal with these settings' checks, and their protected and included paths.
     ///
     /// It also protects the `mcp` files in `folder`, since a resume reads them again.
-    pub fn goal(&self, text: impl Into<String>, folder: impl AsRef<Path>) -> Goal {
+    ///
+    /// # Errors
+    /// If there is a plan that cannot be read.
+    pub fn goal(&self, text: impl Into<String>, folder: impl AsRef<Path>) -> Result<Goal> {
+        let workflow = self.clone().with_plan_read()?.workflow.unwrap_or_default();
         let root = folder.as_ref().canonicalize().unwrap_or_default();
         let inside =
             |file: &PathBuf| exact_glob(file.canonicalize().ok()?.strip_prefix(&root).ok()?);
-        Goal::new(text)
-            .each(&self.check, Goal::check)
+        Ok(Goal::new(text)
+            .each(self.check.iter().chain(workflow.checks()), Goal::check)
             .each(&self.protect, Goal::protect)
             .each(self.mcp.iter().chain(&self.gui.mcp).filter_map(inside), Goal::protect)
             .each(&self.include, Goal::include)
             .each(
                 self.attach.iter().filter_map(|path| std::path::absolute(path).ok()),
-                Goal::attach,
-            )
+                Goal::attach))
     }
 
     /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.
@@ -49,7 +52,7 @@ impl Settings {
     /// If a role has no agent, a program, key or price is missing, or a folder is missing or
     /// unsafe. Nothing is spent.
     pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
-        let settings = self.checked()?;
+        let settings = self.clone().with_plan_read()?.checked()?;
         let builder = (settings.parts(home)?)
             .policy(settings.policy())
             .budget(settings.budget())
@@ -114,6 +117,7 @@ impl Settings {
             return Err(Error::invalid("the cost budget must be above zero"));
         }
         self.check_everyday()?;
+        self.remedies.check()?;
         let resolve = |folder: &PathBuf| {
             let unusable = |error| {
                 Error::invalid(format!(

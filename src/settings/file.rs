@@ -16,6 +16,7 @@ const HARMLESS: &[&str] = &[
     "tool_mode",
     "everyday_tools",
     "decompose",
+    "plan_only",
     "memory",
     "max_turns",
     "idle_timeout",
@@ -101,6 +102,7 @@ fn needs_trust(key: &str, value: &Value) -> bool {
     match value {
         Value::Array(specs) if AGENT_KEYS.contains(&key) => specs.iter().any(is_program),
         spec if AGENT_KEYS.contains(&key) => is_program(spec),
+        Value::Table(remedies) if key == "remedies" => remedies.contains_key("test_command"),
         Value::Table(agents) if key == "agents" => {
             agents.values().any(|agent| agent.get("base_url").is_some())
         }
@@ -112,6 +114,7 @@ fn anchor_paths(table: &mut Table, folder: &Path) {
     for (key, value) in table.iter_mut() {
         match value {
             Value::Table(gui) if key == "gui" => anchor_paths(gui, folder),
+            Value::String(path) if key == "plan" => *path = anchored(path, folder),
             Value::Array(paths) if PATH_KEYS.contains(&key.as_str()) => {
                 for path in paths {
                     *path = anchored(path.as_str().unwrap_or_default(), folder).into();

@@ -29,7 +29,7 @@ pub(super) enum Names {
     More(Vec<String>),
 }
 
-pub(super) fn one_or_more<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn one_or_more<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     Ok(input.deserialize_any(Texts("a text in quotes, or a list of them"))?.unwrap_or_default())
 }
 

@@ -6,6 +6,7 @@ mod everyday;
 mod file;
 mod forms;
 mod parts;
+mod remedies;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,11 +18,13 @@ use serde::{Deserialize, Serialize};
 pub use agents::{AgentSettings, PriceSettings};
 pub use everyday::{Compaction, DecomposeSettings, GuiSettings, MemorySettings, WebSettings};
 pub use file::SettingsFile;
+pub(crate) use forms::one_or_more;
 pub use forms::parse_duration;
+pub use remedies::{Cadence, IntegrityMode, PreflightMode, RemedySettings};
 
 use crate::mcp::McpServer;
 use crate::react::ToolMode;
-use crate::{AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result, Role, Setup};
+use crate::{AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result, Role, Setup, Workflow};
 
 /// Describes a harness in plain values. They are fixed when a run starts, and stored with it.
 ///
@@ -32,6 +35,16 @@ use crate::{AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result,
 pub struct Settings {
     /// Which roles there are, and what is verified.
     pub preset: Preset,
+    /// A file with a fixed plan, in place of the planner: TOML, or a Markdown checklist.
+    pub plan: Option<PathBuf>,
+    /// That plan as it was read, so that a resume does not depend on the file.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workflow: Option<Workflow>,
+    /// Pauses the run once it has its contract and first plan.
+    pub plan_only: bool,
+    /// Remedies for the ways in which agents fail or waste.
+    pub remedies: RemedySettings,
 
     /// The agents for each role that names none of its own: the first, and those to fall back on.
     #[serde(with = "forms::agents")]
@@ -163,7 +176,28 @@ impl Settings {
 
     /// Whether an agent plays this role.
     pub fn has(&self, role: Role) -> bool {
-        self.preset.has(role) && (role != Role::Auditor || self.policy().verifies())
+        let is_fixed = self.plan.is_some();
+        let mut checks = self.check.iter().chain(self.workflow.iter().flat_map(Workflow::checks));
+        self.preset.has(role)
+            && match role {
+                Role::Executor => true,
+                // A fixed plan with a check is there to save model calls.
+                Role::Auditor if is_fixed && self.auditor.is_none() && checks.next().is_some() => false,
+                Role::Auditor => self.policy().verifies(),
+                _ => !is_fixed,
+            }
+    }
+
+    /// The settings with their plan read, so that the roles and the budget take it into account.
+    /// [`harness`](Self::harness) reads it too, if this has not.
+    ///
+    /// # Errors
+    /// As [`Workflow::read`] does.
+    pub fn with_plan_read(mut self) -> Result<Self> {
+        if let (Some(path), None) = (&self.plan, &self.workflow) {
+            self.workflow = Some(Workflow::read(path)?);
+        }
+        Ok(self)
     }
 
     /// The agents that play a role. There are none if the preset lacks it, or nobody is named.
@@ -190,7 +224,8 @@ impl Settings {
         let agents = ROLES.into_iter().flat_map(|role| self.agents_for(role));
         let gui = self.gui.executor.iter().chain(&self.gui.auditor).flatten();
         let calls_api = agents.chain(gui).any(|agent| matches!(agent, AgentSpec::Api(..)));
-        let default = Budget::default();
+        let planned = self.workflow.as_ref().map_or(0, |workflow| workflow.steps().len() as u32);
+        let default = Budget::default().with_rounds(Budget::default().rounds() + planned);
         self.limits_over(if calls_api { default } else { default.with_tokens(None) })
     }
 
@@ -209,6 +244,7 @@ impl Settings {
             policy if self.decompose.no_verify => policy.without_verification(),
             policy => policy,
         };
+        let policy = if self.plan_only { policy.pausing_after_plan() } else { policy };
         let policy = self.limit_wait.into_iter().fold(policy, Policy::with_limit_wait);
         self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)
     }

@@ -8,11 +8,12 @@ use serde::Deserialize;
 use super::Settings;
 use super::agents::Casting;
 use super::assemble::missing_agent;
+use super::remedies::Helpers;
 use crate::mcp::McpServer;
 use crate::presets::Planning;
-use crate::roles::{AgentExecutor, ByKind, Skills};
+use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::{
-    Error, Executor, Harness, Home, PresetBuilder, Result, Role, SettingsFile, Verifier, read_text,
+    Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, SettingsFile, Verifier, read_text,
 };
 
 type Servers = BTreeMap<String, McpServer>;
@@ -21,9 +22,8 @@ impl Settings {
     pub(super) fn parts(&self, home: &Home) -> Result<PresetBuilder> {
         let servers = servers(&self.mcp, &self.mcp_servers)?;
         let casting = Casting { settings: self, home, servers, gui_servers: None };
-        let planning =
-            Planning { has_gui: self.gui.is_on(), max_subtasks: self.decompose.max_subtasks };
-        let planner = self.preset.planner(casting.agent_for(Role::Planner)?, planning);
+        let helpers = self.helpers(&casting)?;
+        let planner = self.remedies.planner(self.planner(&casting)?, &helpers)?;
         let (mut executor, mut verifier) = self.workers(&casting)?;
         if self.gui.is_on() {
             let casting = Casting { gui_servers: Some(self.gui_servers()?), ..casting };
@@ -31,7 +31,31 @@ impl Settings {
             executor = Box::new(ByKind::new(executor, gui_executor));
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
         }
-        Ok(Harness::builder().planner(planner).executor(executor).verifier(verifier))
+        Ok((Harness::builder().planner(planner))
+            .executor(self.remedies.executor(executor))
+            .verifier(self.remedies.verifier(verifier, &helpers)?))
+    }
+
+    fn planner(&self, casting: &Casting<'_>) -> Result<Box<dyn Planner>> {
+        if let Some(workflow) = &self.workflow {
+            return Ok(Box::new(workflow.clone()));
+        }
+        let gui = self.gui.is_on().then_some(StepOption::Gui);
+        let options = self.remedies.step_options().chain(gui).collect();
+        let planning = Planning { options, max_subtasks: self.decompose.max_subtasks };
+        Ok(self.preset.planner(casting.agent_for(Role::Planner)?, planning))
+    }
+
+    /// A remedy calls the planner's or the auditor's agent, or else the executor's.
+    fn helpers(&self, casting: &Casting<'_>) -> Result<Helpers> {
+        if !self.remedies.needs_agents() {
+            return Ok(Helpers { planning: None, judging: None });
+        }
+        let agent = |role| match casting.agent_for(role)? {
+            None => casting.agent_for(Role::Executor),
+            own => Ok(own),
+        };
+        Ok(Helpers { planning: agent(Role::Planner)?, judging: agent(Role::Auditor)? })
     }
 
     fn workers(&self, casting: &Casting<'_>) -> Result<(Box<dyn Executor>, Box<dyn Verifier>)> {

@@ -3,6 +3,8 @@
 
 use longhorizon::{Report, Result, Status};
 
+#[path = "../../examples/best_of_n.rs"]
+mod best_of_n;
 #[path = "../../examples/custom_tool.rs"]
 mod custom_tool;
 #[path = "../../examples/custom_verifier.rs"]
@@ -13,6 +15,8 @@ mod embed;
 pub(crate) mod everyday;
 #[path = "../../examples/quickstart.rs"]
 mod quickstart;
+#[path = "../../examples/workflow.rs"]
+mod workflow;
 
 fn ending(report: Result<Report>) -> (Status, u32) {
     let report = report.unwrap();
@@ -68,4 +72,16 @@ async fn real_everyday_example_repairs_the_missing_deck_from_saved_material() {
     assert!(last_with("`final.pptx` does not exist").contains("The trace of round 1"));
     let deck = r"## Slide 1\nFlowers\n\n## Slide 2\nColours\n\n## Slide 3\nConclusion\nA red rose means love.\n[picture]";
     assert!(seen.last().unwrap().contains(deck), "{}", seen.last().unwrap());
+}
+
+#[tokio::test]
+async fn workflow_calls_the_agent_for_the_broken_step_alone() {
+    let report = workflow::run().await.unwrap();
+    assert_eq!((report.status(), report.rounds(), report.usage().calls()), (Status::Complete, 3, 1));
+}
+
+#[tokio::test]
+async fn best_of_n_completes_in_one_round_and_discards_two_attempts() {
+    let report = best_of_n::run().await.unwrap();
+    assert_eq!((report.status(), report.rounds(), report.discarded_usage().calls()), (Status::Complete, 1, 2));
 }

@@ -1,6 +1,7 @@
 //! Tests of the facade, in one binary to keep builds quick.
 #![cfg(test)]
 
+mod branches;
 mod compaction;
 mod examples;
 mod pausing;

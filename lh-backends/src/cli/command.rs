@@ -101,7 +101,7 @@ impl CommandAgent {
     fn command(&self, episode: &Episode<'_>, history: &Path, schema: Option<&Path>) -> Command {
         let scope = episode.judged_scope().filter(|_| episode.role() == Role::Auditor);
         let variables = [
-            ("LH_ROLE", Some(episode.role().to_string().into())),
+            ("LH_ROLE", Some(episode.role_name().into())),
             ("LH_ROUND", Some(episode.round().to_string().into())),
             ("LH_SCOPE", scope.map(|scope| scope.to_string().into())),
             ("LH_SCHEMA", schema.map(|path| path.as_os_str().to_owned())),

@@ -1,10 +1,10 @@
 use async_trait::async_trait;
 use lh_core::{
-    Agent, Brief, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner,
+    Agent, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner,
     Result, Scope, Step,
 };
 
-use super::AgentPlanner;
+use super::{AgentPlanner, StepOption};
 
 const SYNTHESIS: &str = include_str!("prompts/synthesis.md");
 const ANSWER: &str = include_str!("prompts/answer.md");
@@ -41,10 +41,11 @@ impl<A: Agent> Decomposer<A> {
         Self { max_subtasks: count.min(MOST_SUBTASKS), ..self }
     }
 
-    /// Says that there is an executor for GUI steps. Repairs go to it, as they may need it.
+    /// As [`AgentPlanner::with_option`]. With a GUI, repairs are GUI steps, as they may need it.
     #[must_use]
-    pub fn with_gui(self) -> Self {
-        Self { planner: self.planner.with_gui(), has_gui: true, ..self }
+    pub fn with_option(self, option: StepOption) -> Self {
+        let has_gui = self.has_gui || option == StepOption::Gui;
+        Self { planner: self.planner.with_option(option), has_gui, ..self }
     }
 
     async fn decompose(&self, cx: &PlanContext<'_>) -> Result<Decision> {
@@ -92,18 +93,14 @@ impl<A: Agent> Decomposer<A> {
     }
 }
 
-fn open_failure(brief: &Brief) -> Option<&Failure> {
-    let open = || brief.failures().iter().filter(|failure| !failure.is_superseded());
-    // A goal's failure is open until the goal passes, so a later step's must come first.
-    open().rfind(|failure| failure.scope() == Scope::Goal || brief.has_new_work())
-}
-
 #[async_trait]
 impl<A: Agent> Planner for Decomposer<A> {
     async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
         let brief = cx.brief();
-        match open_failure(brief) {
-            _ if brief.has_new_message() || brief.rounds().next().is_none() => {
+        // The goal's failure stays open while its repairs await their verdict.
+        let scope = if brief.has_new_work() { Scope::Step } else { Scope::Goal };
+        match brief.open_failure(scope) {
+            _ if brief.has_new_message() || brief.rounds().all(|note| note.role().is_some()) => {
                 self.decompose(cx).await
             }
             Some(failure) => Ok(self.repairs(failure)),
@@ -116,7 +113,7 @@ impl<A: Agent> Planner for Decomposer<A> {
     }
 
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
-        let last = cx.brief().rounds().last().and_then(|note| note.claim());
+        let last = cx.brief().rounds().filter(|note| note.role().is_none()).last().and_then(|note| note.claim());
         match last.filter(|claim| !claim.trim().is_empty()) {
             Some(claim) => match claim.blob() {
                 Some(blob) => cx.history().open(&format!("blob-{blob}")).await,

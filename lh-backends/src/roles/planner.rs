@@ -8,6 +8,7 @@ use lh_core::{
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+use super::StepOption;
 use super::replies::{ContractReply, PlanReply};
 
 /// A [`Planner`] that asks an [`Agent`] for the contract, each decision and the final reply.
@@ -26,7 +27,7 @@ use super::replies::{ContractReply, PlanReply};
 /// | reply | any text that is not blank |
 ///
 /// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
-/// `gui`, `outside_effects` and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
+/// `outside_effects`, those of each [`StepOption`], and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
 /// field that is null or blank counts as absent, and unknown fields are ignored.
 #[derive(Clone, Debug)]
 pub struct AgentPlanner<A> {
@@ -65,10 +66,10 @@ impl<A: Agent> AgentPlanner<A> {
         Self { reply: instructions.into().into(), ..self }
     }
 
-    /// Tells the agent that it can mark steps as [GUI steps](lh_core::Step::in_gui).
+    /// Tells the agent of a further thing that it can say about a step.
     #[must_use]
-    pub fn with_gui(self) -> Self {
-        Self { plan: format!("{}\n{}", self.plan, include_str!("prompts/gui.md")).into(), ..self }
+    pub fn with_option(self, option: StepOption) -> Self {
+        Self { plan: format!("{}\n{}", self.plan.trim_end(), option.explanation()).into(), ..self }
     }
 
     /// Decides with one more instruction.

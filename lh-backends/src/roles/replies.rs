@@ -3,7 +3,7 @@
 //! These types have no doc comments, which would be sent to the model with every schema.
 
 use lh_core::{
-    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Service, Source, Step,
+    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine, Service, Source, Step,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -52,6 +52,11 @@ struct StepReply {
     service: Optional<ServiceReply>,
     outside_effects: Optional<bool>,
     gui: Optional<bool>,
+    command: Optional<String>,
+    #[schemars(with = "Option<Vec<String>>")]
+    files: Optional<Vec<Optional<String>>>,
+    milestone: Optional<bool>,
+    parallel: Optional<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,8 +116,16 @@ impl StepReply {
         if let Some(service) = self.service.0 {
             step = step.with_service(service.into_service()?);
         }
-        step = if self.gui.0 == Some(true) { step.in_gui() } else { step };
-        Ok(if self.outside_effects.0 == Some(true) { step.with_outside_effects() } else { step })
+        step = self.command.0.map(Routine::Command).into_iter().fold(step, Step::with_routine);
+        step = self.files.items().fold(step, Step::within);
+        let marks: [(_, fn(Step) -> Step); 4] = [
+            (self.gui, Step::in_gui),
+            (self.milestone, Step::into_milestone),
+            (self.parallel, Step::alongside_previous),
+            (self.outside_effects, Step::with_outside_effects),
+        ];
+        let set = marks.into_iter().filter(|(flag, _)| flag.0 == Some(true));
+        Ok(set.fold(step, |step, (_, mark)| mark(step)))
     }
 }
 

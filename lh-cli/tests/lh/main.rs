@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod branches;
 mod confinement;
 mod decompose;
 mod doctor;
@@ -13,11 +14,13 @@ mod kills;
 mod model_api;
 mod money;
 mod outside_contract;
+mod plans;
 mod processes;
 mod project;
 mod real_acp;
 mod real_clis;
 mod real_everyday;
+mod remedies;
 mod resume;
 mod rollback;
 mod services;

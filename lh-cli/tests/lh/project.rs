@@ -126,6 +126,18 @@ impl Project {
         Ran::of(&mut self.run_command("Build the thing", args))
     }
 
+    /// Runs with these settings in a trusted file.
+    pub(crate) fn run_with(&self, settings: &str, args: &[&str]) -> Ran {
+        fs::write(self.beside("lh.toml"), settings).unwrap();
+        self.run(&[&["--config", "../lh.toml"], args].concat())
+    }
+
+    /// Runs a plan that is saved under `name`, beside the workspace.
+    pub(crate) fn run_plan(&self, name: &str, plan: impl AsRef<[u8]>, args: &[&str]) -> Ran {
+        fs::write(self.beside(name), plan).unwrap();
+        self.run(&[&["--plan", &format!("../{name}")], args].concat())
+    }
+
     pub(crate) fn resume(&self, args: &[&str]) -> Ran {
         self.lh(&[&["resume", "--json"], args].concat())
     }

@@ -2,13 +2,14 @@
 
 mod render;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Text, Verdict,
+    Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Step, Text, Verdict,
 };
 
 /// The bounded view of a run's state that one role is shown. Its size does not grow with rounds.
@@ -31,6 +32,8 @@ pub struct Brief {
     pub(crate) left: Budget,
     pub(crate) new_work: bool,
     pub(crate) new_message: bool,
+    pub(crate) finished: Arc<BTreeMap<String, u32>>,
+    pub(crate) locked: Vec<String>,
 }
 
 impl Brief {
@@ -50,6 +53,8 @@ impl Brief {
             left: Budget::default(),
             new_work: false,
             new_message: false,
+            finished: Arc::default(),
+            locked: Vec::new(),
         }
     }
 
@@ -91,6 +96,23 @@ impl Brief {
     /// What the engine wants the role to know, such as a rollback or a stall.
     pub fn notices(&self) -> impl Iterator<Item = &str> {
         self.notices.iter().map(Arc::as_ref)
+    }
+
+    /// The brief with one more notice, for a part that wraps another.
+    #[must_use]
+    pub fn with_notice(mut self, notice: impl Into<Arc<str>>) -> Self {
+        self.notices.push(notice.into());
+        self
+    }
+
+    /// The latest round in which a step of this [name](Step::named) was accepted.
+    pub fn finished_in(&self, name: &str) -> Option<u32> {
+        self.finished.get(name).copied()
+    }
+
+    /// The latest failure in this scope, unless later work has been accepted since.
+    pub fn open_failure(&self, scope: Scope) -> Option<&Failure> {
+        self.failures.iter().find(|failure| failure.scope == scope && !failure.superseded)
     }
 
     /// Whether a step has run since the latest goal verdict, message or blocked ending.
@@ -160,6 +182,7 @@ impl Fact {
 pub struct RoundNote {
     pub(crate) round: u32,
     pub(crate) step: Arc<str>,
+    pub(crate) role: Option<Arc<str>>,
     pub(crate) outcome: Option<Outcome>,
     pub(crate) claim: Option<Text>,
     pub(crate) subtask: Option<SubtaskNote>,
@@ -184,6 +207,11 @@ impl RoundNote {
         &self.step
     }
 
+    /// The special [part](Step::for_role) that its executor played.
+    pub fn role(&self) -> Option<&str> {
+        self.role.as_deref()
+    }
+
     /// Its verdict's outcome, or `None` if nobody judged it.
     pub fn outcome(&self) -> Option<Outcome> {
         self.outcome
@@ -205,7 +233,7 @@ impl RoundNote {
 pub struct Failure {
     pub(crate) round: u32,
     pub(crate) scope: Scope,
-    pub(crate) step: Option<Arc<str>>,
+    pub(crate) step: Option<Arc<Step>>,
     pub(crate) verdict: Arc<Verdict>,
     pub(crate) superseded: bool,
 }
@@ -219,6 +247,11 @@ impl Failure {
     /// What failed.
     pub fn scope(&self) -> Scope {
         self.scope
+    }
+
+    /// The step, if it was one that failed.
+    pub fn step(&self) -> Option<&Step> {
+        self.step.as_deref()
     }
 
     /// The verdict, with its evidence and defects.

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Image, Record, Role, excerpt};
+use crate::{Event, Image, Record, Role, excerpt};
 
 const MAX_TRACE_LINES: usize = 1000;
 const MAX_PICTURES: usize = 12;
@@ -67,6 +67,7 @@ pub(crate) struct Trace {
     lines: VecDeque<String>,
     dropped: usize,
     said: String,
+    pub(crate) events: Vec<Event>,
     pub(crate) pictures: VecDeque<Image>,
 }
 

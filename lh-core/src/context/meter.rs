@@ -59,7 +59,7 @@ impl Meter {
         account.of_this_call = Usage::default();
     }
 
-    pub(crate) fn reserve(&self, estimate: Usage) -> Result<Charge<'_>> {
+    pub(crate) fn reserve<'a>(&'a self, estimate: Usage, tally: Option<&'a Mutex<Usage>>) -> Result<Charge<'a>> {
         let mut account = lock(&self.account);
         if let Some(name) =
             account.allowance.less(0, Duration::ZERO, &account.of_this_call).spent_allowance()
@@ -69,7 +69,7 @@ impl Meter {
         account.open.push(estimate);
         account.dirty = true;
         self.changed.notify_one();
-        Ok(Charge { meter: self, estimate, due: estimate })
+        Ok(Charge { meter: self, tally, estimate, due: estimate })
     }
 
     /// Takes what was spent since the last taking, with the estimates of the charges still open.
@@ -127,6 +127,8 @@ impl Drop for Pause<'_> {
 #[must_use = "dropping a charge charges its estimate"]
 pub struct Charge<'a> {
     meter: &'a Meter,
+    /// A branch's own count.
+    tally: Option<&'a Mutex<Usage>>,
     estimate: Usage,
     due: Usage,
 }
@@ -149,6 +151,7 @@ impl Drop for Charge<'_> {
         if let Some(index) = account.open.iter().position(|open| *open == self.estimate) {
             account.open.swap_remove(index);
         }
+        self.tally.iter().for_each(|tally| *lock(tally) += self.due);
         account.of_this_call += self.due;
         account.unrecorded += self.due;
         account.dirty = true;

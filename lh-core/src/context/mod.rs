@@ -1,6 +1,7 @@
 //! What every call into a plugin can reach: its folder, commands, history, spending and progress.
 
 mod activity;
+mod branch;
 mod history;
 mod meter;
 
@@ -14,24 +15,30 @@ use tokio::sync::broadcast;
 
 pub(crate) use activity::Trace;
 pub use activity::{Activity, Update};
+pub use branch::{Branch, BranchWork};
 pub use history::{History, HistoryPage};
 pub use meter::Charge;
 pub(crate) use meter::Meter;
 
 use crate::sync::lock;
 use crate::{
-    Access, Backoff, Budget, Command, ContextStore, Environment, Error, ErrorKind, Hook,
-    HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, Usage,
+    Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event, Hook,
+    HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, SnapshotId, Usage, Workspace, excerpt,
 };
+
+const MAX_NOTE_BYTES: usize = 4000;
+
+type Kept = Mutex<Vec<Arc<dyn Any + Send + Sync>>>;
 
 /// What all the calls of one run share.
 pub(crate) struct RunContext {
     pub(crate) run: RunId,
     pub(crate) policy: Policy,
     pub(crate) folder: Option<PathBuf>,
-    pub(crate) protected: PathSet,
+    pub(crate) protected: Arc<PathSet>,
     pub(crate) attachments: Vec<PathBuf>,
-    pub(crate) kept: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    pub(crate) kept: Kept,
+    pub(crate) workspace: Option<Arc<dyn Workspace>>,
     pub(crate) store: Arc<dyn ContextStore>,
     pub(crate) environment: Option<Arc<dyn Environment>>,
     pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
@@ -57,7 +64,11 @@ pub struct CallContext {
     pub(crate) position: u64,
     pub(crate) left: Budget,
     pub(crate) escalation: u32,
-    pub(crate) trace: Mutex<Trace>,
+    pub(crate) protected: Arc<PathSet>,
+    pub(crate) start: Option<SnapshotId>,
+    pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) branch: Option<Arc<branch::Place>>,
+    pub(crate) trace: Arc<Mutex<Trace>>,
 }
 
 impl CallContext {
@@ -103,17 +114,29 @@ impl CallContext {
     /// If the harness has no workspace.
     pub fn folder(&self) -> Result<&Path> {
         let missing = || Error::invalid("this harness has no workspace: give its builder one");
-        self.shared.folder.as_deref().ok_or_else(missing)
+        self.own_folder().ok_or_else(missing)
+    }
+
+    fn own_folder(&self) -> Option<&Path> {
+        self.branch.as_ref().map(|branch| &*branch.folder).or(self.shared.folder.as_deref())
+    }
+
+    /// What the run had changed in the workspace when this call began.
+    pub async fn changes_so_far(&self) -> Result<Vec<Change>> {
+        match (&self.shared.workspace, &self.start, &self.snapshot) {
+            (Some(workspace), Some(start), Some(now)) => workspace.diff(start, now).await,
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// The paths that no step may change. A tool that refuses them saves the step from a rollback.
     pub fn protected(&self) -> &PathSet {
-        &self.shared.protected
+        &self.protected
     }
 
-    /// What this call may do to the workspace: only an executor writes.
+    /// What this call may do to the workspace: only an executor writes, or anyone to a branch.
     pub fn access(&self) -> Access {
-        if self.role == Role::Executor { Access::ReadWrite } else { Access::ReadOnly }
+        if self.role == Role::Executor || self.branch.is_some() { Access::ReadWrite } else { Access::ReadOnly }
     }
 
     /// Where to run commands.
@@ -129,7 +152,7 @@ impl CallContext {
     /// A command with this call's run, folder and access.
     pub fn command(&self, program: impl Into<OsString>) -> Command {
         let command = Command::new(program).with_run(self.run().clone()).with_access(self.access());
-        match &self.shared.folder {
+        match self.own_folder() {
             Some(folder) => command.with_folder(folder),
             None => command,
         }
@@ -144,7 +167,7 @@ impl CallContext {
     ///
     /// It is dropped at a rollback and when the run ends, and no resume has it.
     pub fn kept<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
-        let mut kept = lock(&self.shared.kept);
+        let mut kept = lock(self.branch.as_ref().map_or(&self.shared.kept, |it| &it.kept));
         kept.iter().find_map(|value| value.clone().downcast().ok()).unwrap_or_else(|| {
             let value = Arc::<T>::default();
             kept.push(value.clone());
@@ -163,6 +186,12 @@ impl CallContext {
         self.shared.publish(|| Update::Activity { round: self.round, role: self.role, activity });
     }
 
+    /// Puts up to 4 kB of text in the ledger when this call ends, such as the reasons for a choice.
+    pub fn note(&self, text: &str) {
+        let text = excerpt(text, MAX_NOTE_BYTES).into_owned();
+        lock(&self.trace).events.push(Event::Noted { role: self.role, text });
+    }
+
     /// Opens the charge for a model call that is about to be made.
     ///
     /// Unless it is settled or waived, `estimate` is charged, even if this process dies.
@@ -170,7 +199,7 @@ impl CallContext {
     /// # Errors
     /// With [`ErrorKind::Exhausted`] once the run's tokens or money are spent.
     pub fn reserve(&self, estimate: Usage) -> Result<Charge<'_>> {
-        self.shared.meter.reserve(estimate)
+        self.shared.meter.reserve(estimate, self.branch.as_ref().map(|branch| &branch.spent))
     }
 
     /// Waits before a retry, if `error` is a provider fault that the policy allows waiting for.

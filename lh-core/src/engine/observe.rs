@@ -51,7 +51,7 @@ impl Session {
 
     pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
         let services = service_paths(&action.services)?;
-        let changes = self.changes_to_undo(undo).await?;
+        let changes = self.changes_to_undo(action, undo).await?;
         // A service must not go on with files that are swapped under it.
         if undo.cause != RestoreCause::Judge
             || changes.iter().any(|change| is_in(&services, change))
@@ -71,7 +71,7 @@ impl Session {
             .saved
             .as_ref()
             .ok_or_else(|| Error::other("nothing may be restored before it is saved"))?;
-        let changes = self.changes_to_undo(undo).await?;
+        let changes = self.changes_to_undo(action, undo).await?;
         let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
         let request = RestoreRequest::new(saved, &undo.target).limited_to(&paths);
         let kept = bounded(self.required_workspace()?.restore(&request).await?);
@@ -93,10 +93,11 @@ impl Session {
         }
     }
 
-    async fn changes_to_undo(&self, undo: &Undo) -> Result<Vec<Change>> {
+    async fn changes_to_undo(&self, action: &Action, undo: &Undo) -> Result<Vec<Change>> {
+        let protected = self.protected(action);
         let mut changes = self.required_workspace()?.diff(&undo.from, &undo.target).await?;
         changes.retain(|change| {
-            undo.cause != RestoreCause::Unconfirmed || is_in(&self.shared.protected, change)
+            undo.cause != RestoreCause::Unconfirmed || is_in(&protected, change)
         });
         Ok(changes)
     }
@@ -111,8 +112,8 @@ impl Session {
         if let Some(environment) = &self.shared.environment {
             environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
         }
-        let Some(workspace) = &self.workspace else { return Ok(None) };
-        let (services, protected) = (service_paths(&action.services)?, &self.shared.protected);
+        let Some(workspace) = &self.shared.workspace else { return Ok(None) };
+        let (services, protected) = (service_paths(&action.services)?, &*self.protected(action));
         let mut scan = self.scan(action, &services).await?;
         if action.head.is_some() && scan.head.is_none() {
             scan.left_out.push(LeftOut::new(".git", "gone, or its HEAD names no commit any more"));
@@ -138,7 +139,7 @@ impl Session {
     }
 
     pub(super) fn required_workspace(&self) -> Result<&dyn Workspace> {
-        self.workspace.as_deref().ok_or_else(|| Error::invalid("this harness has no workspace"))
+        self.shared.workspace.as_deref().ok_or_else(|| Error::invalid("this harness has no workspace"))
     }
 }
 

@@ -112,12 +112,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         } else {
             Duration::MAX
         });
-        events.push(
-            session
-                .contain(&call, limit, answer)
-                .await
-                .unwrap_or_else(|error| Event::Faulted { role, error }),
-        );
+        let answer = session.contain(&call, limit, answer).await;
+        events.push(answer.unwrap_or_else(|error| Event::Faulted { role, error }));
+        events.extend(session.take_notes(&call).await?);
         if let Some(look) = session.look(action).await? {
             let author = look.author(planner.respects_access() && session.confines());
             events.extend(look.event(author));
@@ -148,7 +145,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             claim.text.fold(MAX_CLAIM_BYTES, self.parts.store.as_ref()).await?;
         }
         events.push(Event::Executed { claim, trace });
-        events.extend(session.keep_pictures(&call).await?);
+        events.extend(session.take_notes(&call).await?);
         events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
         Ok(())
     }
@@ -167,14 +164,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             call: &call,
             brief,
             subject,
-            diff: DiffSource::Workspace(session.workspace.as_deref()),
+            diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
+            since: None,
+            findings: "",
         };
         let work = async {
             session.services.ensure(&call, &action.services).await;
             verifier.verify(&cx).await
         };
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
-        events.extend(session.keep_pictures(&call).await?);
+        let notes = session.take_notes(&call).await?;
         let mut observed = None;
         if let Some(look) = session.look(action).await? {
             let author = look.author(verifier.respects_access() && session.confines());
@@ -195,10 +194,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             verdict.fold(self.parts.store.as_ref()).await?;
         }
         events.push(match verdict {
+            Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
             Ok(verdict) => Event::Judged { scope, verdict, snapshot: action.snapshot.clone() },
             Err(error) => Event::Faulted { role: Role::Auditor, error },
         });
-        events.extend(observed);
+        events.extend(notes.into_iter().chain(observed));
         Ok(())
     }
 }

@@ -18,6 +18,8 @@ pub struct Report {
     usage: Usage,
     usage_by_role: BTreeMap<Role, Usage>,
     usage_by_round: BTreeMap<u32, Usage>,
+    time_saved: Duration,
+    discarded_usage: Usage,
 }
 
 impl Report {
@@ -35,6 +37,8 @@ impl Report {
             usage: state.usage(),
             usage_by_role: state.usage_by_role().collect(),
             usage_by_round: state.usage_by_round().collect(),
+            time_saved: state.time_saved(),
+            discarded_usage: state.discarded_usage(),
         }
     }
 
@@ -77,6 +81,16 @@ impl Report {
         &self.usage
     }
 
+    /// How much longer the work of branches would have taken in turn.
+    pub fn time_saved(&self) -> Duration {
+        self.time_saved
+    }
+
+    /// The part of the usage that went on branches which were not kept.
+    pub fn discarded_usage(&self) -> &Usage {
+        &self.discarded_usage
+    }
+
     /// What one role used.
     pub fn usage_of(&self, role: Role) -> Usage {
         self.usage_by_role.get(&role).copied().unwrap_or_default()
@@ -100,6 +114,8 @@ impl Serialize for Report {
             "usage": self.usage.to_json(),
             "usage_by_role": keyed(&self.usage_by_role),
             "usage_by_round": keyed(&self.usage_by_round),
+            "seconds_saved": self.time_saved.as_secs_f64(),
+            "discarded_usage": self.discarded_usage.to_json(),
         });
         report.serialize(serializer)
     }

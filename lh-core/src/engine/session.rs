@@ -12,7 +12,7 @@ use crate::context::{Meter, RunContext};
 use crate::sync::lock;
 use crate::{
     Action, BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture,
-    Result, Role, RunId, Scope, Setup, Sweep, Tenancy, Workspace,
+    Result, Role, RunId, Scope, Setup, Sweep, Tenancy,
 };
 
 const BUFFERED_UPDATES: usize = 1024;
@@ -23,7 +23,6 @@ const PAUSED_RECHECK: Duration = Duration::from_secs(1);
 /// What one owner holds while it works on a run: the workspace's reservation, and its services.
 pub struct Session {
     pub(super) shared: Arc<RunContext>,
-    pub(super) workspace: Option<Arc<dyn Workspace>>,
     pub(super) services: Services,
     cancelled: watch::Sender<bool>,
     _reservation: Option<Guard>,
@@ -48,7 +47,8 @@ impl Session {
             run: setup.run.clone(),
             policy: setup.policy,
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
-            protected: PathSet::new(setup.goal.protected())?,
+            protected: PathSet::new(setup.goal.protected())?.into(),
+            workspace: workspace.clone(),
             attachments: setup.goal.attachments().to_vec(),
             kept: Mutex::default(),
             store,
@@ -57,7 +57,7 @@ impl Session {
             meter: Meter::default(),
             updates: opening.is_watched.then(|| broadcast::Sender::new(BUFFERED_UPDATES)),
         };
-        let held = [shared.protected.clone(), PathSet::new(setup.goal.included())?];
+        let held = [(*shared.protected).clone(), PathSet::new(setup.goal.included())?];
         let tenancy =
             opening.parent.into_iter().fold(Tenancy::new(&setup.run, &held), Tenancy::with_parent);
         let reservation = match &workspace {
@@ -69,7 +69,6 @@ impl Session {
         }
         Ok(Self {
             shared: Arc::new(shared),
-            workspace,
             services: Services::default(),
             cancelled: watch::Sender::new(false),
             _reservation: reservation,
@@ -93,15 +92,17 @@ impl Session {
         self.services.stop().await;
     }
 
-    /// Stores the pictures that a call reported.
-    pub(super) async fn keep_pictures(&self, cx: &CallContext) -> Result<Option<Event>> {
+    /// What a call put on record, with the pictures that it reported.
+    pub(super) async fn take_notes(&self, cx: &CallContext) -> Result<Vec<Event>> {
+        let mut events = std::mem::take(&mut lock(&cx.trace).events);
         let (images, mut pictures) = (std::mem::take(&mut lock(&cx.trace).pictures), Vec::new());
         for image in images {
             let blob = BlobId::of(image.bytes());
             self.shared.store.put_blob(&blob, image.bytes()).await?;
             pictures.push(Picture { blob, media_type: image.media_type().to_owned() });
         }
-        Ok((!pictures.is_empty()).then_some(Event::Pictured { role: cx.role, pictures }))
+        events.extend((!pictures.is_empty()).then_some(Event::Pictured { role: cx.role, pictures }));
+        Ok(events)
     }
 
     pub(super) fn call(&self, action: &Action, role: Role, scope: Option<Scope>) -> CallContext {
@@ -114,8 +115,22 @@ impl Session {
             position: action.id,
             left: action.left,
             escalation: action.escalation,
-            trace: Mutex::default(),
+            protected: self.protected(action),
+            start: action.start.clone(),
+            snapshot: action.snapshot.clone(),
+            branch: None,
+            trace: Arc::default(),
         }
+    }
+
+    /// The user's protected paths, and those that accepted steps have added.
+    pub(super) fn protected(&self, action: &Action) -> Arc<PathSet> {
+        if action.locked.is_empty() {
+            return self.shared.protected.clone();
+        }
+        // The user's globs come last, where they win. Each glob was checked when it was given.
+        let all = PathSet::new(action.locked.iter().chain(self.shared.protected.globs()));
+        all.map_or_else(|_| self.shared.protected.clone(), Arc::new)
     }
 
     /// Runs plugin code so that a panic, a hang or a stop becomes an error like any other.

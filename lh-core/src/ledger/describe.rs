@@ -41,6 +41,11 @@ impl Event {
             Self::Pictured { role, pictures } => {
                 format!("Pictures that the {role} saw, kept as evidence: {}.", pictures.len())
             }
+            Self::Noted { text, .. } => text.clone(),
+            Self::Branched { time_saved, discarded } => format!(
+                "Branches saved {:.1} s, and their discarded work took {discarded}.",
+                time_saved.as_secs_f64()
+            ),
             Self::Unjudged => "Nobody judged the step: its work is kept, unverified.".to_owned(),
             Self::Retrying { .. } => {
                 "The step was cut short and may be partly done. It will be tried again.".to_owned()
@@ -80,6 +85,7 @@ impl Event {
             | Self::Started { .. }
             | Self::Spent { .. }
             | Self::Alive
+            | Self::Abstained
             | Self::Abandoned
             | Self::Broke { .. }
             | Self::Observed { .. }

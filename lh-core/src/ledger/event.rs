@@ -120,6 +120,24 @@ pub enum Event {
         /// The snapshot that was judged.
         snapshot: Option<SnapshotId>,
     },
+    /// The verifier gave no opinion on the step.
+    Abstained,
+    /// A plugin put something on record, such as its reasons.
+    #[non_exhaustive]
+    Noted {
+        /// The role in whose call it did.
+        role: Role,
+        /// Its words.
+        text: String,
+    },
+    /// Work was done in copies of the workspace.
+    #[non_exhaustive]
+    Branched {
+        /// How much longer it would have taken in turn.
+        time_saved: Duration,
+        /// What was spent on work that was not kept.
+        discarded: Box<Usage>,
+    },
     /// Nobody could judge the step. Its work is kept, and makes no fact.
     Unjudged,
     /// A step that was cut short will be tried again, in the same round.

@@ -18,6 +18,9 @@ pub struct Action {
     pub(crate) left: Budget,
     pub(crate) escalation: u32,
     pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) start: Option<SnapshotId>,
+    /// The globs that accepted steps have added to the protected paths.
+    pub(crate) locked: Vec<String>,
     pub(crate) needed: Vec<SnapshotId>,
     pub(crate) head: Option<String>,
     pub(crate) services: Vec<Service>,

@@ -43,7 +43,16 @@ impl State {
 
     fn apply_event(&mut self, event: &Event, position: u64, outdated: bool) {
         match event {
-            Event::Created { .. } | Event::Alive | Event::Abandoned | Event::Pictured { .. } => {}
+            Event::Created { .. } | Event::Alive | Event::Abandoned => {}
+            Event::Pictured { .. } | Event::Noted { .. } => {}
+            Event::Branched { time_saved, discarded } => {
+                self.branching.0 = self.branching.0.saturating_add(*time_saved);
+                self.branching.1 += **discarded;
+            }
+            Event::Abstained => {
+                self.calls.succeed(Role::Auditor);
+                self.plan.attempt.iter_mut().for_each(|attempt| attempt.abstained = true);
+            }
             Event::Resumed { budget, checks } => self.resumed(**budget, checks),
             Event::Message { text } => self.heard(text),
             Event::Started { task, .. } => self.started(*task, position),
@@ -108,6 +117,7 @@ impl State {
         self.calls.resume();
         self.budget = budget;
         self.halting = None;
+        self.pause_after_plan &= !self.plan.has_work();
         self.plan.blocked = None;
         // Checks can depend on more than a snapshot holds, and with no snapshot so can a verdict.
         self.proof.checks = None;
@@ -192,7 +202,7 @@ impl State {
         self.ratchet.measured = false;
         self.progress.repair = Repair::default();
         if let Some(attempt) = &mut self.plan.attempt {
-            *attempt = Attempt { changed: true, checked: false, check: None, ..attempt.clone() };
+            *attempt = Attempt { changed: true, checked: false, check: None, abstained: false, ..attempt.clone() };
         }
     }
 
@@ -288,6 +298,9 @@ impl State {
         let (step, changed) = (&attempt.step, attempt.changed);
         self.notes.round(self.plan.rounds, &attempt, pass);
         let files = self.move_base();
+        if pass.is_some() && !attempt.abstained {
+            self.files.audited.clone_from(&self.files.current);
+        }
         let (round, snapshot) = (self.plan.rounds, self.files.current.as_ref());
         let new_state = changed && self.progress.is_new(snapshot);
         let acts_unseen = snapshot.is_none() || step.has_outside_effects() || step.is_subtask();
@@ -304,7 +317,8 @@ impl State {
         } else {
             new_state || (acts_unseen && self.progress.is_new(("claim", &*attempt.claim())))
         };
-        self.progress.tick(advanced);
+        let is_newly_finished = self.facts.finish(round, step);
+        self.progress.tick(advanced || is_newly_finished);
         self.plan.done = step.is_last() && self.plan.queue.is_empty() && !self.talk.unplanned;
     }
 

@@ -41,6 +41,8 @@ impl State {
             notices: self.notices_for(role),
             left: self.budget_left(),
             new_work: self.plan.new_work,
+            finished: self.facts.finished.clone(),
+            locked: self.facts.locked().collect(),
             new_message: self.talk.unplanned,
         }
     }

@@ -1,7 +1,8 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::{DiffSummary, Fact, excerpt};
+use crate::{DiffSummary, Fact, Step, excerpt};
 
 const MAX_STEP_BYTES: usize = 200;
 const MAX_EVIDENCE_BYTES: usize = 300;
@@ -27,6 +28,9 @@ pub(super) struct Facts {
     unaccepted: BTreeSet<PathBuf>,
     /// A change too large to list, which may have reached any file.
     unaccepted_sweep: bool,
+    /// The latest round in which each named step was accepted.
+    pub(super) finished: Arc<BTreeMap<String, u32>>,
+    locks: Vec<(u32, String)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +42,20 @@ struct Postings {
 impl Facts {
     pub(super) fn len(&self) -> usize {
         self.list.len()
+    }
+
+    /// Notes an accepted step's names and locks, and tells whether any name is new.
+    pub(super) fn finish(&mut self, round: u32, step: &Step) -> bool {
+        self.locks.extend(step.locks().iter().map(|glob| (round, glob.clone())));
+        let before = self.finished.len();
+        for name in step.names() {
+            Arc::make_mut(&mut self.finished).insert(name.to_owned(), round);
+        }
+        self.finished.len() > before
+    }
+
+    pub(super) fn locked(&self) -> impl Iterator<Item = String> {
+        self.locks.iter().map(|(_, glob)| glob.clone())
     }
 
     /// Notes changes that may yet be rolled back.
@@ -66,6 +84,8 @@ impl Facts {
 
     /// Drops what was established, and what went stale, after `round`.
     pub(super) fn rewind(&mut self, round: u32) {
+        Arc::make_mut(&mut self.finished).retain(|_, finished| *finished <= round);
+        self.locks.retain(|(locked, _)| *locked <= round);
         let kept = self.list.partition_point(|fact| fact.round <= round);
         self.list.truncate(kept);
         self.stale_since.truncate(kept);

@@ -12,6 +12,8 @@ pub(super) struct Files {
     pub(super) base: Option<SnapshotId>,
     /// Where a step's diff starts. It trails the base when a half-done step was adopted.
     pub(super) accepted: Option<SnapshotId>,
+    /// What a verifier last passed a step on.
+    pub(super) audited: Option<SnapshotId>,
     pub(super) current: Option<SnapshotId>,
     pub(super) head: Option<String>,
     pub(super) base_head: Option<String>,
@@ -72,7 +74,8 @@ impl Files {
             .undo
             .iter()
             .flat_map(|undo| [&undo.from, &undo.target].into_iter().chain(&undo.saved));
-        let own = [&self.start, &self.base, &self.accepted, &self.current].into_iter().flatten();
+        let own = [&self.start, &self.base, &self.accepted, &self.audited, &self.current];
+        let own = own.into_iter().flatten();
         let earlier = self.before_crash.iter().map(|(base, _)| base).chain(&self.before_rewind);
         own.chain(earlier).chain(foreign).chain(undo).cloned().collect()
     }
@@ -174,6 +177,7 @@ impl Files {
             Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
         self.foreign = None;
         self.current = Some(target.clone());
+        self.audited = None;
         if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
             (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);
         }

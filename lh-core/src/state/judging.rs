@@ -41,7 +41,7 @@ impl State {
         ) {
             return Some(self.give(Scope::Step, verdict));
         }
-        if self.has_verifier(Scope::Step) {
+        if self.has_verifier(Scope::Step) && !attempt.abstained {
             return Some(self.call_verifier(Scope::Step));
         }
         Some(match (&attempt.check, error) {
@@ -185,6 +185,7 @@ impl State {
             amendment: self.plan.amendment.clone().filter(|_| scope == Scope::Amendment),
             checks,
             span: from.clone().zip(self.files.current.clone()),
+            audited: self.files.audited.as_ref().or(self.files.start.as_ref()).cloned(),
             left_out: left_out.to_vec(),
             scope,
         };

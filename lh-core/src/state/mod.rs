@@ -27,7 +27,7 @@ pub(crate) use files::Undo;
 use crate::ledger::check_format;
 use crate::{
     Budget, Checks, ContextStore, Contract, Decision, Event, Goal, Record, Result, Role, RunId,
-    Scope, Service, Setup, SnapshotId, Status, Task, Usage,
+    Scope, Service, Setup, SnapshotId, Status, Step, Task, Usage,
 };
 
 const RECORDS_PER_READ: usize = 2048;
@@ -55,6 +55,9 @@ pub struct State {
     progress: progress::Progress,
     notes: notes::Notes,
     proof: Proof,
+    /// The time that branches saved, and what their discarded work took.
+    branching: (Duration, Usage),
+    pause_after_plan: bool,
     halting: Option<Status>,
     ending: Option<(Status, String)>,
 }
@@ -97,6 +100,8 @@ impl State {
             progress: progress::Progress::default(),
             notes: notes::Notes::default(),
             proof: Proof::default(),
+            branching: Default::default(),
+            pause_after_plan: setup.policy.pause_after_plan,
             halting: None,
             ending: None,
         })
@@ -176,6 +181,21 @@ impl State {
     /// What was used to plan, do and judge each round. Round 0 is the contract.
     pub fn usage_by_round(&self) -> impl Iterator<Item = (u32, Usage)> {
         self.calls.by_round.iter().map(|(round, usage)| (*round, *usage))
+    }
+
+    /// How much longer the work of branches would have taken in turn.
+    pub fn time_saved(&self) -> Duration {
+        self.branching.0
+    }
+
+    /// The part of the usage that went on branches which were not kept.
+    pub fn discarded_usage(&self) -> Usage {
+        self.branching.1
+    }
+
+    /// The steps that are planned and have not started.
+    pub fn planned_steps(&self) -> impl Iterator<Item = &Step> {
+        self.plan.queue.iter().map(Arc::as_ref)
     }
 
     /// The workspace as the run last accepted or left it.

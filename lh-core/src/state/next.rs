@@ -28,6 +28,10 @@ impl State {
             .or_else(|| self.reconcile_workspace())
             .or_else(|| self.question().map(|question| end(Status::Waiting, question)))
             .or_else(|| self.recover())
+            .or_else(|| {
+                let is_ready = self.pause_after_plan && self.plan.has_work();
+                is_ready.then(|| end(Status::Paused, "the plan is ready, and nothing was changed"))
+            })
             .or_else(|| self.measure_ratchet())
             .or_else(|| self.judge_step())
             .or_else(|| self.settle_amendment())
@@ -242,6 +246,8 @@ impl State {
             left: self.budget_left(),
             escalation: self.progress.setbacks.max(self.progress.idle),
             snapshot: self.files.current.clone(),
+            start: self.files.start.clone(),
+            locked: self.facts.locked().collect(),
             head: self.files.head.clone(),
             needed: self.files.needed(),
             services,

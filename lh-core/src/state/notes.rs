@@ -39,19 +39,20 @@ impl Notes {
             self.rounds.remove(oldest);
         }
         let step = excerpt(attempt.step.instruction(), MAX_STEP_BYTES).into();
+        let role = attempt.step.role().map(Into::into);
         let outcome = verdict.map(Verdict::outcome);
-        self.rounds.push_back(Arc::new(RoundNote { round, step, outcome, claim, subtask }));
+        self.rounds.push_back(Arc::new(RoundNote { round, step, role, outcome, claim, subtask }));
     }
 
     pub(super) fn fail(
         &mut self,
         round: u32,
         scope: Scope,
-        step: Option<&Step>,
+        step: Option<&Arc<Step>>,
         verdict: &Verdict,
     ) {
         self.failures.retain(|failure| failure.scope != scope);
-        let step = step.map(|step| excerpt(step.instruction(), MAX_FAILED_STEP_BYTES).into());
+        let step = step.cloned();
         self.failures.push(Failure {
             round,
             scope,

@@ -36,6 +36,7 @@ pub(super) struct Attempt {
     pub(super) trace: Text,
     pub(super) protected: DiffSummary,
     pub(super) checked: bool,
+    pub(super) abstained: bool,
     pub(super) check: Option<CheckResult>,
 }
 
@@ -73,6 +74,7 @@ impl Plan {
             trace: Text::default(),
             protected: DiffSummary::default(),
             checked: false,
+            abstained: false,
             check: None,
         };
         Some(&self.attempt.insert(attempt).step)
@@ -88,6 +90,10 @@ impl Plan {
     pub(super) fn drop_work(&mut self) {
         let (contract, services) = (self.contract.clone(), std::mem::take(&mut self.services));
         *self = Self { contract, services, rounds: self.rounds, ..Self::default() };
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        self.done || !self.queue.is_empty()
     }
 
     pub(super) fn is_mid_step(&self) -> bool {

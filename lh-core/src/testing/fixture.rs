@@ -207,6 +207,8 @@ impl Fixture {
             brief: &self.brief,
             subject: &self.subject,
             diff,
+            since: None,
+            findings: "",
         }
     }
 
@@ -243,7 +245,8 @@ impl Fixture {
                 run: self.run.clone(),
                 policy: self.policy,
                 folder: self.folder.clone(),
-                protected: PathSet::new(self.brief.goal.protected()).expect("the globs are valid"),
+                protected: PathSet::new(self.brief.goal.protected()).expect("the globs are valid").into(),
+                workspace: None,
                 attachments: self.brief.goal.attachments().to_vec(),
                 kept: Mutex::default(),
                 store: self.store.clone(),
@@ -261,7 +264,11 @@ impl Fixture {
                 position: self.position,
                 left: self.brief.left,
                 escalation: self.escalation,
-                trace: Mutex::default(),
+                protected: shared.protected.clone(),
+                start: None,
+                snapshot: None,
+                branch: None,
+                trace: Arc::default(),
             });
             Calls { by_role, updates: Mutex::new(updates) }
         })

@@ -59,19 +59,31 @@ pub struct Episode<'a> {
     prompt: &'a str,
     schema: Option<&'a Value>,
     readable: &'a [PathBuf],
+    role_name: Option<&'a str>,
     fallback_in: Option<Duration>,
 }
 
 impl<'a> Episode<'a> {
     /// An episode with a role's standing instructions and this call's prompt.
     pub fn new(call: &'a CallContext, instructions: &'a str, prompt: &'a str) -> Self {
-        Self { call, instructions, prompt, schema: None, readable: &[], fallback_in: None }
+        Self { call, instructions, prompt, schema: None, readable: &[], role_name: None, fallback_in: None }
     }
 
     /// Asks for a final text that is one JSON object of this schema.
     #[must_use]
     pub fn with_schema(self, schema: &'a Value) -> Self {
         Self { schema: Some(schema), ..self }
+    }
+
+    /// Names a special part, such as `selector`, that is played within the call's role.
+    #[must_use]
+    pub fn with_role_name(self, name: &'a str) -> Self {
+        Self { role_name: Some(name), ..self }
+    }
+
+    /// The special part that is played, or else the name of the call's role.
+    pub fn role_name(&self) -> String {
+        self.role_name.map_or_else(|| self.role().to_string(), str::to_owned)
     }
 
     /// Names folders outside the workspace that the prompt refers to.

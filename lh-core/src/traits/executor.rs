@@ -1,8 +1,10 @@
 use std::ops::Deref;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Brief, CallContext, Claim, Result, Step};
+use crate::sync::lock;
+use crate::{Branch, Brief, CallContext, Claim, Event, Result, Step, Usage};
 
 /// Does one step, starting from a fresh context.
 ///
@@ -51,6 +53,34 @@ impl StepContext<'_> {
     /// The step to do.
     pub fn step(&self) -> &Step {
         self.step
+    }
+
+    /// The same call with another brief, for an executor that wraps another.
+    pub fn with_brief<'b>(&'b self, brief: &'b Brief) -> StepContext<'b> {
+        StepContext { brief, ..*self }
+    }
+
+    /// The same call for another step.
+    pub fn with_step<'b>(&'b self, step: &'b Step) -> StepContext<'b> {
+        StepContext { step, ..*self }
+    }
+
+    /// The same step, to be done in a branch.
+    pub fn in_branch<'b>(&'b self, branch: &'b Branch) -> StepContext<'b> {
+        StepContext { call: branch, ..*self }
+    }
+
+    /// Copies the workspace, as it was when the step began.
+    ///
+    /// # Errors
+    /// If there is no workspace, or it cannot be copied.
+    pub async fn branch(&self) -> Result<Branch> {
+        Branch::of(self.call, self.call.snapshot.as_ref()).await
+    }
+
+    /// Puts on record what branches saved, and what was spent on those that were not kept.
+    pub fn record_branching(&self, time_saved: Duration, discarded: Usage) {
+        lock(&self.trace).events.push(Event::Branched { time_saved, discarded: discarded.into() });
     }
 }
 

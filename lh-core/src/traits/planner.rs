@@ -68,6 +68,11 @@ impl PlanContext<'_> {
     pub fn brief(&self) -> &Brief {
         self.brief
     }
+
+    /// The same call with another brief, for a planner that wraps another.
+    pub fn with_brief<'b>(&'b self, brief: &'b Brief) -> PlanContext<'b> {
+        PlanContext { call: self.call, brief }
+    }
 }
 
 impl Deref for PlanContext<'_> {

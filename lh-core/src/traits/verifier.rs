@@ -1,11 +1,12 @@
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amendment, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope, SnapshotId,
+    Amendment, Branch, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope, SnapshotId,
     Step, Text, Verdict, Workspace,
 };
 
@@ -90,6 +91,7 @@ pub(crate) struct Subject {
     pub(crate) amendment: Option<Amendment>,
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) span: Option<(SnapshotId, SnapshotId)>,
+    pub(crate) audited: Option<SnapshotId>,
     pub(crate) left_out: Vec<LeftOut>,
 }
 
@@ -103,6 +105,7 @@ impl Subject {
             amendment: None,
             checks: Vec::new(),
             span: None,
+            audited: None,
             left_out: Vec::new(),
         }
     }
@@ -115,6 +118,8 @@ pub struct VerifyContext<'a> {
     pub(crate) brief: &'a Brief,
     pub(crate) subject: &'a Subject,
     pub(crate) diff: DiffSource<'a>,
+    pub(crate) since: Option<&'a SnapshotId>,
+    pub(crate) findings: &'a str,
 }
 
 /// Where a verifier's diff comes from. The engine computes it only if the verifier asks.
@@ -164,10 +169,48 @@ impl VerifyContext<'_> {
     /// What changed: for a step, since the last accepted work; otherwise since the run began.
     ///
     /// It is empty where there is no workspace.
+    /// Its patch is cut to 32 kB.
     pub async fn diff(&self) -> Result<Diff> {
-        match (self.diff, &self.subject.span) {
+        self.diff_within(MAX_PATCH_BYTES).await
+    }
+
+    /// What a verifier that wraps this one has found, for it to weigh.
+    pub fn findings(&self) -> &str {
+        self.findings
+    }
+
+    /// The same call with findings, for a verifier that wraps another.
+    pub fn with_findings<'b>(&'b self, findings: &'b str) -> VerifyContext<'b> {
+        VerifyContext { findings, ..*self }
+    }
+
+    /// The same call with a step's diff reaching back to the last step that a verifier passed.
+    #[must_use]
+    pub fn since_last_audit(&self) -> Self {
+        let audited = self.subject.audited.as_ref().filter(|_| self.scope() == Scope::Step);
+        Self { since: audited, ..*self }
+    }
+
+    /// Copies the workspace as it was before the diff, but with `paths` as they are now. Commands
+    /// may write to the copy.
+    ///
+    /// # Errors
+    /// If there is no workspace, or it cannot be copied.
+    pub async fn branch_before(&self, paths: &[PathBuf]) -> Result<Branch> {
+        let branch = Branch::of(self.call, self.span().map(|(from, _)| from)).await?;
+        branch.bring(self.call.snapshot.as_ref(), paths).await?;
+        Ok(branch)
+    }
+
+    fn span(&self) -> Option<(&SnapshotId, &SnapshotId)> {
+        self.subject.span.as_ref().map(|(from, to)| (self.since.unwrap_or(from), to))
+    }
+
+    /// The [diff](Self::diff), with a patch of about `max_bytes` at most.
+    pub async fn diff_within(&self, max_bytes: usize) -> Result<Diff> {
+        match (self.diff, self.span()) {
             (DiffSource::Workspace(Some(workspace)), Some((from, to))) => {
-                let patch = workspace.patch(from, to, MAX_PATCH_BYTES).await?;
+                let patch = workspace.patch(from, to, max_bytes).await?;
                 Ok(Diff::new(workspace.diff(from, to).await?, patch)
                     .with_left_out(self.subject.left_out.clone()))
             }

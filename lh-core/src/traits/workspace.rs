@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use crate::{Change, LeftOut, PathSet, Result, RunId, SnapshotId};
+use crate::{Change, Error, LeftOut, PathSet, Result, RunId, SnapshotId};
 
 /// The files that a run works on, and their snapshots. It never writes to a `.git`.
 #[async_trait]
@@ -31,6 +31,13 @@ pub trait Workspace: Send + Sync {
     /// It replaces or deletes only what [the saved snapshot](RestoreRequest::saved) holds, and
     /// writes through no link. Cut short at any point, it can be finished by a new save and restore.
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>>;
+
+    /// Makes a copy of a snapshot in a new folder, which goes when the copy is dropped.
+    ///
+    /// The copy is held already, and its snapshots can be restored into this workspace.
+    async fn branch(&self, _from: &SnapshotId) -> Result<Box<dyn Workspace>> {
+        Err(Error::invalid("this workspace cannot be copied"))
+    }
 }
 
 for_box_and_arc!(impl Workspace {
@@ -51,6 +58,9 @@ for_box_and_arc!(impl Workspace {
     }
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
         (**self).restore(request).await
+    }
+    async fn branch(&self, from: &SnapshotId) -> Result<Box<dyn Workspace>> {
+        (**self).branch(from).await
     }
 });
 

@@ -12,6 +12,7 @@ const UNREACHABLE_RETRIES: u32 = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     pub(crate) verify: bool,
+    pub(crate) pause_after_plan: bool,
     pub(crate) repairs: u32,
     pub(crate) stall_rounds: u32,
     pub(crate) tries: u32,
@@ -23,6 +24,7 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             verify: true,
+            pause_after_plan: false,
             repairs: 2,
             stall_rounds: 5,
             tries: 3,
@@ -37,6 +39,12 @@ impl Policy {
     #[must_use]
     pub fn without_verification(self) -> Self {
         Self { verify: false, ..self }
+    }
+
+    /// Ends the run as `paused` once it has its first plan. A resume carries the plan out.
+    #[must_use]
+    pub fn pausing_after_plan(self) -> Self {
+        Self { pause_after_plan: true, ..self }
     }
 
     /// Sets how many repairs of a failed step may fail before a rollback. The default is 2.

@@ -115,12 +115,14 @@ pub struct Verdict {
     evidence: Text,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     defects: Vec<Defect>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    abstains: bool,
 }
 
 impl Verdict {
     /// A verdict with this outcome and no defects yet.
     pub fn new(outcome: Outcome, evidence: impl Into<Text>) -> Self {
-        Self { outcome, evidence: evidence.into(), defects: Vec::new() }
+        Self { outcome, evidence: evidence.into(), defects: Vec::new(), abstains: false }
     }
 
     /// A pass, with what was observed. The evidence becomes a fact.
@@ -136,6 +138,17 @@ impl Verdict {
     /// Neither: the verifier could not tell.
     pub fn inconclusive(reason: impl Into<Text>) -> Self {
         Self::new(Outcome::Inconclusive, reason)
+    }
+
+    /// No opinion on a step: it is left to its check, as if there were no verifier. In any other
+    /// scope this is inconclusive.
+    pub fn abstain() -> Self {
+        Self { abstains: true, ..Self::inconclusive("no verifier judged it") }
+    }
+
+    /// Whether it gives no opinion.
+    pub fn abstains(&self) -> bool {
+        self.abstains && self.outcome() == Outcome::Inconclusive
     }
 
     /// Adds a defect. A blocking one makes the verdict a failure.

@@ -11,6 +11,7 @@ use lh_core::{
 };
 
 use super::SnapshotStore;
+use super::branch::Scratch;
 use super::disk::{lock, unblock};
 use super::tenant::{Caps, Hold, Tenant};
 
@@ -54,6 +55,8 @@ pub struct Directory {
     caps: Caps,
     excluded: PathSet,
     tenant: Mutex<Weak<Tenant>>,
+    /// What a branch holds for as long as it lives.
+    _branch: Option<(Guard, Scratch)>,
 }
 
 impl Directory {
@@ -85,6 +88,7 @@ impl Directory {
             caps: DEFAULT_CAPS,
             excluded: PathSet::default(),
             tenant: Mutex::default(),
+            _branch: None,
         })
     }
 
@@ -182,5 +186,14 @@ impl Workspace for Directory {
         let (tenant, only) = (self.tenant()?, request.only().map(<[_]>::to_vec));
         let (saved, target) = (request.saved().clone(), request.target().clone());
         unblock(move || tenant.restore(&saved, &target, only.as_deref())).await
+    }
+
+    async fn branch(&self, from: &SnapshotId) -> Result<Box<dyn Workspace>> {
+        let (tenant, scratch) = (self.tenant()?, Scratch::new(&self.store, &self.root)?);
+        self.store.export(from, &scratch.root).await?;
+        let copy = Self { caps: self.caps, ..Self::open(&scratch.root, self.store.folder())? };
+        let tenancy = Tenancy::new(&scratch.run, &tenant.held_sets).with_parent(&tenant.run);
+        let guard = copy.acquire(&tenancy).await?;
+        Ok(Box::new(Self { _branch: Some((guard, scratch)), ..copy }))
     }
 }

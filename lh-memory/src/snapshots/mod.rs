@@ -15,11 +15,13 @@
 //! | `runs/RUN` | The run's journal: its starting rules, its snapshots and what they left out |
 //! | `workspaces/HASH/holder` | The run that holds the workspace, while the file is locked |
 //! | `workspaces/HASH/stamps` | Hashes by file status. Deleting it costs only time |
+//! | `workspaces/HASH/branches/RUN` | Where a branch's folder is, so that a crash leaves none behind |
 //! | `workspaces/HASH/staging/` | Objects that are not durable yet, which nothing reads |
 //!
 //! A snapshot's id is the hash of its root tree.
 
 mod batch;
+mod branch;
 mod collector;
 mod diff;
 mod directory;

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
 
 use super::batch::{self, Batch};
+use super::branch::Scratch;
 use super::disk::{self, Doing, lock};
 use super::git::Repository;
 use super::journal::Journal;
@@ -47,6 +48,8 @@ impl Release {
 
 /// Work in progress shares the tenant, so the workspace stays reserved until that has stopped.
 pub(super) struct Tenant {
+    pub(super) run: RunId,
+    pub(super) held_sets: Vec<PathSet>,
     root: Arc<Path>,
     store: SnapshotStore,
     staging: PathBuf,
@@ -85,11 +88,14 @@ impl Tenant {
         make_private(&staging).doing("make", &staging)?;
         let reservation = Reservation::take(&store, &root, run)?;
         batch::discard_drafts(&staging);
+        Scratch::clear_leftovers(&store, &root);
         let (journal, stamps) = rayon::join(
             || Journal::open(&store, run, parent),
             || Stamps::load(own.join("stamps"), &store),
         );
         Ok(Self {
+            run: run.clone(),
+            held_sets: held.clone(),
             root,
             store,
             staging,

@@ -1,5 +1,6 @@
 //! A verifier played by any agent.
 
+mod drift;
 mod prompt;
 mod reply;
 
@@ -7,9 +8,10 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use lh_core::{
-    Agent, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply, schema_for,
+    Agent, Claim, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply, schema_for,
 };
 
+pub use self::drift::Drift;
 use self::prompt::Prompt;
 use self::reply::Reply;
 
@@ -21,6 +23,8 @@ use self::reply::Reply;
 /// ```json
 /// {"verdict": "fail", "evidence": "…", "defects": [{"kind": "faked", "blocking": true, "text": "…"}]}
 /// ```
+///
+/// It leaves a step that needed no agent to its check, unless that is a milestone.
 ///
 /// `verdict` is `pass`, `fail` or `inconclusive`, and `kind` is `unfinished`, `faked` or
 /// `wrong_contract`. `defects` is optional. A defect in any form blocks unless it is clearly marked
@@ -48,6 +52,10 @@ impl<A: Agent> Auditor<A> {
 #[async_trait]
 impl<A: Agent> Verifier for Auditor<A> {
     async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
+        let is_routine = cx.claim().is_some_and(Claim::is_routine) && cx.findings().is_empty();
+        if cx.step().is_some_and(|step| is_routine && !step.is_milestone()) {
+            return Ok(Verdict::abstain());
+        }
         let diff = cx.diff().await?;
         let (prompt, schema) = (Prompt { cx, diff: &diff }.to_string(), schema_for::<Reply>());
         let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&schema);

@@ -45,6 +45,8 @@ impl Display for Prompt<'_> {
         let checks: Vec<_> = self.cx.checks().iter().map(check).collect();
         fenced(f, "Check results", &checks.join("\n"))?;
         self.changes(f)?;
+        let title = "Automatic findings: fail the work unless each is harmless";
+        fenced(f, title, self.cx.findings())?;
         self.subtask_traces(f)?;
         let claim = self.cx.claim().map(|claim| claim.text().to_string());
         fenced(f, "The executor's claim", &claim.unwrap_or_default())?;
@@ -115,7 +117,7 @@ fn list(mut items: impl Iterator<Item = impl Display>) -> String {
 }
 
 /// A section of untrusted text, if there is any.
-fn fenced(f: &mut Formatter<'_>, title: &str, text: &str) -> fmt::Result {
+pub(super) fn fenced(f: &mut Formatter<'_>, title: &str, text: &str) -> fmt::Result {
     if text.trim().is_empty() {
         return Ok(());
     }

@@ -1,5 +1,6 @@
 //! Verifiers made of other verifiers.
 
+mod milestones;
 mod pair;
 mod quorum;
 mod scopes;
@@ -7,6 +8,7 @@ mod vote;
 
 use lh_core::{Outcome, Scope, Verdict, Verifier};
 
+pub use milestones::AtMilestones;
 pub use pair::{And, Or};
 pub use quorum::Quorum;
 pub use scopes::ForScopes;
@@ -17,7 +19,7 @@ pub use scopes::ForScopes;
 /// [apply](Verifier::applies) to the scope. It never makes a pass out of an error, an inconclusive
 /// verdict, or a scope that no member judges.
 pub trait VerifierExt: Verifier + Sized {
-    /// Passes if each that applies passes. `other` is consulted only after a pass.
+    /// Passes if each that applies and gives an opinion passes. `other` is consulted only after a pass.
     fn and<V: Verifier>(self, other: V) -> And<Self, V> {
         And(self, other)
     }
@@ -26,6 +28,13 @@ pub trait VerifierExt: Verifier + Sized {
     /// consulted after a pass.
     fn or<V: Verifier>(self, other: V) -> Or<Self, V> {
         Or(self, other)
+    }
+
+    /// Judges a step only if it is [a milestone](lh_core::Step::into_milestone), or in every
+    /// `rounds`th round, and then sees all that changed since it last passed one. Other steps are
+    /// left to their checks.
+    fn at_milestones(self, rounds: u32) -> AtMilestones<Self> {
+        AtMilestones { verifier: self, rounds }
     }
 
     /// Judges exactly these scopes, in place of its own.

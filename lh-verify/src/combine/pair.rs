@@ -15,6 +15,9 @@ impl<A: Verifier, B: Verifier> Verifier for And<A, B> {
         for member in [&self.0 as &dyn Verifier, &self.1] {
             if member.applies(cx.scope()) {
                 let verdict = member.verify(cx).await?;
+                if verdict.abstains() {
+                    continue;
+                }
                 if !verdict.is_pass() {
                     // The reason comes first, where shortening keeps it.
                     let outcome = verdict.outcome();
@@ -25,7 +28,8 @@ impl<A: Verifier, B: Verifier> Verifier for And<A, B> {
             }
         }
         if verdicts.is_empty() {
-            return Ok(nobody_applies(cx.scope()));
+            let scope = cx.scope();
+            return Ok(if self.applies(scope) { Verdict::abstain() } else { nobody_applies(scope) });
         }
         Ok(merge(Outcome::Pass, &verdicts))
     }

@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use lh_core::{Branch, BranchWork, Claim, Executor, Result, StepContext, Usage};
+use tokio::time::Instant;
+
+use super::branches::merge;
+use super::routines::run;
+
+/// An executor that makes several attempts at a step at once, each in a [`Branch`], and keeps the
+/// first whose checks pass. If none does, it keeps the one that came nearest.
+///
+/// The checks are the step's own, and the user's: those that pass already or, for the last step,
+/// all. A step with no checks, or one that cannot be done in a copy, gets one attempt.
+#[derive(Clone, Debug)]
+pub struct BestOf<E> {
+    executor: E,
+    attempts: usize,
+}
+
+struct Attempt<'a> {
+    branch: &'a Branch,
+    claim: Result<Claim>,
+    work: BranchWork,
+    faults: usize,
+}
+
+impl<E: Executor> BestOf<E> {
+    /// Wraps `executor`.
+    pub fn new(executor: E, attempts: usize) -> Self {
+        Self { executor, attempts }
+    }
+
+    async fn attempt<'a>(
+        &self,
+        cx: &StepContext<'_>,
+        branch: &'a Branch,
+        checks: &[&str],
+    ) -> Result<Attempt<'a>> {
+        let claim = self.executor.execute(&cx.in_branch(branch)).await;
+        // Saved before the checks, so that what they leave is not merged.
+        let work = branch.work().await?;
+        let breaks_protection = work.changes().iter().any(|it| cx.protected().contains(it.path(), it.is_folder()));
+        if claim.is_err() || breaks_protection {
+            return Ok(Attempt { branch, claim, work, faults: usize::MAX });
+        }
+        let mut faults = 0;
+        for check in checks {
+            let ran = tokio::time::timeout(cx.budget_left().check_timeout(), run(branch, check));
+            faults += usize::from(!matches!(ran.await, Ok(Ok(Ok(_)))));
+        }
+        Ok(Attempt { branch, claim, work, faults })
+    }
+}
+
+#[async_trait]
+impl<E: Executor> Executor for BestOf<E> {
+    async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
+        let step = cx.step();
+        let of_user = cx.brief().checks().iter().filter(|it| it.is_pass() || step.is_last());
+        let checks: Vec<&str> = of_user.map(|it| it.command()).chain(step.check()).collect();
+        let is_plain = step.can_branch() && step.parts().is_empty() && step.routine().is_none();
+        if checks.is_empty() || !is_plain || self.attempts < 2 {
+            return self.executor.execute(cx).await;
+        }
+        let (began, mut branches) = (Instant::now(), Vec::new());
+        for _ in 0..self.attempts {
+            branches.push(cx.branch().await?);
+        }
+        let mut running: FuturesUnordered<_> =
+            branches.iter().map(|branch| self.attempt(cx, branch, &checks)).collect();
+        let (started, mut in_turn, mut best) = (Instant::now(), Duration::ZERO, None::<Attempt<'_>>);
+        while best.as_ref().is_none_or(|best| best.faults > 0)
+            && let Some(attempt) = running.next().await
+        {
+            in_turn += started.elapsed();
+            best = best.into_iter().chain([attempt?]).min_by_key(|attempt| attempt.faults);
+        }
+        drop(running);
+        let Some(best) = best else { return self.executor.execute(cx).await };
+        merge(best.branch, &best.work).await?;
+        let mut discarded = Usage::default();
+        let others = branches.iter().filter(|branch| !std::ptr::eq(*branch, best.branch));
+        others.for_each(|branch| discarded += branch.usage());
+        cx.record_branching(in_turn.saturating_sub(began.elapsed()), discarded);
+        best.claim
+    }
+}

@@ -1,0 +1,115 @@
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use crate::sync::lock;
+use crate::{
+    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, ScanRequest, SnapshotId, Sweep,
+    Usage, Workspace,
+};
+
+/// A copy of the workspace, which holds only what snapshots do. It goes when it is dropped.
+///
+/// It dereferences to a [`CallContext`] whose folder is the copy.
+pub struct Branch {
+    call: CallContext,
+    copy: Box<dyn Workspace>,
+    start: SnapshotId,
+}
+
+/// What a [`Branch`] changed.
+#[derive(Clone, Debug)]
+pub struct BranchWork {
+    snapshot: SnapshotId,
+    changes: Vec<Change>,
+}
+
+impl BranchWork {
+    /// The paths that differ from what the branch began with.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// Whether both changed one file, or one took away a folder that the other needs.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let clash = |mine: &Change, theirs: &Change| match mine.path() == theirs.path() {
+            true => !(mine.is_folder() && mine == theirs),
+            false => {
+                let keeps_folder = mine.is_folder() && mine.kind() != ChangeKind::Deleted;
+                theirs.path().starts_with(mine.path()) && !keeps_folder
+            }
+        };
+        let any_clash = |one: &Self, other: &Self| {
+            let by_path: HashMap<_, _> =
+                one.changes.iter().map(|change| (change.path(), change)).collect();
+            other.changes.iter().any(|theirs| {
+                let mut above = theirs.path().ancestors().filter_map(|path| by_path.get(path));
+                above.any(|mine| clash(mine, theirs))
+            })
+        };
+        any_clash(self, other) || any_clash(other, self)
+    }
+}
+
+impl Branch {
+    pub(crate) async fn of(call: &CallContext, from: Option<&SnapshotId>) -> Result<Self> {
+        let missing = || Error::invalid("branches need a workspace: give the harness one");
+        let (workspace, from) = call.shared.workspace.as_ref().zip(from).ok_or_else(missing)?;
+        let copy = workspace.branch(from).await?;
+        let start = copy.snapshot(&ScanRequest::default()).await?.snapshot;
+        let call = CallContext {
+            branch: Some(Arc::new(Place { folder: copy.root().to_owned(), ..Place::default() })),
+            shared: call.shared.clone(),
+            protected: call.protected.clone(),
+            snapshot: call.snapshot.clone(),
+            start: call.start.clone(),
+            trace: call.trace.clone(),
+            ..*call
+        };
+        Ok(Self { call, copy, start })
+    }
+
+    pub(crate) async fn bring(&self, from: Option<&SnapshotId>, paths: &[PathBuf]) -> Result<()> {
+        let request = RestoreRequest::new(&self.start, from.unwrap_or(&self.start));
+        self.copy.restore(&request.limited_to(paths)).await.map(drop)
+    }
+
+    /// What was spent in it.
+    pub fn usage(&self) -> Usage {
+        self.call.branch.as_ref().map(|place| *lock(&place.spent)).unwrap_or_default()
+    }
+
+    /// Saves what it holds now.
+    pub async fn work(&self) -> Result<BranchWork> {
+        if let Some(environment) = &self.call.shared.environment {
+            environment.sweep(&Sweep::after_call(self.run())).await?;
+        }
+        let snapshot = self.copy.snapshot(&ScanRequest::default()).await?.snapshot;
+        Ok(BranchWork { changes: self.copy.diff(&self.start, &snapshot).await?, snapshot })
+    }
+
+    /// Brings saved work into the workspace, and returns the paths that had to stay as they were.
+    ///
+    /// A path that no longer is as the branch found it stays, so nothing unsaved is replaced.
+    pub async fn merge(&self, work: &BranchWork) -> Result<Vec<LeftOut>> {
+        let Some(workspace) = &self.call.shared.workspace else { return Ok(Vec::new()) };
+        workspace.restore(&RestoreRequest::new(&self.start, &work.snapshot)).await
+    }
+}
+
+impl Deref for Branch {
+    type Target = CallContext;
+
+    fn deref(&self) -> &CallContext {
+        &self.call
+    }
+}
+
+/// What the calls in one branch have to themselves.
+#[derive(Default)]
+pub(crate) struct Place {
+    pub(super) folder: PathBuf,
+    pub(super) spent: Mutex<Usage>,
+    pub(super) kept: super::Kept,
+}

@@ -1,0 +1,223 @@
+mod planning;
+
+use std::fmt;
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::goal::validate_text;
+use super::plan::MAX_FIELD_BYTES;
+use crate::{Error, PathSet, Result, Service};
+
+/// One bounded piece of work, with acceptance criteria.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    instruction: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    criteria: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service: Option<Service>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    role: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routine: Option<Routine>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bounds: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    locks: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<Step>,
+    #[serde(skip_serializing_if = "Not::not")]
+    outside_effects: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    then_done: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    gui: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    subtask: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    milestone: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    alongside: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    repair: bool,
+}
+
+/// How a step is done without an agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Routine {
+    /// By this shell command.
+    Command(String),
+    /// By the host's function of this name.
+    Function(String),
+}
+
+impl Step {
+    /// A step that tells the executor what to do.
+    pub fn new(instruction: impl Into<String>) -> Self {
+        Self { instruction: instruction.into(), ..Self::default() }
+    }
+
+    /// Adds something that must be true for the step to pass.
+    #[must_use]
+    pub fn with_criterion(mut self, criterion: impl Into<String>) -> Self {
+        self.criteria.push(criterion.into());
+        self
+    }
+
+    /// Sets a shell command that must exit 0 for this step to pass.
+    #[must_use]
+    pub fn with_check(mut self, command: impl Into<String>) -> Self {
+        self.check = Some(command.into());
+        self
+    }
+
+    /// Declares a program that runs from this step until the run ends.
+    #[must_use]
+    pub fn with_service(mut self, service: Service) -> Self {
+        self.service = Some(service);
+        self
+    }
+
+    /// Declares effects outside the workspace, which no rollback or fork can undo.
+    #[must_use]
+    pub fn with_outside_effects(mut self) -> Self {
+        self.outside_effects = true;
+        self
+    }
+
+    /// Says done in advance: unless the step fails, the goal is verified next, on the same run of
+    /// the checks and without another call to the planner.
+    #[must_use]
+    pub fn then_done(mut self) -> Self {
+        self.then_done = true;
+        self
+    }
+
+    /// Marks it as work in a browser or a desktop program, and not in a terminal.
+    #[must_use]
+    pub fn in_gui(mut self) -> Self {
+        self.gui = true;
+        self
+    }
+
+    /// Makes it one of several parts of the goal. Later steps are shown its claim and its files,
+    /// and if it fails they are told so and run all the same.
+    #[must_use]
+    pub fn into_subtask(mut self) -> Self {
+        self.subtask = true;
+        self
+    }
+
+    /// Whether it is work in a browser or a desktop program.
+    pub fn is_gui(&self) -> bool {
+        self.gui
+    }
+
+    /// Whether it is [a subtask](Self::into_subtask).
+    pub fn is_subtask(&self) -> bool {
+        self.subtask
+    }
+
+    /// Whether the goal is verified straight after this step.
+    pub fn is_last(&self) -> bool {
+        self.then_done
+    }
+
+    /// What to do.
+    pub fn instruction(&self) -> &str {
+        &self.instruction
+    }
+
+    /// What must be true afterwards.
+    pub fn criteria(&self) -> &[String] {
+        &self.criteria
+    }
+
+    /// The command that tests the step.
+    pub fn check(&self) -> Option<&str> {
+        self.check.as_deref()
+    }
+
+    /// The service that the step declares.
+    pub fn service(&self) -> Option<&Service> {
+        self.service.as_ref()
+    }
+
+    /// Whether the step acts outside the workspace.
+    pub fn has_outside_effects(&self) -> bool {
+        self.outside_effects
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        validate_text("a step's instruction", &self.instruction, MAX_FIELD_BYTES)?;
+        self.check
+            .iter()
+            .try_for_each(|check| validate_text("a step's check", check, MAX_FIELD_BYTES))?;
+        if let Some(service) = &self.service {
+            validate_text("a service's command", service.command(), MAX_FIELD_BYTES)?;
+            PathSet::new(service.writes())?;
+        }
+        if let Some(Routine::Command(text) | Routine::Function(text)) = &self.routine {
+            validate_text("a step's command", text, MAX_FIELD_BYTES)?;
+        }
+        if !(self.bounds.is_empty() && self.locks.is_empty()) {
+            PathSet::new(self.bounds.iter().chain(&self.locks))?;
+        }
+        self.parts.iter().try_for_each(Self::validate)?;
+        if self.criteria.iter().map(|criterion| criterion.len() + 1).sum::<usize>()
+            > MAX_FIELD_BYTES
+        {
+            return Err(Error::invalid(format!("a step's criteria pass {MAX_FIELD_BYTES} bytes")));
+        }
+        Ok(())
+    }
+}
+
+impl From<&str> for Step {
+    fn from(instruction: &str) -> Self {
+        Self::new(instruction)
+    }
+}
+
+impl From<String> for Step {
+    fn from(instruction: String) -> Self {
+        Self::new(instruction)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.repair {
+            f.write_str("An earlier try at this failed. Repair it, keeping what works.\n")?;
+        }
+        if !self.parts.is_empty() {
+            f.write_str("All of these:")?;
+            return self.parts.iter().try_for_each(|part| write!(f, "\n\n{part}"));
+        }
+        f.write_str(&self.instruction)?;
+        if let Some(Routine::Command(command)) = &self.routine
+            && *command != self.instruction
+        {
+            write!(f, "\n- Its command: `{command}`")?;
+        }
+        if !self.bounds.is_empty() {
+            write!(f, "\n- Change only: {}", self.bounds.join(", "))?;
+        }
+        self.criteria
+            .iter()
+            .try_for_each(|criterion| write!(f, "\n- Accepted when: {criterion}"))?;
+        self.check.iter().try_for_each(|check| write!(f, "\n- Checked by: `{check}`"))?;
+        self.service.iter().try_for_each(|service| {
+            write!(f, "\n- The harness keeps `{}` running", service.command())
+        })
+    }
+}
+
