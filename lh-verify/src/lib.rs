@@ -34,6 +34,7 @@ mod content;
 mod file;
 #[cfg(feature = "http")]
 mod http;
+pub mod integrity;
 #[cfg(feature = "schema")]
 mod schema;
 

@@ -8,6 +8,7 @@ mod command;
 mod file;
 #[cfg(feature = "http")]
 mod http;
+mod scan;
 #[cfg(feature = "schema")]
 mod schema;
 
