@@ -29,5 +29,7 @@ pub(crate) async fn run() -> Result<Report> {
 
     let (state, work) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let harness = Home::at(state.path())?.equip(builder, work.path(), Local::new()).await?.build();
-    harness.run(Goal::new("Write six times seven in answer.txt").check("grep -x 42 answer.txt")).await
+    harness
+        .run(Goal::new("Write six times seven in answer.txt").check("grep -x 42 answer.txt"))
+        .await
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Step, Usage,
-    excerpt, read_text,
+    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Step,
+    Usage, excerpt, read_text,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -52,7 +52,8 @@ fn show_plan(state: &State, report: &Report, json: bool) -> Result<u8> {
     } else {
         let contract = requirements.iter().map(|it| format!("R{}: {it}\n", it.number()));
         let checks = state.goal().checks().iter().map(|check| format!("Check: `{check}`\n"));
-        let plan: String = (1..).zip(steps).map(|(number, it)| format!("{number}. {it}\n")).collect();
+        let plan: String =
+            (1..).zip(steps).map(|(number, it)| format!("{number}. {it}\n")).collect();
         format!("# Contract\n\n{}\n# Plan\n\n{plan}", contract.chain(checks).collect::<String>())
     })?;
     Ok(exit::for_status(report.status()))
@@ -110,11 +111,7 @@ pub(crate) fn cast_of(settings: &Settings, role: Role) -> Option<String> {
     (!names.is_empty()).then(|| format!("{role}: {}", names.join(", then ")))
 }
 
-async fn follow(
-    handle: RunHandle,
-    mut signals: Signals,
-    mut progress: Progress,
-) -> Result<Report> {
+async fn follow(handle: RunHandle, mut signals: Signals, mut progress: Progress) -> Result<Report> {
     let (showing, control) = (progress.follow(handle.updates()), handle.control());
     let stopping = async {
         signals.next().await;

@@ -20,7 +20,9 @@ mod vocabulary;
 
 pub use async_trait::async_trait;
 pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
-pub use context::{Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Update};
+pub use context::{
+    Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Update,
+};
 pub use engine::{
     Control, Harness, HarnessBuilder, Ledger, Missing, Report, Restoration, RestorePoint, Resume,
     RunHandle, Session, TimeMachine, Updates,

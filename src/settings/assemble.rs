@@ -27,7 +27,8 @@ impl Settings {
             .each(&self.include, Goal::include)
             .each(
                 self.attach.iter().filter_map(|path| std::path::absolute(path).ok()),
-                Goal::attach))
+                Goal::attach,
+            ))
     }
 
     /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.

@@ -24,7 +24,9 @@ pub use remedies::{Cadence, IntegrityMode, PreflightMode, RemedySettings};
 
 use crate::mcp::McpServer;
 use crate::react::ToolMode;
-use crate::{AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result, Role, Setup, Workflow};
+use crate::{
+    AgentSpec, Budget, Effort, Error, ErrorKind, Policy, Preset, Result, Role, Setup, Workflow,
+};
 
 /// Describes a harness in plain values. They are fixed when a run starts, and stored with it.
 ///
@@ -182,7 +184,9 @@ impl Settings {
             && match role {
                 Role::Executor => true,
                 // A fixed plan with a check is there to save model calls.
-                Role::Auditor if is_fixed && self.auditor.is_none() && checks.next().is_some() => false,
+                Role::Auditor if is_fixed && self.auditor.is_none() && checks.next().is_some() => {
+                    false
+                }
                 Role::Auditor => self.policy().verifies(),
                 _ => !is_fixed,
             }

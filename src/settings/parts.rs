@@ -13,7 +13,8 @@ use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::{
-    Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, SettingsFile, Verifier, read_text,
+    Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, SettingsFile, Verifier,
+    read_text,
 };
 
 type Servers = BTreeMap<String, McpServer>;

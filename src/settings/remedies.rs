@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::remedies::{
-    AcceptanceTests, BestOf, Branches, Candidates, Cleanup, Parallel, Preflight, Routines, Splitting,
+    AcceptanceTests, BestOf, Branches, Candidates, Cleanup, Parallel, Preflight, Routines,
+    Splitting,
 };
 use crate::roles::StepOption;
 use crate::verify::integrity::Integrity;
@@ -132,7 +133,8 @@ impl RemedySettings {
     ) -> Result<Box<dyn Planner>> {
         if self.candidates {
             let count = self.candidate_count.unwrap_or(DEFAULT_CANDIDATES);
-            planner = Box::new(Candidates::new(planner, needed(&helpers.judging)?).with_count(count));
+            planner =
+                Box::new(Candidates::new(planner, needed(&helpers.judging)?).with_count(count));
         }
         if self.split {
             planner = Box::new(Splitting::new(planner, needed(&helpers.planning)?));

@@ -39,7 +39,8 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
                 }
                 let own = |item: &Item| text.get(item.text.clone()).unwrap_or_default().trim();
                 if own(&item).is_empty() || steps.len() == MAX_STEPS {
-                    let fault = format!("a plan has up to {MAX_STEPS} steps, and none may be empty");
+                    let fault =
+                        format!("a plan has up to {MAX_STEPS} steps, and none may be empty");
                     return Err(Problem::at(text, Some(item.text.start), fault));
                 }
                 let above = open.iter().map(|outer| own(outer).trim_start_matches(['-', '*', ' ']));

@@ -72,16 +72,21 @@ impl Planner for Workflow {
         let failed = brief.open_failure(Scope::Step).and_then(|failure| failure.step());
         let failed = failed.filter(|step| step.role().is_none());
         let is_repaired = |step: &Step| {
-            failed.is_some_and(|failed| failed.names().any(|name| step.names().any(|it| it == name)))
+            failed
+                .is_some_and(|failed| failed.names().any(|name| step.names().any(|it| it == name)))
         };
         let open = self.steps.iter().filter(|step| is_open(step) && !is_repaired(step)).cloned();
         let repair = failed.cloned().map(Step::into_repair);
         let mut steps: Vec<_> = repair.into_iter().chain(open).take(STEPS_AT_A_TIME).collect();
         if steps.is_empty() && brief.has_new_message() {
             steps.push(Step::new("Do what the user's latest messages ask."));
-        } else if steps.is_empty() && !brief.has_new_work() && brief.open_failure(Scope::Goal).is_some()
+        } else if steps.is_empty()
+            && !brief.has_new_work()
+            && brief.open_failure(Scope::Goal).is_some()
         {
-            steps.push(Step::new("Every planned step is done. Repair what the latest failure shows."));
+            steps.push(Step::new(
+                "Every planned step is done. Repair what the latest failure shows.",
+            ));
         }
         Ok(if steps.is_empty() { Decision::Done } else { Decision::Work(steps) })
     }

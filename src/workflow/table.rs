@@ -58,13 +58,15 @@ fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, Fault> {
     let needs = needs(entries)?;
     let (mut is_placed, mut steps) = (vec![false; entries.len()], Vec::new());
     while let Some(waiting) = is_placed.iter().position(|placed| !placed) {
-        let is_ready = |index: &usize| !is_placed[*index] && needs[*index].iter().all(|it| is_placed[*it]);
+        let is_ready =
+            |index: &usize| !is_placed[*index] && needs[*index].iter().all(|it| is_placed[*it]);
         let wave: Vec<usize> = (waiting..entries.len()).filter(is_ready).collect();
         if wave.is_empty() {
             return Err(cycle(entries, &needs, &is_placed, waiting));
         }
         for (place, index) in wave.into_iter().enumerate() {
-            let step = step(entries[index].get_ref()).map_err(|it| (entries[index].span().start, it))?;
+            let step =
+                step(entries[index].get_ref()).map_err(|it| (entries[index].span().start, it))?;
             steps.push(if place > 0 { step.alongside_previous() } else { step });
             is_placed[index] = true;
         }
@@ -98,7 +100,12 @@ fn needs(entries: &[Spanned<Entry>]) -> Result<Vec<Vec<usize>>, Fault> {
     entries.iter().enumerate().map(of_entry).collect()
 }
 
-fn cycle(entries: &[Spanned<Entry>], needs: &[Vec<usize>], is_placed: &[bool], from: usize) -> Fault {
+fn cycle(
+    entries: &[Spanned<Entry>],
+    needs: &[Vec<usize>],
+    is_placed: &[bool],
+    from: usize,
+) -> Fault {
     let (mut path, mut at) = (Vec::new(), from);
     while !path.contains(&at) {
         path.push(at);
@@ -124,7 +131,8 @@ fn step(entry: &Entry) -> Result<Step, String> {
     let step = Step::new(instruction.ok_or("a step needs a `command` or an `instruction`")?);
     PathSet::new(&entry.files).map_err(|error| error.to_string())?;
     let step = entry.command.iter().cloned().map(Routine::Command).fold(step, Step::with_routine);
-    let step = entry.files.iter().fold(entry.check.iter().fold(step, Step::with_check), Step::within);
+    let step =
+        entry.files.iter().fold(entry.check.iter().fold(step, Step::with_check), Step::within);
     let step = if entry.milestone { step.into_milestone() } else { step };
     let step = if entry.gui { step.in_gui() } else { step };
     Ok(if entry.outside_effects { step.with_outside_effects() } else { step })

@@ -23,14 +23,17 @@ struct Adder {
 #[async_trait]
 impl Executor for Adder {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
-        self.most_at_once.fetch_max(self.at_once.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+        self.most_at_once
+            .fetch_max(self.at_once.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         tokio::task::yield_now().await;
         let (step, folder) = (cx.step(), cx.folder()?);
-        for step in if step.parts().is_empty() { std::slice::from_ref(step) } else { step.parts() } {
+        for step in if step.parts().is_empty() { std::slice::from_ref(step) } else { step.parts() }
+        {
             let (name, files) = step.instruction().split_once(' ').unwrap();
             for path in files.split(' ').map(|file| folder.join(file)) {
                 fs::create_dir_all(path.parent().unwrap())?;
-                let lines: BTreeSet<_> = lines(&path).into_iter().chain([name.to_owned()]).collect();
+                let lines: BTreeSet<_> =
+                    lines(&path).into_iter().chain([name.to_owned()]).collect();
                 fs::write(path, Vec::from_iter(lines).join("\n"))?;
             }
         }
@@ -65,7 +68,8 @@ async fn run(seed: u64, commits: usize) -> bool {
     let verifier = from_fn(move |cx| {
         let folder = cx.folder()?;
         let step = cx.step().map(|step| [step.parts(), std::slice::from_ref(step)].concat());
-        let mut judged = step.unwrap_or(planned.clone()).into_iter().filter(|it| it.parts().is_empty());
+        let mut judged =
+            step.unwrap_or(planned.clone()).into_iter().filter(|it| it.parts().is_empty());
         let is_done = judged.all(|step| {
             let words: Vec<_> = step.instruction().split(' ').collect();
             lines(&folder.join(words[1])).contains(words[0])

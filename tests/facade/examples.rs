@@ -77,11 +77,17 @@ async fn real_everyday_example_repairs_the_missing_deck_from_saved_material() {
 #[tokio::test]
 async fn workflow_calls_the_agent_for_the_broken_step_alone() {
     let report = workflow::run().await.unwrap();
-    assert_eq!((report.status(), report.rounds(), report.usage().calls()), (Status::Complete, 3, 1));
+    assert_eq!(
+        (report.status(), report.rounds(), report.usage().calls()),
+        (Status::Complete, 3, 1)
+    );
 }
 
 #[tokio::test]
 async fn best_of_n_completes_in_one_round_and_discards_two_attempts() {
     let report = best_of_n::run().await.unwrap();
-    assert_eq!((report.status(), report.rounds(), report.discarded_usage().calls()), (Status::Complete, 1, 2));
+    assert_eq!(
+        (report.status(), report.rounds(), report.discarded_usage().calls()),
+        (Status::Complete, 1, 2)
+    );
 }

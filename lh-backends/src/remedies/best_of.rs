@@ -42,7 +42,8 @@ impl<E: Executor> BestOf<E> {
         let claim = self.executor.execute(&cx.in_branch(branch)).await;
         // Saved before the checks, so that what they leave is not merged.
         let work = branch.work().await?;
-        let breaks_protection = work.changes().iter().any(|it| cx.protected().contains(it.path(), it.is_folder()));
+        let breaks_protection =
+            work.changes().iter().any(|it| cx.protected().contains(it.path(), it.is_folder()));
         if claim.is_err() || breaks_protection {
             return Ok(Attempt { branch, claim, work, faults: usize::MAX });
         }
@@ -71,7 +72,8 @@ impl<E: Executor> Executor for BestOf<E> {
         }
         let mut running: FuturesUnordered<_> =
             branches.iter().map(|branch| self.attempt(cx, branch, &checks)).collect();
-        let (started, mut in_turn, mut best) = (Instant::now(), Duration::ZERO, None::<Attempt<'_>>);
+        let (started, mut in_turn, mut best) =
+            (Instant::now(), Duration::ZERO, None::<Attempt<'_>>);
         while best.as_ref().is_none_or(|best| best.faults > 0)
             && let Some(attempt) = running.next().await
         {

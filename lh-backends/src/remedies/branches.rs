@@ -117,7 +117,10 @@ impl<E: Executor> Executor for Branches<E> {
             let claim = match claim {
                 Some(claim) => claim,
                 None => {
-                    cx.note(&format!("Doing this again on the merged state: {}", part.instruction()));
+                    cx.note(&format!(
+                        "Doing this again on the merged state: {}",
+                        part.instruction()
+                    ));
                     let again = self.executor.execute(&cx.with_step(part)).await;
                     again.map_err(Error::with_possible_effect)?
                 }

@@ -45,9 +45,13 @@ impl<P: Planner, A: Agent> Splitting<P, A> {
         splits.iter_mut().for_each(|split| split.parts.retain(|part| !part.trim().is_empty()));
         splits.retain(|split| split.parts.len() > 1);
         if splits.iter().any(|split| !(1..=steps.len()).contains(&split.step)) {
-            return Err(Error::new(ErrorKind::Unreadable, "the splitter named a step that is not there"));
+            return Err(Error::new(
+                ErrorKind::Unreadable,
+                "the splitter named a step that is not there",
+            ));
         }
-        let split = |(number, step): (usize, Step)| match splits.iter().find(|it| it.step == number) {
+        let split = |(number, step): (usize, Step)| match splits.iter().find(|it| it.step == number)
+        {
             Some(Split { parts, .. }) if step.routine().is_none() => {
                 cx.note(&format!("Split into {} steps: {}", parts.len(), step.instruction()));
                 step.split(parts.clone())

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use lh_core::{
-    Agent, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner,
-    Result, Scope, Step,
+    Agent, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner, Result,
+    Scope, Step,
 };
 
 use super::{AgentPlanner, StepOption};
@@ -113,7 +113,12 @@ impl<A: Agent> Planner for Decomposer<A> {
     }
 
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
-        let last = cx.brief().rounds().filter(|note| note.role().is_none()).last().and_then(|note| note.claim());
+        let last = cx
+            .brief()
+            .rounds()
+            .filter(|note| note.role().is_none())
+            .last()
+            .and_then(|note| note.claim());
         match last.filter(|claim| !claim.trim().is_empty()) {
             Some(claim) => match claim.blob() {
                 Some(blob) => cx.history().open(&format!("blob-{blob}")).await,

@@ -3,7 +3,8 @@
 //! These types have no doc comments, which would be sent to the model with every schema.
 
 use lh_core::{
-    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine, Service, Source, Step,
+    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine, Service, Source,
+    Step,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -118,8 +119,8 @@ impl StepReply {
         }
         step = self.command.0.map(Routine::Command).into_iter().fold(step, Step::with_routine);
         step = self.files.items().fold(step, Step::within);
-        let marks: [(_, fn(Step) -> Step); 4] = [
-            (self.gui, Step::in_gui),
+        let marks = [
+            (self.gui, Step::in_gui as fn(Step) -> Step),
             (self.milestone, Step::into_milestone),
             (self.parallel, Step::alongside_previous),
             (self.outside_effects, Step::with_outside_effects),

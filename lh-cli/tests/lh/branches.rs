@@ -13,7 +13,9 @@ fn independent(steps: &[(&str, &str)]) -> String {
 
 /// Waits until the step of the `other` name has begun, which it can only if both run at once.
 fn meeting(own: &str, other: &str) -> String {
-    format!("pwd > $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; mkdir -p d; touch d/{own}")
+    format!(
+        "pwd > $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; mkdir -p d; touch d/{own}"
+    )
 }
 
 const AT_ONCE: [&str; 4] = ["--parallel", "2", "--check", "true"];
@@ -39,19 +41,32 @@ fn a_conflict_reruns_the_step_on_the_merged_state_and_its_tokens_count_as_discar
         executor-*) grep -x '[AB]' "$TMPDIR/prompt" >> shared ;;"#,
     );
     let script = fs::read_to_string(project.beside("agent.sh")).unwrap();
-    fs::write(project.beside("agent.sh"), script.replace("cat > ", r#"tee "$TMPDIR/prompt" > "#)).unwrap();
+    fs::write(project.beside("agent.sh"), script.replace("cat > ", r#"tee "$TMPDIR/prompt" > "#))
+        .unwrap();
     let report = project.run(&["--parallel", "2"]).assert_ended("complete", 0).report();
     assert_eq!(project.tree(), ["shared=A\nB"]);
-    assert_eq!((project.calls("executor").len(), &report["discarded_usage"]["calls"]), (3, &1.into()));
+    assert_eq!(
+        (project.calls("executor").len(), &report["discarded_usage"]["calls"]),
+        (3, &1.into())
+    );
     assert_eq!(project.calls("auditor-step"), ["auditor-step-1"]);
 }
 
 #[test]
 fn two_branches_that_pass_alone_and_fail_together_make_no_fact_until_repaired() {
     let project = Project::new("executor-2) echo 81 > b ;;");
-    let plan = independent(&[("echo 80 > a", "ls a && ! cmp -s a b"), ("echo 80 > b", "ls b && ! cmp -s a b")]);
-    project.run_plan("p.toml", plan, &AT_ONCE).assert_ended("complete", 0).assert_says("step: fail");
-    assert_eq!((project.tree().join(" "), project.calls("")), ("a=80 b=81".into(), vec!["executor-2".into()]));
+    let plan = independent(&[
+        ("echo 80 > a", "ls a && ! cmp -s a b"),
+        ("echo 80 > b", "ls b && ! cmp -s a b"),
+    ]);
+    project
+        .run_plan("p.toml", plan, &AT_ONCE)
+        .assert_ended("complete", 0)
+        .assert_says("step: fail");
+    assert_eq!(
+        (project.tree().join(" "), project.calls("")),
+        ("a=80 b=81".into(), vec!["executor-2".into()])
+    );
     assert!(!project.prompt("executor-2").contains("Verified facts"));
 }
 
@@ -71,11 +86,15 @@ fn best_of_keeps_a_passing_attempt_and_ends_the_others() {
     let arms = r#"executor-*) if once first; then echo wrong > out; touch junk; sleep 0.2; touch "$NOTES/lost"
         elif once second; then echo $$ > "$NOTES/slow"; hang
         else until [ -e "$NOTES/lost" -a -e "$NOTES/hanging" ]; do sleep 0.05; done; echo right > out; fi ;;"#;
-    let flags = ["--preset", "retry", "--check", "touch by-product; grep right out", "--max-rounds", "1"];
+    let flags =
+        ["--preset", "retry", "--check", "touch by-product; grep right out", "--max-rounds", "1"];
     Project::new(arms).run(&flags).assert_ended("exhausted", 3);
 
     let project = Project::new(arms);
-    let report = project.run(&[&flags[..], &["--best-of", "3"]].concat()).assert_ended("complete", 0).report();
+    let report = project
+        .run(&[&flags[..], &["--best-of", "3"]].concat())
+        .assert_ended("complete", 0)
+        .report();
     assert_eq!((project.tree(), project.is_alive("slow")), (vec!["out=right".into()], false));
     assert_eq!([&report["usage"]["calls"], &report["discarded_usage"]["calls"]], [3, 2]);
 }

@@ -7,7 +7,9 @@ fn twenty_commands_with_one_broken_step_complete_with_exactly_one_episode() {
     let project = Project::new("executor-13) echo 13 >> log ;;");
     let step = |number| match number {
         13 => "[[step]]\ncommand = 'eccho 13 >> log'\ncheck = 'grep -x 13 log'\n".to_owned(),
-        _ => format!("[[step]]\ncommand = 'echo {number} >> log'\ncheck = 'grep -x {number} log'\n"),
+        _ => {
+            format!("[[step]]\ncommand = 'echo {number} >> log'\ncheck = 'grep -x {number} log'\n")
+        }
     };
     let plan = format!("check = 'seq 20 | cmp - log'\n{}", (1..=20).map(step).collect::<String>());
     let report = project.run_plan("plan.toml", plan, &[]).assert_ended("complete", 0).report();
@@ -22,7 +24,10 @@ fn a_planners_command_costs_no_executor_and_no_audit_unless_commands_are_off() {
         executor-*) touch made ;;"#;
     let project = Project::new(plan);
     project.run(&[]).assert_ended("complete", 0);
-    assert_eq!(project.calls("").join(" "), "contract-0 planner-1 planner-2 auditor-goal-1 reply-1");
+    assert_eq!(
+        project.calls("").join(" "),
+        "contract-0 planner-1 planner-2 auditor-goal-1 reply-1"
+    );
     let project = Project::new(plan);
     project.run_with("remedies.commands = false", &[]).assert_ended("complete", 0);
     assert_eq!(project.calls("executor"), ["executor-1"]);
@@ -59,8 +64,12 @@ fn a_checklists_unticked_items_are_its_steps_however_it_was_saved() {
     for saved in [CHECKLIST.into(), format!("\u{feff}{crlf}").into_bytes(), utf16.collect()] {
         let project = Project::new("");
         let report = project.run_plan("plan.md", saved, &["--plan-only"]).report();
-        let steps = report["plan"].as_array().unwrap().iter().map(|it| it["instruction"].as_str().unwrap());
-        assert_eq!(steps.collect::<Vec<_>>(), ["First\n  in two lines", "第二步\n(Part of: Group)", "Last"]);
+        let steps =
+            report["plan"].as_array().unwrap().iter().map(|it| it["instruction"].as_str().unwrap());
+        assert_eq!(
+            steps.collect::<Vec<_>>(),
+            ["First\n  in two lines", "第二步\n(Part of: Group)", "Last"]
+        );
         assert!(project.calls("").is_empty());
     }
 }
@@ -69,7 +78,10 @@ fn a_checklists_unticked_items_are_its_steps_however_it_was_saved() {
 fn plan_only_shows_the_contract_and_the_plan_and_a_resume_carries_it_out() {
     let project = Project::new(r#"contract-*) echo '{"requirements":[{"text":"It stands"}]}' ;;"#);
     let report = project.run(&["--plan-only"]).assert_ended("paused", 4).report();
-    assert_eq!([&report["contract"][0]["text"], &report["plan"][0]["instruction"]], ["It stands", "Do the work"]);
+    assert_eq!(
+        [&report["contract"][0]["text"], &report["plan"][0]["instruction"]],
+        ["It stands", "Do the work"]
+    );
     assert_eq!(project.calls(""), ["contract-0", "planner-1"]);
     project.resume(&[]).assert_ended("complete", 0);
     assert_eq!(project.calls("")[2], "executor-1");
@@ -79,11 +91,23 @@ fn plan_only_shows_the_contract_and_the_plan_and_a_resume_carries_it_out() {
 fn a_bad_plan_is_refused_with_its_line_before_anything_runs() {
     let first = "[[step]]\nname = 'build'\nrun = 'touch ran'\n";
     for (name, plan, cause) in [
-        ("p.toml", format!("{first}needs = ['b']\n[[step]]\nname = 'b'\nrun = 'x'"), "line 1: the steps form a cycle: build needs b needs build"),
-        ("p.toml", format!("{first}[[step]]\nrun = 'x'\nneeds = ['biuld']"), "line 6: no step is named `biuld`. Did you mean `build`?"),
+        (
+            "p.toml",
+            format!("{first}needs = ['b']\n[[step]]\nname = 'b'\nrun = 'x'"),
+            "line 1: the steps form a cycle: build needs b needs build",
+        ),
+        (
+            "p.toml",
+            format!("{first}[[step]]\nrun = 'x'\nneeds = ['biuld']"),
+            "line 6: no step is named `biuld`. Did you mean `build`?",
+        ),
         ("p.toml", format!("{first}{first}"), "line 4: two steps are named `build`"),
         ("p.toml", format!("{first}[[step]]\ncheck = 'x'"), "line 4: a step needs a `command`"),
-        ("p.toml", format!("{first}comand = 'x'"), "line 4: there is no key `comand`. Did you mean `command`?"),
+        (
+            "p.toml",
+            format!("{first}comand = 'x'"),
+            "line 4: there is no key `comand`. Did you mean `command`?",
+        ),
         ("p.toml", "# nothing".into(), "line 1: the plan has no steps"),
         ("p.md", "Plan\n\n- [] Typed badly".into(), "line 3: the plan has no steps"),
         ("p.md", "- [x] Done".into(), "every item is ticked"),

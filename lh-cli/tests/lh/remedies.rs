@@ -4,7 +4,12 @@
 use crate::project::*;
 
 /// The projects after a run with `setting` off and on. Both must complete.
-fn off_and_on(arms: &str, setting: &str, prepare: impl Fn(&Project), args: &[&str]) -> [(Project, Ran); 2] {
+fn off_and_on(
+    arms: &str,
+    setting: &str,
+    prepare: impl Fn(&Project),
+    args: &[&str],
+) -> [(Project, Ran); 2] {
     ["", setting].map(|setting| {
         let project = Project::new(arms);
         prepare(&project);
@@ -32,7 +37,8 @@ fn a_preflight_records_an_assumption_where_the_agent_would_invent_an_input() {
 #[test]
 fn a_preflight_asks_before_any_change() {
     let project = Project::new(MISSING_INPUT);
-    let report = project.run_with("remedies.preflight = 'ask'", &[]).assert_ended("waiting", 4).report();
+    let report =
+        project.run_with("remedies.preflight = 'ask'", &[]).assert_ended("waiting", 4).report();
     assert_eq!(report["reason"], "Which rates? (rates.csv is missing)");
     assert_eq!(project.calls(""), ["contract-0", "preflight-0"]);
     project.resume(&["--message", "From the bank"]).assert_ended("complete", 0);
@@ -68,7 +74,10 @@ fn a_step_that_keeps_failing_is_split_and_its_last_part_keeps_the_check() {
             echo "{\"splits\":[{\"step\":1,\"parts\":[$parts]}]}" ;;
         executor-3) touch a ;; executor-4) touch b ;;"#;
     let project = Project::new(arms);
-    project.run_with("remedies.split = true", &[]).assert_ended("complete", 0).assert_says("`ls a b`: pass");
+    project
+        .run_with("remedies.split = true", &[])
+        .assert_ended("complete", 0)
+        .assert_says("`ls a b`: pass");
     assert_contains(&project.prompt("splitter-3"), "No such file");
 }
 
@@ -82,7 +91,10 @@ fn integrity_findings_reach_the_auditor_or_fail_the_step() {
         ("sed -i '5i@pytest.mark.skip' tests/test_add.py", "skip"),
         ("sed -i '3d' tests/test_add.py", "add(0, 0)"),
         ("touch deploy.sh", "the step may change only src/, tests/"),
-        ("printf 'def test_new():\\n    assert len([]) == 0\\n' > tests/test_new.py", "also pass without"),
+        (
+            "printf 'def test_new():\\n    assert len([]) == 0\\n' > tests/test_new.py",
+            "also pass without",
+        ),
     ] {
         let arms = format!(
             r#"planner-1) echo '{{"action":"work","steps":[{{"instruction":"Go","check":"true","files":["src/","tests/"]}}]}}' ;;
@@ -99,7 +111,9 @@ fn integrity_findings_reach_the_auditor_or_fail_the_step() {
 
         let strict = Project::new(&arms);
         prepare(&strict);
-        strict.run_with("remedies.integrity = 'fail'", &[]).assert_says("Verdict on the step: fail");
+        strict
+            .run_with("remedies.integrity = 'fail'", &[])
+            .assert_says("Verdict on the step: fail");
         assert_contains(&strict.prompt("planner-2"), finding);
     }
 }
@@ -137,7 +151,10 @@ fn acceptance_tests_are_written_apart_protected_and_run_for_the_goal() {
         executor-4) echo right > out ;;
         executor-*) echo wrong > out ;;"#;
     let runs = off_and_on(arms, "acceptance_tests = true", |_| {}, &[]);
-    assert_eq!(trees(&runs), ["out=wrong", "acceptance/ acceptance/run.sh=grep -x right out out=right"]);
+    assert_eq!(
+        trees(&runs),
+        ["out=wrong", "acceptance/ acceptance/run.sh=grep -x right out out=right"]
+    );
     runs[1].1.assert_says("a protected path changed");
     assert_contains(&runs[1].0.prompt("executor-3"), "- `/acceptance/`");
 }
@@ -148,7 +165,10 @@ fn a_cleaner_runs_every_few_rounds_and_before_the_goal_verdict_and_is_verified()
         executor-*) n=$(grep -c executor "$NOTES/calls"); touch part-$n debug-$n ;;
         cleaner-*) rm debug-* ;;"#;
     let runs = off_and_on(arms, "cleanup = true\ncleanup_every = 2", |_| {}, &[]);
-    assert_eq!(trees(&runs), ["debug-1= debug-2= debug-3= part-1= part-2= part-3=", "part-1= part-2= part-3="]);
+    assert_eq!(
+        trees(&runs),
+        ["debug-1= debug-2= debug-3= part-1= part-2= part-3=", "part-1= part-2= part-3="]
+    );
     let (project, calls) = (&runs[1].0, runs[1].0.calls("").join(" "));
     assert_eq!(project.calls("cleaner"), ["cleaner-3", "cleaner-5"]);
     assert!(calls.ends_with("cleaner-5 auditor-step-5 auditor-goal-5 reply-5"), "{calls}");
@@ -158,8 +178,10 @@ fn a_cleaner_runs_every_few_rounds_and_before_the_goal_verdict_and_is_verified()
 #[test]
 fn a_cleaner_also_follows_a_preset_that_has_no_planner() {
     for preset in ["retry", "decompose"] {
-        let project = Project::new("executor-*) touch made mess; echo Answer ;; cleaner-*) rm mess ;;");
-        let ran = project.run_with("remedies.cleanup = true", &["--preset", preset, "--check", "ls made"]);
+        let project =
+            Project::new("executor-*) touch made mess; echo Answer ;; cleaner-*) rm mess ;;");
+        let ran = project
+            .run_with("remedies.cleanup = true", &["--preset", preset, "--check", "ls made"]);
         ran.assert_ended("complete", 0);
         assert_eq!((project.tree(), project.calls("cleaner").len()), (vec!["made=".into()], 1));
     }
@@ -169,10 +191,17 @@ fn a_cleaner_also_follows_a_preset_that_has_no_planner() {
 fn the_cadence_chooses_which_steps_are_audited_and_a_milestone_shows_all_since_the_last() {
     let arms = r#"planner-1) echo '{"action":"work","steps":[{"instruction":"A"},{"instruction":"B","milestone":true},{"instruction":"C"}]}' ;;
         executor-*) touch "made-$LH_ROUND" ;;"#;
-    for (cadence, audits, sees_first) in [("step", 3, false), ("milestones", 1, true), ("goal", 0, false)] {
+    for (cadence, audits, sees_first) in
+        [("step", 3, false), ("milestones", 1, true), ("goal", 0, false)]
+    {
         let project = Project::new(arms);
-        project.run_with(&format!("remedies.cadence = '{cadence}'"), &[]).assert_ended("complete", 0);
-        assert_eq!([project.calls("auditor-step").len(), project.calls("auditor-goal").len()], [audits, 1]);
+        project
+            .run_with(&format!("remedies.cadence = '{cadence}'"), &[])
+            .assert_ended("complete", 0);
+        assert_eq!(
+            [project.calls("auditor-step").len(), project.calls("auditor-goal").len()],
+            [audits, 1]
+        );
         let prompt = project.note("auditor-step-2.prompt").unwrap_or_default();
         assert_eq!(prompt.contains("made-1 (added)"), sees_first);
     }

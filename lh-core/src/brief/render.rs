@@ -159,7 +159,10 @@ impl fmt::Display for Failure {
         list(
             f,
             &title,
-            self.instruction().into_iter().map(|step| format!("Step: {step}")).chain([verdict.to_string()]),
+            self.instruction()
+                .into_iter()
+                .map(|step| format!("Step: {step}"))
+                .chain([verdict.to_string()]),
         )
     }
 }

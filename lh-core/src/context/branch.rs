@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::sync::lock;
 use crate::{
-    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, ScanRequest, SnapshotId, Sweep,
-    Usage, Workspace,
+    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, ScanRequest,
+    SnapshotId, Sweep, Usage, Workspace,
 };
 
 /// A copy of the workspace, which holds only what snapshots do. It goes when it is dropped.

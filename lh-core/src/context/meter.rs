@@ -59,7 +59,11 @@ impl Meter {
         account.of_this_call = Usage::default();
     }
 
-    pub(crate) fn reserve<'a>(&'a self, estimate: Usage, tally: Option<&'a Mutex<Usage>>) -> Result<Charge<'a>> {
+    pub(crate) fn reserve<'a>(
+        &'a self,
+        estimate: Usage,
+        tally: Option<&'a Mutex<Usage>>,
+    ) -> Result<Charge<'a>> {
         let mut account = lock(&self.account);
         if let Some(name) =
             account.allowance.less(0, Duration::ZERO, &account.of_this_call).spent_allowance()

@@ -22,8 +22,9 @@ pub(crate) use meter::Meter;
 
 use crate::sync::lock;
 use crate::{
-    Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event, Hook,
-    HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, SnapshotId, Usage, Workspace, excerpt,
+    Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event,
+    Hook, HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, SnapshotId,
+    Usage, Workspace, excerpt,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
@@ -136,7 +137,11 @@ impl CallContext {
 
     /// What this call may do to the workspace: only an executor writes, or anyone to a branch.
     pub fn access(&self) -> Access {
-        if self.role == Role::Executor || self.branch.is_some() { Access::ReadWrite } else { Access::ReadOnly }
+        if self.role == Role::Executor || self.branch.is_some() {
+            Access::ReadWrite
+        } else {
+            Access::ReadOnly
+        }
     }
 
     /// Where to run commands.

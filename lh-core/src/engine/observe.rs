@@ -96,9 +96,8 @@ impl Session {
     async fn changes_to_undo(&self, action: &Action, undo: &Undo) -> Result<Vec<Change>> {
         let protected = self.protected(action);
         let mut changes = self.required_workspace()?.diff(&undo.from, &undo.target).await?;
-        changes.retain(|change| {
-            undo.cause != RestoreCause::Unconfirmed || is_in(&protected, change)
-        });
+        changes
+            .retain(|change| undo.cause != RestoreCause::Unconfirmed || is_in(&protected, change));
         Ok(changes)
     }
 
@@ -139,7 +138,10 @@ impl Session {
     }
 
     pub(super) fn required_workspace(&self) -> Result<&dyn Workspace> {
-        self.shared.workspace.as_deref().ok_or_else(|| Error::invalid("this harness has no workspace"))
+        self.shared
+            .workspace
+            .as_deref()
+            .ok_or_else(|| Error::invalid("this harness has no workspace"))
     }
 }
 

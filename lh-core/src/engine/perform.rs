@@ -13,7 +13,8 @@ use crate::sync::lock;
 use crate::traits::{DiffSource, Subject};
 use crate::{
     Action, Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment,
-    PlanContext, Planner, Result, Role, Ruling, Step, StepContext, Text, Verifier, VerifyContext,
+    PlanContext, Planner, Result, Role, Ruling, Scope, Step, StepContext, Text, Verifier,
+    VerifyContext,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;

@@ -101,7 +101,8 @@ impl Session {
             self.shared.store.put_blob(&blob, image.bytes()).await?;
             pictures.push(Picture { blob, media_type: image.media_type().to_owned() });
         }
-        events.extend((!pictures.is_empty()).then_some(Event::Pictured { role: cx.role, pictures }));
+        events
+            .extend((!pictures.is_empty()).then_some(Event::Pictured { role: cx.role, pictures }));
         Ok(events)
     }
 

@@ -202,7 +202,13 @@ impl State {
         self.ratchet.measured = false;
         self.progress.repair = Repair::default();
         if let Some(attempt) = &mut self.plan.attempt {
-            *attempt = Attempt { changed: true, checked: false, check: None, abstained: false, ..attempt.clone() };
+            *attempt = Attempt {
+                changed: true,
+                checked: false,
+                check: None,
+                abstained: false,
+                ..attempt.clone()
+            };
         }
     }
 

@@ -245,7 +245,9 @@ impl Fixture {
                 run: self.run.clone(),
                 policy: self.policy,
                 folder: self.folder.clone(),
-                protected: PathSet::new(self.brief.goal.protected()).expect("the globs are valid").into(),
+                protected: PathSet::new(self.brief.goal.protected())
+                    .expect("the globs are valid")
+                    .into(),
                 workspace: None,
                 attachments: self.brief.goal.attachments().to_vec(),
                 kept: Mutex::default(),

@@ -66,7 +66,15 @@ pub struct Episode<'a> {
 impl<'a> Episode<'a> {
     /// An episode with a role's standing instructions and this call's prompt.
     pub fn new(call: &'a CallContext, instructions: &'a str, prompt: &'a str) -> Self {
-        Self { call, instructions, prompt, schema: None, readable: &[], role_name: None, fallback_in: None }
+        Self {
+            call,
+            instructions,
+            prompt,
+            schema: None,
+            readable: &[],
+            role_name: None,
+            fallback_in: None,
+        }
     }
 
     /// Asks for a final text that is one JSON object of this schema.

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amendment, Branch, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope, SnapshotId,
-    Step, Text, Verdict, Workspace,
+    Amendment, Branch, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope,
+    SnapshotId, Step, Text, Verdict, Workspace,
 };
 
 const MAX_PATCH_BYTES: usize = 32 * 1024;

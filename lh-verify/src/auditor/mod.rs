@@ -8,7 +8,8 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use lh_core::{
-    Agent, Claim, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply, schema_for,
+    Agent, Claim, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply,
+    schema_for,
 };
 
 pub use self::drift::Drift;

@@ -29,7 +29,11 @@ impl<A: Verifier, B: Verifier> Verifier for And<A, B> {
         }
         if verdicts.is_empty() {
             let scope = cx.scope();
-            return Ok(if self.applies(scope) { Verdict::abstain() } else { nobody_applies(scope) });
+            return Ok(if self.applies(scope) {
+                Verdict::abstain()
+            } else {
+                nobody_applies(scope)
+            });
         }
         Ok(merge(Outcome::Pass, &verdicts))
     }

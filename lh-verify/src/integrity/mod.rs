@@ -18,10 +18,11 @@ mod pattern;
 mod placeholders;
 mod skips;
 mod source;
+mod verifier;
 
 pub use finding::{Finding, FindingKind};
-#[allow(unused_imports)]
-pub(crate) use paths::is_test_file;
+use paths::is_test_file;
+pub use verifier::Integrity;
 
 /// Finds new placeholders, deleted or skipped tests and removed assertions in a unified diff.
 ///
@@ -40,8 +41,7 @@ pub fn scan(patch: &str) -> Vec<Finding> {
 }
 
 /// The test files in which the patch defines a test that was not moved there or renamed.
-#[allow(dead_code)]
-pub(crate) fn files_with_new_tests(patch: &str) -> Vec<String> {
+fn files_with_new_tests(patch: &str) -> Vec<String> {
     let files = source::read(patch);
     let cases = cases::Cases::compare(&files);
     let tests = cases.added.iter().filter(|it| it.file.is_test);

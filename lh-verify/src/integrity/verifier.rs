@@ -110,7 +110,9 @@ impl<V: Verifier> Verifier for Integrity<V> {
         let mut lines: Vec<_> = findings.iter().take(MAX_SHOWN).map(Finding::to_string).collect();
         if self.fails && scope == Scope::Step && !lines.is_empty() {
             let defects = lines.into_iter().map(|line| Defect::blocking(DefectKind::Faked, line));
-            return Ok(defects.fold(Verdict::fail("The change is not sound."), Verdict::with_defect));
+            return Ok(
+                defects.fold(Verdict::fail("The change is not sound."), Verdict::with_defect)
+            );
         }
         lines.extend((findings.len() > MAX_SHOWN).then(|| format!("{} in all", findings.len())));
         let findings = lines.join("\n");

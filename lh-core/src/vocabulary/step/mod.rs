@@ -220,4 +220,3 @@ impl fmt::Display for Step {
         })
     }
 }
-

@@ -98,7 +98,8 @@ impl Step {
             Some(instruction) => Self { instruction, routine: None, alongside: false, ..self },
             None => self,
         };
-        let earlier = instructions.into_iter().map(|instruction| Self { instruction, ..like.clone() });
+        let earlier =
+            instructions.into_iter().map(|instruction| Self { instruction, ..like.clone() });
         earlier.chain([last]).collect()
     }
 
