@@ -34,7 +34,7 @@ mod workflow;
 pub use gc::{Gc, GcReport};
 pub use home::Home;
 #[doc(inline)]
-pub use lh_backends::{Effort, Price, api, cli, local, mcp, react, remedies, roles, tools};
+pub use lh_backends::{Effort, Price, api, cli, hooks, local, mcp, react, remedies, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]

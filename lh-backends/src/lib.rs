@@ -4,6 +4,7 @@
 pub mod api;
 pub mod cli;
 mod effort;
+pub mod hooks;
 pub mod local;
 pub mod mcp;
 mod price;

@@ -6,9 +6,12 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::bisect::BisectArgs;
 use crate::doctor::DoctorArgs;
+use crate::export::ExportArgs;
 use crate::flags::{Flags, Limits};
 use crate::gc::GcArgs;
 use crate::init::InitArgs;
+use crate::inspect::{LogArgs, RunsArgs, ShowArgs};
+use crate::steer::{HaltArgs, SayArgs};
 use crate::time_travel::{DiffArgs, ForkArgs, RestoreArgs};
 
 const EXIT_CODES: &str = "\
@@ -36,21 +39,62 @@ Example:
   lh run \"Make the tests pass\" --agent deepseek:deepseek-v4-pro --check \"cargo test\" --protect \"tests/**\"")]
     Run(Box<RunArgs>),
     /// Take up a run again, with its settings and spending intact
+    #[command(after_help = "Example:\n  lh resume --message \"Also add a --verbose flag\"")]
     Resume(ResumeArgs),
+    /// Send a message, which the run's next call sees
+    #[command(after_help = "Example:\n  lh tell \"Keep the public API as it is\"")]
+    Tell(SayArgs),
+    /// Answer a run's question, or approve or deny its step
+    #[command(after_help = "Example:\n  lh answer \"no, use the staging server\"")]
+    Answer(SayArgs),
+    /// End a run once the call under way has finished
+    #[command(after_help = "Example:\n  lh pause && vi src/lib.rs && lh resume")]
+    Pause(HaltArgs),
+    /// End a run at once. It can be resumed
+    #[command(after_help = "Example:\n  lh stop 3f2a")]
+    Stop(HaltArgs),
+    /// List the runs, newest first
+    #[command(after_help = "Example:\n  lh runs -C .")]
+    Runs(RunsArgs),
+    /// Show a run's requirements with their evidence, its facts and its spending
+    #[command(after_help = "Example:\n  lh show 3f2a")]
+    Show(ShowArgs),
+    /// Print what has happened in a run
+    #[command(after_help = "Example:\n  lh log --follow")]
+    Log(LogArgs),
+    /// Print all that is known of a run, as Markdown or JSON
+    #[command(after_help = "Example:\n  lh export > report.md")]
+    Export(ExportArgs),
     /// Show what a run, or one of its rounds, changed
+    #[command(after_help = "Example:\n  lh diff --round 3")]
     Diff(DiffArgs),
     /// Take the workspace back to a round or a snapshot, saving what is there first
+    #[command(after_help = "Example:\n  lh restore --round 2")]
     Restore(RestoreArgs),
     /// Make a new run from the end of a round
+    #[command(after_help = "Example:\n  lh fork --round 2 --into ../other-way")]
     Fork(ForkArgs),
     /// Name the round that broke a check, working in a scratch copy
+    #[command(after_help = "Example:\n  lh bisect --check \"cargo test parser\"")]
     Bisect(BisectArgs),
     /// Free the space that old runs' snapshots take
+    #[command(after_help = "Example:\n  lh gc")]
     Gc(GcArgs),
     /// Say which backends are usable, and how to mend what is wrong
+    #[command(after_help = "Example:\n  lh doctor")]
     Doctor(DoctorArgs),
     /// Write a commented lh.toml from what is found, and trust this folder
+    #[command(after_help = "Example:\n  lh init")]
     Init(InitArgs),
+    /// Print the JSON Schema of lh.toml
+    #[command(after_help = "Example:\n  lh schema > lh.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(lh completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -167,6 +167,9 @@ struct Confinement {
     /// Do not confine commands
     #[arg(long)]
     no_sandbox: bool,
+    /// Let irreversible steps run without asking. Hooks still ask
+    #[arg(long)]
+    no_approvals: bool,
 }
 
 impl Flags {
@@ -183,6 +186,7 @@ impl Flags {
         add(&mut settings.writable, &self.confinement.writable);
         add(&mut settings.build_cache, &self.confinement.build_cache);
         settings.no_sandbox |= self.confinement.no_sandbox;
+        settings.no_approvals |= self.confinement.no_approvals;
         self.everyday.apply(settings);
         self.limits.apply(settings);
         self.agents.apply(settings)

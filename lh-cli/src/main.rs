@@ -1,25 +1,31 @@
 //! `lh`: a host app that uses only Longhorizon's public API.
 
 mod args;
+mod asking;
 mod bisect;
 mod config;
 mod countdown;
 mod detect;
 mod doctor;
 mod exit;
+mod export;
 mod flags;
 mod gc;
 mod init;
+mod inspect;
 mod progress;
 mod run;
 mod runs;
+mod steer;
 mod terminal;
 mod time_travel;
+mod views;
 mod warnings;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use longhorizon::{Result, Settings};
 
 use args::{Cli, Command};
 
@@ -28,6 +34,16 @@ async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(*args).await,
         Command::Resume(args) => run::resume(args).await,
+        Command::Tell(args) => steer::say(args, false).await,
+        Command::Answer(args) => steer::say(args, true).await,
+        Command::Pause(args) => steer::halt(args, false).await,
+        Command::Stop(args) => steer::halt(args, true).await,
+        Command::Runs(args) => inspect::runs(args).await,
+        Command::Show(args) => inspect::show(args).await,
+        Command::Log(args) => inspect::log(args).await,
+        Command::Export(args) => export::export(args).await,
+        Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
+        Command::Completions { shell } => completions(shell),
         Command::Diff(args) => time_travel::diff(args).await,
         Command::Restore(args) => time_travel::restore(args).await,
         Command::Fork(args) => time_travel::fork(args).await,
@@ -40,4 +56,10 @@ async fn main() -> ExitCode {
         terminal::note(format_args!("error: {error}"));
         exit::for_error(&error)
     }))
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "lh", &mut script);
+    terminal::result(&String::from_utf8_lossy(&script)).map(|()| 0)
 }

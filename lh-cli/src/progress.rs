@@ -11,7 +11,7 @@ use longhorizon::{
 };
 
 use crate::countdown::Countdown;
-use crate::terminal::{clock, note};
+use crate::terminal::{Tone, clock, note, note_in};
 use crate::time_travel;
 
 const MAX_TOOL_BYTES: usize = 160;
@@ -21,6 +21,7 @@ pub(crate) struct Progress {
     began: Instant,
     run: RunId,
     spent: Usage,
+    budget: Budget,
     has_planner: bool,
     said_once: HashSet<String>,
     countdown: Countdown,
@@ -32,6 +33,7 @@ impl Progress {
             began: Instant::now(),
             run,
             spent,
+            budget: Budget::default(),
             has_planner: settings.has(Role::Planner),
             said_once: HashSet::new(),
             countdown: Countdown::default(),
@@ -64,10 +66,10 @@ impl Progress {
     fn record(&mut self, record: &Record) {
         let event = record.event();
         match event {
-            Event::Created { setup, .. } => budget(setup.budget()),
-            Event::Resumed { budget: total, .. } => budget(total),
+            Event::Created { setup, .. } => self.budget(setup.budget()),
+            Event::Resumed { budget: total, .. } => self.budget(total),
             Event::Spent { usage, .. } => self.spent += **usage,
-            Event::Started { task, round, .. } => self.started(*task, *round),
+            Event::Started { task, round, .. } => self.started(*task, *round, record),
             Event::Observed { by, observation, .. } if !observation.left_out().is_empty() => {
                 let paths = LeftOut::list(observation.left_out());
                 self.once(format!("Left out of snapshots, so not restorable: {paths}"));
@@ -80,12 +82,28 @@ impl Progress {
                 detail(time_travel::how_to_recover(&self.run, saved));
             }
             Event::Checked { checks, .. } => self.checked(checks),
-            Event::Ended { .. } | Event::Message { .. } => {}
+            Event::Judged { verdict, .. } => {
+                let text = event.describe().unwrap_or_default();
+                note_in(
+                    Tone::of_outcome(verdict.outcome()),
+                    indented(excerpt(text.trim_end(), MAX_EVENT_BYTES)),
+                );
+            }
+            Event::Ended { .. } => {}
             _ => self.describe(event),
         }
     }
 
-    fn started(&self, task: Task, round: u32) {
+    fn budget(&mut self, budget: &Budget) {
+        self.budget = *budget;
+        let (step, check) = (
+            humantime::format_duration(budget.step_timeout()),
+            humantime::format_duration(budget.check_timeout()),
+        );
+        note(format_args!("  budget: {budget}; {step} a step, {check} a check"));
+    }
+
+    fn started(&self, task: Task, round: u32, record: &Record) {
         let doing = match task {
             Task::Contract | Task::Plan | Task::Reply if !self.has_planner => return,
             Task::Contract => "planner, drawing the contract".to_owned(),
@@ -96,9 +114,23 @@ impl Progress {
             Task::Reply => "writing the reply".to_owned(),
             _ => return,
         };
-        let spent =
-            if self.spent.calls() == 0 { String::new() } else { format!(" ({})", self.spent) };
-        note(format_args!("[{}] {doing}{spent}", clock(self.began.elapsed())));
+        let used = match self.spent.calls() {
+            0 => String::new(),
+            _ => {
+                format!(" ({}; {:.0}% of the budget)", self.spent, 100.0 * self.share_used(record))
+            }
+        };
+        note_in(Tone::Heading, format_args!("[{}] {doing}{used}", clock(self.began.elapsed())));
+    }
+
+    /// Of whichever limit is nearest.
+    fn share_used(&self, record: &Record) -> f64 {
+        let Self { budget, spent, .. } = self;
+        let tokens = budget.tokens().map(|all| spent.uncached_tokens() as f64 / all as f64);
+        let cost = spent.cost_usd().zip(budget.cost_usd()).map(|(used, all)| used / all);
+        let rounds = f64::from(record.round()) / f64::from(budget.rounds());
+        let time = record.elapsed().div_duration_f64(budget.time());
+        tokens.into_iter().chain(cost).fold(rounds.max(time), f64::max)
     }
 
     fn checked(&mut self, checks: &Checks) {
@@ -153,18 +185,14 @@ impl Progress {
     }
 }
 
-fn budget(budget: &Budget) {
-    let (step, check) = (
-        humantime::format_duration(budget.step_timeout()),
-        humantime::format_duration(budget.check_timeout()),
-    );
-    note(format_args!("  budget: {budget}; {step} a step, {check} a check"));
-}
-
 fn one_line(text: &str) -> String {
     excerpt(text.trim(), MAX_TOOL_BYTES).replace('\n', " ⏎ ")
 }
 
 fn detail(text: impl Display) {
-    note(format_args!("    {}", text.to_string().replace('\n', "\n      ")));
+    note(indented(text));
+}
+
+pub(crate) fn indented(text: impl Display) -> String {
+    format!("    {}", text.to_string().replace('\n', "\n      "))
 }

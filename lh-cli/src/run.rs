@@ -13,8 +13,8 @@ use crate::args::{ResumeArgs, RunArgs};
 use crate::config::Config;
 use crate::flags::Flags;
 use crate::progress::Progress;
-use crate::terminal::{self, note};
-use crate::{detect, exit, runs, warnings};
+use crate::terminal::{self, Tone, note, note_in};
+use crate::{asking, detect, exit, runs, warnings};
 
 const MAX_SPEC_BYTES: usize = 80;
 
@@ -121,8 +121,12 @@ async fn follow(handle: RunHandle, mut signals: Signals, mut progress: Progress)
         // The run is as safe as after a crash, and its commands end when this process does.
         std::process::exit(exit::INTERRUPTED.into())
     };
+    let finishing = async {
+        asking::attend(&handle).await;
+        handle.finish().await
+    };
     let report = tokio::select! {
-        (report, ()) = async { tokio::join!(handle.finish(), showing) } => report?,
+        (report, ()) = async { tokio::join!(finishing, showing) } => report?,
         never = stopping => never,
     };
     conclude(&report);
@@ -140,7 +144,10 @@ fn give(report: &Report, json: bool) -> Result<u8> {
 
 fn conclude(report: &Report) {
     let (run, rounds) = (report.run(), report.rounds());
-    note(format_args!("{}: {}", report.status(), report.reason()));
+    note_in(
+        Tone::of_status(report.status()),
+        format_args!("{}: {}", report.status(), report.reason()),
+    );
     note(format_args!("{rounds} round{}, {}", if rounds == 1 { "" } else { "s" }, report.usage()));
     if !report.time_saved().is_zero() || report.discarded_usage().calls() > 0 {
         let (saved, discarded) = (terminal::clock(report.time_saved()), report.discarded_usage());

@@ -1,6 +1,6 @@
 //! Finds the run that a command is about.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use longhorizon::{
     ContextStore, Error, ErrorKind, Event, Home, Result, RunEntry, RunId, Setup, Timeline,
@@ -48,11 +48,13 @@ pub(crate) fn by_prefix(runs: &[RunEntry], prefix: &str) -> Result<RunId> {
     }
 }
 
+pub(crate) fn resolved(folder: &Path) -> Result<PathBuf> {
+    let missing = |error| format!("the folder {} cannot be used: {error}", folder.display());
+    folder.canonicalize().map_err(|error| Error::invalid(missing(error)))
+}
+
 fn latest_in_folder(runs: &[RunEntry], which: &WhichRun) -> Result<RunId> {
-    let missing = |error| {
-        Error::invalid(format!("the folder {} cannot be used: {error}", which.folder.display()))
-    };
-    let folder = which.folder.canonicalize().map_err(missing)?;
+    let folder = resolved(&which.folder)?;
     for entry in runs.iter().rev() {
         // A later run that cannot be read may be the one meant, so it is never passed over.
         let first = entry
@@ -67,4 +69,20 @@ fn latest_in_folder(runs: &[RunEntry], which: &WhichRun) -> Result<RunId> {
         ErrorKind::NotFound,
         format!("there is no run in {}: name one, or start one with `lh run`", folder.display()),
     ))
+}
+
+pub(crate) async fn entry(store: &impl ContextStore, run: &RunId) -> Result<RunEntry> {
+    let found = store.list().await?.into_iter().find(|entry| entry.run() == run);
+    found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no run {run}")))
+}
+
+pub(crate) fn status(entry: &RunEntry) -> String {
+    entry.status().map_or("running".to_owned(), |status| status.to_string())
+}
+
+pub(crate) fn setup(entry: &RunEntry) -> Option<&Setup> {
+    match entry.first().ok()?.event() {
+        Event::Created { setup, .. } => Some(setup),
+        _ => None,
+    }
 }

@@ -94,7 +94,7 @@ pub(crate) async fn diff(args: DiffArgs) -> Result<u8> {
     } else if changes.is_empty() {
         note("No files changed.");
     } else {
-        terminal::result(
+        terminal::exact_result(
             &patch.filter(|patch| !patch.is_empty()).unwrap_or_else(|| as_lines(&changes)),
         )?;
     }

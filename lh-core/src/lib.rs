@@ -24,17 +24,17 @@ pub use context::{
     Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Update,
 };
 pub use engine::{
-    Control, Harness, HarnessBuilder, Ledger, Missing, Report, Restoration, RestorePoint, Resume,
-    RunHandle, Session, TimeMachine, Updates,
+    Control, Harness, HarnessBuilder, Ledger, Mailbox, Missing, Report, Restoration, RestorePoint,
+    Resume, RunHandle, Session, TimeMachine, Updates,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
 pub use ledger::{
-    Actor, Checks, Destination, Event, LEDGER_FORMAT, Observation, Picture, Record, RestoreCause,
-    Setup, Task, Topic,
+    Actor, Checks, Destination, Event, Hold, LEDGER_FORMAT, Observation, Picture, Record,
+    RestoreCause, Setup, Task, Topic,
 };
 pub use memory_store::MemoryStore;
-pub use state::{Action, State};
+pub use state::{Action, Standing, State};
 pub use timeline::{Milestone, Timeline};
 pub use traits::*;
 pub use vocabulary::*;

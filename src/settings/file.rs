@@ -17,6 +17,7 @@ const HARMLESS: &[&str] = &[
     "everyday_tools",
     "decompose",
     "plan_only",
+    "hook_timeout",
     "memory",
     "max_turns",
     "idle_timeout",
@@ -102,6 +103,9 @@ fn needs_trust(key: &str, value: &Value) -> bool {
     match value {
         Value::Array(specs) if AGENT_KEYS.contains(&key) => specs.iter().any(is_program),
         spec if AGENT_KEYS.contains(&key) => is_program(spec),
+        Value::Array(hooks) if key == "hook" => {
+            hooks.iter().any(|hook| hook.get("deny").is_none() && hook.get("ask").is_none())
+        }
         Value::Table(remedies) if key == "remedies" => remedies.contains_key("test_command"),
         Value::Table(agents) if key == "agents" => {
             agents.values().any(|agent| agent.get("base_url").is_some())
@@ -130,13 +134,15 @@ fn anchored(path: &str, folder: &Path) -> String {
     in_home.unwrap_or_else(|| folder.join(path)).to_string_lossy().into_owned()
 }
 
-/// Tables merge, except that an MCP server is replaced whole: its keys belong together.
+/// Tables merge, except that an MCP server is replaced whole: its keys belong together. Hooks add
+/// up, so that a project cannot drop the user's guards.
 fn overlay(base: &mut Table, top: Table) {
     for (key, value) in top {
         match (base.get_mut(&key), value) {
             (Some(Value::Table(servers)), Value::Table(more)) if key == "mcp_servers" => {
                 servers.extend(more);
             }
+            (Some(Value::Array(hooks)), Value::Array(more)) if key == "hook" => hooks.extend(more),
             (Some(Value::Table(inner)), Value::Table(more)) => overlay(inner, more),
             (_, value) => _ = base.insert(key, value),
         }

@@ -5,6 +5,7 @@ mod assemble;
 mod everyday;
 mod file;
 mod forms;
+mod hooks;
 mod parts;
 mod remedies;
 
@@ -20,6 +21,7 @@ pub use everyday::{Compaction, DecomposeSettings, GuiSettings, MemorySettings, W
 pub use file::SettingsFile;
 pub(crate) use forms::one_or_more;
 pub use forms::parse_duration;
+pub use hooks::HookSettings;
 pub use remedies::{Cadence, IntegrityMode, PreflightMode, RemedySettings};
 
 use crate::mcp::McpServer;
@@ -116,6 +118,15 @@ pub struct Settings {
     #[schemars(with = "forms::Names")]
     pub include: Vec<String>,
 
+    /// Hooks, in the order in which they are asked.
+    pub hook: Vec<HookSettings>,
+    /// How long a hook may take before it counts as a denial.
+    #[serde(with = "forms::time")]
+    #[schemars(with = "Option<String>")]
+    pub hook_timeout: Option<Duration>,
+    /// Lets irreversible steps run without asking. Hooks still ask.
+    pub no_approvals: bool,
+
     /// Further folders that every role may write to.
     pub writable: Vec<PathBuf>,
     /// Folders of build output, which judges may write to as well. They need not exist yet.
@@ -155,6 +166,11 @@ impl Settings {
     /// The default settings, with one agent in every role.
     pub fn new(agent: AgentSpec) -> Self {
         Self { agent: Some(vec![agent]), ..Self::default() }
+    }
+
+    /// The JSON Schema of `lh.toml`.
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Self).to_value()
     }
 
     /// The settings that a run was started with.
@@ -249,6 +265,8 @@ impl Settings {
             policy => policy,
         };
         let policy = if self.plan_only { policy.pausing_after_plan() } else { policy };
+        let policy = if self.no_approvals { policy.without_approvals() } else { policy };
+        let policy = self.hook_timeout.into_iter().fold(policy, Policy::with_hook_timeout);
         let policy = self.limit_wait.into_iter().fold(policy, Policy::with_limit_wait);
         self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)
     }

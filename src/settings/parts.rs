@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::Settings;
 use super::agents::Casting;
 use super::assemble::missing_agent;
 use super::remedies::Helpers;
+use super::{HookSettings, Settings};
 use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::{
-    Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, SettingsFile, Verifier,
-    read_text,
+    Error, Executor, Harness, HarnessBuilder, Home, Planner, PresetBuilder, Result, Role,
+    SettingsFile, Verifier, read_text,
 };
 
 type Servers = BTreeMap<String, McpServer>;
@@ -32,7 +32,11 @@ impl Settings {
             executor = Box::new(ByKind::new(executor, gui_executor));
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
         }
-        Ok((Harness::builder().planner(planner))
+        let rule = |(number, hook): (u32, &HookSettings)| {
+            hook.rule().map_err(|error| error.context(format!("hook {number}")))
+        };
+        let rules = (1..).zip(&self.hook).map(rule).collect::<Result<Vec<_>>>()?;
+        Ok((rules.into_iter().fold(Harness::builder(), HarnessBuilder::hook).planner(planner))
             .executor(self.remedies.executor(executor))
             .verifier(self.remedies.verifier(verifier, &helpers)?))
     }

@@ -34,6 +34,7 @@ struct Entry {
     milestone: bool,
     #[serde(default)]
     outside_effects: bool,
+    irreversible: Option<String>,
     #[serde(default)]
     gui: bool,
 }
@@ -134,6 +135,7 @@ fn step(entry: &Entry) -> Result<Step, String> {
     let step =
         entry.files.iter().fold(entry.check.iter().fold(step, Step::with_check), Step::within);
     let step = if entry.milestone { step.into_milestone() } else { step };
+    let step = entry.irreversible.iter().fold(step, Step::irreversible);
     let step = if entry.gui { step.in_gui() } else { step };
     Ok(if entry.outside_effects { step.with_outside_effects() } else { step })
 }

@@ -3,6 +3,8 @@
 
 use longhorizon::{Report, Result, Status};
 
+#[path = "../../examples/approval_hook.rs"]
+mod approval_hook;
 #[path = "../../examples/best_of_n.rs"]
 mod best_of_n;
 #[path = "../../examples/custom_tool.rs"]
@@ -90,4 +92,9 @@ async fn best_of_n_completes_in_one_round_and_discards_two_attempts() {
         (report.status(), report.rounds(), report.discarded_usage().calls()),
         (Status::Complete, 1, 2)
     );
+}
+
+#[tokio::test]
+async fn approval_hook_lets_two_of_three_refunds_through() {
+    assert_eq!(ending(approval_hook::run().await), (Status::Complete, 2));
 }

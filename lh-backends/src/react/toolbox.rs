@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use lh_core::{
-    Access, Activity, Episode, Moment, Ruling, StopReason, Tool, ToolCall, ToolContext, ToolError,
-    ToolErrorKind, ToolOutput, ToolSpec, excerpt,
+    Access, Activity, Episode, StopReason, Tool, ToolCall, ToolContext, ToolError, ToolErrorKind,
+    ToolOutput, ToolSpec, excerpt,
 };
 use serde_json::Value;
 
@@ -107,7 +107,7 @@ impl Offer<'_> {
         let name = call.name().to_owned();
         self.cx.report(Activity::ToolStarted { name: name.clone(), input: main_argument(call) });
         let (result, is_untrusted) = match self.admit(call, stop).await {
-            Ok(arguments) => (self.run(&name, arguments).await, self.is_untrusted(call)),
+            Ok(arguments) => (self.reviewed(call, arguments).await, self.is_untrusted(call)),
             Err(refusal) => (Err(refusal), false),
         };
         let bound = Bound { page_bytes: self.page_bytes, is_untrusted, spill: &mut self.spill };
@@ -136,10 +136,22 @@ impl Offer<'_> {
         let arguments = call.arguments().filter(|value| value.is_object()).ok_or_else(|| {
             invalid("not run: the arguments are not one whole JSON object", "make the call again")
         })?;
-        match self.cx.review(Moment::BeforeTool(call)).await {
-            Ruling::Allow => Ok(arguments.clone()),
-            Ruling::Deny(reason) => Err(ToolError::new(ToolErrorKind::Denied, reason)),
-            _ => Err(ToolError::new(ToolErrorKind::Denied, "a guard did not allow it")),
+        let changed = self.cx.review_call(call).await.map_err(denied)?;
+        Ok(changed.as_ref().and_then(ToolCall::arguments).unwrap_or(arguments).clone())
+    }
+
+    /// Runs a call that was admitted, and shows the hooks what it gave.
+    async fn reviewed(
+        &mut self,
+        call: &ToolCall,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        let result = self.run(call.name(), arguments).await;
+        let text = result.as_ref().map_or_else(ToString::to_string, ToolOutput::text);
+        match (self.cx.review_output(call, &text).await.map_err(denied)?, result) {
+            (None, result) => result,
+            (Some(text), Ok(_)) => Ok(text.into()),
+            (Some(text), Err(error)) => Err(ToolError::new(error.kind(), text)),
         }
     }
 
@@ -188,6 +200,10 @@ impl Offer<'_> {
                 .with_hint(hint)
         })
     }
+}
+
+fn denied(reason: String) -> ToolError {
+    ToolError::new(ToolErrorKind::Denied, reason)
 }
 
 fn panicked(panic: &(dyn Any + Send)) -> ToolError {

@@ -52,6 +52,7 @@ struct StepReply {
     criteria: Optional<Vec<Optional<String>>>,
     service: Optional<ServiceReply>,
     outside_effects: Optional<bool>,
+    irreversible: Optional<String>,
     gui: Optional<bool>,
     command: Optional<String>,
     #[schemars(with = "Option<Vec<String>>")]
@@ -118,6 +119,7 @@ impl StepReply {
             step = step.with_service(service.into_service()?);
         }
         step = self.command.0.map(Routine::Command).into_iter().fold(step, Step::with_routine);
+        step = self.irreversible.0.into_iter().fold(step, Step::irreversible);
         step = self.files.items().fold(step, Step::within);
         let marks = [
             (self.gui, Step::in_gui as fn(Step) -> Step),

@@ -235,6 +235,10 @@ impl Running {
         self.0.as_mut().unwrap().try_wait().unwrap().is_some()
     }
 
+    pub(crate) fn freeze(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::STOP).unwrap();
+    }
+
     pub(crate) fn press_ctrl_c(&self) {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::INT).unwrap();
     }

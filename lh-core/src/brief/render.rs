@@ -16,8 +16,7 @@ impl fmt::Display for Brief {
         let protected = self.goal.protected().iter().chain(&self.locked);
         let protected = protected.map(|glob| format!("`{glob}`"));
         list(f, "Protected paths (never create, change or delete these)", protected)?;
-        let requirements =
-            self.contract.requirements().iter().map(|item| format!("R{}: {item}", item.number()));
+        let requirements = self.contract.drawn().map(|item| format!("R{}: {item}", item.number()));
         list(f, "Contract", requirements)?;
         list(f, "Later messages from the user (part of the goal)", self.message_lines())?;
         list(f, "Verified facts", self.fact_lines())?;
@@ -35,6 +34,17 @@ impl fmt::Display for Brief {
 impl Brief {
     /// A reply made without a model: what is verified, and what is not.
     pub fn summary(&self) -> String {
+        let [verified, not_done, last_words, nothing] = match self.goal.is_chinese() {
+            true => {
+                ["已验证：", "未完成：", "执行者最后的话（未经验证）：", "没有任何步骤通过验证。"]
+            }
+            false => [
+                "Verified:",
+                "Not done:",
+                "The executor's last words, which nobody verified:",
+                "No step was verified.",
+            ],
+        };
         let summary = fmt::from_fn(|f| {
             let passing = self
                 .checks
@@ -44,24 +54,22 @@ impl Brief {
             let facts = self.facts.iter().map(Fact::to_string);
             let folded =
                 (self.folded_facts > 0).then(|| format!("{} earlier steps", self.folded_facts));
-            plain_list(f, "Verified:", folded.into_iter().chain(facts).chain(passing))?;
+            plain_list(f, verified, folded.into_iter().chain(facts).chain(passing))?;
             let failing = self.checks.iter().filter(|check| !check.is_pass());
             let failing =
                 failing.map(|check| format!("Check `{}`: {}", check.command(), check.outcome()));
             let open = self.failures.iter().filter(|failure| !failure.superseded);
-            plain_list(f, "Not done:", failing.chain(open.map(Failure::short)))?;
+            plain_list(f, not_done, failing.chain(open.map(Failure::short)))?;
             let claim = self
                 .rounds
                 .last()
                 .and_then(|note| note.claim.as_deref())
                 .filter(|claim| !claim.trim().is_empty());
-            claim.iter().try_for_each(|claim| {
-                writeln!(f, "The executor's last words, which nobody verified:\n{}", claim.trim())
-            })
+            claim.iter().try_for_each(|claim| writeln!(f, "{last_words}\n{}", claim.trim()))
         });
         Some(summary.to_string().trim().to_owned())
             .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| "No step was verified.".to_owned())
+            .unwrap_or_else(|| nothing.to_owned())
     }
 
     fn message_lines(&self) -> impl Iterator<Item = String> {

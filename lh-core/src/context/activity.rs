@@ -67,6 +67,8 @@ pub(crate) struct Trace {
     lines: VecDeque<String>,
     dropped: usize,
     said: String,
+    /// Why tool calls were held back for a person.
+    pub(crate) asks: Vec<String>,
     pub(crate) events: Vec<Event>,
     pub(crate) pictures: VecDeque<Image>,
 }

@@ -62,6 +62,7 @@ impl Branch {
             branch: Some(Arc::new(Place { folder: copy.root().to_owned(), ..Place::default() })),
             shared: call.shared.clone(),
             protected: call.protected.clone(),
+            approved: call.approved.clone(),
             snapshot: call.snapshot.clone(),
             start: call.start.clone(),
             trace: call.trace.clone(),

@@ -4,6 +4,7 @@ mod activity;
 mod branch;
 mod history;
 mod meter;
+mod review;
 
 use std::any::Any;
 use std::ffi::OsString;
@@ -19,12 +20,12 @@ pub use branch::{Branch, BranchWork};
 pub use history::{History, HistoryPage};
 pub use meter::Charge;
 pub(crate) use meter::Meter;
+pub(crate) use review::Review;
 
 use crate::sync::lock;
 use crate::{
     Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event,
-    Hook, HookContext, Moment, PathSet, Policy, Result, Role, Ruling, RunId, Scope, SnapshotId,
-    Usage, Workspace, excerpt,
+    Hook, PathSet, Policy, Result, Role, RunId, Scope, SnapshotId, Usage, Workspace, excerpt,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
@@ -66,6 +67,8 @@ pub struct CallContext {
     pub(crate) left: Budget,
     pub(crate) escalation: u32,
     pub(crate) protected: Arc<PathSet>,
+    /// The reasons for asking that a person has agreed to.
+    pub(crate) approved: Vec<String>,
     pub(crate) start: Option<SnapshotId>,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) branch: Option<Arc<branch::Place>>,
@@ -237,18 +240,5 @@ impl CallContext {
 
     fn jitter(&self) -> f64 {
         f64::from(self.run().as_str().bytes().fold(0, u8::wrapping_add)) / 2560.0
-    }
-
-    /// Asks the host's hooks about what is about to happen. The first denial stands.
-    pub async fn review(&self, moment: Moment<'_>) -> Ruling {
-        let cx = HookContext { call: self, moment };
-        for hook in self.shared.hooks.iter() {
-            match hook.review(&cx).await {
-                Ok(Ruling::Allow) => {}
-                Ok(denial) => return denial,
-                Err(error) => return Ruling::Deny(format!("a guard failed: {error}")),
-            }
-        }
-        Ruling::Allow
     }
 }

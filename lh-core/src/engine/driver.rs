@@ -9,7 +9,7 @@ use tracing::Instrument;
 use super::handle::Switchboard;
 use super::session::catching;
 use super::{Harness, Ledger, Report, Session};
-use crate::{Action, ContextStore, Event, Executor, Planner, Result, Status, Task, Verifier};
+use crate::{Action, ContextStore, Event, Executor, Mail, Planner, Result, Status, Task, Verifier};
 
 /// How often the inbox is read for mail that another process posted.
 const MAIL_POLL: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         switchboard: &Switchboard,
     ) -> Report {
         let span = tracing::info_span!("run", id = %session.shared.run);
-        let driver = Driver { ledger: &mut ledger, session: &session, switchboard, halted: None };
+        let driver = Driver { ledger: &mut ledger, session: &session, switchboard };
         let outcome = catching(driver.run(self)).instrument(span).await;
         session.close().await;
         let report = Report::new(ledger.state());
@@ -39,7 +39,6 @@ struct Driver<'a> {
     ledger: &'a mut Ledger,
     session: &'a Session,
     switchboard: &'a Switchboard,
-    halted: Option<Status>,
 }
 
 impl Driver<'_> {
@@ -59,6 +58,7 @@ impl Driver<'_> {
             if let Some((status, reason)) = self.ledger.state().ending() {
                 tracing::info!(%status, reason, "ended");
                 self.ledger.commit().await?;
+                harness.announce_ending(self.session, self.ledger.state()).await;
                 if status != Status::Waiting || !self.wait_for_answer().await? {
                     return Ok(());
                 }
@@ -104,15 +104,18 @@ impl Driver<'_> {
 
     /// A stop cuts the action short. A pause lets it finish, unless it is only a wait.
     fn heed_halt(&mut self, running: Option<Task>) -> Result<()> {
-        let Some(status) = self.switchboard.halt() else { return Ok(()) };
+        let known = self.ledger.state().halting();
+        if let Some(status) = self.switchboard.halt()
+            && known.is_none_or(|known| known != status && known != Status::Interrupted)
+        {
+            self.ledger.record(Event::Halting { status })?;
+        }
+        let Some(status) = self.ledger.state().halting() else { return Ok(()) };
         let is_waiting = running == Some(Task::Wait) || self.session.shared.meter.is_paused();
         if status == Status::Interrupted || is_waiting {
             self.session.cancel();
         }
-        match self.halted.replace(status) {
-            Some(known) if known == status => Ok(()),
-            _ => self.ledger.record(Event::Halting { status }),
-        }
+        Ok(())
     }
 
     /// Holds a waiting run open for as long as a host is there to answer, and resumes it if so.
@@ -124,7 +127,11 @@ impl Driver<'_> {
             if self.switchboard.halt().is_some() {
                 return Ok(false);
             }
-            if !self.ledger.unread_mail().await?.is_empty() {
+            let mail = self.ledger.unread_mail().await?;
+            if mail.iter().any(|mail| matches!(mail, Mail::Halt { .. })) {
+                return Ok(false);
+            }
+            if !mail.is_empty() {
                 let budget = Box::new(*self.ledger.state().budget());
                 self.ledger.record(Event::Resumed { budget, checks: Vec::new() })?;
                 return Ok(true);

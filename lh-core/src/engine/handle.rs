@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{Notify, broadcast};
 use tokio::task::JoinHandle;
 
-use super::{Report, Updates};
+use super::{Mailbox, Report, Updates};
 use crate::context::RunContext;
 use crate::sync::lock;
-use crate::{ContextStore, Error, Goal, Mail, Result, RunId, Status, Update};
+use crate::{Error, Result, RunId, Status, Update};
 
 /// The line between a run's controls and its driver.
 pub(super) struct Switchboard {
@@ -37,43 +37,24 @@ impl Switchboard {
 /// Steers a run from any task. A [`RunHandle`] dereferences to one, and clones are cheap.
 #[derive(Clone)]
 pub struct Control {
-    run: RunId,
-    store: Arc<dyn ContextStore>,
+    mailbox: Mailbox,
     switchboard: Arc<Switchboard>,
 }
 
 impl Control {
     /// The run.
     pub fn run(&self) -> &RunId {
-        &self.run
+        &self.mailbox.run
     }
 
-    /// Adds a message to the goal, for the very next role call and all after it.
-    ///
-    /// It is durable on return. If the run has ended, the next resume takes it.
-    ///
-    /// # Errors
-    /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`].
+    /// As [`Mailbox::tell`], and taken at once.
     pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
-        let text = text.into();
-        Goal::validate_message(&text)?;
-        self.store.post(&self.run, &Mail::Message(text)).await?;
-        self.switchboard.bell.notify_one();
-        Ok(())
+        self.mailbox.tell(text).await.inspect(|()| self.switchboard.bell.notify_one())
     }
 
-    /// Answers the question of a run that is waiting.
-    ///
-    /// # Errors
-    /// As [`tell`](Self::tell) does, and if no question is open.
+    /// As [`Mailbox::answer`], and taken at once.
     pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
-        match crate::State::load(&*self.store, &self.run).await?.question() {
-            Some(_) => self.tell(text).await,
-            None => Err(Error::invalid(format!(
-                "run {} has asked no question: use `tell` for a message",
-                self.run
-            ))),
-        }
+        self.mailbox.answer(text).await.inspect(|()| self.switchboard.bell.notify_one())
     }
 
     /// Lets the call under way finish, and then ends the run as `paused`.
@@ -114,7 +95,10 @@ impl RunHandle {
         Self {
             updates: Mutex::new(shared.updates.as_ref().map(broadcast::Sender::subscribe)),
             task: tokio::spawn(drive(switchboard.clone())),
-            control: Control { run: shared.run.clone(), store: shared.store.clone(), switchboard },
+            control: Control {
+                mailbox: Mailbox { run: shared.run.clone(), store: shared.store.clone() },
+                switchboard,
+            },
             first_position,
         }
     }
@@ -132,8 +116,8 @@ impl RunHandle {
         let live = std::mem::replace(&mut *spare, fresh);
         Updates::new(
             live,
-            self.control.store.clone(),
-            self.control.run.clone(),
+            self.control.mailbox.store.clone(),
+            self.control.mailbox.run.clone(),
             self.first_position,
         )
     }

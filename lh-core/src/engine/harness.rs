@@ -147,6 +147,7 @@ where
                 .into_iter()
                 .filter(|scope| options.policy.verify && verifier.applies(*scope))
                 .collect(),
+            has_hooks: !options.hooks.is_empty(),
             settings: options.settings.clone(),
         };
         self.admit(&setup, &setup.goal, &setup.budget)?;
@@ -199,6 +200,8 @@ where
             "protected and included paths need a workspace: give the harness one"
         } else if setup.folder.is_some() != options.workspace.is_some() {
             "a run must be resumed with a workspace if, and only if, it began with one"
+        } else if setup.has_hooks == options.hooks.is_empty() {
+            "a run must be resumed with hooks if, and only if, it began with them"
         } else if !setup.verified_scopes.iter().all(|scope| verifier.applies(*scope)) {
             "this run began with a verifier that this harness lacks: resume it with the same parts"
         } else {

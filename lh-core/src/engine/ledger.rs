@@ -98,8 +98,11 @@ impl Ledger {
 
     /// Records the mail that has arrived in the run's inbox.
     pub async fn take_mail(&mut self) -> Result<()> {
-        for Mail::Message(text) in self.unread_mail().await? {
-            self.record(Event::Message { text: text.into() })?;
+        for mail in self.unread_mail().await? {
+            self.record(match mail {
+                Mail::Message(text) => Event::Message { text: text.into() },
+                Mail::Halt { status, sent_at } => Event::HaltReceived { status, sent_at },
+            })?;
         }
         Ok(())
     }

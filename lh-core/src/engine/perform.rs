@@ -7,13 +7,13 @@ use futures::FutureExt;
 use tracing::Instrument;
 
 use super::session::catching;
-use super::{Harness, Session, checks};
+use super::{Harness, Session, checks, reviews};
 use crate::state::{CheckOrder, Work};
 use crate::sync::lock;
 use crate::traits::{DiffSource, Subject};
 use crate::{
     Action, Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment,
-    PlanContext, Planner, Result, Role, Ruling, Scope, Step, StepContext, Text, Verifier,
+    PlanContext, Planner, Result, Role, Scope, State, Step, StepContext, Text, Verifier,
     VerifyContext,
 };
 
@@ -42,6 +42,15 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events
     }
 
+    /// Tells the hooks that the run has ended. A driver calls it once that is durable.
+    pub async fn announce_ending(&self, session: &Session, state: &State) {
+        if let (Some((status, reason)), true) = (state.ending(), state.setup().has_hooks) {
+            let cx = session.call(&state.action(Work::Survey), Role::Reply, None);
+            // No ruling can change an ending.
+            let _ = cx.review(Moment::Ending { status, reason }).await;
+        }
+    }
+
     async fn dispatch(
         &self,
         session: &Session,
@@ -60,6 +69,20 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 // The look that follows the reply is the run's last, so nothing may write after it.
                 session.stop_background_work().await;
                 self.plan(session, action, Role::Reply, brief, events).await?;
+            }
+            Work::ReviewStep(step) => {
+                let cx = session.call(action, Role::Planner, None);
+                let review = reviews::before_step(&cx, step).map(Ok);
+                events.push(
+                    session.contain(&cx, Duration::MAX, review).await.unwrap_or(Event::Abandoned),
+                );
+            }
+            Work::ReviewVerdict(scope, verdict) => {
+                let cx = session.call(action, Role::Auditor, Some(*scope));
+                let review = reviews::around_verdict(&cx, *scope, verdict.clone()).map(Ok);
+                events.push(
+                    session.contain(&cx, Duration::MAX, review).await.unwrap_or(Event::Abandoned),
+                );
             }
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
@@ -102,9 +125,14 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 }
                 Role::Reply => Event::Replied { text: planner.reply(&cx).await? },
                 _ => {
-                    let decision = planner.plan(&cx).await?;
+                    let noticed = match reviews::before_plan(&call, brief).await {
+                        Ok(noticed) => noticed,
+                        Err(refusal) => return Ok(*refusal),
+                    };
+                    let decision =
+                        planner.plan(&cx.with_brief(noticed.as_ref().unwrap_or(brief))).await?;
                     decision.validate(brief.contract()).map_err(unusable)?;
-                    Event::Planned { decision }
+                    reviews::after_plan(&call, brief, decision).await
                 }
             })
         };
@@ -133,20 +161,18 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let call = session.call(action, Role::Executor, None);
         let work = async {
-            if let Ruling::Deny(reason) = call.review(Moment::BeforeStep(step)).await {
-                return Err(Error::other(format!("a hook denied it: {reason}")).with_no_effect());
-            }
             session.services.ensure(&call, &action.services).await;
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
         };
         let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
+        let ruling = reviews::after_step(&call, step, &mut claim).await;
         let mut trace = Text::from(lock(&call.trace).text());
         trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
         if let Ok(claim) = &mut claim {
             claim.text.fold(MAX_CLAIM_BYTES, self.parts.store.as_ref()).await?;
         }
         events.push(Event::Executed { claim, trace });
-        events.extend(session.take_notes(&call).await?);
+        events.extend(session.take_notes(&call).await?.into_iter().chain(ruling));
         events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
         Ok(())
     }
@@ -161,9 +187,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let (verifier, scope) = (&self.parts.verifier, subject.scope);
         let call = session.call(action, Role::Auditor, Some(scope));
+        let noticed = match reviews::before_verdict(&call, brief, scope).await {
+            Ok(noticed) => noticed,
+            Err(refusal) => {
+                events.push(*refusal);
+                return Ok(());
+            }
+        };
         let cx = VerifyContext {
             call: &call,
-            brief,
+            brief: noticed.as_ref().unwrap_or(brief),
             subject,
             diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
             since: None,
@@ -196,7 +229,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
         events.push(match verdict {
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
-            Ok(verdict) => Event::Judged { scope, verdict, snapshot: action.snapshot.clone() },
+            Ok(verdict) => reviews::after_verdict(&call, scope, verdict, Vec::new()).await,
             Err(error) => Event::Faulted { role: Role::Auditor, error },
         });
         events.extend(notes.into_iter().chain(observed));

@@ -117,6 +117,7 @@ impl Session {
             left: action.left,
             escalation: action.escalation,
             protected: self.protected(action),
+            approved: action.approved.clone(),
             start: action.start.clone(),
             snapshot: action.snapshot.clone(),
             branch: None,

@@ -52,6 +52,10 @@ impl Event {
             }
             Self::Faulted { role, error } => format!("The {role} call failed: {error}"),
             Self::Asked { question, .. } => format!("Question: {question}"),
+            Self::Held { hold } => format!("Waiting for approval: {}", hold.reasons.join("; ")),
+            Self::Answered { approved: true } => "The user approved.".to_owned(),
+            Self::Cleared { changed: Some(step) } => format!("A hook changed the step to: {step}"),
+            Self::Denied { reason } => format!("Denied: {reason}"),
             Self::Amended { agreed: true } => "The amendment was agreed.".to_owned(),
             Self::Amended { agreed: false } => {
                 "The amendment was not agreed: the contract stands.".to_owned()
@@ -86,6 +90,10 @@ impl Event {
             | Self::Spent { .. }
             | Self::Alive
             | Self::Abstained
+            | Self::Allowed
+            | Self::Answered { .. }
+            | Self::Cleared { .. }
+            | Self::HaltReceived { .. }
             | Self::Abandoned
             | Self::Broke { .. }
             | Self::Observed { .. }

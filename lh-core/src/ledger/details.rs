@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    BlobId, Budget, CheckResult, DiffSummary, Goal, LeftOut, Policy, Role, RunId, Scope, SnapshotId,
+    BlobId, Budget, CheckResult, DiffSummary, Event, Goal, LeftOut, Policy, Role, RunId, Scope,
+    SnapshotId,
 };
 
 /// What is fixed when a run starts.
@@ -19,6 +20,7 @@ pub struct Setup {
     pub(crate) policy: Policy,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) verified_scopes: Vec<Scope>,
+    pub(crate) has_hooks: bool,
     pub(crate) settings: Value,
 }
 
@@ -65,6 +67,8 @@ pub enum Task {
     Contract,
     /// Calls the planner for a decision.
     Plan,
+    /// Asks the hooks about a step, or about a verdict that checks gave.
+    Review,
     /// Calls the executor.
     Execute,
     /// Runs checks.
@@ -90,7 +94,9 @@ impl Task {
             Self::Execute => Some(Role::Executor),
             Self::Verify(_) => Some(Role::Auditor),
             Self::Reply => Some(Role::Reply),
-            Self::Survey | Self::Check | Self::Save | Self::Restore | Self::Wait => None,
+            Self::Survey | Self::Review | Self::Check | Self::Save | Self::Restore | Self::Wait => {
+                None
+            }
         }
     }
 }
@@ -171,6 +177,8 @@ pub enum Topic {
     Amendment,
     /// Protected files that changed while the run could not see who did it.
     ProtectedFiles,
+    /// An irreversible step, or something that a hook asks about.
+    Approval,
 }
 
 /// Why files are restored.
@@ -217,5 +225,29 @@ impl Picture {
     /// Its media type, such as `image/png`.
     pub fn media_type(&self) -> &str {
         &self.media_type
+    }
+}
+
+/// Something that waits for a person's approval, and what each answer leads to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    /// What is to be approved.
+    pub(crate) subject: String,
+    /// Why a person is asked. An answer of `always` stands for these.
+    pub(crate) reasons: Vec<String>,
+    /// With none, the action that asked is done again.
+    pub(crate) if_yes: Option<Event>,
+    pub(crate) if_no: Event,
+}
+
+impl Hold {
+    /// Whether it is about a plan or the goal, and so lapses when the goal or the files change.
+    pub(crate) fn can_lapse(&self) -> bool {
+        !matches!(
+            self.if_yes,
+            Some(
+                Event::Allowed | Event::Retrying { .. } | Event::Judged { scope: Scope::Step, .. }
+            )
+        )
     }
 }

@@ -3,10 +3,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Checks, Destination, Observation, Picture, RestoreCause, Setup, Task, Topic};
+use super::{
+    Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
+};
 use crate::{
     BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, LeftOut, Result,
-    Role, RunId, Scope, SnapshotId, Status, Text, Usage, Verdict,
+    Role, RunId, Scope, SnapshotId, Status, Step, Text, Usage, Verdict,
 };
 
 /// One thing that happened in a run, or that the engine decided.
@@ -176,6 +178,40 @@ pub enum Event {
         /// The question.
         question: String,
     },
+    /// Something waits for a person's approval.
+    #[non_exhaustive]
+    Held {
+        /// What, and why.
+        hold: Box<Hold>,
+    },
+    /// The person answered that.
+    #[non_exhaustive]
+    Answered {
+        /// Whether they approved.
+        approved: bool,
+    },
+    /// The next step may start.
+    #[non_exhaustive]
+    Cleared {
+        /// The step in its place, if a hook changed it.
+        changed: Option<Box<Step>>,
+    },
+    /// The step that has run may go on to its verdict.
+    Allowed,
+    /// A hook or a person denied a plan, the next step, or the step that has run.
+    #[non_exhaustive]
+    Denied {
+        /// Why.
+        reason: String,
+    },
+    /// A request to stop or pause came through the inbox.
+    #[non_exhaustive]
+    HaltReceived {
+        /// How the run should end.
+        status: Status,
+        /// The ledger's length when it was sent. One from before the latest resume is ignored.
+        sent_at: u64,
+    },
     /// The pending amendment was settled.
     #[non_exhaustive]
     Amended {
@@ -262,6 +298,7 @@ impl Event {
             }
             Self::Checked { checks, .. } => checks.all().map(CheckResult::output).collect(),
             Self::Judged { verdict, .. } => vec![verdict.evidence()],
+            Self::Held { hold } => return hold.if_yes.iter().flat_map(Self::text_blobs).collect(),
             _ => Vec::new(),
         };
         texts.into_iter().filter_map(Text::blob).collect()

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use details::{
-    Actor, Checks, Destination, Observation, Picture, RestoreCause, Setup, Task, Topic,
+    Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 pub use event::Event;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Undo;
 use crate::traits::Subject;
-use crate::{Brief, Budget, Error, Event, Scope, Service, SnapshotId, Step, Task};
+use crate::{Brief, Budget, Error, Event, Scope, Service, SnapshotId, Step, Task, Verdict};
 
 /// One thing for a driver to do, with all that doing it needs.
 ///
@@ -21,6 +21,7 @@ pub struct Action {
     pub(crate) start: Option<SnapshotId>,
     /// The globs that accepted steps have added to the protected paths.
     pub(crate) locked: Vec<String>,
+    pub(crate) approved: Vec<String>,
     pub(crate) needed: Vec<SnapshotId>,
     pub(crate) head: Option<String>,
     pub(crate) services: Vec<Service>,
@@ -34,6 +35,8 @@ pub(crate) enum Work {
     Survey,
     Contract(Brief),
     Plan(Brief),
+    ReviewStep(Arc<Step>),
+    ReviewVerdict(Scope, Verdict),
     Execute(Brief, Arc<Step>),
     Check(CheckOrder),
     Verify(Brief, Box<Subject>),
@@ -82,6 +85,7 @@ impl Action {
             Work::Survey => Task::Survey,
             Work::Contract(_) => Task::Contract,
             Work::Plan(_) => Task::Plan,
+            Work::ReviewStep(_) | Work::ReviewVerdict(..) => Task::Review,
             Work::Execute(..) => Task::Execute,
             Work::Check(_) => Task::Check,
             Work::Verify(_, subject) => Task::Verify(subject.scope),

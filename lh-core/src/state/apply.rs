@@ -10,9 +10,8 @@ use super::ratchet::Ratchet;
 use super::talk::Question;
 use super::{Proof, State};
 use crate::{
-    Actor, Budget, CheckResult, Checks, Claim, Decision, Destination, DiffSummary, Error,
-    ErrorKind, Event, Observation, Outcome, Record, RestoreCause, Result, Role, Scope, SnapshotId,
-    Status, Task, Text, Topic, Verdict,
+    Actor, Budget, Claim, Decision, Destination, DiffSummary, Error, ErrorKind, Event, Hold,
+    Observation, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task, Text, Topic,
 };
 
 impl State {
@@ -31,6 +30,7 @@ impl State {
         self.position += 1;
         self.round = record.round;
         self.elapsed = record.elapsed();
+        self.gate.outcome.take_if(|outcome| *outcome == record.event);
         let outdated = record.answers.is_some_and(|action| self.calls.finish(action));
         if !(outdated && is_about_the_goal(&record.event)) {
             self.apply_event(&record.event, record.position, outdated);
@@ -44,7 +44,7 @@ impl State {
     fn apply_event(&mut self, event: &Event, position: u64, outdated: bool) {
         match event {
             Event::Created { .. } | Event::Alive | Event::Abandoned => {}
-            Event::Pictured { .. } | Event::Noted { .. } => {}
+            Event::Pictured { .. } | Event::Noted { .. } | Event::Allowed => {}
             Event::Branched { time_saved, discarded } => {
                 self.branching.0 = self.branching.0.saturating_add(*time_saved);
                 self.branching.1 += **discarded;
@@ -53,7 +53,20 @@ impl State {
                 self.calls.succeed(Role::Auditor);
                 self.plan.attempt.iter_mut().for_each(|attempt| attempt.abstained = true);
             }
-            Event::Resumed { budget, checks } => self.resumed(**budget, checks),
+            Event::Resumed { budget, checks } => {
+                self.opened_at = position;
+                self.resumed(**budget, checks);
+            }
+            Event::Held { hold } => self.held(hold),
+            Event::Answered { approved } => self.answered(*approved),
+            Event::Cleared { changed } => self.cleared(changed.as_deref()),
+            Event::Denied { reason } => self.denied(reason),
+            Event::HaltReceived { status, sent_at } => {
+                self.talk.taken += 1;
+                if *sent_at > self.opened_at && self.halting != Some(Status::Interrupted) {
+                    self.halting = Some(*status);
+                }
+            }
             Event::Message { text } => self.heard(text),
             Event::Started { task, .. } => self.started(*task, position),
             Event::Spent { role, round, usage, pending } => {
@@ -63,7 +76,7 @@ impl State {
             Event::Adopted { snapshot, changes } => self.adopted(snapshot, changes),
             Event::Contracted { contract } => {
                 self.calls.succeed(Role::Contract);
-                self.plan.contract = contract.clone();
+                self.plan.contract = Arc::new(contract.after(&self.plan.contract));
             }
             Event::Planned { decision } => self.planned(decision),
             Event::Executed { claim, trace } => self.executed(claim, trace),
@@ -71,8 +84,15 @@ impl State {
             Event::Judged { scope, verdict, snapshot } => {
                 self.judged(*scope, verdict, snapshot.as_ref())
             }
-            Event::Unjudged => self.step_accepted(None),
+            Event::Unjudged => {
+                self.gate.start_afresh();
+                self.step_accepted(None);
+            }
             Event::Retrying { goal_first } => {
+                // An approval covers the try that it was given for, or that was held back for it.
+                if self.plan.attempt.as_ref().is_some_and(Attempt::was_interrupted) {
+                    self.gate.start_afresh();
+                }
                 self.plan.attempt.take().into_iter().for_each(|attempt| self.plan.retry(attempt));
                 self.plan.done = *goal_first && !self.talk.unplanned;
             }
@@ -109,6 +129,8 @@ impl State {
     fn void_proof(&mut self) {
         self.proof = Proof::default();
         self.calls.outdate();
+        self.drop_hold(Hold::can_lapse);
+        self.gate.outcome.take_if(|outcome| is_about_the_goal(outcome));
     }
 
     fn resumed(&mut self, budget: Budget, checks: &[String]) {
@@ -143,6 +165,8 @@ impl State {
     fn heard(&mut self, text: &Arc<str>) {
         if self.talk.hear(text) {
             self.void_proof();
+            self.plan.contract = Arc::new(self.plan.contract.with_message(text));
+            self.gate.denied.clear();
             self.plan.done = false;
             self.plan.blocked = None;
             self.plan.new_work = false;
@@ -153,6 +177,7 @@ impl State {
     fn started(&mut self, task: Task, position: u64) {
         if task == Task::Execute {
             self.void_proof();
+            self.gate.is_cleared = false;
             self.facts_before_rewind = None;
             self.files.begin_step();
             self.files.outside_effects |=
@@ -194,6 +219,11 @@ impl State {
             self.files.remember_base();
         }
         self.files.adopt(snapshot, self.plan.is_mid_step());
+        // The planner must hear of a person's edits before its earlier steps run over them.
+        let is_cut_short = self.plan.is_mid_step() && !self.plan.has_ended_attempt();
+        if !is_cut_short && !self.plan.queue.front().is_some_and(|it| it.is_subtask()) {
+            self.plan.queue.clear();
+        }
         self.facts.touch(changes);
         self.facts.age(self.plan.rounds);
         if self.files.accepted == self.files.current {
@@ -214,6 +244,7 @@ impl State {
 
     fn planned(&mut self, decision: &Decision) {
         self.calls.succeed(Role::Planner);
+        self.gate.start_afresh();
         self.talk.unplanned = false;
         self.proof.checks = None;
         self.plan.queue.clear();
@@ -242,121 +273,6 @@ impl State {
             attempt.ending = Some(claim.clone());
             attempt.trace = trace.clone();
         }
-    }
-
-    fn checked(&mut self, scope: Option<Scope>, checks: &Checks, outdated: bool) {
-        let Some(scope) = scope else { return self.measured(&checks.user) };
-        let snapshot = self.files.current.as_ref();
-        if !checks.user.is_empty() {
-            self.ratchet.record(&checks.user, snapshot);
-        }
-        if let Some(attempt) = &mut self.plan.attempt {
-            attempt.checked = true;
-            attempt.check.clone_from(&checks.step);
-        }
-        if scope == Scope::Goal && !outdated {
-            self.progress.contract_checked(&checks.contract);
-            self.proof.checks = Some(Checks { step: None, ..checks.clone() });
-        }
-    }
-
-    /// A crash must not turn an executor's damage into the base, where no rollback could mend it.
-    fn measured(&mut self, results: &[CheckResult]) {
-        let is_broken = results.iter().any(|it| !it.is_pass() && self.ratchet.holds(it.command()));
-        if self.files.settle_base(is_broken) {
-            self.ratchet.record(results, self.files.current.as_ref());
-        } else {
-            self.ratchet.measure(results, self.files.current.as_ref());
-        }
-        self.ratchet.measured = true;
-    }
-
-    fn judged(&mut self, scope: Scope, verdict: &Verdict, snapshot: Option<&SnapshotId>) {
-        self.calls.succeed(Role::Auditor);
-        if snapshot != self.files.current.as_ref() {
-            return;
-        }
-        match (scope, verdict.is_pass()) {
-            (Scope::Step, true) => self.step_accepted(Some(verdict)),
-            (Scope::Step, false) => self.step_failed(verdict),
-            (Scope::Goal, true) => {
-                self.proof.passed = true;
-                self.plan.queue.clear();
-                self.plan.new_work = false;
-                self.progress.setbacks = 0;
-                self.notes.supersede(Scope::Goal);
-                self.move_base();
-            }
-            (Scope::Goal, false) => {
-                self.proof = Proof::default();
-                self.plan.done = false;
-                self.progress.idle += u32::from(!std::mem::take(&mut self.plan.new_work));
-                self.progress.setbacks += 1;
-                self.notes.fail(self.round, scope, None, verdict);
-            }
-            (Scope::Amendment, agreed) => self.talk.consent = Some((Topic::Amendment, agreed)),
-        }
-    }
-
-    /// Guarantee 1: the work is kept either way, and only a passing verdict makes it a fact.
-    fn step_accepted(&mut self, pass: Option<&Verdict>) {
-        let Some(attempt) = self.plan.attempt.take() else { return };
-        let (step, changed) = (&attempt.step, attempt.changed);
-        self.notes.round(self.plan.rounds, &attempt, pass);
-        let files = self.move_base();
-        if pass.is_some() && !attempt.abstained {
-            self.files.audited.clone_from(&self.files.current);
-        }
-        let (round, snapshot) = (self.plan.rounds, self.files.current.as_ref());
-        let new_state = changed && self.progress.is_new(snapshot);
-        let acts_unseen = snapshot.is_none() || step.has_outside_effects() || step.is_subtask();
-        let advanced = if let Some(verdict) = pass {
-            let evidence: &str = verdict.evidence();
-            self.facts.add(round, step.instruction(), evidence, files);
-            self.progress.setbacks = 0;
-            let new_fact = self.progress.is_new((
-                step.instruction(),
-                snapshot,
-                acts_unseen.then_some(evidence),
-            ));
-            new_state || (new_fact && !changed)
-        } else {
-            new_state || (acts_unseen && self.progress.is_new(("claim", &*attempt.claim())))
-        };
-        let is_newly_finished = self.facts.finish(round, step);
-        self.progress.tick(advanced || is_newly_finished);
-        self.plan.done = step.is_last() && self.plan.queue.is_empty() && !self.talk.unplanned;
-    }
-
-    fn step_failed(&mut self, verdict: &Verdict) {
-        let Some(attempt) = self.plan.attempt.take() else { return };
-        self.notes.fail(self.round, Scope::Step, Some(&attempt.step), verdict);
-        if attempt.was_interrupted() && attempt.protected.is_empty() {
-            return self.plan.retry(attempt);
-        }
-        if !attempt.step.is_subtask() {
-            self.plan.queue.clear();
-        }
-        self.notes.round(self.plan.rounds, &attempt, Some(verdict));
-        self.progress.step_failed(verdict);
-        if self.files.current == self.files.base {
-            // There is nothing to roll back, and the next work must not pay for these failures.
-            self.progress.repair = Repair::default();
-        }
-        let new_state = attempt.changed && self.progress.is_new(self.files.current.as_ref());
-        let new_failure = verdict.outcome() != Outcome::Fail
-            || self.progress.is_new_failure(&attempt.step, verdict);
-        self.progress.tick(new_state && new_failure);
-    }
-
-    /// Makes the current snapshot the base, and returns the files that this accepts.
-    fn move_base(&mut self) -> std::collections::BTreeSet<std::path::PathBuf> {
-        self.files.accept();
-        self.ratchet.accept();
-        self.progress.repair = Repair::default();
-        self.notes.supersede(Scope::Step);
-        self.facts.age(self.plan.rounds);
-        self.facts.take_touched()
     }
 
     fn amended(&mut self, agreed: bool) {
@@ -388,6 +304,7 @@ impl State {
         }
         self.files.rewind(saved, target, destination, self.ending.is_none());
         self.plan.drop_work();
+        self.drop_hold(|_| true);
         self.talk.settle(Topic::ProtectedFiles);
         self.ratchet = Ratchet::default();
         self.progress = Progress::default();
@@ -417,12 +334,12 @@ impl State {
 
 /// Whether an event answers for the goal as it stood, and so is void once that has changed.
 fn is_about_the_goal(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::Planned { .. }
-            | Event::Replied { .. }
-            | Event::Judged { scope: Scope::Goal | Scope::Amendment, .. }
-    )
+    match event {
+        Event::Held { hold } => hold.can_lapse(),
+        Event::Judged { scope, .. } => *scope != Scope::Step,
+        Event::Planned { .. } | Event::Replied { .. } | Event::Cleared { .. } => true,
+        _ => false,
+    }
 }
 
 /// Whether the next briefs should mention an event.
@@ -434,6 +351,7 @@ fn is_news(event: &Event) -> bool {
         Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
         Event::Judged { scope, .. } => *scope == Scope::Amendment,
         Event::Adopted { .. }
+        | Event::Denied { .. }
         | Event::Retrying { .. }
         | Event::Amended { .. }
         | Event::RestoreOrdered { .. }

@@ -24,6 +24,9 @@ impl State {
 
     pub(super) fn judge_step(&self) -> Option<Work> {
         let attempt = self.plan.attempt.as_ref()?;
+        if let Some(reason) = &attempt.veto {
+            return Some(self.give(Scope::Step, Verdict::fail(format!("Denied: {reason}"))));
+        }
         let error = attempt.ending.as_ref().and_then(|ending| ending.as_ref().err());
         if let Some(error) = error.filter(|error| error.had_no_effect() && !attempt.changed) {
             return Some(if is_interruption(error) {
@@ -124,7 +127,7 @@ impl State {
             Some(checks) => checks.all().all(CheckResult::is_pass),
             None => self.goal_checks().into_work().is_none(),
         };
-        self.proof.passed && checks_pass
+        self.proof.passed.is_some() && checks_pass
     }
 
     fn goal_checks(&self) -> CheckOrder {

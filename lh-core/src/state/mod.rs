@@ -9,12 +9,15 @@ mod briefing;
 mod calls;
 mod facts;
 mod files;
+mod gate;
 mod judging;
 mod next;
 mod notes;
+mod outcomes;
 mod plan;
 mod progress;
 mod ratchet;
+mod standing;
 mod talk;
 
 use std::sync::Arc;
@@ -23,11 +26,13 @@ use std::time::Duration;
 pub use action::Action;
 pub(crate) use action::{CheckOrder, Work};
 pub(crate) use files::Undo;
+pub(crate) use gate::IRREVERSIBLE;
+pub use standing::Standing;
 
 use crate::ledger::check_format;
 use crate::{
-    Budget, Checks, ContextStore, Contract, Decision, Event, Goal, Record, Result, Role, RunId,
-    Scope, Service, Setup, SnapshotId, Status, Step, Task, Usage,
+    Budget, CheckResult, Checks, ContextStore, Contract, Decision, Event, Goal, Record, Result,
+    Role, RunId, Scope, Service, Setup, SnapshotId, Status, Step, Task, Text, Topic, Usage,
 };
 
 const RECORDS_PER_READ: usize = 2048;
@@ -42,10 +47,13 @@ pub struct State {
     goal: Arc<Goal>,
     budget: Budget,
     position: u64,
+    /// The position of the latest start or resume.
+    opened_at: u64,
     round: u32,
     elapsed: Duration,
     calls: calls::Calls,
     talk: talk::Talk,
+    gate: gate::Gate,
     plan: plan::Plan,
     files: files::Files,
     ratchet: ratchet::Ratchet,
@@ -55,6 +63,8 @@ pub struct State {
     progress: progress::Progress,
     notes: notes::Notes,
     proof: Proof,
+    /// The latest results of the contract's checks, and the snapshot that they are about.
+    contract_checks: (Option<SnapshotId>, Vec<CheckResult>),
     /// The time that branches saved, and what their discarded work took.
     branching: (Duration, Usage),
     pause_after_plan: bool,
@@ -66,7 +76,8 @@ pub struct State {
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Proof {
     checks: Option<Checks>,
-    passed: bool,
+    /// The evidence of the goal's pass.
+    passed: Option<Text>,
     reply: Option<String>,
 }
 
@@ -88,10 +99,12 @@ impl State {
             goal: setup.goal.clone(),
             budget: setup.budget,
             position: 1,
+            opened_at: 0,
             round: 0,
             elapsed: Duration::ZERO,
             calls: calls::Calls::default(),
             talk: talk::Talk::default(),
+            gate: gate::Gate::default(),
             plan: plan::Plan::default(),
             files: files::Files::default(),
             ratchet: ratchet::Ratchet::default(),
@@ -100,6 +113,7 @@ impl State {
             progress: progress::Progress::default(),
             notes: notes::Notes::default(),
             proof: Proof::default(),
+            contract_checks: Default::default(),
             branching: Default::default(),
             pause_after_plan: setup.policy.pause_after_plan,
             halting: None,
@@ -213,6 +227,11 @@ impl State {
         self.talk.question.as_ref().map(|question| &*question.text)
     }
 
+    /// What the question is about, unless it is the planner's own.
+    pub fn question_topic(&self) -> Option<Topic> {
+        self.talk.question.as_ref()?.topic
+    }
+
     /// The final reply if one was written, and otherwise a summary made from the facts.
     pub fn reply(&self) -> String {
         self.proof.reply.clone().unwrap_or_else(|| self.brief(Role::Reply).summary())
@@ -233,6 +252,10 @@ impl State {
 
     pub(crate) fn needed_snapshots(&self) -> Vec<SnapshotId> {
         self.files.needed()
+    }
+
+    pub(crate) fn halting(&self) -> Option<Status> {
+        self.halting
     }
 
     pub(crate) fn mail_taken(&self) -> u64 {

@@ -18,26 +18,30 @@ impl State {
         if self.ending.is_some() || !self.calls.is_idle() {
             return Vec::new();
         }
-        let work = None
+        let urgent = None
             .or_else(|| {
                 self.calls.broken.as_ref().map(|error| end(Status::Failed, error.to_string()))
             })
-            .or_else(|| self.guard_workspace())
+            .or_else(|| self.guard_workspace().map(|work| self.gate(work)))
             .or_else(|| self.conclude())
             .or_else(|| self.halting.map(|status| end(status, "the user asked for it")))
             .or_else(|| self.reconcile_workspace())
-            .or_else(|| self.question().map(|question| end(Status::Waiting, question)))
-            .or_else(|| self.recover())
-            .or_else(|| {
-                let is_ready = self.pause_after_plan && self.plan.has_work();
-                is_ready.then(|| end(Status::Paused, "the plan is ready, and nothing was changed"))
-            })
-            .or_else(|| self.measure_ratchet())
-            .or_else(|| self.judge_step())
-            .or_else(|| self.settle_amendment())
-            .or_else(|| self.judge_goal())
-            .unwrap_or_else(|| self.advance());
-        vec![self.action(self.afford(work))]
+            .or_else(|| self.settle_hold())
+            .or_else(|| self.question().map(|question| end(Status::Waiting, question)));
+        let usual = || {
+            self.recover()
+                .or_else(|| {
+                    let is_ready = self.pause_after_plan && self.plan.has_work();
+                    is_ready
+                        .then(|| end(Status::Paused, "the plan is ready, and nothing was changed"))
+                })
+                .or_else(|| self.measure_ratchet())
+                .or_else(|| self.judge_step())
+                .or_else(|| self.settle_amendment())
+                .or_else(|| self.judge_goal())
+                .unwrap_or_else(|| self.advance())
+        };
+        vec![self.action(self.afford(urgent.unwrap_or_else(|| self.gate(usual()))))]
     }
 
     /// Restores come before any ending, so that a run never stops with forbidden changes in place.
@@ -225,7 +229,9 @@ impl State {
             Work::Contract(_) | Work::Plan(_) | Work::Execute(..) | Work::Verify(..) => {
                 left.spent_allowance()
             }
-            Work::Check(_) | Work::Wait(..) => left.time().is_zero().then_some("time"),
+            Work::Check(_) | Work::Wait(..) | Work::ReviewStep(_) | Work::ReviewVerdict(..) => {
+                left.time().is_zero().then_some("time")
+            }
             Work::Decide(_) | Work::Survey | Work::Save(_) | Work::Restore(_) | Work::Reply(_) => {
                 None
             }
@@ -233,10 +239,12 @@ impl State {
         spent.map_or(work, |name| end(Status::Exhausted, format!("the {name} budget is spent")))
     }
 
-    fn action(&self, work: Work) -> Action {
+    pub(crate) fn action(&self, work: Work) -> Action {
         let (round, services) = match &work {
             Work::Contract(_) => (0, self.plan.services.clone()),
-            Work::Plan(_) => (self.plan.next_round(), self.plan.services.clone()),
+            Work::Plan(_) | Work::ReviewStep(_) => {
+                (self.plan.next_round(), self.plan.services.clone())
+            }
             Work::Execute(_, step) => (self.plan.next_round(), self.plan.services_with(step)),
             _ => (self.plan.rounds.max(1), self.plan.services.clone()),
         };
@@ -246,6 +254,7 @@ impl State {
             left: self.budget_left(),
             escalation: self.progress.setbacks.max(self.progress.idle),
             snapshot: self.files.current.clone(),
+            approved: self.gate.approved(),
             start: self.files.start.clone(),
             locked: self.facts.locked().collect(),
             head: self.files.head.clone(),

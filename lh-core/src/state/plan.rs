@@ -37,6 +37,8 @@ pub(super) struct Attempt {
     pub(super) protected: DiffSummary,
     pub(super) checked: bool,
     pub(super) abstained: bool,
+    /// Why a hook or a person denied it after it had run.
+    pub(super) veto: Option<String>,
     pub(super) check: Option<CheckResult>,
 }
 
@@ -75,6 +77,7 @@ impl Plan {
             protected: DiffSummary::default(),
             checked: false,
             abstained: false,
+            veto: None,
             check: None,
         };
         Some(&self.attempt.insert(attempt).step)
@@ -94,6 +97,11 @@ impl Plan {
 
     pub(super) fn has_work(&self) -> bool {
         self.done || !self.queue.is_empty()
+    }
+
+    /// Whether the step under way has run to its end, and awaits only its verdict.
+    pub(super) fn has_ended_attempt(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|it| it.ending.is_some() && !it.was_interrupted())
     }
 
     pub(super) fn is_mid_step(&self) -> bool {

@@ -6,9 +6,15 @@ use crate::{Topic, UserMessage, excerpt};
 const MAX_SHOWN_BYTES: usize = 12 * 1024;
 const MAX_SHOWN_MESSAGES: usize = 50;
 const MAX_QUESTION_BYTES: usize = 1000;
-const YES: [&str; 10] = ["y", "yes", "ok", "agree", "confirm", "是", "是的", "好", "同意", "确认"];
+const YES: &[&str] = &[
+    "y", "yes", "ok", "okay", "sure", "agree", "confirm", "approve", "approved", "always", "是",
+    "是的", "好", "好的", "可以", "同意", "确认", "批准", "总是",
+];
+const ALWAYS: [&str; 2] = ["always", "总是"];
+/// Words that add nothing to a yes or a no.
+const COURTESIES: &[&str] = &["go", "ahead", "do", "it", "please", "thanks", "请", "继续", "谢谢"];
 const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
-const NO: [&str; 5] = ["n", "no", "否", "不", "不同意"];
+const NO: &[&str] = &["n", "no", "deny", "否", "不", "不同意", "不行", "不要", "拒绝"];
 
 /// What the user has said, and what they have been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +24,8 @@ pub(super) struct Talk {
     pub(super) taken: u64,
     pub(super) question: Option<Question>,
     pub(super) consent: Option<(Topic, bool)>,
+    /// That consent stands for the rest of the run.
+    pub(super) always: bool,
     /// A message has arrived that no plan has taken into account.
     pub(super) unplanned: bool,
     /// The run has been finished once, so a message is a follow-up.
@@ -41,6 +49,9 @@ impl Talk {
         let question = self.question.take();
         if let Some(topic) = question.as_ref().and_then(|question| question.topic) {
             let (consent, is_bare) = read_consent(text);
+            // A yes that goes on to say more may not be a yes to the step as it stands.
+            let consent = consent.filter(|agreed| is_bare || !agreed || topic != Topic::Approval);
+            self.always = ALWAYS.iter().any(|word| text.to_lowercase().contains(word));
             // Files are never restored on a guess: an unclear answer about them is asked for again.
             let unclear = (topic == Topic::Amendment).then_some(false);
             self.consent = consent.or(unclear).map(|agreed| (topic, agreed));
@@ -91,5 +102,6 @@ fn read_consent(answer: &str) -> (Option<bool>, bool) {
         Some((first, _)) if NO.contains(first) => Some(false),
         _ => None,
     };
-    (consent, consent.is_some() && words.len() == 1)
+    let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
+    (consent, consent.is_some() && words[1..].iter().all(adds_nothing))
 }

@@ -34,6 +34,7 @@ pub fn sample_ledger(run: &RunId, rounds: u32) -> Vec<Record> {
         budget: Budget::default(),
         policy: Policy::default(),
         folder: None,
+        has_hooks: false,
         verified_scopes: vec![Scope::Goal],
         settings: serde_json::json!({ "agent": "none" }),
     };

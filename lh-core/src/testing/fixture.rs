@@ -267,6 +267,7 @@ impl Fixture {
                 left: self.brief.left,
                 escalation: self.escalation,
                 protected: shared.protected.clone(),
+                approved: Vec::new(),
                 start: None,
                 snapshot: None,
                 branch: None,

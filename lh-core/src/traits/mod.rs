@@ -27,7 +27,7 @@ pub use agent::{Agent, Episode};
 pub use compactor::{CompactContext, Compactor};
 pub use environment::{Access, Command, Environment, Exit, Output, Process, Sweep};
 pub use executor::{Executor, StepContext};
-pub use hook::{Hook, HookContext, Moment, Ruling};
+pub use hook::{Edit, Hook, HookContext, Moment, Ruling};
 pub use model::{Completion, Model, ModelRequest, StopReason};
 pub use planner::{PlanContext, Planner};
 pub use store::{ContextStore, Lease, Mail, RunEntry};

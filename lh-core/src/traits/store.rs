@@ -112,6 +112,14 @@ impl fmt::Debug for Lease {
 pub enum Mail {
     /// Words from the user: steering, an answer or a follow-up.
     Message(String),
+    /// A request to pause or stop.
+    #[non_exhaustive]
+    Halt {
+        /// How the run should end.
+        status: Status,
+        /// The ledger's length when it was sent, so that it cannot end a later resume.
+        sent_at: u64,
+    },
 }
 
 /// One run in a listing.
@@ -141,6 +149,11 @@ impl RunEntry {
     /// The ledger's last record.
     pub fn last(&self) -> Result<&Record> {
         self.ends.as_ref().map(|(_, last)| last).map_err(Clone::clone)
+    }
+
+    /// Whether some process is working on the run, or holds it open for an answer.
+    pub fn is_live(&self) -> bool {
+        self.leased
     }
 
     /// How the run ended, or `None` while it runs. One whose owner died is `interrupted`.

@@ -3,9 +3,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::goal::validate_text;
-use crate::{Error, Result};
+use crate::{Error, Result, excerpt};
 
 const MAX_REQUIREMENTS: usize = 100;
+const MAX_MESSAGES: usize = 50;
 const MAX_FIELD_BYTES: usize = 4096;
 
 /// Where a requirement comes from.
@@ -19,6 +20,8 @@ pub enum Source {
     Assumption,
     /// An agreed amendment added it.
     Amendment,
+    /// A later message from the user, which no planner can remove.
+    Message,
 }
 
 /// One thing that must be true when the goal is done.
@@ -79,6 +82,7 @@ impl fmt::Display for Requirement {
             Source::Goal => {}
             Source::Assumption => f.write_str(" (an assumption)")?,
             Source::Amendment => f.write_str(" (by amendment)")?,
+            Source::Message => f.write_str(" (from a message)")?,
         }
         self.check.iter().try_for_each(|check| write!(f, " [check: `{check}`]"))
     }
@@ -120,6 +124,32 @@ impl Contract {
         next
     }
 
+    /// With a message as one more requirement. The oldest make way, and bind through the history.
+    pub(crate) fn with_message(&self, text: &str) -> Self {
+        let mut next = Self { version: self.version + u32::from(self.version > 0), ..self.clone() };
+        let is_message = |requirement: &Requirement| requirement.source == Source::Message;
+        if next.requirements.iter().filter(|it| is_message(it)).count() == MAX_MESSAGES
+            && let Some(oldest) = next.requirements.iter().position(is_message)
+        {
+            next.requirements.remove(oldest);
+        }
+        let text = excerpt(text, MAX_FIELD_BYTES - 100);
+        next.extend([Requirement::new(text).with_source(Source::Message)]);
+        next
+    }
+
+    /// With the messages that came before it was drawn.
+    pub(crate) fn after(&self, undrawn: &Self) -> Self {
+        let mut drawn = self.clone();
+        drawn.extend(undrawn.requirements.iter().cloned());
+        drawn
+    }
+
+    /// The requirements that are not the user's own messages.
+    pub(crate) fn drawn(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(|requirement| requirement.source != Source::Message)
+    }
+
     fn extend(&mut self, requirements: impl IntoIterator<Item = Requirement>) {
         for requirement in requirements {
             self.last_number += 1;
@@ -128,12 +158,12 @@ impl Contract {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        if self.requirements.len() > MAX_REQUIREMENTS {
+        if self.drawn().count() > MAX_REQUIREMENTS {
             return Err(Error::invalid(format!(
                 "a contract holds at most {MAX_REQUIREMENTS} requirements"
             )));
         }
-        self.requirements.iter().try_for_each(|requirement| {
+        self.drawn().try_for_each(|requirement| {
             validate_text("a requirement", &requirement.text, MAX_FIELD_BYTES)?;
             requirement
                 .check
@@ -195,7 +225,7 @@ impl Amendment {
         if self.removed.is_empty() && self.added.is_empty() {
             return Err(Error::invalid("the amendment changes nothing"));
         }
-        let exists = |number: u32| contract.requirements.iter().any(|known| known.number == number);
+        let exists = |number: u32| contract.drawn().any(|known| known.number == number);
         match self.removed.iter().find(|number| !exists(**number)) {
             Some(number) => {
                 Err(Error::invalid(format!("the contract has no requirement {number}")))

@@ -106,6 +106,14 @@ impl Goal {
         self
     }
 
+    /// Whether the engine's own words to the user should be in Chinese.
+    pub(crate) fn is_chinese(&self) -> bool {
+        let start = || self.text.chars().take(2000);
+        let han = start().filter(|letter| ('\u{4e00}'..='\u{9fff}').contains(letter)).count();
+        let has_kana = start().any(|letter| ('\u{3040}'..='\u{30ff}').contains(&letter));
+        !has_kana && han * 5 > start().filter(char::is_ascii_alphabetic).count()
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         validate_text("the goal", &self.text, Self::MAX_BYTES)?;
         if self.checks.len() > MAX_CHECKS {

@@ -13,6 +13,8 @@ const UNREACHABLE_RETRIES: u32 = 2;
 pub struct Policy {
     pub(crate) verify: bool,
     pub(crate) pause_after_plan: bool,
+    pub(crate) approvals: bool,
+    pub(crate) hook_timeout: Duration,
     pub(crate) repairs: u32,
     pub(crate) stall_rounds: u32,
     pub(crate) tries: u32,
@@ -25,6 +27,8 @@ impl Default for Policy {
         Self {
             verify: true,
             pause_after_plan: false,
+            approvals: true,
+            hook_timeout: Duration::from_mins(1),
             repairs: 2,
             stall_rounds: 5,
             tries: 3,
@@ -45,6 +49,18 @@ impl Policy {
     #[must_use]
     pub fn pausing_after_plan(self) -> Self {
         Self { pause_after_plan: true, ..self }
+    }
+
+    /// Lets [irreversible](crate::Step::irreversible) steps run without asking. Hooks still ask.
+    #[must_use]
+    pub fn without_approvals(self) -> Self {
+        Self { approvals: false, ..self }
+    }
+
+    /// Sets how long a hook may take before it counts as a denial. The default is a minute.
+    #[must_use]
+    pub fn with_hook_timeout(self, hook_timeout: Duration) -> Self {
+        Self { hook_timeout, ..self }
     }
 
     /// Sets how many repairs of a failed step may fail before a rollback. The default is 2.
@@ -75,6 +91,11 @@ impl Policy {
     #[must_use]
     pub fn with_limit_wait(self, limit_wait: Duration) -> Self {
         Self { limit_wait, ..self }
+    }
+
+    /// How long a hook may take.
+    pub fn hook_timeout(&self) -> Duration {
+        self.hook_timeout
     }
 
     /// Whether anything is verified.

@@ -181,6 +181,10 @@ impl Verdict {
         &self.defects
     }
 
+    pub(crate) fn with_evidence(self, evidence: &str) -> Self {
+        Self { evidence: evidence.into(), ..self }
+    }
+
     pub(crate) fn blocks_on(&self, kind: DefectKind) -> bool {
         self.defects.iter().any(|defect| defect.blocking && defect.kind == kind)
     }

@@ -67,6 +67,7 @@ impl Dice {
         let step = || match self.roll(4) {
             0 => Step::new("checked").with_check(self.pick(&CHECKS)),
             1 => Step::new("last").then_done(),
+            2 if self.roll(8) == 0 => Step::new("risky").irreversible("all of it"),
             _ => Step::new(format!("step {}", self.roll(5))),
         };
         match self.roll(20) {
@@ -111,6 +112,19 @@ impl Dice {
             })
             .verifies(move |cx, world| verifier.misbehave(cx, world).map(|()| verifier.verdict()))
             .lingers(move |_| if clock.roll(30) == 0 { FOR_EVER } else { Duration::from_secs(1) })
+    }
+}
+
+#[async_trait]
+impl Hook for Dice {
+    async fn review(&self, _: &HookContext<'_>) -> Result<Ruling> {
+        match self.roll(60) {
+            0 => Ok(Ruling::Deny("chaos".into())),
+            1 | 2 => Ok(Ruling::Ask("chaos".into())),
+            3 => Ok(Ruling::Change(Edit::Text("chaos".into()))),
+            4 => Err(Error::other("chaos")),
+            _ => Ok(Ruling::Allow),
+        }
     }
 }
 
@@ -165,7 +179,8 @@ fn simulate<T>(seed: u64, scenario: impl AsyncFnOnce(Dice, Cast, Engine, Goal) -
         Budget::default().with_rounds(ROUNDS).with_tokens(40_000).with_time(Duration::from_mins(2));
     let budget =
         budget.with_step_timeout(Duration::from_secs(8)).with_check_timeout(Duration::from_secs(3));
-    let engine = cast.builder().budget(budget).build();
+    let builder = cast.builder().budget(budget);
+    let engine = if dice.roll(3) == 0 { builder.hook(dice.clone()) } else { builder }.build();
     let goal = Goal::new("goal").check(dice.pick(&CHECKS[..4])).protect("guarded");
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
@@ -219,7 +234,7 @@ async fn with_a_meddling_user(dice: Dice, cast: Cast, engine: Engine, goal: Goal
         let resume = Resume::new(report.run().clone());
         handle = engine
             .resume(if dice.roll(2) == 0 {
-                resume.with_message(dice.pick(&["yes", "more"]))
+                resume.with_message(dice.pick(&["yes", "yes", "more"]))
             } else {
                 resume
             })

@@ -189,16 +189,17 @@ async fn a_reply_that_hangs_is_made_from_the_facts() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_step_that_a_hook_denies_fails_without_running() {
+async fn a_step_that_a_hook_denies_does_not_run() {
     struct NoDeploys;
     #[async_trait]
     impl Hook for NoDeploys {
         async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling> {
             match cx.moment() {
-                Moment::BeforeStep(step) if step.instruction() == "deploy" => {
+                Moment::BeforeStep { step, .. } if step.instruction() == "deploy" => {
                     Ok(Ruling::Deny("not on Fridays".into()))
                 }
-                _ => Err(Error::other("the policy server is down")),
+                Moment::BeforeStep { .. } => Err(Error::other("the policy server is down")),
+                _ => Ok(Ruling::Allow),
             }
         }
     }

@@ -10,6 +10,7 @@ mod completion;
 mod contract;
 mod cost;
 mod crashes;
+mod hooks;
 mod json;
 mod ledger;
 mod stalls;

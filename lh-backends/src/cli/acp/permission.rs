@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, SelectedPermissionOutcome,
     ToolKind,
 };
-use lh_core::{Access, CallContext, Moment, Ruling, ToolCall};
+use lh_core::{Access, CallContext, Ruling, ToolCall};
 
 /// Rules by the role, and then by the host's hooks.
 pub(super) async fn rule(
@@ -26,7 +26,13 @@ pub(super) async fn rule(
         // An agent may keep a lasting permission in the user's own settings.
         Ruling::Deny("the agent offers no way to allow it only once".into())
     } else {
-        cx.review(Moment::BeforeTool(call)).await
+        match cx.review_call(call).await {
+            Ok(None) => Ruling::Allow,
+            Ok(Some(_)) => {
+                Ruling::Deny("a guard would change it, which this agent cannot do".into())
+            }
+            Err(reason) => Ruling::Deny(reason),
+        }
     }
 }
 

@@ -63,7 +63,7 @@ struct NoSecrets;
 impl Hook for NoSecrets {
     async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling> {
         Ok(match cx.moment() {
-            Moment::BeforeTool(call) if call.arguments() == Some(&text("secret")) => {
+            Moment::BeforeTool { call, .. } if call.arguments() == Some(&text("secret")) => {
                 Ruling::Deny("not that".into())
             }
             _ => Ruling::Allow,

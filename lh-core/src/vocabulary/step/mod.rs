@@ -25,6 +25,8 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    irreversible: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     routine: Option<Routine>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     bounds: Vec<String>,
@@ -93,6 +95,18 @@ impl Step {
         self
     }
 
+    /// Says what about it cannot be undone. It then has outside effects, and waits for approval.
+    #[must_use]
+    pub fn irreversible(mut self, what: impl Into<String>) -> Self {
+        self.irreversible = Some(what.into());
+        self.with_outside_effects()
+    }
+
+    /// What about it cannot be undone.
+    pub fn irreversible_part(&self) -> Option<&str> {
+        self.irreversible.as_deref()
+    }
+
     /// Says done in advance: unless the step fails, the goal is verified next, on the same run of
     /// the checks and without another call to the planner.
     #[must_use]
@@ -153,10 +167,10 @@ impl Step {
 
     /// Whether the step acts outside the workspace.
     pub fn has_outside_effects(&self) -> bool {
-        self.outside_effects
+        self.outside_effects || self.irreversible.is_some()
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         validate_text("a step's instruction", &self.instruction, MAX_FIELD_BYTES)?;
         self.check
             .iter()

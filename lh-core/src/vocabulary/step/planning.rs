@@ -91,6 +91,7 @@ impl Step {
     pub fn split(self, instructions: Vec<String>) -> Vec<Self> {
         let Self { bounds, role, service, outside_effects, gui, subtask, .. } = self.clone();
         let like = Self { bounds, role, service, outside_effects, gui, subtask, ..Self::default() };
+        let like = Self { irreversible: self.irreversible.clone(), ..like };
         let whole = excerpt(&self.instruction, 5 * MAX_PART_BYTES).into_owned();
         let of_whole = |part| format!("{part}\n(This is one part of: {whole})");
         let mut instructions: Vec<String> = instructions.into_iter().map(of_whole).collect();
@@ -140,7 +141,7 @@ impl Step {
 
     /// Whether it may be done in a copy of the workspace.
     pub fn can_branch(&self) -> bool {
-        !(self.outside_effects || self.gui || self.repair || self.service.is_some())
+        !(self.has_outside_effects() || self.gui || self.repair || self.service.is_some())
     }
 
     pub(crate) fn locks(&self) -> &[String] {

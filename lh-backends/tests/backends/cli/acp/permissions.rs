@@ -53,7 +53,7 @@ async fn a_hook_can_refuse_what_the_role_allows() {
     impl Hook for NoDeleting {
         async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling> {
             let deletes =
-                matches!(cx.moment(), Moment::BeforeTool(call) if call.name() == "delete");
+                matches!(cx.moment(), Moment::BeforeTool { call, .. } if call.name() == "delete");
             Ok(if deletes { Ruling::Deny("keep it".into()) } else { Ruling::Allow })
         }
     }

@@ -1,0 +1,70 @@
+//! Asks a run's questions at the terminal.
+
+use std::io::Write;
+
+use longhorizon::{Event, RunHandle, Status, Update};
+use rustix::termios::{QueueSelector, tcflush};
+use tokio::sync::mpsc;
+
+use crate::terminal::{self, Tone, note, note_in};
+
+/// Returns when the run is over, or when the person leaves a question for later.
+pub(crate) async fn attend(handle: &RunHandle) {
+    if !terminal::is_attended() {
+        return;
+    }
+    let (mut updates, mut keyboard) = (handle.updates(), Keyboard::new());
+    while let Some(update) = updates.recv().await {
+        let Update::Recorded(record) = update else { continue };
+        let Event::Ended { status: Status::Waiting, reason, .. } = record.event() else { continue };
+        // Lets the progress lines that came before it out first.
+        tokio::task::yield_now().await;
+        keyboard.forget();
+        note_in(Tone::Open, reason);
+        let _ = write!(std::io::stderr(), "Your answer (or Enter to answer later): ");
+        tokio::select! {
+            line = keyboard.line() => match line {
+                Some(line) => _ = handle.answer(line).await.inspect_err(|error| note(error)),
+                None => return,
+            },
+            // It was answered, or stopped, from elsewhere.
+            _ = updates.recv() => note(""),
+        }
+    }
+}
+
+/// Reads the terminal only while a question is open, as a background job that reads it is stopped.
+struct Keyboard {
+    sender: mpsc::UnboundedSender<String>,
+    lines: mpsc::UnboundedReceiver<String>,
+    is_reading: bool,
+}
+
+impl Keyboard {
+    fn new() -> Self {
+        let (sender, lines) = mpsc::unbounded_channel();
+        Self { sender, lines, is_reading: false }
+    }
+
+    /// What was typed before a question was shown is no answer to it.
+    fn forget(&mut self) {
+        let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
+        self.is_reading &= self.lines.try_recv().is_err();
+    }
+
+    /// The next line, unless it is empty.
+    async fn line(&mut self) -> Option<String> {
+        if !std::mem::replace(&mut self.is_reading, true) {
+            let sender = self.sender.clone();
+            // Not the runtime's thread, which would keep the process from ending.
+            std::thread::spawn(move || {
+                let mut line = String::new();
+                let _ = std::io::stdin().read_line(&mut line);
+                sender.send(line.trim().to_owned())
+            });
+        }
+        let line = self.lines.recv().await;
+        self.is_reading = false;
+        line.filter(|line| !line.is_empty())
+    }
+}

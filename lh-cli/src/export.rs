@@ -1,0 +1,76 @@
+//! `lh export`: all that is known of a run, in one document.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use longhorizon::{ContextStore, Event, Home, Record, Result, State};
+use serde_json::{Map, Value};
+
+use crate::args::WhichRun;
+use crate::{inspect, runs, terminal, views};
+
+#[derive(Args)]
+pub(crate) struct ExportArgs {
+    #[command(flatten)]
+    which: WhichRun,
+    /// Print one object, with every record and the whole of each long text
+    #[arg(long)]
+    json: bool,
+    /// Also write the run's screenshots into this folder
+    #[arg(long, value_name = "DIR")]
+    pictures: Option<PathBuf>,
+}
+
+pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
+    let store = Home::locate()?.store().await?;
+    let run = runs::find(&store, &args.which).await?;
+    let (entry, state) = (runs::entry(&store, &run).await?, State::load(&store, &run).await?);
+    let records = store.read(&run, 0, state.position() as usize).await?;
+    if let Some(folder) = &args.pictures {
+        write_pictures(&store, &records, folder).await?;
+    }
+    terminal::result(&if args.json {
+        let mut view = views::shown(&entry, &state)?;
+        view["records"] = records.iter().map(views::logged).collect();
+        view["texts"] = long_texts(&store, &records).await?.into();
+        view.to_string()
+    } else {
+        let overview = inspect::overview(&entry, &state, usize::MAX).into_iter();
+        let overview =
+            overview.map(|(_, line)| format!("{}\n", line.strip_suffix('\n').unwrap_or(&line)));
+        let log =
+            records.iter().filter_map(inspect::entry_of).map(|(_, line)| format!("- {line}\n"));
+        overview.chain(["\n## Log\n\n".to_owned()]).chain(log).collect()
+    })?;
+    Ok(0)
+}
+
+async fn long_texts(store: &impl ContextStore, records: &[Record]) -> Result<Map<String, Value>> {
+    let events = records.iter().map(Record::event);
+    let mut texts = Map::new();
+    for blob in events.filter(|it| !matches!(it, Event::Pictured { .. })).flat_map(Event::blobs) {
+        texts.insert(blob.to_string(), String::from_utf8_lossy(&store.blob(blob).await?).into());
+    }
+    Ok(texts)
+}
+
+async fn write_pictures(
+    store: &impl ContextStore,
+    records: &[Record],
+    folder: &std::path::Path,
+) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for record in records {
+        let Event::Pictured { role, pictures, .. } = record.event() else { continue };
+        for (number, picture) in (1..).zip(pictures) {
+            let kind = picture
+                .media_type()
+                .replace("image/", "")
+                .replace(|it: char| !it.is_alphanumeric(), "");
+            let name =
+                format!("round-{}-{role}-{}-{number}.{kind}", record.round(), record.position());
+            std::fs::write(folder.join(name), store.blob(picture.blob()).await?)?;
+        }
+    }
+    Ok(())
+}

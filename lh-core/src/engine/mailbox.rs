@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use crate::{ContextStore, Error, Goal, Mail, Result, RunId, State, Status};
+
+/// Steers a run through its store, from any process. Its owner looks about once a second.
+///
+/// Everything is durable on return.
+#[derive(Clone)]
+pub struct Mailbox {
+    pub(super) store: Arc<dyn ContextStore>,
+    pub(super) run: RunId,
+}
+
+impl Mailbox {
+    /// The mailbox of a run in `store`.
+    pub fn new(store: impl ContextStore + 'static, run: RunId) -> Self {
+        Self { store: Arc::new(store), run }
+    }
+
+    /// Adds a message to the goal and the contract, for the very next role call and all after it.
+    /// If the run has ended, the next resume takes it.
+    ///
+    /// # Errors
+    /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`].
+    pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
+        let text = text.into();
+        Goal::validate_message(&text)?;
+        self.store.post(&self.run, &Mail::Message(text)).await
+    }
+
+    /// Answers the question of a run that is waiting.
+    ///
+    /// # Errors
+    /// As [`tell`](Self::tell) does, and if no question is open. A second `yes` could otherwise
+    /// approve something that nobody has seen.
+    pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
+        let (run, state) = (&self.run, State::load(&*self.store, &self.run).await?);
+        let unread = self.store.inbox(run, state.mail_taken()).await?;
+        match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message(_)))) {
+            (Some(_), false) => self.tell(text).await,
+            (Some(_), true) => Err(Error::invalid(format!("run {run} has its answer already"))),
+            (None, _) => Err(Error::invalid(format!(
+                "run {run} has asked no question: use `tell` for a message"
+            ))),
+        }
+    }
+
+    /// Lets the call under way finish, and then ends the run as `paused`. A later resume ignores it.
+    pub async fn pause(&self) -> Result<()> {
+        self.halt(Status::Paused).await
+    }
+
+    /// Cuts the call under way short, and ends the run as `interrupted`. A later resume ignores it.
+    pub async fn stop(&self) -> Result<()> {
+        self.halt(Status::Interrupted).await
+    }
+
+    async fn halt(&self, status: Status) -> Result<()> {
+        let sent_at = State::load(&*self.store, &self.run).await?.position();
+        self.store.post(&self.run, &Mail::Halt { status, sent_at }).await
+    }
+}

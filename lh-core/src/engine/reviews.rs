@@ -1,0 +1,177 @@
+//! Turns what the hooks say at each of the engine's moments into events.
+
+use crate::context::Review;
+use crate::state::IRREVERSIBLE;
+use crate::sync::lock;
+use crate::{
+    Brief, CallContext, Claim, Decision, Edit, Event, Hold, Moment, Result, Scope, Step, Verdict,
+    excerpt,
+};
+
+const BY_USER: &str = "the user did not approve it";
+const MAX_DENIED_BYTES: usize = 300;
+
+/// What to record in place of a call that may not be made.
+pub(super) type Refusal = Box<Event>;
+
+fn hold(subject: String, reasons: Vec<String>, if_yes: Option<Event>, if_no: Event) -> Event {
+    Event::Held { hold: Box::new(Hold { subject, reasons, if_yes, if_no }) }
+}
+
+fn denial(of: &str, reason: &str) -> Event {
+    Event::Denied {
+        reason: format!("{} ({reason}). Find another way", excerpt(of, MAX_DENIED_BYTES)),
+    }
+}
+
+/// The brief with a hook's notice, if there is one, for a call that may be made.
+async fn before_call(
+    cx: &CallContext,
+    moment: Moment<'_>,
+    brief: &Brief,
+    refusal: impl Fn(&str) -> Event,
+) -> Result<Option<Brief>, Refusal> {
+    let review = cx.review(moment).await.map_err(|reason| refusal(&reason))?;
+    if review.asks.is_empty() {
+        return Ok(review.text().map(|notice| brief.clone().with_notice(notice)));
+    }
+    Err(hold(format!("Calling the {}.", cx.role()), review.asks, None, refusal(BY_USER)).into())
+}
+
+pub(super) async fn before_plan(cx: &CallContext, brief: &Brief) -> Result<Option<Brief>, Refusal> {
+    let blocked = |reason: &str| Event::Planned {
+        decision: Decision::Blocked(format!("planning was denied: {reason}")),
+    };
+    before_call(cx, Moment::BeforePlan, brief, blocked).await
+}
+
+pub(super) async fn after_plan(cx: &CallContext, brief: &Brief, decision: Decision) -> Event {
+    let shown = |decision: &Decision| {
+        Event::Planned { decision: decision.clone() }.describe().unwrap_or_default()
+    };
+    let Review { edit, asks } = match cx.review(Moment::AfterPlan { decision: &decision }).await {
+        Ok(review) => review,
+        Err(reason) => return denial(&shown(&decision), &reason),
+    };
+    let decision = match edit {
+        Some(Edit::Decision(changed)) => match changed.validate(brief.contract()) {
+            Ok(()) => changed,
+            Err(error) => return denial("A hook's plan", &error.to_string()),
+        },
+        _ => decision,
+    };
+    if asks.is_empty() {
+        return Event::Planned { decision };
+    }
+    let plan = shown(&decision);
+    let if_no = denial(&plan, BY_USER);
+    hold(plan, asks, Some(Event::Planned { decision }), if_no)
+}
+
+pub(super) async fn before_step(cx: &CallContext, step: &Step) -> Event {
+    let Review { edit, mut asks } = match cx.review(Moment::BeforeStep { step }).await {
+        Ok(review) => review,
+        Err(reason) => return denial(step.instruction(), &reason),
+    };
+    let changed = if let Some(Edit::Step(changed)) = edit { Some(changed) } else { None };
+    let step = changed.as_deref().unwrap_or(step);
+    if let Err(error) = step.validate() {
+        return denial("A hook's step", &error.to_string());
+    }
+    let is_risky = cx.policy().approvals && step.irreversible_part().is_some();
+    if is_risky && !cx.approved.iter().any(|reason| reason == IRREVERSIBLE) {
+        asks.push(IRREVERSIBLE.to_owned());
+    }
+    if asks.is_empty() {
+        return Event::Cleared { changed };
+    }
+    let (subject, if_no) = (consequences(step), denial(step.instruction(), BY_USER));
+    hold(subject, asks, Some(Event::Cleared { changed }), if_no)
+}
+
+/// What it affects and what cannot be undone come first, where no shortening can reach them.
+fn consequences(step: &Step) -> String {
+    let files = match step.bounds() {
+        [] => "the workspace".to_owned(),
+        bounds => bounds.join(", "),
+    };
+    let (outside, lasting) = match step.has_outside_effects() {
+        true => (", and things outside it", "its effects outside the workspace"),
+        false => ("", "nothing that the plan declares"),
+    };
+    let lasting = step.irreversible_part().unwrap_or(lasting);
+    format!("Affects: {files}{outside}\nCannot be undone: {lasting}\nStep: {step}")
+}
+
+/// Lets hooks change the claim, and gives what must follow it in the ledger.
+pub(super) async fn after_step(
+    cx: &CallContext,
+    step: &Step,
+    claim: &mut Result<Claim>,
+) -> Option<Event> {
+    if cx.shared.hooks.is_empty() {
+        return None;
+    }
+    let said = claim.as_ref().map_or_else(ToString::to_string, |claim| claim.text().to_string());
+    let review = match cx.review(Moment::AfterStep { step, claim: &said }).await {
+        Ok(review) => review,
+        Err(reason) => return Some(Event::Denied { reason }),
+    };
+    if let (Some(text), Ok(claim)) = (review.text(), claim) {
+        claim.text = text.into();
+    }
+    let (of_tools, if_no) =
+        (std::mem::take(&mut lock(&cx.trace).asks), denial(step.instruction(), BY_USER));
+    if !of_tools.is_empty() {
+        let again = Event::Retrying { goal_first: false };
+        return Some(hold(consequences(step), of_tools, Some(again), if_no));
+    }
+    let subject =
+        format!("Keeping the work of: {step}\nClaim (untrusted): {}", excerpt(&said, 1000));
+    (!review.asks.is_empty()).then(|| hold(subject, review.asks, Some(Event::Allowed), if_no))
+}
+
+fn judged(cx: &CallContext, scope: Scope, verdict: Verdict) -> Event {
+    Event::Judged { scope, verdict, snapshot: cx.snapshot.clone() }
+}
+
+fn failure(cx: &CallContext, scope: Scope, reason: &str) -> Event {
+    judged(cx, scope, Verdict::fail(format!("Denied: {reason}")))
+}
+
+pub(super) async fn before_verdict(
+    cx: &CallContext,
+    brief: &Brief,
+    scope: Scope,
+) -> Result<Option<Brief>, Refusal> {
+    before_call(cx, Moment::BeforeVerdict { scope }, brief, |it| failure(cx, scope, it)).await
+}
+
+/// For a verdict that checks gave, where both of its moments come together.
+pub(super) async fn around_verdict(cx: &CallContext, scope: Scope, verdict: Verdict) -> Event {
+    match cx.review(Moment::BeforeVerdict { scope }).await {
+        Err(reason) if verdict.is_pass() => failure(cx, scope, &reason),
+        review => after_verdict(cx, scope, verdict, review.unwrap_or_default().asks).await,
+    }
+}
+
+/// A failure stands whatever the hooks say.
+pub(super) async fn after_verdict(
+    cx: &CallContext,
+    scope: Scope,
+    verdict: Verdict,
+    mut asks: Vec<String>,
+) -> Event {
+    let review = match cx.review(Moment::AfterVerdict { scope, verdict: &verdict }).await {
+        Err(reason) if verdict.is_pass() => return failure(cx, scope, &reason),
+        review => review.unwrap_or_default(),
+    };
+    let evidence = review.text().map(|text| excerpt(text, 3000));
+    let verdict = evidence.iter().fold(verdict, |verdict, text| verdict.with_evidence(text));
+    asks.extend(review.asks);
+    if asks.is_empty() || !verdict.is_pass() {
+        return judged(cx, scope, verdict);
+    }
+    let subject = format!("Passing the {scope}: {verdict}");
+    hold(subject, asks, Some(judged(cx, scope, verdict)), failure(cx, scope, BY_USER))
+}

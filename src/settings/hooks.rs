@@ -1,0 +1,60 @@
+//! The `[[hook]]` tables of `lh.toml`.
+
+use schemars::JsonSchema;
+use serde::de::{Deserializer, Error as _, IntoDeserializer};
+use serde::{Deserialize, Serialize};
+
+use super::forms;
+use crate::hooks::{CommandHook, On, Rule};
+use crate::{Error, Result};
+
+/// One hook. It needs exactly one of `deny`, `ask`, `replace`, `command` and `notify`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HookSettings {
+    /// The moment at which it acts, or a list of them.
+    #[serde(deserialize_with = "moments")]
+    #[schemars(with = "forms::Names")]
+    pub on: Vec<On>,
+    /// It acts only if this regular expression matches one of the moment's texts.
+    #[serde(rename = "match")]
+    pub pattern: Option<String>,
+    /// Among tool calls, it acts only on those of this tool.
+    pub tool: Option<String>,
+    /// Denies, for this reason.
+    pub deny: Option<String>,
+    /// Asks a person, for this reason.
+    pub ask: Option<String>,
+    /// Puts this text in place of each match.
+    pub replace: Option<String>,
+    /// A command that gets the moment as JSON, and rules on it.
+    pub command: Option<String>,
+    /// A command that gets the moment as JSON, and has no say.
+    pub notify: Option<String>,
+}
+
+fn moments<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<On>, D::Error> {
+    let names = forms::one_or_more(input)?;
+    if names.is_empty() {
+        return Err(D::Error::custom("name at least one moment, such as \"before_step\""));
+    }
+    names.into_iter().map(|name| On::deserialize(name.into_deserializer())).collect()
+}
+
+impl HookSettings {
+    pub(super) fn rule(&self) -> Result<Rule> {
+        let mut rules = (self.deny.iter().map(Rule::deny))
+            .chain(self.ask.iter().map(Rule::ask))
+            .chain(self.replace.iter().map(Rule::replace))
+            .chain(self.command.iter().map(CommandHook::new).map(Rule::consult))
+            .chain(self.notify.iter().map(CommandHook::notifying).map(Rule::consult));
+        let (Some(rule), None) = (rules.next(), rules.next()) else {
+            return Err(Error::invalid(
+                "give exactly one of deny, ask, replace, command and notify",
+            ));
+        };
+        let rule = self.tool.iter().fold(rule.on(self.on.iter().copied()), Rule::for_tool);
+        self.pattern.iter().try_fold(rule, |rule, pattern| rule.matching(pattern))
+    }
+}
