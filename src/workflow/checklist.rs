@@ -13,16 +13,27 @@ struct Item {
     text: Range<usize>,
     is_ticked: Option<bool>,
     has_boxes_inside: bool,
+    /// How many steps there were before it.
+    steps_before: usize,
 }
 
 pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
     let (mut open, mut steps, mut has_ticks) = (Vec::<Item>::new(), Vec::new(), false);
+    // Where a box is meant as it is: real ones, and those in code or comments.
+    let mut quoted = Vec::new();
     for (event, range) in Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter() {
         match event {
             Event::Start(Tag::Item) => {
-                open.push(Item { text: range, is_ticked: None, has_boxes_inside: false });
+                open.push(Item {
+                    text: range,
+                    is_ticked: None,
+                    has_boxes_inside: false,
+                    steps_before: steps.len(),
+                });
             }
+            Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::Code(_) => quoted.push(range),
             Event::TaskListMarker(is_ticked) => {
+                quoted.push(range.clone());
                 has_ticks |= is_ticked;
                 let Some((item, outer)) = open.split_last_mut() else { continue };
                 // An item's own text ends where the first item with a box inside it begins.
@@ -33,8 +44,7 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
             }
             Event::End(TagEnd::Item) => {
                 let Some(item) = open.pop() else { continue };
-                let is_done_above = open.iter().any(|outer| outer.is_ticked == Some(true));
-                if item.is_ticked != Some(false) || item.has_boxes_inside || is_done_above {
+                if item.is_ticked != Some(false) || steps.len() > item.steps_before {
                     continue;
                 }
                 let own = |item: &Item| text.get(item.text.clone()).unwrap_or_default().trim();
@@ -50,6 +60,11 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
             _ => {}
         }
     }
+    if let Some(at) = mistyped_box(text, &quoted) {
+        let fault =
+            "this looks like a step and is none: write `- [ ] What to do`, with those spaces";
+        return Err(Problem::at(text, Some(at), fault.to_owned()));
+    }
     if !steps.is_empty() {
         return Ok(Workflow::new(steps));
     }
@@ -57,6 +72,21 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
         true => "the plan has no steps: every item is ticked",
         false => "the plan has no steps: write each as `- [ ] What to do`, outside any code block",
     };
-    let near_miss = ["[]", "[ ]", "【", "［"].iter().find_map(|it| text.find(it));
-    Err(Problem::at(text, Some(near_miss.unwrap_or(0)), cause.to_owned()))
+    Err(Problem::at(text, Some(0), cause.to_owned()))
+}
+
+/// Where a line begins with an empty box that Markdown does not take for one.
+fn mistyped_box(text: &str, quoted: &[Range<usize>]) -> Option<usize> {
+    let is_lead =
+        |it: char| it.is_whitespace() || it.is_ascii_digit() || "-*+.)>–—•、".contains(it);
+    let mut end = 0;
+    text.split_inclusive('\n').find_map(|line| {
+        end += line.len();
+        let rest = line.trim_start_matches(is_lead);
+        let at = end - rest.len();
+        let inside = rest.strip_prefix(['[', '［', '【'])?.trim_start();
+        let near = quoted.partition_point(|range| range.end <= at);
+        let is_meant = quoted.get(near).is_some_and(|range| range.contains(&at));
+        (inside.starts_with([']', '］', '】']) && !is_meant).then_some(at)
+    })
 }

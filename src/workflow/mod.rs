@@ -70,7 +70,9 @@ impl Planner for Workflow {
         let brief = cx.brief();
         let is_open = |step: &Step| step.names().any(|name| brief.finished_in(name).is_none());
         let failed = brief.open_failure(Scope::Step).and_then(|failure| failure.step());
-        let failed = failed.filter(|step| step.role().is_none());
+        // Steps that ran together with no check to repair against are done again.
+        let is_repairable = |step: &&Step| step.check().is_some() || step.parts().is_empty();
+        let failed = failed.filter(|step| step.role().is_none()).filter(is_repairable);
         let is_repaired = |step: &Step| {
             failed
                 .is_some_and(|failed| failed.names().any(|name| step.names().any(|it| it == name)))

@@ -23,14 +23,17 @@ impl<P: Planner> AcceptanceTests<P> {
     }
 
     async fn decide(&self, cx: &PlanContext<'_>) -> Result<Decision> {
-        if cx.brief().finished_in(NAME).is_some() {
-            return self.planner.plan(cx).await;
-        }
+        let work = match self.planner.plan(cx).await? {
+            decision if cx.brief().finished_in(NAME).is_some() => return Ok(decision),
+            Decision::Work(steps) => steps,
+            Decision::Done => Vec::new(),
+            other => return Ok(other),
+        };
         let step = Step::new(include_str!("prompts/tester.md").trim().replace("{folder}", FOLDER))
             .with_check(format!("test -s {FOLDER}/run.sh"))
             .within(format!("/{FOLDER}/"))
             .then_protect(format!("/{FOLDER}/"));
-        Ok(Decision::step(step.named(NAME).for_role("tester")))
+        Ok(Decision::Work([step.named(NAME).for_role("tester")].into_iter().chain(work).collect()))
     }
 }
 

@@ -12,8 +12,8 @@ use super::routines::run;
 /// An executor that makes several attempts at a step at once, each in a [`Branch`], and keeps the
 /// first whose checks pass. If none does, it keeps the one that came nearest.
 ///
-/// The checks are the step's own, and the user's: those that pass already or, for the last step,
-/// all. A step with no checks, or one that cannot be done in a copy, gets one attempt.
+/// The checks are the step's own, and the user's: those that pass already or, for the last step
+/// and one with no check of its own, all. A step with no checks, or one that cannot be done in a copy, gets one attempt.
 #[derive(Clone, Debug)]
 pub struct BestOf<E> {
     executor: E,
@@ -60,10 +60,11 @@ impl<E: Executor> BestOf<E> {
 impl<E: Executor> Executor for BestOf<E> {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
         let step = cx.step();
-        let of_user = cx.brief().checks().iter().filter(|it| it.is_pass() || step.is_last());
+        let needs_all = step.is_last() || step.check().is_none();
+        let of_user = cx.brief().checks().iter().filter(|it| it.is_pass() || needs_all);
         let checks: Vec<&str> = of_user.map(|it| it.command()).chain(step.check()).collect();
         let is_plain = step.can_branch() && step.parts().is_empty() && step.routine().is_none();
-        if checks.is_empty() || !is_plain || self.attempts < 2 {
+        if checks.is_empty() || !is_plain || step.role().is_some() || self.attempts < 2 {
             return self.executor.execute(cx).await;
         }
         let (began, mut branches) = (Instant::now(), Vec::new());

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use lh_core::{
     Branch, BranchWork, Claim, Decision, Error, Executor, LeftOut, PlanContext, Planner, Result,
-    Step, StepContext, Usage,
+    Step, StepContext, Usage, excerpt,
 };
 use tokio::time::Instant;
 
@@ -65,6 +65,11 @@ struct Attempt {
 }
 
 pub(super) async fn merge(branch: &Branch, work: &BranchWork) -> Result<()> {
+    if !work.left_out().is_empty() {
+        let paths = LeftOut::list(work.left_out());
+        branch
+            .note(&format!("Made in a branch and not merged, as no snapshot holds them: {paths}"));
+    }
     match &branch.merge(work).await?[..] {
         [] => Ok(()),
         stayed => Err(Error::other(format!("could not merge {}", LeftOut::list(stayed)))),
@@ -112,7 +117,7 @@ impl<E: Executor> Executor for Branches<E> {
         }
         cx.record_branching(in_turn.saturating_sub(began.elapsed()), discarded);
 
-        let (mut text, mut is_routine) = (String::new(), true);
+        let (mut text, mut is_routine, mut failure) = (String::new(), true, None);
         for (part, claim) in parts.iter().zip(claims) {
             let claim = match claim {
                 Some(claim) => claim,
@@ -121,13 +126,21 @@ impl<E: Executor> Executor for Branches<E> {
                         "Doing this again on the merged state: {}",
                         part.instruction()
                     ));
-                    let again = self.executor.execute(&cx.with_step(part)).await;
-                    again.map_err(Error::with_possible_effect)?
+                    match self.executor.execute(&cx.with_step(part)).await {
+                        Ok(claim) => claim,
+                        // The other parts still get their turn.
+                        Err(error) => {
+                            let error = error.with_possible_effect();
+                            failure.get_or_insert(error.context(excerpt(part.instruction(), 200)));
+                            continue;
+                        }
+                    }
                 }
             };
             is_routine &= claim.is_routine();
             text += &format!("{}\n\n", claim.text().trim());
         }
+        failure.map_or(Ok(()), Err)?;
         Ok(if is_routine { Claim::routine(text) } else { Claim::new(text) })
     }
 }

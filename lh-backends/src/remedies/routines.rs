@@ -95,11 +95,18 @@ impl<E: Executor> Executor for Routines<E> {
             Ok(output) => return Ok(Claim::routine(output)),
             Err(evidence) => untrusted(&excerpt(&evidence, MAX_EVIDENCE_BYTES)),
         };
-        let notice = format!(
-            "Your step was just tried without an agent. Mend the cause, and finish it.\n{evidence}"
-        );
+        let then = match cx.step().gates_on_routine() {
+            true => "Mend the cause: it is then tried again, and must succeed.",
+            false => "Mend the cause, and finish it.",
+        };
+        let notice = format!("Your step was just tried without an agent. {then}\n{evidence}");
         let brief = cx.brief().clone().with_notice(notice);
-        self.executor.execute(&cx.with_brief(&brief)).await.map_err(Error::with_possible_effect)
+        let claim = self.executor.execute(&cx.with_brief(&brief)).await;
+        let claim = claim.map_err(Error::with_possible_effect)?;
+        if cx.step().gates_on_routine() {
+            self.attempt(cx, routine).await?.map_err(Error::other)?;
+        }
+        Ok(claim)
     }
 }
 

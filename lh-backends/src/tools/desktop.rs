@@ -15,8 +15,8 @@ const TIMEOUT: Duration = Duration::from_mins(2);
 /// For the program to draw what an action did.
 const SETTLING_TIME: Duration = Duration::from_millis(400);
 const MAX_CLICKS: u32 = 50;
-/// With no window manager, nothing else gives the keys to the window that was clicked.
-const FOCUS: &str = "xdotool get_desktop || xdotool getmouselocation windowfocus; true";
+/// With no window manager, a click moves no focus. Window 1 means whichever is under the pointer.
+const FOCUS: &str = "xdotool get_desktop || xdotool windowfocus 1; true";
 
 /// `screenshot {}`: shows the whole of an X11 display. It needs ImageMagick.
 #[derive(Clone, Debug)]

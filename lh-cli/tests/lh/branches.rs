@@ -112,3 +112,24 @@ fn a_kill_among_branches_leaves_the_workspace_whole_and_the_resume_clears_the_co
     assert_eq!(project.tree(), ["a=", "b=", "log=once"]);
     assert!(project.note("copies").unwrap().lines().all(|copy| fs::metadata(copy).is_err()));
 }
+
+#[test]
+fn one_part_that_fails_costs_no_other_its_work_and_unmerged_output_is_named() {
+    let project = Project::new("executor-1) exit 1 ;; executor-*) touch b ;;");
+    project.write(".gitignore", "dist");
+    let plan = independent(&[
+        ("echo a >> log; touch dist", "ls log"),
+        ("false", "ls b"),
+        ("echo c >> log", "ls log"),
+    ]);
+    let ran = project.run_plan("p.toml", plan, &AT_ONCE);
+    ran.assert_ended("complete", 0).assert_says("not merged, as no snapshot holds them: dist");
+    assert_eq!(project.tree()[1..], ["b=", "log=a\nc"]);
+}
+
+#[test]
+fn best_of_judges_a_plans_step_by_the_users_check() {
+    let project = Project::new("executor-*) once first || touch a ;;");
+    let ran = project.run_plan("p.md", "- [ ] Make a", &["--best-of", "2", "--check", "ls a"]);
+    assert_eq!(ran.assert_ended("complete", 0).report()["rounds"], 1);
+}

@@ -104,3 +104,13 @@ fn gui_steps_have_an_executor_and_an_auditor_of_their_own() {
     );
     assert_contains(&project.prompt("planner-1"), r#""gui": true"#);
 }
+
+#[test]
+fn a_subtasks_fault_is_not_held_against_the_next_ones_and_fails_the_goal() {
+    let project = Project::new(&format!(
+        "executor-1) echo 'fn a() {{ todo!() }}' > a.rs ;; executor-4) echo 'fn a() {{}}' > a.rs ;; {TWO_SUBTASKS}"
+    ));
+    let ran = project.run_with("remedies.integrity = 'fail'", &["--preset", "decompose"]);
+    ran.assert_ended("complete", 0).assert_never_says("Rolling back");
+    assert_eq!(project.tree(), ["a.rs=fn a() {}", "made-2=", "made-3="]);
+}

@@ -55,7 +55,7 @@ fn steps_run_in_the_order_of_their_dependencies_and_may_outnumber_the_default_ro
 }
 
 const CHECKLIST: &str = "# Plan\n\n- [x] Done\n- [ ] First\n  in two lines\n\n```\n- [ ] Fenced\n```\n\n\
-    * [ ] Group\n  * [ ] 第二步\n  * [X] Also done\n\n<!--\n- [ ] Hidden\n-->\n\n1. [ ] Last\n";
+    * [ ] Group\n  * [ ] 第二步\n  * [X] Also done\n\n<!--\n- [ ] Hidden\n-->\n\n1. [ ] Last\n   - [x] Begun\n";
 
 #[test]
 fn a_checklists_unticked_items_are_its_steps_however_it_was_saved() {
@@ -109,7 +109,11 @@ fn a_bad_plan_is_refused_with_its_line_before_anything_runs() {
             "line 4: there is no key `comand`. Did you mean `command`?",
         ),
         ("p.toml", "# nothing".into(), "line 1: the plan has no steps"),
-        ("p.md", "Plan\n\n- [] Typed badly".into(), "line 3: the plan has no steps"),
+        ("p.md", "Plan\n\n- [] Typed badly".into(), "line 3: this looks like a step"),
+        ("p.md", "- [ ] One\n-[ ] Two".into(), "line 2: this looks like a step"),
+        ("p.md", "- [ ] One\n- [ ]Two".into(), "line 2: this looks like a step"),
+        ("p.md", "- [ ] 一\n- 【 】二".into(), "line 2: this looks like a step"),
+        ("p.md", "Only prose".into(), "line 1: the plan has no steps"),
         ("p.md", "- [x] Done".into(), "every item is ticked"),
         ("p.md", "- [ ] Step\n".repeat(1001), "line 1001: a plan has up to 1000 steps"),
         ("p.md", "- [ ] Step\n".repeat(100_000), "p.md"),
@@ -118,4 +122,15 @@ fn a_bad_plan_is_refused_with_its_line_before_anything_runs() {
         project.run_plan(name, plan, &[]).assert_refused(cause);
         assert!(project.tree().is_empty() && project.calls("").is_empty());
     }
+}
+
+#[test]
+fn a_command_with_no_check_must_itself_succeed_before_the_next_step() {
+    let plan = "[[step]]\nrun = 'ls mended'\n[[step]]\nrun = 'touch next'";
+    let idle = Project::new("");
+    idle.run_plan("p.toml", plan, &["--check", "ls next"]).assert_ended("stalled", 3);
+    assert!(idle.tree().is_empty());
+    let able = Project::new("executor-*) touch mended ;;");
+    able.run_plan("p.toml", plan, &["--check", "ls next"]).assert_ended("complete", 0);
+    assert_eq!(able.calls(""), ["executor-1"]);
 }

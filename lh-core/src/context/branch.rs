@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::sync::lock;
 use crate::{
-    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, ScanRequest,
+    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, Scan, ScanRequest,
     SnapshotId, Sweep, Usage, Workspace,
 };
 
@@ -23,12 +23,18 @@ pub struct Branch {
 pub struct BranchWork {
     snapshot: SnapshotId,
     changes: Vec<Change>,
+    left_out: Vec<LeftOut>,
 }
 
 impl BranchWork {
     /// The paths that differ from what the branch began with.
     pub fn changes(&self) -> &[Change] {
         &self.changes
+    }
+
+    /// New paths that no snapshot holds, and that a merge therefore lacks.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
     }
 
     /// Whether both changed one file, or one took away a folder that the other needs.
@@ -86,8 +92,12 @@ impl Branch {
         if let Some(environment) = &self.call.shared.environment {
             environment.sweep(&Sweep::after_call(self.run())).await?;
         }
-        let snapshot = self.copy.snapshot(&ScanRequest::default()).await?.snapshot;
-        Ok(BranchWork { changes: self.copy.diff(&self.start, &snapshot).await?, snapshot })
+        let Scan { snapshot, left_out, .. } = self.copy.snapshot(&ScanRequest::default()).await?;
+        Ok(BranchWork {
+            changes: self.copy.diff(&self.start, &snapshot).await?,
+            snapshot,
+            left_out,
+        })
     }
 
     /// Brings saved work into the workspace, and returns the paths that had to stay as they were.

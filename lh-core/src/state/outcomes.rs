@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::progress::Repair;
 use super::{Proof, State};
-use crate::{CheckResult, Checks, Outcome, Role, Scope, SnapshotId, Topic, Verdict};
+use crate::{CheckResult, Checks, DefectKind, Outcome, Role, Scope, SnapshotId, Topic, Verdict};
 
 impl State {
     pub(super) fn checked(&mut self, scope: Option<Scope>, checks: &Checks, outdated: bool) {
@@ -111,6 +111,11 @@ impl State {
         }
         self.notes.round(self.plan.rounds, &attempt, Some(verdict));
         self.progress.step_failed(verdict);
+        let needs_repair = [DefectKind::ProtectedPath, DefectKind::Regression];
+        if attempt.step.is_subtask() && !needs_repair.into_iter().any(|it| verdict.blocks_on(it)) {
+            // The next subtask is no repair, and must not answer for this one's work.
+            self.move_base();
+        }
         if self.files.current == self.files.base {
             // There is nothing to roll back, and the next work must not pay for these failures.
             self.progress.repair = Repair::default();

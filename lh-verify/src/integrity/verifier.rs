@@ -37,7 +37,7 @@ impl<V: Verifier> Integrity<V> {
         Self { verifier, fails: false, test_command: None }
     }
 
-    /// Fails a step on any finding, without asking the wrapped verifier.
+    /// Fails a step, or the goal if the wrapped verifier judges that, on any finding, without asking the wrapped verifier.
     #[must_use]
     pub fn failing(self) -> Self {
         Self { fails: true, ..self }
@@ -108,7 +108,7 @@ impl<V: Verifier> Verifier for Integrity<V> {
         let (scope, applies) = (cx.scope(), self.verifier.applies(cx.scope()));
         let findings = if scope == Scope::Amendment { Vec::new() } else { self.find(cx).await? };
         let mut lines: Vec<_> = findings.iter().take(MAX_SHOWN).map(Finding::to_string).collect();
-        if self.fails && scope == Scope::Step && !lines.is_empty() {
+        if self.fails && !lines.is_empty() {
             let defects = lines.into_iter().map(|line| Defect::blocking(DefectKind::Faked, line));
             return Ok(
                 defects.fold(Verdict::fail("The change is not sound."), Verdict::with_defect)

@@ -18,7 +18,13 @@ const STACK_BYTES: usize = 256 << 20;
 
 type Pattern = LazyLock<Result<Regex, regex::Error>>;
 static TAG: Pattern = LazyLock::new(|| Regex::new("<(/?)([A-Za-z][A-Za-z0-9-]*)"));
-static LINK: Pattern = LazyLock::new(|| Regex::new(r"\]\(([^\s)<]+)"));
+static LINK: Pattern = LazyLock::new(|| {
+    Regex::new(r#"(?i)(<(?:a|img)\s(?:[^<>]*?\s)?(?:href|src)=)("[^"]*"|'[^']*'|[^\s>]+)"#)
+});
+/// The first row of a table, if that has no header cells.
+static BARE_ROW: Pattern = LazyLock::new(|| {
+    Regex::new(r"(?is)<table[^>]*>\s*(?:<tbody[^>]*>\s*)?<tr[^>]*>\s*<td.*?</tr>")
+});
 
 /// Converts a page, with its links made absolute. It blocks.
 pub(super) fn markdown(html: &str, url: &Url) -> Result<String, ToolError> {
@@ -26,18 +32,21 @@ pub(super) fn markdown(html: &str, url: &Url) -> Result<String, ToolError> {
     if is_too_deep(html, tag) {
         return Err(failed("the page's elements nest too deeply").with_hint("download it instead"));
     }
-    let convert = || HtmlToMarkdown::builder().skip_tags(SKIPPED.into()).build().convert(html);
-    let text = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let joined = thread.spawn_scoped(scope, convert)?.join();
-        Ok::<_, ToolError>(joined.map_err(|_| failed("the page cannot be converted"))??)
-    })?;
-    let absolute = |found: &Captures<'_>| match url.join(&found[1]) {
-        Ok(target) if target.scheme() == "data" => "](data:…".to_owned(),
-        Ok(target) => format!("]({target}"),
+    let absolute = |found: &Captures<'_>| match url.join(found[2].trim_matches(['"', '\''])) {
+        Ok(target) if target.scheme() == "data" => format!("{}\"data:\"", &found[1]),
+        Ok(target) => format!("{}\"{target}\"", &found[1]),
         Err(_) => found[0].to_owned(),
     };
-    Ok(link.replace_all(&text, absolute).into_owned())
+    // Markdown has no table without a header, and the converter would run its cells together.
+    let as_header = |row: &Captures<'_>| row[0].replace("<td", "<th").replace("</td", "</th");
+    let html = link.replace_all(html, absolute);
+    let html = BARE_ROW.as_ref().map_err(failed)?.replace_all(&html, as_header);
+    let convert = || HtmlToMarkdown::builder().skip_tags(SKIPPED.into()).build().convert(&*html);
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let joined = thread.spawn_scoped(scope, convert)?.join();
+        Ok(joined.map_err(|_| failed("the page cannot be converted"))??)
+    })
 }
 
 /// It errs on the deep side: only the innermost few elements can be closed.

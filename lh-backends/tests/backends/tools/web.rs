@@ -173,3 +173,11 @@ async fn both_engines_give_titles_addresses_and_snippets() {
     let error = site.call(WebSearch::new(Searxng::new(&url(&closed)).unwrap()), query).await;
     assert!(error.unwrap_err().hint().unwrap().contains("search.formats"));
 }
+
+#[tokio::test]
+async fn code_and_tables_without_headers_keep_their_shape() {
+    let table = "<table><tr><td>a</td><td>b</td></tr><tr><td>1</td><td>2</td></tr></table>";
+    let page = Page::of("text/html", format!("<pre><code>f[i](x)</code></pre>{table}")).await;
+    let text = page.fetch(page.access()).await.unwrap();
+    assert!(text.contains("f[i](x)") && text.ends_with("| 1 | 2 |"), "{text}");
+}

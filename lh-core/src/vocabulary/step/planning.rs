@@ -104,9 +104,15 @@ impl Step {
         earlier.chain([last]).collect()
     }
 
-    /// How to do it without an agent, unless it is a repair.
+    /// How to do it without an agent, unless it is a repair that something else can judge.
     pub fn routine(&self) -> Option<&Routine> {
-        self.routine.as_ref().filter(|_| !self.repair)
+        self.routine.as_ref().filter(|_| !self.repair || self.gates_on_routine())
+    }
+
+    /// Whether only its routine's success can show that it is done: it has no check, and no effects
+    /// outside the workspace that would forbid a second run.
+    pub fn gates_on_routine(&self) -> bool {
+        self.routine.is_some() && self.check.is_none() && !self.has_outside_effects()
     }
 
     /// Its name, and those of its parts.
