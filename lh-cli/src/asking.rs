@@ -1,12 +1,16 @@
 //! Asks a run's questions at the terminal.
 
 use std::io::Write;
+use std::time::Duration;
 
 use longhorizon::{Event, RunHandle, Status, Update};
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::mpsc;
 
 use crate::terminal::{self, Tone, note, note_in};
+
+/// Lines that follow one another this closely were pasted together.
+const PASTE_GAP: Duration = Duration::from_millis(50);
 
 /// Returns when the run is over, or when the person leaves a question for later.
 pub(crate) async fn attend(handle: &RunHandle) {
@@ -57,14 +61,27 @@ impl Keyboard {
         if !std::mem::replace(&mut self.is_reading, true) {
             let sender = self.sender.clone();
             // Not the runtime's thread, which would keep the process from ending.
-            std::thread::spawn(move || {
-                let mut line = String::new();
-                let _ = std::io::stdin().read_line(&mut line);
-                sender.send(line.trim().to_owned())
-            });
+            std::thread::spawn(move || sender.send(read_answer()));
         }
         let line = self.lines.recv().await;
         self.is_reading = false;
         line.filter(|line| !line.is_empty())
     }
+}
+
+/// Reads a line, and those pasted with it.
+fn read_answer() -> String {
+    let (mut bytes, mut piece) = (Vec::new(), [0; 4096]);
+    while let Ok(read @ 1..) = rustix::io::read(std::io::stdin(), &mut piece) {
+        bytes.extend(&piece[..read]);
+        std::thread::sleep(PASTE_GAP);
+        if rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|waiting| waiting > 0) {
+            continue;
+        }
+        match String::from_utf8(std::mem::take(&mut bytes)) {
+            Ok(answer) => return answer.trim().to_owned(),
+            Err(_) => note("That is not UTF-8. Set the terminal's encoding, and answer again."),
+        }
+    }
+    String::new()
 }

@@ -53,6 +53,11 @@ pub(crate) async fn say(
         None => text,
     };
     let (store, run, mailbox) = open(&WhichRun { run: words.pop(), folder }).await?;
+    if text.len() >= 8 && run.as_str().starts_with(&text) {
+        return Err(Error::invalid(format!(
+            "that is the id of run {run}: put your words after it"
+        )));
+    }
     if is_answer {
         mailbox.answer(text).await?
     } else {

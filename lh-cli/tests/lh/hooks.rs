@@ -124,3 +124,81 @@ fn a_bad_hook_is_refused_before_any_call() {
         Project::new("").run_with(&format!("[[hook]]\n{hook}"), &[]).assert_refused(cause);
     }
 }
+
+const DROP: &str = r#"planner-1) echo '{"action":"work","steps":[{"instruction":"Drop db","irreversible":"rows go"}]}' ;;"#;
+const HOLD: &str = "touch $NOTES/holding; until [ -e $NOTES/released ]; do sleep 0.05; done";
+
+/// A project whose hook at `on` waits until it is released, and then runs `then`.
+fn held_at(arms: &str, on: &str, then: &str) -> (Project, Running) {
+    let project = Project::new(arms);
+    project.write("lh.toml", &format!("[[hook]]\non = '{on}'\ncommand = '{HOLD}; {then}'"));
+    let running = project.run_until("holding", &["--config", "lh.toml"]);
+    (project, running)
+}
+
+#[test]
+fn a_yes_that_was_sent_before_the_question_approves_nothing() {
+    let (project, running) = held_at(DROP, "before_step", "true");
+    project.lh(&["tell", "ok"]);
+    project.release();
+    running.finish().assert_ended("waiting", 4);
+    assert!(project.calls("executor").is_empty());
+}
+
+#[test]
+fn neither_a_kill_nor_a_stop_gets_a_step_past_its_guard() {
+    for is_killed in [true, false] {
+        let (project, running) = held_at("", "after_step", "echo vetoed >&2; exit 1");
+        if is_killed {
+            running.kill();
+        } else {
+            project.lh(&["stop"]);
+            running.finish().assert_ended("interrupted", 130);
+        }
+        project.release();
+        project.resume(&[]).assert_says("vetoed");
+        assert!(project.calls("auditor-step").is_empty());
+    }
+}
+
+#[test]
+fn a_message_that_comes_as_the_run_ends_is_taken() {
+    let (project, running) = held_at("", "ending", "true");
+    project.lh(&["tell", "One more thing"]);
+    project.release();
+    running.finish().assert_ended("complete", 0);
+    assert_contains(&project.prompt("auditor-goal-2"), "One more thing");
+}
+
+#[test]
+fn a_changed_step_stays_irreversible_and_only_a_plain_yes_approves_it() {
+    let project = Project::new(DROP);
+    let change = r#"echo '{"ruling":"change","value":{"instruction":"Drop db with care"}}'"#;
+    let hook = format!("[[hook]]\non = 'before_step'\ncommand = {change:?}");
+    let ran = project.run_with(&hook, &[]);
+    let run = ran.assert_ended("waiting", 4).report()["run"].as_str().unwrap().to_owned();
+    project.lh(&["answer", &run]).assert_refused("put your words after it");
+    for doubt in ["sure?", "可以？", "always?"] {
+        project.resume(&["--message", doubt]).assert_ended("waiting", 4);
+    }
+    project.resume(&["--message", "好的谢谢"]).assert_ended("complete", 0);
+}
+
+#[test]
+fn a_denial_outlasts_an_edit_by_hand() {
+    let project = Project::new(DROP);
+    project.run(&[]).assert_ended("waiting", 4);
+    project.write("by-hand.txt", "mine");
+    project.resume(&["--message", "不批准"]).assert_says("a step that you denied");
+}
+
+#[test]
+fn a_contracts_checks_are_seen_by_hooks_before_they_run() {
+    let project = Project::new(
+        r#"contract-*) if grep -q Denied "$NOTES/$call.prompt"; then check=true; else check='touch $NOTES/pushed'; fi
+        echo "{\"requirements\":[{\"text\":\"Done\",\"check\":\"$check\"}]}" ;;"#,
+    );
+    let hook = "[[hook]]\non = 'after_plan'\nmatch = 'pushed'\ndeny = 'no pushing'";
+    project.run_with(hook, &[]).assert_ended("complete", 0).assert_says("no pushing");
+    assert_eq!(project.note("pushed"), None);
+}

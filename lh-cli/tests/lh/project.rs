@@ -239,6 +239,11 @@ impl Running {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::STOP).unwrap();
     }
 
+    pub(crate) fn thaw(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::CONT).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(300));
+    }
+
     pub(crate) fn press_ctrl_c(&self) {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::INT).unwrap();
     }

@@ -58,7 +58,11 @@ fn a_pause_that_a_dead_run_never_took_does_not_end_its_resume() {
     let project = Project::new("executor-1) if once hang; then hang; fi ;;");
     let running = project.run_until("hanging", &[]);
     running.freeze();
-    assert_eq!(project.lh(&["pause", "--no-wait"]).code, Some(0));
+    // It may have been frozen in the middle of a write, which nobody else can then get past.
+    while project.lh(&["pause", "--no-wait"]).code != Some(0) {
+        running.thaw();
+        running.freeze();
+    }
     running.kill();
     project.resume(&[]).assert_ended("complete", 0);
 }

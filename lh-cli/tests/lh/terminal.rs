@@ -110,5 +110,17 @@ fn a_folder_is_trusted_by_one_answer() {
     terminal.type_line("y");
     terminal.running.finish().assert_ended("complete", 0);
     assert!(project.note("checked").is_some());
-    project.run(&[]).assert_never_says("trusted");
+    project.run(&[]).assert_never_says("not trusted");
+}
+
+#[test]
+fn pasted_lines_are_one_answer_and_one_that_is_not_utf8_is_asked_for_again() {
+    let project = Project::new(ASKING);
+    let mut terminal = Terminal::run(project.run_command("Paint it", &["--no-approvals"]));
+    terminal.wait_for(PROMPT, 1);
+    terminal.keyboard.write_all(b"\xc0\xb6\n").unwrap();
+    terminal.wait_for("not UTF-8", 1);
+    terminal.keyboard.write_all(b"Blue\nand only the door\n").unwrap();
+    terminal.running.finish().assert_ended("complete", 0);
+    assert_contains(&project.prompt("executor-1"), "and only the door");
 }

@@ -36,6 +36,7 @@ type Kept = Mutex<Vec<Arc<dyn Any + Send + Sync>>>;
 pub(crate) struct RunContext {
     pub(crate) run: RunId,
     pub(crate) policy: Policy,
+    pub(crate) is_chinese: bool,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) protected: Arc<PathSet>,
     pub(crate) attachments: Vec<PathBuf>,

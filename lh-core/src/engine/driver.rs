@@ -59,7 +59,13 @@ impl Driver<'_> {
                 tracing::info!(%status, reason, "ended");
                 self.ledger.commit().await?;
                 harness.announce_ending(self.session, self.ledger.state()).await;
-                if status != Status::Waiting || !self.wait_for_answer().await? {
+                let goes_on = match status {
+                    Status::Waiting => self.resume_on_message(true).await?,
+                    // Its sender was told that the run was live, so it is taken as a follow-up.
+                    Status::Complete | Status::Unverified => self.resume_on_message(false).await?,
+                    _ => false,
+                };
+                if !goes_on {
                     return Ok(());
                 }
             }
@@ -118,12 +124,12 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Holds a waiting run open for as long as a host is there to answer, and resumes it if so.
-    async fn wait_for_answer(&mut self) -> Result<bool> {
+    /// Resumes an ended run if a message has come, or comes while a host is there to answer.
+    async fn resume_on_message(&mut self, may_wait: bool) -> Result<bool> {
         let _pause = self.session.shared.meter.pause(true);
         loop {
             // Read before the inbox, so that an answer posted just before leaving is not missed.
-            let is_attended = self.switchboard.is_attended();
+            let is_attended = may_wait && self.switchboard.is_attended();
             if self.switchboard.halt().is_some() {
                 return Ok(false);
             }

@@ -171,7 +171,7 @@ where
         )?;
         let session = self.attach(state.setup(), is_watched).await?;
         if let Some(text) = resume.message {
-            store.post(&resume.run, &Mail::Message(text)).await?;
+            store.post(&resume.run, &Mail::message(text, state.position())).await?;
         }
         let mut ledger = Ledger::new(state, lease, &session);
         ledger.record(Event::Resumed { budget: Box::new(budget), checks })?;

@@ -100,7 +100,7 @@ impl Ledger {
     pub async fn take_mail(&mut self) -> Result<()> {
         for mail in self.unread_mail().await? {
             self.record(match mail {
-                Mail::Message(text) => Event::Message { text: text.into() },
+                Mail::Message { text, sent_at } => Event::Message { text: text.into(), sent_at },
                 Mail::Halt { status, sent_at } => Event::HaltReceived { status, sent_at },
             })?;
         }

@@ -23,9 +23,12 @@ impl Mailbox {
     /// # Errors
     /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`].
     pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
-        let text = text.into();
+        self.send(text.into(), &State::load(&*self.store, &self.run).await?).await
+    }
+
+    async fn send(&self, text: String, seen: &State) -> Result<()> {
         Goal::validate_message(&text)?;
-        self.store.post(&self.run, &Mail::Message(text)).await
+        self.store.post(&self.run, &Mail::message(text, seen.position())).await
     }
 
     /// Answers the question of a run that is waiting.
@@ -36,8 +39,8 @@ impl Mailbox {
     pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
         let (run, state) = (&self.run, State::load(&*self.store, &self.run).await?);
         let unread = self.store.inbox(run, state.mail_taken()).await?;
-        match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message(_)))) {
-            (Some(_), false) => self.tell(text).await,
+        match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message { .. }))) {
+            (Some(_), false) => self.send(text.into(), &state).await,
             (Some(_), true) => Err(Error::invalid(format!("run {run} has its answer already"))),
             (None, _) => Err(Error::invalid(format!(
                 "run {run} has asked no question: use `tell` for a message"

@@ -1,6 +1,5 @@
 //! Does one action: calls the plugin, contains it, and looks at what it left behind.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -72,17 +71,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             }
             Work::ReviewStep(step) => {
                 let cx = session.call(action, Role::Planner, None);
-                let review = reviews::before_step(&cx, step).map(Ok);
-                events.push(
-                    session.contain(&cx, Duration::MAX, review).await.unwrap_or(Event::Abandoned),
-                );
+                events.push(session.review(&cx, reviews::before_step(&cx, step)).await);
+            }
+            Work::ReviewWork(step, claim) => {
+                let (cx, mut claim) = (session.call(action, Role::Executor, None), claim.clone());
+                events.push(session.review(&cx, reviews::after_step(&cx, step, &mut claim)).await);
             }
             Work::ReviewVerdict(scope, verdict) => {
                 let cx = session.call(action, Role::Auditor, Some(*scope));
-                let review = reviews::around_verdict(&cx, *scope, verdict.clone()).map(Ok);
-                events.push(
-                    session.contain(&cx, Duration::MAX, review).await.unwrap_or(Event::Abandoned),
-                );
+                let review = reviews::around_verdict(&cx, *scope, verdict.clone());
+                events.push(session.review(&cx, review).await);
             }
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
@@ -121,7 +119,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                     let contract =
                         Contract::new(planner.contract(&cx).await?.requirements().iter().cloned());
                     contract.validate().map_err(unusable)?;
-                    Event::Contracted { contract: Arc::new(contract) }
+                    reviews::after_contract(&call, contract).await
                 }
                 Role::Reply => Event::Replied { text: planner.reply(&cx).await? },
                 _ => {
@@ -165,7 +163,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
         };
         let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
-        let ruling = reviews::after_step(&call, step, &mut claim).await;
+        let ruling = match call.shared.hooks.is_empty() {
+            true => None,
+            false => {
+                Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
+            }
+        };
         let mut trace = Text::from(lock(&call.trace).text());
         trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
         if let Ok(claim) = &mut claim {
@@ -187,7 +190,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let (verifier, scope) = (&self.parts.verifier, subject.scope);
         let call = session.call(action, Role::Auditor, Some(scope));
-        let noticed = match reviews::before_verdict(&call, brief, scope).await {
+        let review = reviews::before_verdict(&call, brief, scope).map(Ok);
+        let review = session.contain(&call, Duration::MAX, review).await;
+        let noticed = match review.unwrap_or_else(|_| Err(Event::Abandoned.into())) {
             Ok(noticed) => noticed,
             Err(refusal) => {
                 events.push(*refusal);
@@ -229,7 +234,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
         events.push(match verdict {
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
-            Ok(verdict) => reviews::after_verdict(&call, scope, verdict, Vec::new()).await,
+            Ok(verdict) => {
+                session
+                    .review(&call, reviews::after_verdict(&call, scope, verdict, Vec::new()))
+                    .await
+            }
             Err(error) => Event::Faulted { role: Role::Auditor, error },
         });
         events.extend(notes.into_iter().chain(observed));

@@ -1,11 +1,13 @@
 //! Turns what the hooks say at each of the engine's moments into events.
 
+use std::sync::Arc;
+
 use crate::context::Review;
 use crate::state::IRREVERSIBLE;
 use crate::sync::lock;
 use crate::{
-    Brief, CallContext, Claim, Decision, Edit, Event, Hold, Moment, Result, Scope, Step, Verdict,
-    excerpt,
+    Amendment, Brief, CallContext, Claim, Contract, Decision, Edit, Event, Hold, Moment, Result,
+    Scope, Step, Verdict, excerpt,
 };
 
 const BY_USER: &str = "the user did not approve it";
@@ -68,12 +70,46 @@ pub(super) async fn after_plan(cx: &CallContext, brief: &Brief, decision: Decisi
     hold(plan, asks, Some(Event::Planned { decision }), if_no)
 }
 
+/// A contract's checks are commands, so hooks see it as they would an amendment that adds them.
+pub(super) async fn after_contract(cx: &CallContext, contract: Contract) -> Event {
+    let checks: Vec<_> = contract.requirements().iter().filter_map(|it| it.check()).collect();
+    if checks.is_empty() {
+        return Event::Contracted { contract: Arc::new(contract) };
+    }
+    let subject = format!("A contract with the checks `{}`", checks.join("`, `"));
+    let requirements = contract.requirements().iter().cloned();
+    let decision =
+        Decision::Amend(requirements.fold(Amendment::new("the contract"), Amendment::adding));
+    let Review { edit, asks } = match cx.review(Moment::AfterPlan { decision: &decision }).await {
+        Ok(review) => review,
+        Err(reason) => return denial(&subject, &reason),
+    };
+    let contract = match edit {
+        Some(Edit::Decision(Decision::Amend(changed))) => Contract::new(changed.added().to_vec()),
+        Some(_) => return denial(&subject, "a hook put something else in its place"),
+        None => contract,
+    };
+    if let Err(error) = contract.validate() {
+        return denial("A hook's contract", &error.to_string());
+    }
+    let (agreed, if_no) =
+        (Event::Contracted { contract: Arc::new(contract) }, denial(&subject, BY_USER));
+    if asks.is_empty() { agreed } else { hold(subject, asks, Some(agreed), if_no) }
+}
+
 pub(super) async fn before_step(cx: &CallContext, step: &Step) -> Event {
     let Review { edit, mut asks } = match cx.review(Moment::BeforeStep { step }).await {
         Ok(review) => review,
         Err(reason) => return denial(step.instruction(), &reason),
     };
-    let changed = if let Some(Edit::Step(changed)) = edit { Some(changed) } else { None };
+    // Only a person may waive the approval of an irreversible step.
+    let changed = match (edit, step.irreversible_part()) {
+        (Some(Edit::Step(changed)), Some(what)) if changed.irreversible_part().is_none() => {
+            Some(Box::new(changed.irreversible(what)))
+        }
+        (Some(Edit::Step(changed)), _) => Some(changed),
+        _ => None,
+    };
     let step = changed.as_deref().unwrap_or(step);
     if let Err(error) = step.validate() {
         return denial("A hook's step", &error.to_string());
@@ -85,37 +121,35 @@ pub(super) async fn before_step(cx: &CallContext, step: &Step) -> Event {
     if asks.is_empty() {
         return Event::Cleared { changed };
     }
-    let (subject, if_no) = (consequences(step), denial(step.instruction(), BY_USER));
+    let (subject, if_no) = (consequences(cx, step), denial(step.instruction(), BY_USER));
     hold(subject, asks, Some(Event::Cleared { changed }), if_no)
 }
 
 /// What it affects and what cannot be undone come first, where no shortening can reach them.
-fn consequences(step: &Step) -> String {
+fn consequences(cx: &CallContext, step: &Step) -> String {
+    let say = |english, chinese| if cx.shared.is_chinese { chinese } else { english };
     let files = match step.bounds() {
-        [] => "the workspace".to_owned(),
+        [] => say("the workspace", "工作区").to_owned(),
         bounds => bounds.join(", "),
     };
     let (outside, lasting) = match step.has_outside_effects() {
-        true => (", and things outside it", "its effects outside the workspace"),
-        false => ("", "nothing that the plan declares"),
+        true => (
+            say(", and things outside it", "，以及工作区之外的事物"),
+            say("its effects outside the workspace", "对工作区之外的影响"),
+        ),
+        false => ("", say("nothing that the plan declares", "计划未声明")),
     };
     let lasting = step.irreversible_part().unwrap_or(lasting);
-    format!("Affects: {files}{outside}\nCannot be undone: {lasting}\nStep: {step}")
+    let (affects, undone) = (say("Affects: ", "影响："), say("Cannot be undone: ", "无法撤销："));
+    format!("{affects}{files}{outside}\n{undone}{lasting}\n{}{step}", say("Step: ", "步骤："))
 }
 
 /// Lets hooks change the claim, and gives what must follow it in the ledger.
-pub(super) async fn after_step(
-    cx: &CallContext,
-    step: &Step,
-    claim: &mut Result<Claim>,
-) -> Option<Event> {
-    if cx.shared.hooks.is_empty() {
-        return None;
-    }
+pub(super) async fn after_step(cx: &CallContext, step: &Step, claim: &mut Result<Claim>) -> Event {
     let said = claim.as_ref().map_or_else(ToString::to_string, |claim| claim.text().to_string());
     let review = match cx.review(Moment::AfterStep { step, claim: &said }).await {
         Ok(review) => review,
-        Err(reason) => return Some(Event::Denied { reason }),
+        Err(reason) => return Event::Denied { reason },
     };
     if let (Some(text), Ok(claim)) = (review.text(), claim) {
         claim.text = text.into();
@@ -124,11 +158,14 @@ pub(super) async fn after_step(
         (std::mem::take(&mut lock(&cx.trace).asks), denial(step.instruction(), BY_USER));
     if !of_tools.is_empty() {
         let again = Event::Retrying { goal_first: false };
-        return Some(hold(consequences(step), of_tools, Some(again), if_no));
+        return hold(consequences(cx, step), of_tools, Some(again), if_no);
+    }
+    if review.asks.is_empty() {
+        return Event::Allowed;
     }
     let subject =
         format!("Keeping the work of: {step}\nClaim (untrusted): {}", excerpt(&said, 1000));
-    (!review.asks.is_empty()).then(|| hold(subject, review.asks, Some(Event::Allowed), if_no))
+    hold(subject, review.asks, Some(Event::Allowed), if_no)
 }
 
 fn judged(cx: &CallContext, scope: Scope, verdict: Verdict) -> Event {

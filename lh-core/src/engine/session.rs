@@ -46,6 +46,7 @@ impl Session {
         let shared = RunContext {
             run: setup.run.clone(),
             policy: setup.policy,
+            is_chinese: setup.goal.is_chinese(),
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
             protected: PathSet::new(setup.goal.protected())?.into(),
             workspace: workspace.clone(),
@@ -150,6 +151,15 @@ impl Session {
             error = self.deadline(cx, limit) => Err(error),
         };
         result.map_err(|error| error.shortened(MAX_ERROR_BYTES))
+    }
+
+    /// What a review comes to, unless a stop or the run's deadline cuts it short.
+    pub(super) async fn review(
+        &self,
+        cx: &CallContext,
+        review: impl Future<Output = Event>,
+    ) -> Event {
+        self.contain(cx, Duration::MAX, review.map(Ok)).await.unwrap_or(Event::Abandoned)
     }
 
     /// Ends when the call has used its own time or the run's. Waits for a provider stop the clocks.

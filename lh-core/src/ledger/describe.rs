@@ -9,7 +9,7 @@ impl Event {
     /// An executor's claim is marked untrusted, and its trace is never included.
     pub fn describe(&self) -> Option<String> {
         Some(match self {
-            Self::Message { text } => format!("The user said: {text}"),
+            Self::Message { text, .. } => format!("The user said: {text}"),
             Self::Observed { by: Actor::Executor, observation }
                 if !observation.changes.is_empty() =>
             {

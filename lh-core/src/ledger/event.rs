@@ -37,6 +37,8 @@ pub enum Event {
     Message {
         /// Their words.
         text: Arc<str>,
+        /// The ledger's length when they were sent.
+        sent_at: u64,
     },
     /// An action is about to take effect.
     #[non_exhaustive]

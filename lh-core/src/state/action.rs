@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Undo;
 use crate::traits::Subject;
-use crate::{Brief, Budget, Error, Event, Scope, Service, SnapshotId, Step, Task, Verdict};
+use crate::{Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, Step, Task, Verdict};
 
 /// One thing for a driver to do, with all that doing it needs.
 ///
@@ -36,6 +36,7 @@ pub(crate) enum Work {
     Contract(Brief),
     Plan(Brief),
     ReviewStep(Arc<Step>),
+    ReviewWork(Arc<Step>, Result<Claim, Error>),
     ReviewVerdict(Scope, Verdict),
     Execute(Brief, Arc<Step>),
     Check(CheckOrder),
@@ -85,7 +86,7 @@ impl Action {
             Work::Survey => Task::Survey,
             Work::Contract(_) => Task::Contract,
             Work::Plan(_) => Task::Plan,
-            Work::ReviewStep(_) | Work::ReviewVerdict(..) => Task::Review,
+            Work::ReviewStep(_) | Work::ReviewWork(..) | Work::ReviewVerdict(..) => Task::Review,
             Work::Execute(..) => Task::Execute,
             Work::Check(_) => Task::Check,
             Work::Verify(_, subject) => Task::Verify(subject.scope),

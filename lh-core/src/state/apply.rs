@@ -44,7 +44,8 @@ impl State {
     fn apply_event(&mut self, event: &Event, position: u64, outdated: bool) {
         match event {
             Event::Created { .. } | Event::Alive | Event::Abandoned => {}
-            Event::Pictured { .. } | Event::Noted { .. } | Event::Allowed => {}
+            Event::Pictured { .. } | Event::Noted { .. } => {}
+            Event::Allowed => self.plan.attempt.iter_mut().for_each(|it| it.reviewed = true),
             Event::Branched { time_saved, discarded } => {
                 self.branching.0 = self.branching.0.saturating_add(*time_saved);
                 self.branching.1 += **discarded;
@@ -67,7 +68,7 @@ impl State {
                     self.halting = Some(*status);
                 }
             }
-            Event::Message { text } => self.heard(text),
+            Event::Message { text, sent_at } => self.heard(text, *sent_at),
             Event::Started { task, .. } => self.started(*task, position),
             Event::Spent { role, round, usage, pending } => {
                 self.calls.spend(*role, *round, **usage, **pending)
@@ -99,10 +100,7 @@ impl State {
             Event::Faulted { role, error } => self.calls.fail(*role, error),
             Event::Broke { error } => self.calls.broken = Some(error.clone()),
             Event::Waited { delay } => self.calls.waited(*delay),
-            Event::Asked { topic, question } => {
-                self.talk.question =
-                    Some(Question { text: question.as_str().into(), topic: Some(*topic) });
-            }
+            Event::Asked { topic, question } => self.ask(question, Some(*topic)),
             Event::Amended { agreed } => self.amended(*agreed),
             Event::RestoreOrdered { cause, .. } => {
                 self.talk.settle(Topic::ProtectedFiles);
@@ -162,8 +160,12 @@ impl State {
         }
     }
 
-    fn heard(&mut self, text: &Arc<str>) {
-        if self.talk.hear(text) {
+    pub(super) fn ask(&mut self, text: &str, topic: Option<Topic>) {
+        self.talk.question = Some(Question { text: text.into(), topic, asked_at: self.position });
+    }
+
+    fn heard(&mut self, text: &Arc<str>, sent_at: u64) {
+        if self.talk.hear(text, sent_at) {
             self.void_proof();
             self.plan.contract = Arc::new(self.plan.contract.with_message(text));
             self.gate.denied.clear();
@@ -251,9 +253,7 @@ impl State {
         match decision {
             Decision::Work(steps) => self.plan.queue.extend(steps.iter().cloned().map(Arc::new)),
             Decision::Done => self.plan.done = true,
-            Decision::Ask(text) => {
-                self.talk.question = Some(Question { text: text.as_str().into(), topic: None })
-            }
+            Decision::Ask(text) => self.ask(text, None),
             Decision::Amend(amendment) => self.plan.amendment = Some(amendment.clone()),
             Decision::Blocked(reason) => {
                 self.plan.blocked = Some(reason.clone());

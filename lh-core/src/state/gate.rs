@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::next::end;
-use super::talk::Question;
 use super::{State, Work};
 use crate::{Event, Hold, Status, Step, Topic, excerpt};
 
@@ -14,6 +13,8 @@ pub(crate) const IRREVERSIBLE: &str = "it cannot be undone";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Gate {
     pub(super) hold: Option<Box<Hold>>,
+    /// The instruction of the step that the hold is about.
+    held_step: Option<String>,
     /// What an answer has led to, and is not recorded yet.
     pub(super) outcome: Option<Event>,
     /// The next step may start.
@@ -63,6 +64,13 @@ impl State {
         }
     }
 
+    /// A step that a crash or a stop has kept from its hooks goes to them before its verdict.
+    pub(super) fn review_work(&self) -> Option<Work> {
+        let attempt =
+            self.plan.attempt.as_ref().filter(|it| self.setup.has_hooks && !it.reviewed)?;
+        Some(Work::ReviewWork(attempt.step.clone(), attempt.ending.clone()?))
+    }
+
     fn is_risky(&self, step: &Step) -> bool {
         self.setup.policy.approvals && step.irreversible_part().is_some()
     }
@@ -83,14 +91,21 @@ impl State {
             (excerpt(&hold.subject, MAX_SUBJECT_BYTES), hold.reasons.join("; "));
         let text = match self.goal.is_chinese() {
             true => format!(
-                "是否批准？\n{subject}\n询问原因：{reasons}\n请回答：是、总是（本次运行内不再询问），或否（可附理由）。"
+                "是否批准？\n{subject}\n询问原因：{}\n请回答：是、总是（本次运行内不再询问），或否（可附理由）。",
+                reasons.replace(IRREVERSIBLE, "此操作无法撤销")
             ),
             false => format!(
                 "Approve this?\n{subject}\nAsked because: {reasons}\n\
                  Answer yes, always (for the rest of the run), or no with any reason."
             ),
         };
-        self.talk.question = Some(Question { text: text.into(), topic: Some(Topic::Approval) });
+        self.ask(&text, Some(Topic::Approval));
+        let step = match (&self.plan.attempt, &hold.if_yes) {
+            (Some(attempt), Some(Event::Retrying { .. })) => Some(&attempt.step),
+            (_, Some(Event::Cleared { .. })) => self.plan.queue.front(),
+            _ => None,
+        };
+        self.gate.held_step = step.map(|step| step.instruction().to_owned());
         self.gate.hold = Some(Box::new(hold.clone()));
     }
 
@@ -98,15 +113,10 @@ impl State {
         self.talk.settle(Topic::Approval);
         let Some(hold) = self.gate.hold.take() else { return };
         let Hold { reasons, if_yes, if_no, .. } = *hold;
-        let step = match (&self.plan.attempt, &if_yes) {
-            (Some(attempt), Some(Event::Retrying { .. })) => Some(&attempt.step),
-            (_, Some(Event::Cleared { .. })) => self.plan.queue.front(),
-            _ => None,
-        };
         match (approved, self.talk.always) {
             (true, true) => self.gate.for_the_run.extend(reasons),
             (true, false) => self.gate.for_now.extend(reasons),
-            (false, _) => self.gate.denied.extend(step.map(|step| step.instruction().to_owned())),
+            (false, _) => self.gate.denied.extend(self.gate.held_step.take()),
         }
         self.gate.outcome = if approved { if_yes } else { Some(if_no) };
     }
@@ -129,7 +139,7 @@ impl State {
     pub(super) fn denied(&mut self, reason: &str) {
         self.gate.start_afresh();
         match &mut self.plan.attempt {
-            Some(attempt) => attempt.veto = Some(reason.to_owned()),
+            Some(attempt) => (attempt.veto, attempt.reviewed) = (Some(reason.to_owned()), true),
             None => {
                 self.plan.queue.clear();
                 self.progress.tick(false);

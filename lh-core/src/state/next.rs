@@ -36,6 +36,7 @@ impl State {
                         .then(|| end(Status::Paused, "the plan is ready, and nothing was changed"))
                 })
                 .or_else(|| self.measure_ratchet())
+                .or_else(|| self.review_work())
                 .or_else(|| self.judge_step())
                 .or_else(|| self.settle_amendment())
                 .or_else(|| self.judge_goal())

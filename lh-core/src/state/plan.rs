@@ -37,6 +37,8 @@ pub(super) struct Attempt {
     pub(super) protected: DiffSummary,
     pub(super) checked: bool,
     pub(super) abstained: bool,
+    /// The hooks have had their say on what the executor did.
+    pub(super) reviewed: bool,
     /// Why a hook or a person denied it after it had run.
     pub(super) veto: Option<String>,
     pub(super) check: Option<CheckResult>,
@@ -77,6 +79,7 @@ impl Plan {
             protected: DiffSummary::default(),
             checked: false,
             abstained: false,
+            reviewed: false,
             veto: None,
             check: None,
         };

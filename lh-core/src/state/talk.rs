@@ -14,7 +14,8 @@ const ALWAYS: [&str; 2] = ["always", "总是"];
 /// Words that add nothing to a yes or a no.
 const COURTESIES: &[&str] = &["go", "ahead", "do", "it", "please", "thanks", "请", "继续", "谢谢"];
 const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
-const NO: &[&str] = &["n", "no", "deny", "否", "不", "不同意", "不行", "不要", "拒绝"];
+const NO: &[&str] =
+    &["n", "no", "deny", "否", "不", "不同意", "不可以", "不批准", "不行", "不要", "拒绝"];
 
 /// What the user has said, and what they have been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,13 +41,16 @@ pub(super) struct Question {
     pub(super) text: Arc<str>,
     /// `None` for the planner's own questions.
     pub(super) topic: Option<Topic>,
+    /// The ledger's length once it was asked.
+    pub(super) asked_at: u64,
 }
 
 impl Talk {
     /// Takes a message, and tells whether it adds to the goal. A bare yes or no to the engine does not.
-    pub(super) fn hear(&mut self, text: &Arc<str>) -> bool {
+    pub(super) fn hear(&mut self, text: &Arc<str>, sent_at: u64) -> bool {
         self.taken += 1;
-        let question = self.question.take();
+        // What was sent before a question is no answer to it. If the question still stands, it is asked again.
+        let question = self.question.take().filter(|question| question.asked_at <= sent_at);
         if let Some(topic) = question.as_ref().and_then(|question| question.topic) {
             let (consent, is_bare) = read_consent(text);
             // A yes that goes on to say more may not be a yes to the step as it stands.
@@ -93,15 +97,33 @@ impl Talk {
 fn read_consent(answer: &str) -> (Option<bool>, bool) {
     let answer = answer.to_lowercase();
     let is_break = |letter: char| !letter.is_alphanumeric() && letter != '\'';
-    let words: Vec<&str> = answer.split(is_break).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = answer.split(is_break).flat_map(split_chinese).collect();
+    let is_question = answer.contains(['?', '？']);
     let is_doubt = |word: &&str| {
         DOUBT.iter().any(|doubt| word == doubt || (!doubt.is_ascii() && word.contains(doubt)))
     };
     let consent = match words.split_first() {
-        Some((first, rest)) if YES.contains(first) && !rest.iter().any(is_doubt) => Some(true),
+        Some((first, rest))
+            if YES.contains(first) && !is_question && !rest.iter().any(is_doubt) =>
+        {
+            Some(true)
+        }
         Some((first, _)) if NO.contains(first) => Some(false),
         _ => None,
     };
     let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
     (consent, consent.is_some() && words[1..].iter().all(adds_nothing))
+}
+
+/// Chinese has no spaces, so a run of letters that is made of known words is taken as those.
+fn split_chinese(letters: &str) -> Vec<&str> {
+    let (mut words, mut rest) = (Vec::new(), letters);
+    while !rest.is_empty() {
+        let known = [YES, NO, COURTESIES].concat();
+        let starts = known.into_iter().filter(|word| !word.is_ascii() && rest.starts_with(word));
+        let Some(word) = starts.max_by_key(|word| word.len()) else { return vec![letters] };
+        words.push(word);
+        rest = &rest[word.len()..];
+    }
+    words
 }

@@ -113,7 +113,7 @@ async fn names_what_is_missing(store: &dyn ContextStore) {
         let error = store.read(run, 0, 1).await.expect_err("a run with no records is not found");
         assert_eq!(error.kind(), ErrorKind::NotFound);
         assert!(error.to_string().contains(run.as_str()), "the error names the run: {error}");
-        let mail = Mail::Message("hello".to_owned());
+        let mail = Mail::message("hello", 0);
         assert_eq!(kind(store.post(run, &mail).await), Some(ErrorKind::NotFound));
     }
 }
@@ -153,7 +153,7 @@ async fn keeps_blobs(store: &dyn ContextStore) {
 async fn keeps_each_inbox_in_order(store: &dyn ContextStore) {
     let (lease, _) = begin(store, 1).await;
     let (neighbour, _) = begin(store, 1).await;
-    let mail = ["one", "two", "two"].map(|text| Mail::Message(text.to_owned()));
+    let mail = ["one", "two", "two"].map(|text| Mail::message(text, 1));
     for item in &mail {
         assert_eq!(store.post(neighbour.run(), &mail[0]).await, Ok(()));
         assert_eq!(store.post(lease.run(), item).await, Ok(()));

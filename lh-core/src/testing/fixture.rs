@@ -244,6 +244,7 @@ impl Fixture {
             let shared = Arc::new(RunContext {
                 run: self.run.clone(),
                 policy: self.policy,
+                is_chinese: false,
                 folder: self.folder.clone(),
                 protected: PathSet::new(self.brief.goal.protected())
                     .expect("the globs are valid")

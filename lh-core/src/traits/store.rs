@@ -111,7 +111,13 @@ impl fmt::Debug for Lease {
 #[non_exhaustive]
 pub enum Mail {
     /// Words from the user: steering, an answer or a follow-up.
-    Message(String),
+    #[non_exhaustive]
+    Message {
+        /// The words.
+        text: String,
+        /// The ledger's length when they were sent, so that they cannot answer a later question.
+        sent_at: u64,
+    },
     /// A request to pause or stop.
     #[non_exhaustive]
     Halt {
@@ -120,6 +126,13 @@ pub enum Mail {
         /// The ledger's length when it was sent, so that it cannot end a later resume.
         sent_at: u64,
     },
+}
+
+impl Mail {
+    /// A message from someone who has seen the ledger's first `sent_at` records.
+    pub fn message(text: impl Into<String>, sent_at: u64) -> Self {
+        Self::Message { text: text.into(), sent_at }
+    }
 }
 
 /// One run in a listing.

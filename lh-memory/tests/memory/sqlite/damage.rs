@@ -84,7 +84,7 @@ async fn a_gap_in_an_inbox_is_reported() {
     assert_fails(store.inbox(&id("run"), 0).await, ErrorKind::NotFound, "no run");
     begin(&store, "run", 1).await;
     for text in ["one", "two"] {
-        store.post(&id("run"), &Mail::Message(text.to_owned())).await.unwrap();
+        store.post(&id("run"), &Mail::message(text, 1)).await.unwrap();
     }
     scene.edit("DELETE FROM mail WHERE position = 0");
     assert_fails(store.inbox(&id("run"), 0).await, ErrorKind::Corrupt, "item 0");
