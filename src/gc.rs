@@ -117,7 +117,7 @@ impl GcReport {
 }
 
 impl Home {
-    /// Frees the snapshots and history files of the chosen runs, and all that belongs to no run.
+    /// Frees the snapshots, history files and transcripts of the chosen runs, and all that belongs to no run.
     ///
     /// Ledgers stay, and forks keep what they inherited. It is safe beside running runs, which wait
     /// for it before their next snapshot.
@@ -132,7 +132,10 @@ impl Home {
         let runs = gc.choice.among(&ledgers.list().await?, &collector)?;
         let mut bytes = 0;
         // History goes first: a run that outlives this call writes it again from its ledger.
-        for folder in runs.iter().map(|run| self.history_folder().join(run.as_str())) {
+        let folders = |run: &RunId| {
+            [self.history_folder().join(run.as_str()), self.transcripts().folder_of(run)]
+        };
+        for folder in runs.iter().flat_map(folders) {
             bytes += size_of_files(&folder);
             match if gc.is_dry_run { Ok(()) } else { fs::remove_dir_all(&folder) } {
                 Err(error) if error.kind() != NotFound => {
@@ -154,5 +157,9 @@ impl Home {
 
 fn size_of_files(folder: &Path) -> u64 {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    files.flat_map(|file| file.metadata()).map(|status| status.len()).sum()
+    let size = |file: fs::DirEntry| match file.metadata() {
+        Ok(status) if status.is_dir() => size_of_files(&file.path()),
+        status => status.map_or(0, |status| status.len()),
+    };
+    files.map(size).sum()
 }

@@ -4,6 +4,7 @@ use crate::local::Local;
 use crate::own_logs::own_logs;
 use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
+use crate::transcripts::Transcripts;
 use crate::{Error, HarnessBuilder, Result, TimeMachine, Workspace};
 
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
@@ -61,8 +62,14 @@ impl Home {
         let workspace = self.workspace(folder)?;
         Ok(builder
             .store(self.store().await?)
+            .scribe(self.transcripts())
             .workspace(workspace)
             .environment(self.tracking(local)))
+    }
+
+    /// The prompts and transcripts of this home's runs.
+    pub fn transcripts(&self) -> Transcripts {
+        Transcripts::new(self.root.join("transcripts"))
     }
 
     /// Opens the snapshots, for diffs and scratch copies.

@@ -38,7 +38,7 @@ pub use lh_backends::{Effort, Price, api, cli, hooks, local, mcp, react, remedie
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]
-pub use lh_memory::{compaction, snapshots, sqlite};
+pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 #[doc(inline)]
 pub use lh_verify as verify;
 pub use presets::{Preset, PresetBuilder, PresetHarness};

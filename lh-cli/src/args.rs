@@ -13,6 +13,7 @@ use crate::init::InitArgs;
 use crate::inspect::{LogArgs, RunsArgs, ShowArgs};
 use crate::steer::{HaltArgs, SayArgs};
 use crate::time_travel::{DiffArgs, ForkArgs, RestoreArgs};
+use crate::web::WebArgs;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -62,9 +63,12 @@ Example:
     /// Print what has happened in a run
     #[command(after_help = "Example:\n  lh log --follow")]
     Log(LogArgs),
-    /// Print all that is known of a run, as Markdown or JSON
+    /// Print all that is known of a run, as Markdown, JSON or a web page
     #[command(after_help = "Example:\n  lh export > report.md")]
     Export(ExportArgs),
+    /// Open the workbench: start, watch, steer and inspect runs in a browser
+    #[command(after_help = "Example:\n  lh web --port 0 --no-open")]
+    Web(WebArgs),
     /// Show what a run, or one of its rounds, changed
     #[command(after_help = "Example:\n  lh diff --round 3")]
     Diff(DiffArgs),

@@ -7,7 +7,7 @@ use longhorizon::{ContextStore, Event, Home, Record, Result, State};
 use serde_json::{Map, Value};
 
 use crate::args::WhichRun;
-use crate::{inspect, runs, terminal, views};
+use crate::{inspect, runs, terminal, views, web};
 
 #[derive(Args)]
 pub(crate) struct ExportArgs {
@@ -16,6 +16,9 @@ pub(crate) struct ExportArgs {
     /// Print one object, with every record and the whole of each long text
     #[arg(long)]
     json: bool,
+    /// Print one self-contained, read-only web page
+    #[arg(long, conflicts_with = "json")]
+    html: bool,
     /// Also write the run's screenshots into this folder
     #[arg(long, value_name = "DIR")]
     pictures: Option<PathBuf>,
@@ -29,7 +32,9 @@ pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
     if let Some(folder) = &args.pictures {
         write_pictures(&store, &records, folder).await?;
     }
-    terminal::result(&if args.json {
+    terminal::result(&if args.html {
+        web::report(&Home::locate()?, &run).await?
+    } else if args.json {
         let mut view = views::shown(&entry, &state)?;
         view["records"] = records.iter().map(views::logged).collect();
         view["texts"] = long_texts(&store, &records).await?.into();

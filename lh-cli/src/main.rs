@@ -21,6 +21,7 @@ mod terminal;
 mod time_travel;
 mod views;
 mod warnings;
+mod web;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,7 @@ async fn main() -> ExitCode {
         Command::Show(args) => inspect::show(args).await,
         Command::Log(args) => inspect::log(args).await,
         Command::Export(args) => export::export(args).await,
+        Command::Web(args) => web::web(args).await,
         Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
         Command::Completions { shell } => completions(shell),
         Command::Diff(args) => time_travel::diff(args).await,

@@ -29,10 +29,17 @@ pub(crate) fn listed(entry: &RunEntry) -> Value {
     })
 }
 
-/// The report, with the true status, the goal, each requirement's evidence and the facts.
+/// The [`summary`], with the facts.
 pub(crate) fn shown(entry: &RunEntry, state: &State) -> Result<Value> {
-    let mut view = serde_json::to_value(Report::new(state))?;
+    let mut view = summary(entry, state)?;
     let fact = |fact: &longhorizon::Fact| json!({ "round": fact.round(), "step": fact.step(), "evidence": fact.evidence(), "stale": fact.is_stale() });
+    view["facts"] = state.facts().iter().map(fact).collect();
+    Ok(view)
+}
+
+/// The report, with the true status, the goal and each requirement's evidence.
+pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
+    let mut view = serde_json::to_value(Report::new(state))?;
     for (key, value) in [
         ("status", runs::status(entry).into()),
         ("live", entry.is_live().into()),
@@ -43,7 +50,6 @@ pub(crate) fn shown(entry: &RunEntry, state: &State) -> Result<Value> {
         ("question", state.question().into()),
         ("question_topic", json!(state.question_topic())),
         ("requirements", json!(state.standings())),
-        ("facts", state.facts().iter().map(fact).collect()),
     ] {
         view[key] = value;
     }

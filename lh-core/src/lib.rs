@@ -21,7 +21,7 @@ mod vocabulary;
 pub use async_trait::async_trait;
 pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
 pub use context::{
-    Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Update,
+    Activity, Branch, BranchWork, CallContext, Charge, Entry, History, HistoryPage, Scribe, Update,
 };
 pub use engine::{
     Control, Harness, HarnessBuilder, Ledger, Mailbox, Missing, Report, Restoration, RestorePoint,

@@ -63,9 +63,27 @@ impl Milestone {
 impl Timeline {
     /// Reads a run's timeline. It needs no lease, so the run may be running.
     pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
-        let mut course = Course::default();
-        let state = State::replay(store, run, |record, state| course.follow(record, state)).await?;
-        Ok(Self { state, course })
+        let mut timeline = Self::begin(store, run).await?;
+        timeline.catch_up(store, |_, _| {}).await.map(|()| timeline)
+    }
+
+    /// A run's timeline after its first record, for a reader that follows the run.
+    pub async fn begin(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
+        Ok(Self { state: State::begin(store, run).await?, course: Course::default() })
+    }
+
+    /// Reads the records that are new, and shows `visit` each with the state that it led to.
+    pub async fn catch_up(
+        &mut self,
+        store: &dyn ContextStore,
+        mut visit: impl FnMut(&Record, &State),
+    ) -> Result<()> {
+        let Self { state, course } = self;
+        let follow = |record: &Record, state: &State| {
+            course.follow(record, state);
+            visit(record, state);
+        };
+        state.catch_up(store, follow).await
     }
 
     /// The run's latest state.

@@ -4,3 +4,4 @@ pub mod compaction;
 pub mod snapshots;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
+pub mod transcripts;

@@ -105,7 +105,7 @@ impl Offer<'_> {
     /// Runs a call from a turn that ended with `stop`, or says why it was not run.
     pub(super) async fn answer(&mut self, call: &ToolCall, stop: StopReason) -> Outcome {
         let name = call.name().to_owned();
-        self.cx.report(Activity::ToolStarted { name: name.clone(), input: main_argument(call) });
+        self.cx.report_call(call, main_argument(call));
         let (result, is_untrusted) = match self.admit(call, stop).await {
             Ok(arguments) => (self.reviewed(call, arguments).await, self.is_untrusted(call)),
             Err(refusal) => (Err(refusal), false),

@@ -69,7 +69,7 @@ async fn ask<T: JsonSchema + DeserializeOwned>(
 ) -> Result<T> {
     let schema = schema_for::<T>();
     let episode = Episode::new(cx, instructions, prompt).with_schema(&schema).with_role_name(role);
-    read_json_reply(&agent.run(&episode).await?)
+    read_json_reply(&episode.play(agent).await?)
 }
 
 fn numbered(steps: &[Step]) -> String {

@@ -45,6 +45,6 @@ impl<A: Agent> Executor for AgentExecutor<A> {
         let instructions = format!("{}{}", self.instructions, self.skills.listing);
         let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
         let episode = cx.step().role().into_iter().fold(episode, Episode::with_role_name);
-        self.agent.run(&episode).await.map(Claim::new)
+        episode.play(&self.agent).await.map(Claim::new)
     }
 }

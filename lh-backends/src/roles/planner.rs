@@ -84,7 +84,7 @@ impl<A: Agent> AgentPlanner<A> {
     ) -> Result<T> {
         let (prompt, schema) = (cx.brief().to_string(), schema_for::<T>());
         let episode = Episode::new(cx, instructions, &prompt).with_schema(&schema);
-        read_json_reply(&self.agent.run(&episode).await?)
+        read_json_reply(&episode.play(&self.agent).await?)
     }
 }
 
@@ -100,7 +100,7 @@ impl<A: Agent> Planner for AgentPlanner<A> {
 
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
         let prompt = cx.brief().to_string();
-        match self.agent.run(&Episode::new(cx, &self.reply, &prompt)).await?.trim() {
+        match Episode::new(cx, &self.reply, &prompt).play(&self.agent).await?.trim() {
             "" => Err(Error::new(ErrorKind::Unreadable, "the final reply is empty")),
             reply => Ok(reply.to_owned()),
         }

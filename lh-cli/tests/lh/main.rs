@@ -32,3 +32,4 @@ mod steering;
 mod storage;
 mod terminal;
 mod time_travel;
+mod web;

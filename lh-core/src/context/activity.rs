@@ -2,7 +2,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Event, Image, Record, Role, excerpt};
+use serde::Serialize;
+
+use crate::{CallContext, Event, Image, Record, Role, excerpt};
 
 const MAX_TRACE_LINES: usize = 1000;
 const MAX_PICTURES: usize = 12;
@@ -41,6 +43,69 @@ pub enum Activity {
     },
     /// Something that the user should know.
     Notice(String),
+}
+
+/// One entry of a call's transcript.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Entry<'a> {
+    /// An episode begins.
+    Prompt {
+        /// The [part](crate::Episode::role_name) that is played.
+        role: &'a str,
+        /// The role's standing instructions.
+        instructions: &'a str,
+        /// This call's prompt.
+        text: &'a str,
+    },
+    /// A piece of what the agent says.
+    Text {
+        /// Its words.
+        text: &'a str,
+    },
+    /// It uses a tool.
+    Call {
+        /// The tool.
+        name: &'a str,
+        /// The arguments as JSON, or the main one if that is all that an outside agent tells.
+        text: &'a str,
+    },
+    /// A tool has answered.
+    Result {
+        /// The tool.
+        name: &'a str,
+        /// Whether it succeeded.
+        ok: bool,
+        /// What the agent was shown.
+        text: &'a str,
+    },
+    /// The episode has ended.
+    Reply {
+        /// Whether it ended with a reply, and not an error.
+        ok: bool,
+        /// The reply or the error.
+        text: &'a str,
+    },
+}
+
+/// Keeps transcripts, which are too large for the ledger. It is given every entry, in order.
+pub trait Scribe: Send + Sync {
+    /// Takes one entry of a call. It must not block for long, and has no way to fail the call.
+    fn write(&self, cx: &CallContext, entry: Entry<'_>);
+}
+
+impl Activity {
+    pub(super) fn entry(&self) -> Option<Entry<'_>> {
+        match self {
+            Self::Text(text) => Some(Entry::Text { text }),
+            Self::ToolStarted { name, input } => Some(Entry::Call { name, text: input }),
+            Self::ToolFinished { name, ok, output } => {
+                Some(Entry::Result { name, ok: *ok, text: output })
+            }
+            Self::Picture(_) | Self::Waiting { .. } | Self::Notice(_) => None,
+        }
+    }
 }
 
 /// One item of a run's event stream.

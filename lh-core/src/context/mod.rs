@@ -15,7 +15,7 @@ use std::time::Duration;
 use tokio::sync::broadcast;
 
 pub(crate) use activity::Trace;
-pub use activity::{Activity, Update};
+pub use activity::{Activity, Entry, Scribe, Update};
 pub use branch::{Branch, BranchWork};
 pub use history::{History, HistoryPage};
 pub use meter::Charge;
@@ -25,7 +25,8 @@ pub(crate) use review::Review;
 use crate::sync::lock;
 use crate::{
     Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event,
-    Hook, PathSet, Policy, Result, Role, RunId, Scope, SnapshotId, Usage, Workspace, excerpt,
+    Hook, PathSet, Policy, Result, Role, RunId, Scope, SnapshotId, ToolCall, Usage, Workspace,
+    excerpt,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
@@ -45,6 +46,7 @@ pub(crate) struct RunContext {
     pub(crate) store: Arc<dyn ContextStore>,
     pub(crate) environment: Option<Arc<dyn Environment>>,
     pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
+    pub(crate) scribe: Option<Arc<dyn Scribe>>,
     pub(crate) meter: Meter,
     pub(crate) updates: Option<broadcast::Sender<Update>>,
 }
@@ -191,6 +193,30 @@ impl CallContext {
 
     /// Tells subscribers what is happening. Tool use also goes into the trace that verifiers read.
     pub fn report(&self, activity: Activity) {
+        activity.entry().into_iter().for_each(|entry| self.transcribe(entry));
+        self.announce(activity);
+    }
+
+    /// [Reports](Self::report) the start of a tool call whose whole arguments are known.
+    pub fn report_call(&self, call: &ToolCall, main_argument: String) {
+        if self.shared.scribe.is_some() {
+            let text = call.arguments().map(ToString::to_string).unwrap_or_default();
+            self.transcribe(Entry::Call { name: call.name(), text: &text });
+        }
+        self.announce(Activity::ToolStarted { name: call.name().to_owned(), input: main_argument });
+    }
+
+    /// Adds to the call's transcript, if the harness has a [`Scribe`].
+    pub fn transcribe(&self, entry: Entry<'_>) {
+        self.shared.scribe.iter().for_each(|scribe| scribe.write(self, entry));
+    }
+
+    /// The ledger position at which this call began. The branches of one call share it.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    fn announce(&self, activity: Activity) {
         lock(&self.trace).record(&activity);
         self.shared.publish(|| Update::Activity { round: self.round, role: self.role, activity });
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::harness::{Harness, Options, Parts};
 use crate::{
     Budget, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier, Planner, Policy,
-    Verifier, Workspace,
+    Scribe, Verifier, Workspace,
 };
 
 /// Stands for a part that a [`HarnessBuilder`] still needs. It cannot build until none is left.
@@ -76,6 +76,12 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
     /// Adds a guard. Hooks are asked in the order in which they were added.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         self.options.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Sets what keeps transcripts. Without one, none are kept.
+    pub fn scribe(mut self, scribe: impl Scribe + 'static) -> Self {
+        self.options.scribe = Some(Arc::new(scribe));
         self
     }
 

@@ -7,7 +7,7 @@ use super::session::Opening;
 use super::{Ledger, Report, Resume, RunHandle, Session};
 use crate::{
     Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
-    NoVerifier, Planner, Policy, Result, RunId, Scope, Setup, State, Verifier, Workspace,
+    NoVerifier, Planner, Policy, Result, RunId, Scope, Scribe, Setup, State, Verifier, Workspace,
 };
 
 const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
@@ -68,6 +68,7 @@ pub(super) struct Options {
     pub(super) workspace: Option<Arc<dyn Workspace>>,
     pub(super) environment: Option<Arc<dyn Environment>>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
+    pub(super) scribe: Option<Arc<dyn Scribe>>,
     pub(super) budget: Budget,
     pub(super) policy: Policy,
     pub(super) settings: Value,

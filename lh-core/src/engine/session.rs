@@ -55,6 +55,7 @@ impl Session {
             store,
             environment: options.environment.clone(),
             hooks: options.hooks.clone().into(),
+            scribe: options.scribe.clone(),
             meter: Meter::default(),
             updates: opening.is_watched.then(|| broadcast::Sender::new(BUFFERED_UPDATES)),
         };

@@ -123,26 +123,28 @@ impl State {
 
     /// Replays a run's ledger from a store. It needs no lease.
     pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
-        Self::replay(store, run, |_, _| {}).await
+        let mut state = Self::begin(store, run).await?;
+        state.catch_up(store, |_, _| {}).await.map(|()| state)
     }
 
-    /// Loads a run, and shows `visit` each record but the first, with the state that it led to.
-    pub(crate) async fn replay(
-        store: &dyn ContextStore,
-        run: &RunId,
-        mut visit: impl FnMut(&Record, &Self),
-    ) -> Result<Self> {
+    pub(crate) async fn begin(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
         let first = store.read(run, 0, 1).await?;
-        let mut state =
-            Self::new(first.first().ok_or_else(|| Record::damaged(run, 0, "it is missing"))?)?;
+        Self::new(first.first().ok_or_else(|| Record::damaged(run, 0, "it is missing"))?)
+    }
+
+    pub(crate) async fn catch_up(
+        &mut self,
+        store: &dyn ContextStore,
+        mut visit: impl FnMut(&Record, &Self),
+    ) -> Result<()> {
         loop {
-            let records = store.read(run, state.position, RECORDS_PER_READ).await?;
+            let records = store.read(&self.setup.run, self.position, RECORDS_PER_READ).await?;
             for record in &records {
-                state.apply(record)?;
-                visit(record, &state);
+                self.apply(record)?;
+                visit(record, self);
             }
             if records.len() < RECORDS_PER_READ {
-                return Ok(state);
+                return Ok(());
             }
         }
     }

@@ -255,6 +255,7 @@ impl Fixture {
                 store: self.store.clone(),
                 environment: self.environment.clone(),
                 hooks: self.hooks.clone().into(),
+                scribe: None,
                 meter: Meter::default(),
                 updates: Some(sender),
             });

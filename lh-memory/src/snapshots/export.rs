@@ -5,7 +5,7 @@ use std::io::ErrorKind::NotFound;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use lh_core::{Error, Result, SnapshotId};
+use lh_core::{Error, ErrorKind, Result, SnapshotId};
 
 use super::disk::{self, Doing};
 use super::journal::Journal;
@@ -19,12 +19,34 @@ impl SnapshotStore {
     /// The copy lacks what the snapshot left out, such as `.git` and files over the size cap.
     ///
     /// # Errors
-    /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is a file or holds anything,
-    /// [`NotFound`](lh_core::ErrorKind::NotFound) if a file of the snapshot has expired, and as
+    /// [`Invalid`](ErrorKind::Invalid) if `folder` is a file or holds anything,
+    /// [`NotFound`](ErrorKind::NotFound) if a file of the snapshot has expired, and as
     /// for [`diff`](Self::diff).
     pub async fn export(&self, snapshot: &SnapshotId, folder: impl AsRef<Path>) -> Result<()> {
         let (snapshot, folder) = (snapshot.clone(), folder.as_ref().to_owned());
         self.reading(move |store| export(store, &snapshot, &folder)).await
+    }
+
+    /// The bytes of one file in a snapshot. No link is followed.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if the snapshot keeps no file at `path`.
+    pub async fn file(&self, snapshot: &SnapshotId, path: impl AsRef<Path>) -> Result<Vec<u8>> {
+        let (snapshot, path) = (snapshot.clone(), path.as_ref().to_owned());
+        self.reading(move |store| {
+            let missing =
+                || Error::new(ErrorKind::NotFound, format!("{} is not kept", path.display()));
+            let (mut hash, mut kind) = (store.root_tree(&snapshot)?, Kind::Folder);
+            for name in &path {
+                let is_folder = matches!(kind, Kind::Folder | Kind::Passage);
+                let entries = if is_folder { store.tree(&hash)? } else { Vec::new() };
+                let (_, node) =
+                    entries.into_iter().find(|(it, _)| it == name).ok_or_else(missing)?;
+                (hash, kind) = (node.hash, node.kind);
+            }
+            if kind == Kind::File { store.read(&hash) } else { Err(missing()) }
+        })
+        .await
     }
 }
 

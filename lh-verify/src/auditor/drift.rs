@@ -40,7 +40,7 @@ impl<A: Agent> Verifier for Drift<A> {
         });
         let (prompt, schema) = (prompt.to_string(), schema_for::<Reply>());
         let episode = Episode::new(cx, include_str!("drift.md"), &prompt).with_schema(&schema);
-        let reply = self.agent.run(&episode.with_role_name("drift")).await?;
+        let reply = episode.with_role_name("drift").play(&self.agent).await?;
         let verdict = read_json_reply::<Reply>(&reply)?.into_verdict()?;
         Ok(match verdict.outcome() {
             Outcome::Fail => verdict.with_defect(Defect::blocking(

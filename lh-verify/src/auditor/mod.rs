@@ -60,7 +60,7 @@ impl<A: Agent> Verifier for Auditor<A> {
         let diff = cx.diff().await?;
         let (prompt, schema) = (Prompt { cx, diff: &diff }.to_string(), schema_for::<Reply>());
         let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&schema);
-        read_json_reply::<Reply>(&self.agent.run(&episode).await?)?.into_verdict()
+        read_json_reply::<Reply>(&episode.play(&self.agent).await?)?.into_verdict()
     }
 
     fn applies(&self, scope: Scope) -> bool {

@@ -1,0 +1,32 @@
+//! The workbench's page for one run, with the server's answers saved inside it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use longhorizon::{ContextStore, Home, Result, RunId};
+use serde_json::json;
+
+use super::index::Index;
+use super::page;
+use super::reads::is_picture;
+use crate::runs;
+
+pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
+    let store = home.store().await?;
+    let (entry, indexed) =
+        (runs::entry(&store, run).await?, Index::default().get(&store, run).await?);
+    let mut saved = json!({ "run": run });
+    saved[format!("runs/{run}")] = indexed.summary(home, &entry).await?;
+    for round in indexed.digest.rounds.keys() {
+        saved[format!("runs/{run}/rounds/{round}")] =
+            indexed.round(home, &store, *round).await?.into();
+    }
+    for (blob, kind) in &indexed.digest.blobs {
+        let bytes = store.blob(blob).await?;
+        saved[format!("runs/{run}/blobs/{blob}")] =
+            match kind.as_deref().filter(|it| is_picture(it)) {
+                Some(kind) => format!("data:{kind};base64,{}", STANDARD.encode(bytes)).into(),
+                None => String::from_utf8_lossy(&bytes).into(),
+            };
+    }
+    page::render(&saved).map(|(_, html)| html)
+}

@@ -1,0 +1,87 @@
+//! Each call's prompts and transcript, as files of JSON lines: `RUN/ROUND/POSITION-FOLDER.jsonl`.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use lh_core::{CallContext, Entry, Result, RunId, Scribe};
+use serde_json::Value;
+
+const MAX_CALL_BYTES: u64 = 16 << 20;
+
+/// A [`Scribe`] that writes into a folder. Past 16 MiB, a call keeps only its prompts and replies.
+#[derive(Clone, Debug)]
+pub struct Transcripts {
+    folder: PathBuf,
+}
+
+impl Transcripts {
+    /// Transcripts under `folder`, which is made when it is first needed.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// Where a run's transcripts are.
+    pub fn folder_of(&self, run: &RunId) -> PathBuf {
+        self.folder.join(run.as_str())
+    }
+
+    /// The [entries](Entry) of each call in a round, in order, with streamed text joined up.
+    pub fn read(&self, run: &RunId, round: u32) -> Result<Vec<Vec<Value>>> {
+        self.files(run, round)?.iter().map(|file| Ok(entries(&fs::read(file)?))).collect()
+    }
+
+    /// The entries of the latest call in a round.
+    pub fn read_latest(&self, run: &RunId, round: u32) -> Result<Vec<Value>> {
+        self.files(run, round)?.last().map_or(Ok(Vec::new()), |file| Ok(entries(&fs::read(file)?)))
+    }
+
+    fn files(&self, run: &RunId, round: u32) -> io::Result<Vec<PathBuf>> {
+        let mut files: Vec<_> = match fs::read_dir(self.folder_of(run).join(round.to_string())) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            listing => listing?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
+        };
+        files.sort();
+        Ok(files)
+    }
+
+    fn append(&self, cx: &CallContext, entry: Entry<'_>) -> io::Result<()> {
+        let folder = self.folder_of(cx.run()).join(cx.round().to_string());
+        // Branches share a position, and differ in their folder.
+        let place = blake3::hash(cx.folder().map_or(&[], |it| it.as_os_str().as_encoded_bytes()));
+        let path = folder.join(format!("{:012}-{:.8}.jsonl", cx.position(), place.to_hex()));
+        let open = || File::options().create(true).append(true).open(&path);
+        let mut file = open().or_else(|_| {
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder).and_then(|()| open())
+        })?;
+        let is_vital = matches!(entry, Entry::Prompt { .. } | Entry::Reply { .. });
+        if is_vital || file.metadata()?.len() < MAX_CALL_BYTES {
+            file.write_all(format!("{}\n", serde_json::to_string(&entry)?).as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+impl Scribe for Transcripts {
+    fn write(&self, cx: &CallContext, entry: Entry<'_>) {
+        if let Err(error) = self.append(cx, entry) {
+            tracing::warn!(%error, "a transcript lacks an entry");
+        }
+    }
+}
+
+/// A line that a crash or a writer has left unfinished is passed over.
+fn entries(bytes: &[u8]) -> Vec<Value> {
+    let mut entries: Vec<Value> = Vec::new();
+    for line in bytes.split(|byte| *byte == b'\n') {
+        let Ok(entry) = serde_json::from_slice::<Value>(line) else { continue };
+        let last =
+            entries.last_mut().filter(|last| last["kind"] == "text" && entry["kind"] == "text");
+        match (last.and_then(|last| last.get_mut("text")), entry["text"].as_str()) {
+            (Some(Value::String(said)), Some(more)) => said.push_str(more),
+            _ => entries.push(entry),
+        }
+    }
+    entries
+}
