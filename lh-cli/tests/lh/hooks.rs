@@ -131,7 +131,7 @@ const HOLD: &str = "touch $NOTES/holding; until [ -e $NOTES/released ]; do sleep
 /// A project whose hook at `on` waits until it is released, and then runs `then`.
 fn held_at(arms: &str, on: &str, then: &str) -> (Project, Running) {
     let project = Project::new(arms);
-    project.write("lh.toml", &format!("[[hook]]\non = '{on}'\ncommand = '{HOLD}; {then}'"));
+    project.write("lh.toml", format!("[[hook]]\non = '{on}'\ncommand = '{HOLD}; {then}'"));
     let running = project.run_until("holding", &["--config", "lh.toml"]);
     (project, running)
 }

@@ -73,7 +73,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 let cx = session.call(action, Role::Planner, None);
                 events.push(session.review(&cx, reviews::before_step(&cx, step)).await);
             }
-            Work::ReviewWork(step, claim) => {
+            Work::ReviewAttempt(step, claim) => {
                 let (cx, mut claim) = (session.call(action, Role::Executor, None), claim.clone());
                 events.push(session.review(&cx, reviews::after_step(&cx, step, &mut claim)).await);
             }

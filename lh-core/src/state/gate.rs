@@ -65,10 +65,10 @@ impl State {
     }
 
     /// A step that a crash or a stop has kept from its hooks goes to them before its verdict.
-    pub(super) fn review_work(&self) -> Option<Work> {
+    pub(super) fn review_attempt(&self) -> Option<Work> {
         let attempt =
             self.plan.attempt.as_ref().filter(|it| self.setup.has_hooks && !it.reviewed)?;
-        Some(Work::ReviewWork(attempt.step.clone(), attempt.ending.clone()?))
+        Some(Work::ReviewAttempt(attempt.step.clone(), attempt.ending.clone()?))
     }
 
     fn is_risky(&self, step: &Step) -> bool {

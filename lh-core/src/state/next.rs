@@ -36,7 +36,7 @@ impl State {
                         .then(|| end(Status::Paused, "the plan is ready, and nothing was changed"))
                 })
                 .or_else(|| self.measure_ratchet())
-                .or_else(|| self.review_work())
+                .or_else(|| self.review_attempt())
                 .or_else(|| self.judge_step())
                 .or_else(|| self.settle_amendment())
                 .or_else(|| self.judge_goal())
@@ -230,9 +230,11 @@ impl State {
             Work::Contract(_) | Work::Plan(_) | Work::Execute(..) | Work::Verify(..) => {
                 left.spent_allowance()
             }
-            Work::Check(_) | Work::Wait(..) | Work::ReviewStep(_) | Work::ReviewVerdict(..) => {
-                left.time().is_zero().then_some("time")
-            }
+            Work::Check(_)
+            | Work::Wait(..)
+            | Work::ReviewStep(_)
+            | Work::ReviewAttempt(..)
+            | Work::ReviewVerdict(..) => left.time().is_zero().then_some("time"),
             Work::Decide(_) | Work::Survey | Work::Save(_) | Work::Restore(_) | Work::Reply(_) => {
                 None
             }
