@@ -20,6 +20,8 @@
 //! | assemble every part | [`Harness::builder`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
+pub mod eval;
+mod files;
 mod gc;
 mod home;
 mod own_logs;

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::bisect::BisectArgs;
 use crate::doctor::DoctorArgs;
+use crate::eval::EvalArgs;
 use crate::export::ExportArgs;
 use crate::flags::{Flags, Limits};
 use crate::gc::GcArgs;
@@ -81,6 +82,11 @@ Example:
     /// Name the round that broke a check, working in a scratch copy
     #[command(after_help = "Example:\n  lh bisect --check \"cargo test parser\"")]
     Bisect(BisectArgs),
+    /// Run a suite of tasks under several settings, and compare them
+    #[command(
+        after_help = "Example:\n  lh eval suites/starter --agent claude --preset direct --preset audit"
+    )]
+    Eval(Box<EvalArgs>),
     /// Free the space that old runs' snapshots take
     #[command(after_help = "Example:\n  lh gc")]
     Gc(GcArgs),

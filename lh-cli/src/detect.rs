@@ -100,3 +100,15 @@ fn apis() -> impl Iterator<Item = Backend> {
         Backend { name: provider.to_string(), state }
     })
 }
+
+/// Gives a role that has no agent the first usable one.
+pub(crate) async fn fill(settings: &mut longhorizon::Settings) -> Result<()> {
+    if let Some(role) = settings.unfilled_role().filter(|_| settings.agent.is_none()) {
+        let (spec, found) = first().await?;
+        crate::terminal::note(format_args!(
+            "No agent is set for the {role}, so using {spec}: {found}"
+        ));
+        settings.agent = Some(vec![spec]);
+    }
+    Ok(())
+}

@@ -15,6 +15,17 @@ pub(crate) struct Flags {
     /// audit, decompose, retry or direct [default: audit]
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
+    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND or
+    /// command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
+    #[arg(long, value_name = "SPEC")]
+    agent: Vec<String>,
+    #[command(flatten)]
+    shared: SharedFlags,
+}
+
+/// Those that mean the same to `lh run` and `lh eval`.
+#[derive(Args)]
+pub(crate) struct SharedFlags {
     /// A fixed plan, in place of the planner: TOML, or a Markdown checklist
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -49,10 +60,6 @@ pub(crate) struct Flags {
 #[derive(Args)]
 #[command(next_help_heading = "Agents")]
 struct Agents {
-    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND or
-    /// command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
-    #[arg(long, value_name = "SPEC")]
-    agent: Vec<String>,
     /// The planner's agent
     #[arg(long, value_name = "SPEC")]
     planner: Vec<String>,
@@ -173,9 +180,25 @@ struct Confinement {
 }
 
 impl Flags {
-    /// Checks and paths are added to those of the files. Any other flag replaces its key.
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
-        settings.preset = self.preset.unwrap_or(settings.preset);
+        self.shared.apply(settings, self.preset, list(&self.agent)?)
+    }
+}
+
+impl SharedFlags {
+    /// Checks and paths are added to those of the files. Any other flag replaces its key.
+    pub(crate) fn apply(
+        &self,
+        settings: &mut Settings,
+        preset: Option<Preset>,
+        agent: Option<Vec<AgentSpec>>,
+    ) -> Result<()> {
+        if agent.is_some() {
+            // The flag is for every role, so it beats a file's choice for one. `none` is no agent.
+            settings.auditor.take_if(|agents| !agents.is_empty());
+            (settings.agent, settings.planner, settings.executor) = (agent, None, None);
+        }
+        settings.preset = preset.unwrap_or(settings.preset);
         set(&mut settings.plan, self.plan.clone());
         settings.plan_only |= self.plan_only;
         set(&mut settings.remedies.parallel, self.parallel);
@@ -195,13 +218,6 @@ impl Flags {
 
 impl Agents {
     fn apply(&self, settings: &mut Settings) -> Result<()> {
-        let list =
-            |specs: &[String]| (!specs.is_empty()).then(|| AgentSpec::list(specs)).transpose();
-        if let Some(agents) = list(&self.agent)? {
-            // The flag is for every role, so it beats a file's choice for one. `none` is no agent.
-            settings.auditor.take_if(|agents| !agents.is_empty());
-            (settings.agent, settings.planner, settings.executor) = (Some(agents), None, None);
-        }
         set(&mut settings.planner, list(&self.planner)?);
         set(&mut settings.executor, list(&self.executor)?);
         set(&mut settings.auditor, list(&self.auditor)?);
@@ -250,6 +266,10 @@ impl Limits {
         set(&mut settings.step_timeout, self.step_timeout);
         set(&mut settings.check_timeout, self.check_timeout);
     }
+}
+
+fn list(specs: &[String]) -> Result<Option<Vec<AgentSpec>>> {
+    (!specs.is_empty()).then(|| AgentSpec::list(specs)).transpose()
 }
 
 fn set<T>(setting: &mut Option<T>, flag: Option<T>) {

@@ -7,6 +7,7 @@ mod config;
 mod countdown;
 mod detect;
 mod doctor;
+mod eval;
 mod exit;
 mod export;
 mod flags;
@@ -44,6 +45,7 @@ async fn main() -> ExitCode {
         Command::Log(args) => inspect::log(args).await,
         Command::Export(args) => export::export(args).await,
         Command::Web(args) => web::web(args).await,
+        Command::Eval(args) => eval::eval(*args).await,
         Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
         Command::Completions { shell } => completions(shell),
         Command::Diff(args) => time_travel::diff(args).await,

@@ -64,12 +64,7 @@ async fn settle(flags: &Flags, folder: &Path, home: &Home) -> Result<Settings> {
     let config = Config::load_or_ask(folder, flags.config.as_deref(), home)?;
     let mut settings = config.settings(|settings| flags.apply(settings))?;
     config.warn_or_refuse(&settings)?;
-    if let Some(role) = settings.unfilled_role().filter(|_| settings.agent.is_none()) {
-        let (spec, found) = detect::first().await?;
-        note(format_args!("No agent is set for the {role}, so using {spec}: {found}"));
-        settings.agent = Some(vec![spec]);
-    }
-    Ok(settings)
+    detect::fill(&mut settings).await.map(|()| settings)
 }
 
 pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {

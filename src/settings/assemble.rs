@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Settings;
 use super::agents::Each;
-use crate::local::Local;
+use crate::local::{Local, Sandbox};
 use crate::own_logs::exact_glob;
 use crate::{AgentSpec, Error, Goal, Home, Preset, PresetHarness, Result, Role};
 
@@ -41,7 +41,8 @@ impl Settings {
         let (outside, inside): (Vec<_>, Vec<_>) = caches.partition(|it| is_apart(it, workspace));
         let local = Local::new()
             .each(self.writable.iter().chain(&inside), Local::with_writable)
-            .each(&outside, Local::with_build_cache);
+            .each(&outside, Local::with_build_cache)
+            .each(&self.hidden, Local::with_hidden);
         let display = self.gui.display.iter().map(|display| ("DISPLAY", display));
         let local = local.each(display, |local, (name, value)| local.with_variable(name, value));
         if self.no_sandbox { local.without_sandbox() } else { local }
@@ -77,6 +78,22 @@ impl Settings {
             return Ok(());
         };
         Err(Error::invalid(fault))
+    }
+
+    fn check_hidden(&self) -> Result<()> {
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        for hidden in self.hidden.iter().filter_map(real) {
+            let mut shown = self.attach.iter().chain(&self.skills).filter_map(real);
+            let why = if shown.any(|path| hidden.starts_with(&path) || path.starts_with(&hidden)) {
+                "it overlaps an attachment or a skill"
+            } else if !self.no_sandbox && Local::new().sandbox() != Sandbox::Enforced {
+                "this system has no Landlock. --no-sandbox goes on with it readable"
+            } else {
+                continue;
+            };
+            return Err(Error::invalid(format!("{} cannot be hidden: {why}", hidden.display())));
+        }
+        Ok(())
     }
 
     /// The settings as they can be stored: free of secrets, and meaning the same from any folder.
@@ -118,6 +135,7 @@ impl Settings {
             return Err(Error::invalid("the cost budget must be above zero"));
         }
         self.check_everyday()?;
+        self.check_hidden()?;
         self.remedies.check()?;
         let resolve = |folder: &PathBuf| {
             let unusable = |error| {
@@ -133,6 +151,7 @@ impl Settings {
         Ok(Self {
             writable: self.writable.iter().map(resolve).collect::<Result<_>>()?,
             build_cache: absolute(&self.build_cache)?,
+            hidden: absolute(&self.hidden)?,
             mcp: absolute(&self.mcp)?,
             skills: absolute(&self.skills)?,
             attach: absolute(&self.attach)?,

@@ -33,7 +33,7 @@ const HARMLESS: &[&str] = &[
     "outage_wait",
 ];
 const AGENT_KEYS: [&str; 4] = ["agent", "planner", "executor", "auditor"];
-const PATH_KEYS: [&str; 5] = ["writable", "build_cache", "mcp", "skills", "attach"];
+const PATH_KEYS: [&str; 6] = ["writable", "hidden", "build_cache", "mcp", "skills", "attach"];
 
 /// A settings file that has been read and checked.
 ///

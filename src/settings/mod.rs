@@ -131,6 +131,8 @@ pub struct Settings {
     pub writable: Vec<PathBuf>,
     /// Folders of build output, which judges may write to as well. They need not exist yet.
     pub build_cache: Vec<PathBuf>,
+    /// Files and folders outside the workspace that no role or check may read.
+    pub hidden: Vec<PathBuf>,
     /// Runs commands without confinement.
     pub no_sandbox: bool,
 
@@ -203,7 +205,7 @@ impl Settings {
                 Role::Auditor if is_fixed && self.auditor.is_none() && checks.next().is_some() => {
                     false
                 }
-                Role::Auditor => self.policy().verifies(),
+                Role::Auditor => self.verifies(),
                 _ => !is_fixed,
             }
     }
@@ -257,6 +259,10 @@ impl Settings {
             .with_time(self.max_time.unwrap_or(budget.time()))
             .with_step_timeout(self.step_timeout.unwrap_or(budget.step_timeout()))
             .with_check_timeout(self.check_timeout.unwrap_or(budget.check_timeout()))
+    }
+
+    pub(crate) fn verifies(&self) -> bool {
+        self.policy().verifies()
     }
 
     fn policy(&self) -> Policy {

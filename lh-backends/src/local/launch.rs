@@ -78,7 +78,8 @@ impl Local {
         }
         let mut paths = self.reach.of(command, variables)?;
         paths.push(scratch.to_owned());
-        Rules::allowing(&paths).map(Some).map_err(|error| {
+        let own = paths.iter().cloned().chain(command.folder().map(resolve));
+        Rules::allowing(&paths, self.reach.readable(own).as_deref()).map(Some).map_err(|error| {
             Error::other(format!("cannot set up the sandbox: {error}. `--no-sandbox` runs without"))
         })
     }

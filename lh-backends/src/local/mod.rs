@@ -4,6 +4,7 @@ mod caches;
 pub(crate) mod capture;
 pub(crate) mod denial;
 pub(crate) mod filter;
+mod hiding;
 mod launch;
 mod marker;
 mod notes;
@@ -53,7 +54,7 @@ use variables::Variables;
 /// | any | its own `TMPDIR`, harmless devices, [writable folders](Self::with_writable), [build caches](Self::with_build_cache) |
 /// | read-write | also the workspace and the usual package caches |
 ///
-/// Reads, the network and signals stay open, and so do a file's mode and times, which Landlock
+/// Reads that are not [hidden](Self::with_hidden), the network and signals stay open, and so do a file's mode and times, which Landlock
 /// does not cover. A confined command cannot gain privileges, so `sudo` fails.
 ///
 /// # Processes
@@ -104,6 +105,14 @@ impl Local {
     #[must_use]
     pub fn with_build_cache(mut self, folder: impl AsRef<Path>) -> Self {
         self.reach.build_caches.push(resolve(folder.as_ref()));
+        self
+    }
+
+    /// Lets no command read the files at or under `path`, other than in a workspace or writable
+    /// folder that lies under it. Their names stay visible. It needs an enforced [`Sandbox`].
+    #[must_use]
+    pub fn with_hidden(mut self, path: impl AsRef<Path>) -> Self {
+        self.reach.hidden.push(resolve(path.as_ref()));
         self
     }
 
@@ -158,7 +167,7 @@ impl Local {
     }
 
     /// Checks that `state`, which need not exist yet, is apart from all that roles are given to
-    /// write to when they work in `workspace`.
+    /// write to when they work in `workspace`, and that no hidden path lies in any of that.
     ///
     /// # Errors
     /// With [`Invalid`](lh_core::ErrorKind::Invalid), naming the overlap.

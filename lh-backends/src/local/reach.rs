@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use lh_core::{Access, Command, Error, Result};
 
-use super::caches;
 use super::route::{Route, resolve};
 use super::variables::VariableMap;
+use super::{caches, hiding};
 
 const DEVICES: [&str; 15] = [
     "/dev/null",
@@ -32,6 +32,7 @@ const DEVICES: [&str; 15] = [
 pub(super) struct Reach {
     pub(super) writable: Vec<PathBuf>,
     pub(super) build_caches: Vec<PathBuf>,
+    pub(super) hidden: Vec<PathBuf>,
 }
 
 impl Reach {
@@ -66,6 +67,12 @@ impl Reach {
         Ok(paths)
     }
 
+    /// All that a command may read, given the paths that are its own, or `None` for everything.
+    pub(super) fn readable(&self, own: impl Iterator<Item = PathBuf>) -> Option<Vec<PathBuf>> {
+        let own = own.filter(|path| !self.hidden.iter().any(|hidden| hidden.starts_with(path)));
+        (!self.hidden.is_empty()).then(|| own.chain(hiding::all_but(&self.hidden)).collect())
+    }
+
     pub(super) fn keeps_judges_out_of(&self, folder: &Path) -> bool {
         let folder = resolve(folder);
         let mut open = devices().chain(self.build_caches.iter().cloned());
@@ -88,6 +95,14 @@ impl Reach {
             ("the shared folder", devices().collect()),
         ];
         for (kind, paths) in kinds {
+            for hidden in &self.hidden {
+                if let Some(path) = paths.iter().find(|path| hidden.starts_with(path)) {
+                    let (hidden, path) = (hidden.display(), path.display());
+                    return Err(Error::invalid(format!(
+                        "{hidden} cannot be hidden from agents, as it is in {kind} {path}: move it"
+                    )));
+                }
+            }
             let reaches = |path: &&PathBuf| overlap(path, &route.end) || route.has_link_in(path);
             if let Some(path) = paths.iter().find(reaches) {
                 return Err(Error::invalid(format!(

@@ -49,14 +49,19 @@ mod system {
     pub(crate) struct Rules(OwnedFd);
 
     impl Rules {
-        /// Paths that do not exist are left out.
-        pub(crate) fn allowing(paths: &[PathBuf]) -> io::Result<Self> {
+        /// Paths that do not exist are left out. With no list of them, all files are readable.
+        pub(crate) fn allowing(
+            paths: &[PathBuf],
+            readable: Option<&[PathBuf]>,
+        ) -> io::Result<Self> {
             let writes = AccessFs::from_write(ABI::V3);
             // With a device node of its own, root could write to a whole disk.
             let allowed = writes & !(AccessFs::MakeChar | AccessFs::MakeBlock);
             let create = || -> Result<_, RulesetError> {
-                let rules = Ruleset::default().handle_access(writes)?.create()?;
-                rules.add_rules(path_beneath_rules(paths, allowed))
+                let handled = if readable.is_some() { writes | AccessFs::ReadFile } else { writes };
+                let reads = path_beneath_rules(readable.unwrap_or_default(), AccessFs::ReadFile);
+                let rules = Ruleset::default().handle_access(handled)?.create()?;
+                rules.add_rules(path_beneath_rules(paths, allowed))?.add_rules(reads)
             };
             let rules: Option<OwnedFd> = create().map_err(io::Error::other)?.into();
             rules.map(Self).ok_or_else(|| io::ErrorKind::Unsupported.into())
@@ -94,7 +99,10 @@ mod system {
     pub(crate) enum Rules {}
 
     impl Rules {
-        pub(crate) fn allowing(_paths: &[PathBuf]) -> io::Result<Self> {
+        pub(crate) fn allowing(
+            _paths: &[PathBuf],
+            _readable: Option<&[PathBuf]>,
+        ) -> io::Result<Self> {
             Err(io::ErrorKind::Unsupported.into())
         }
 

@@ -1,0 +1,127 @@
+//! Takes one task under one arm from its first file to its grade, from wherever it had got to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Arm, Suite, SuiteTask, Trial};
+use crate::files::{read_json, write_json};
+use crate::{
+    Access, Command, Environment, Exit, Home, Result, RunId, Settings, State, Status, excerpt,
+};
+
+/// From here up, a shell's exit code says that a program was missing or killed.
+const FIRST_CRASH_CODE: i32 = 126;
+const MAX_OUTPUT_BYTES: usize = 600;
+
+pub(super) struct Attempt<'a> {
+    task: &'a SuiteTask,
+    arm: &'a Arm,
+    repeat: u32,
+    settings: Settings,
+    home: Home,
+    folder: PathBuf,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(
+        suite: &Suite,
+        task: &'a SuiteTask,
+        arm: &'a Arm,
+        repeat: u32,
+        results: &Path,
+    ) -> Result<Self> {
+        let (trials, checks) = (results.join("trials"), results.join("checks"));
+        let mut settings = arm.settings.clone();
+        let key =
+            serde_json::json!([task.digest.to_hex().as_str(), arm.name, settings]).to_string();
+        let name =
+            format!("{}-{:.12}-{repeat}", task.name(), blake3::hash(key.as_bytes()).to_hex());
+        // Other runs' workspaces hold solutions.
+        settings.hidden.extend(suite.secrets().into_iter().chain([trials.clone()]));
+        if !settings.verifies() {
+            settings.check.clear();
+            settings.hidden.push(checks);
+        } else if let Some(check) = &task.check {
+            let copy = checks.join(format!("{:.12}.sh", task.digest.to_hex()));
+            fs::create_dir_all(&checks)?;
+            fs::write(&copy, fs::read(&check.path)?)?;
+            settings.check.push(check.command(&copy));
+        }
+        let home = Home::at(results.join("state"))?;
+        Ok(Self { task, arm, repeat, settings, home, folder: trials.join(name) })
+    }
+
+    fn workspace(&self) -> PathBuf {
+        self.folder.join("workspace")
+    }
+
+    /// Finds a missing key or program before any arm has spent anything.
+    pub(super) async fn check_settings(&self) -> Result<()> {
+        fs::create_dir_all(self.workspace())?;
+        let harness = self.settings.harness(self.workspace(), &self.home).await;
+        harness.map(drop).map_err(|error| error.context(format!("arm `{}`", self.arm.name)))
+    }
+
+    pub(super) async fn complete(&self) -> Result<Trial> {
+        let file = self.folder.join("trial.json");
+        if let Some(trial) = read_json::<Trial>(&file)?.filter(|it| it.error.is_none()) {
+            return Ok(trial);
+        }
+        let named = format!("task `{}` under `{}`", self.task.name(), self.arm.name);
+        let run = self.run().await.map_err(|error| error.context(named))?;
+        let store = self.home.store().await?;
+        let mut trial =
+            Trial::of(&store, &run, &self.arm.name, self.task.name(), self.repeat).await?;
+        let grade = match is_cut_short(trial.status) {
+            true => Err(format!("the run ended {}: {}", trial.status, trial.reason)),
+            false => self.grade().await,
+        };
+        (trial.solved, trial.error) = (grade == Ok(true), grade.err());
+        write_json(&file, &trial).map(|()| trial)
+    }
+
+    async fn run(&self) -> Result<RunId> {
+        let (marker, workspace) = (self.folder.join("run.json"), self.workspace());
+        let begun = read_json::<RunId>(&marker)?;
+        if begun.is_none() {
+            if workspace.exists() {
+                fs::remove_dir_all(&workspace)?;
+            }
+            self.task.copy_workspace(&workspace)?;
+        }
+        let harness = self.settings.harness(&workspace, &self.home).await?;
+        let handle = match begun {
+            None => harness.start(self.settings.goal(self.task.goal(), &workspace)?).await?,
+            Some(run) => match State::load(harness.store(), &run).await?.ending() {
+                Some((status, _)) if !is_cut_short(status) => return Ok(run),
+                _ => harness.resume(run).await?,
+            },
+        };
+        write_json(&marker, handle.run())?;
+        Ok(handle.finish().await?.run().clone())
+    }
+
+    /// Whether the task is solved, or why the grader could not say.
+    async fn grade(&self) -> Result<bool, String> {
+        let (grader, settings) = (&self.task.grader, &self.arm.settings);
+        let command = Command::new("/bin/sh")
+            .with_args(["-c", &grader.command(&grader.path)])
+            .with_folder(self.workspace())
+            .with_access(Access::ReadWrite)
+            .with_timeout(settings.budget().check_timeout());
+        let output = settings.environment(self.workspace()).run(command).await;
+        let output = output.map_err(|error| format!("the grader did not start: {error}"))?;
+        match output.exit() {
+            Exit::Code(code) if code < FIRST_CRASH_CODE => Ok(code == 0),
+            exit => {
+                let said = excerpt(output.stderr().trim(), MAX_OUTPUT_BYTES);
+                Err(format!("the grader crashed ({exit}): {said}"))
+            }
+        }
+    }
+}
+
+/// Such an ending is about the provider or the machine, and says nothing of the arm.
+fn is_cut_short(status: Status) -> bool {
+    matches!(status, Status::Failed | Status::Paused | Status::Interrupted)
+}
