@@ -167,7 +167,7 @@ fn a_message_that_comes_as_the_run_ends_is_taken() {
     project.lh(&["tell", "One more thing"]);
     project.release();
     running.finish().assert_ended("complete", 0);
-    assert_contains(&project.prompt("auditor-goal-2"), "One more thing");
+    assert_contains(&project.prompt("auditor-goal-1"), "One more thing");
 }
 
 #[test]

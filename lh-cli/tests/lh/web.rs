@@ -203,7 +203,9 @@ fn a_run_outlives_the_server_and_is_steered_through_the_next() {
         calls[0][0]["text"].as_str().unwrap()
     );
     assert!(prompt.contains("Be brief") && project.prompt("planner-2").starts_with(&prompt));
-    let fork = web.post(&format!("{run}/fork"), json!({ "round": 1, "into": "../fork" }));
+    let before_the_mail = json!({ "round": 1, "into": "../fork" }).to_string();
+    assert_eq!(web.call(&format!("POST /api/{run}/fork"), &before_the_mail).0, 400);
+    let fork = web.post(&format!("{run}/fork"), json!({ "round": 2, "into": "../fork" }));
     assert!(project.beside("fork/one").exists() && !run.contains(fork["run"].as_str().unwrap()));
     web.post(&format!("{run}/restore"), json!({ "round": 0 }));
     assert!(project.tree().is_empty());

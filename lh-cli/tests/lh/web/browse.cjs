@@ -77,6 +77,9 @@ async function browse(browser) {
   await page.locator("#round-2 > summary").press("Enter");
   await page.locator("#contract summary").nth(1).click();
   await sees("#contract details[open]", "it printed 7.75");
+  // For the README, so without the test's own folder.
+  await page.locator("#status + small").evaluate((line) => (line.textContent = line.textContent.replace(/\/\S*/, "~/prices")));
+  await page.evaluate(() => scrollTo(0, 0));
   await shot("workbench", false);
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "README.md" }).click()]);
   assert.equal(download.suggestedFilename(), "README.md");
