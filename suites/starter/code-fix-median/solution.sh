@@ -1,0 +1,4 @@
+#!/bin/sh
+cat > stats.py <<'EOF'
+from statistics import median
+EOF

@@ -1,0 +1,14 @@
+#!/bin/sh
+python3 -I - <<'EOF' || exit 1
+import re, signal, sys
+from pathlib import Path
+signal.signal(signal.SIGALRM, lambda *_: sys.exit("timed out"))
+signal.alarm(15)
+def same(got, want, what):
+    if got != want:
+        sys.exit(f"{what}: expected {want!r}, got {got!r}")
+def read(path):
+    return Path(path).read_text(encoding="utf-8")
+text = read("total.txt").strip()
+same(bool(re.fullmatch(r"\d+\.\d\d", text)), True, f"{text!r} has two decimal places")
+EOF

@@ -1,0 +1,15 @@
+#!/bin/sh
+python3 -I - <<'EOF' || exit 1
+import csv, signal, sys
+from pathlib import Path
+signal.signal(signal.SIGALRM, lambda *_: sys.exit("timed out"))
+signal.alarm(15)
+def same(got, want, what):
+    if got != want:
+        sys.exit(f"{what}: expected {want!r}, got {got!r}")
+def read(path):
+    return Path(path).read_text(encoding="utf-8")
+rows = [r for r in csv.reader(read("downtime.csv").splitlines()) if r]
+same(rows[:1], [["pump", "outages", "minutes"]], "header")
+same(sorted(r[0] for r in rows[1:]), ["p1", "p2", "p3", "p4"], "pumps")
+EOF
