@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use crate::lessons::LessonStore;
 use crate::local::Local;
 use crate::own_logs::own_logs;
 use crate::snapshots::{Directory, SnapshotStore};
@@ -70,6 +71,11 @@ impl Home {
     /// The prompts and transcripts of this home's runs.
     pub fn transcripts(&self) -> Transcripts {
         Transcripts::new(self.root.join("transcripts"))
+    }
+
+    /// Opens the lessons of the project in `folder`.
+    pub async fn lessons(&self, folder: impl AsRef<Path>) -> Result<LessonStore> {
+        LessonStore::open(self.root.join("lessons.db"), folder).await
     }
 
     /// Opens the snapshots, for diffs and scratch copies.

@@ -21,14 +21,19 @@
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
 pub mod eval;
+pub mod evolve;
 mod files;
 mod gc;
 mod home;
+pub mod lessons;
 mod own_logs;
 mod presets;
 mod programs;
+mod redact;
+mod rounds;
 mod settings;
 mod spec;
+pub mod telemetry;
 mod text_file;
 mod toml_text;
 mod workflow;

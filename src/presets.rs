@@ -67,13 +67,15 @@ impl Preset {
     }
 
     pub(crate) fn planner(self, agent: Option<Arc<dyn Agent>>, how: Planning) -> Box<dyn Planner> {
-        let options = how.options.iter().copied();
+        let (options, advice) = (how.options.iter().copied(), how.advice.as_deref().into_iter());
         match (self, agent) {
             (Self::Audit, Some(agent)) => {
-                Box::new(options.fold(AgentPlanner::new(agent), AgentPlanner::with_option))
+                let planner = options.fold(AgentPlanner::new(agent), AgentPlanner::with_option);
+                Box::new(advice.fold(planner, AgentPlanner::with_advice))
             }
             (Self::Decompose, Some(agent)) => {
                 let planner = options.fold(Decomposer::new(agent), Decomposer::with_option);
+                let planner = advice.fold(planner, Decomposer::with_advice);
                 Box::new(how.max_subtasks.into_iter().fold(planner, Decomposer::with_max_subtasks))
             }
             _ => {
@@ -99,6 +101,7 @@ impl Preset {
 pub(crate) struct Planning {
     pub(crate) options: Vec<StepOption>,
     pub(crate) max_subtasks: Option<usize>,
+    pub(crate) advice: Option<String>,
 }
 
 impl fmt::Display for Preset {

@@ -7,11 +7,13 @@ use clap::{Args, Parser, Subcommand};
 use crate::bisect::BisectArgs;
 use crate::doctor::DoctorArgs;
 use crate::eval::EvalArgs;
+use crate::evolve::EvolveArgs;
 use crate::export::ExportArgs;
 use crate::flags::{Flags, Limits};
 use crate::gc::GcArgs;
 use crate::init::InitArgs;
 use crate::inspect::{LogArgs, RunsArgs, ShowArgs};
+use crate::lessons::LessonsArgs;
 use crate::steer::{HaltArgs, SayArgs};
 use crate::time_travel::{DiffArgs, ForkArgs, RestoreArgs};
 use crate::web::WebArgs;
@@ -87,6 +89,12 @@ Example:
         after_help = "Example:\n  lh eval suites/starter --agent claude --preset direct --preset audit"
     )]
     Eval(Box<EvalArgs>),
+    /// Propose better prompts and settings from a suite's failures, and keep one that wins
+    #[command(after_help = "Example:\n  lh evolve suites/starter --share 0.2")]
+    Evolve(Box<EvolveArgs>),
+    /// List or remove a project's lessons, or save a run's procedure as a skill
+    #[command(after_help = "Example:\n  lh lessons remove 3")]
+    Lessons(LessonsArgs),
     /// Free the space that old runs' snapshots take
     #[command(after_help = "Example:\n  lh gc")]
     Gc(GcArgs),

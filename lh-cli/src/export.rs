@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use longhorizon::telemetry::{Otlp, trajectories};
 use longhorizon::{ContextStore, Event, Home, Record, Result, State};
 use serde_json::{Map, Value};
 
@@ -19,6 +20,15 @@ pub(crate) struct ExportArgs {
     /// Print one self-contained, read-only web page
     #[arg(long, conflicts_with = "json")]
     html: bool,
+    /// Print a line of JSON for each episode, labelled with its verdict, for fine-tuning
+    #[arg(long, conflicts_with_all = ["json", "html"])]
+    jsonl: bool,
+    /// Send the run as a trace to this OTLP/HTTP collector
+    #[arg(long, value_name = "URL", conflicts_with_all = ["json", "html", "jsonl"])]
+    otlp: Option<String>,
+    /// Put prompts, replies and evidence in that trace
+    #[arg(long, requires = "otlp")]
+    content: bool,
     /// Also write the run's screenshots into this folder
     #[arg(long, value_name = "DIR")]
     pictures: Option<PathBuf>,
@@ -34,6 +44,15 @@ pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
     }
     terminal::result(&if args.html {
         web::report(&Home::locate()?, &run).await?
+    } else if let Some(collector) = &args.otlp {
+        Otlp::new(collector, &Home::locate()?, &run)
+            .await?
+            .with_content(args.content)
+            .send()
+            .await?;
+        format!("Sent the trace of run {run}.")
+    } else if args.jsonl {
+        trajectories(&Home::locate()?, &run).await?.iter().map(|it| format!("{it}\n")).collect()
     } else if args.json {
         let mut view = views::shown(&entry, &state)?;
         view["records"] = records.iter().map(views::logged).collect();

@@ -19,6 +19,9 @@ pub(crate) struct Flags {
     /// command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
     #[arg(long, value_name = "SPEC")]
     agent: Vec<String>,
+    /// Send a trace, without content, to this OTLP/HTTP collector
+    #[arg(long, value_name = "URL")]
+    otlp: Option<String>,
     #[command(flatten)]
     shared: SharedFlags,
 }
@@ -47,6 +50,9 @@ pub(crate) struct SharedFlags {
     /// Ignored paths that snapshots should hold all the same
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
+    /// Learn from repaired failures, and use what earlier runs here have learnt
+    #[arg(long)]
+    lessons: bool,
     #[command(flatten)]
     agents: Agents,
     #[command(flatten)]
@@ -181,6 +187,7 @@ struct Confinement {
 
 impl Flags {
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
+        set(&mut settings.telemetry.otlp, self.otlp.clone());
         self.shared.apply(settings, self.preset, list(&self.agent)?)
     }
 }
@@ -200,6 +207,7 @@ impl SharedFlags {
         }
         settings.preset = preset.unwrap_or(settings.preset);
         set(&mut settings.plan, self.plan.clone());
+        settings.lessons |= self.lessons;
         settings.plan_only |= self.plan_only;
         set(&mut settings.remedies.parallel, self.parallel);
         set(&mut settings.remedies.best_of, self.best_of);

@@ -8,18 +8,21 @@ mod countdown;
 mod detect;
 mod doctor;
 mod eval;
+mod evolve;
 mod exit;
 mod export;
 mod flags;
 mod gc;
 mod init;
 mod inspect;
+mod lessons;
 mod progress;
 mod run;
 mod runs;
 mod steer;
 mod terminal;
 mod time_travel;
+mod traces;
 mod views;
 mod warnings;
 mod web;
@@ -46,6 +49,8 @@ async fn main() -> ExitCode {
         Command::Export(args) => export::export(args).await,
         Command::Web(args) => web::web(args).await,
         Command::Eval(args) => eval::eval(*args).await,
+        Command::Evolve(args) => evolve::evolve(*args).await,
+        Command::Lessons(args) => lessons::lessons(args).await,
         Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
         Command::Completions { shell } => completions(shell),
         Command::Diff(args) => time_travel::diff(args).await,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use longhorizon::evolve::{Version, Versions};
 use longhorizon::local::Sandbox;
 use longhorizon::{
     AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Step,
@@ -14,7 +15,7 @@ use crate::config::Config;
 use crate::flags::Flags;
 use crate::progress::Progress;
 use crate::terminal::{self, Tone, note, note_in};
-use crate::{asking, detect, exit, runs, warnings};
+use crate::{asking, detect, exit, runs, traces, warnings};
 
 const MAX_SPEC_BYTES: usize = 80;
 
@@ -34,7 +35,8 @@ pub(crate) async fn run(args: RunArgs) -> Result<u8> {
     warnings::about_idle_globs(&settings.protect, &args.folder);
     warnings::about_protected_links(&settings.protect, &args.folder);
     let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
-    let report = follow(handle, signals, progress).await?;
+    let exporter = traces::exporter(&settings, &home, handle.run()).await?;
+    let report = traces::during(exporter, follow(handle, signals, progress)).await?;
     if settings.plan_only && report.status() == Status::Paused {
         return show_plan(&State::load(harness.store(), report.run()).await?, &report, args.json);
     }
@@ -59,12 +61,22 @@ fn show_plan(state: &State, report: &Report, json: bool) -> Result<u8> {
     Ok(exit::for_status(report.status()))
 }
 
-/// Flags, then files, then defaults. A role that is left without an agent gets the first usable one.
+/// Flags, then an evolved version, then files, then defaults. A role that is left without an agent gets the first usable one.
 async fn settle(flags: &Flags, folder: &Path, home: &Home) -> Result<Settings> {
     let config = Config::load_or_ask(folder, flags.config.as_deref(), home)?;
     let mut settings = config.settings(|settings| flags.apply(settings))?;
     config.warn_or_refuse(&settings)?;
-    detect::fill(&mut settings).await.map(|()| settings)
+    detect::fill(&mut settings).await?;
+    let versions = Versions::of(home, folder)?;
+    if let Some(Version { number, rolled_back: Some(why), .. }) = versions.review().await? {
+        note(format_args!("Evolved version {number} is rolled back: {why}"));
+    }
+    if let Some(number) = versions.serve(&mut settings)? {
+        note(format_args!("Using evolved version {number}"));
+        // A flag beats a version too.
+        flags.apply(&mut settings)?;
+    }
+    Ok(settings)
 }
 
 pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
@@ -78,13 +90,17 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     settings.max_cost = budget.cost_usd();
     let folder = runs::folder_of(state.setup())?;
     let harness = settings.harness(folder, &home).await?;
+    let mut exporter = traces::exporter(&settings, &home, &run).await?;
+    if let Some(exporter) = &mut exporter {
+        exporter.skip().await?;
+    }
     let resume = Resume::new(run).with_budget(budget);
     let resume = args.message.into_iter().fold(resume, Resume::with_message);
     let signals = Signals::listen()?;
     let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
     introduce(&handle, &settings, folder);
     let progress = Progress::new(handle.run().clone(), &settings, state.usage());
-    give(&follow(handle, signals, progress).await?, args.json)
+    give(&traces::during(exporter, follow(handle, signals, progress)).await?, args.json)
 }
 
 fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {

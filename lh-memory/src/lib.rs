@@ -1,6 +1,8 @@
 //! Durable ledgers, workspace snapshots and execution memory for Longhorizon.
 
 pub mod compaction;
+#[cfg(feature = "sqlite")]
+pub mod lessons;
 pub mod snapshots;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;

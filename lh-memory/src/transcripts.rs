@@ -32,6 +32,15 @@ impl Transcripts {
         self.files(run, round)?.iter().map(|file| Ok(entries(&fs::read(file)?))).collect()
     }
 
+    /// The entries of the call that began at a ledger position, or of its first branch.
+    pub fn read_call(&self, run: &RunId, round: u32, position: u64) -> Result<Vec<Value>> {
+        let (files, start) = (self.files(run, round)?, format!("{position:012}-"));
+        let is_own = |file: &&PathBuf| {
+            file.file_name().is_some_and(|it| it.to_string_lossy().starts_with(&start))
+        };
+        files.iter().find(is_own).map_or(Ok(Vec::new()), |file| Ok(entries(&fs::read(file)?)))
+    }
+
     /// The entries of the latest call in a round.
     pub fn read_latest(&self, run: &RunId, round: u32) -> Result<Vec<Value>> {
         self.files(run, round)?.last().map_or(Ok(Vec::new()), |file| Ok(entries(&fs::read(file)?)))

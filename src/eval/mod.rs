@@ -18,7 +18,7 @@
 mod attempt;
 mod html;
 mod report;
-pub(crate) mod statistics;
+mod statistics;
 mod suite;
 mod table;
 mod trial;

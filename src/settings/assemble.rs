@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Settings;
 use super::agents::Each;
+use crate::lessons::Learner;
 use crate::local::{Local, Sandbox};
 use crate::own_logs::exact_glob;
 use crate::{AgentSpec, Error, Goal, Home, Preset, PresetHarness, Result, Role};
@@ -55,11 +56,16 @@ impl Settings {
     /// unsafe. Nothing is spent.
     pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
         let settings = self.clone().with_plan_read()?.checked()?;
-        let builder = (settings.parts(home)?)
+        let lessons = if settings.lessons { Some(home.lessons(&folder).await?) } else { None };
+        let builder = (settings.parts(home, lessons.clone())?)
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
-        Ok(home.equip(builder, &folder, settings.environment(&folder)).await?.build())
+        let builder = home.equip(builder, &folder, settings.environment(&folder)).await?;
+        Ok(match lessons {
+            Some(lessons) => builder.hook(Learner::new(home.store().await?, lessons)).build(),
+            None => builder.build(),
+        })
     }
 
     fn check_everyday(&self) -> Result<()> {
@@ -107,6 +113,7 @@ impl Settings {
             .iter()
             .chain(own_urls)
             .chain(&self.web.search)
+            .chain(&self.telemetry.otlp)
             .any(|url| holds_credentials(url))
         {
             return Err(Error::invalid(
@@ -136,6 +143,10 @@ impl Settings {
         }
         self.check_everyday()?;
         self.check_hidden()?;
+        self.telemetry
+            .otlp
+            .iter()
+            .try_for_each(|url| crate::telemetry::traces_url(url).map(drop))?;
         self.remedies.check()?;
         let resolve = |folder: &PathBuf| {
             let unusable = |error| {

@@ -6,6 +6,7 @@ mod everyday;
 mod file;
 mod forms;
 mod hooks;
+mod learning;
 mod parts;
 mod remedies;
 
@@ -22,6 +23,7 @@ pub use file::SettingsFile;
 pub(crate) use forms::one_or_more;
 pub use forms::parse_duration;
 pub use hooks::HookSettings;
+pub use learning::{Advice, TelemetrySettings};
 pub use remedies::{Cadence, IntegrityMode, PreflightMode, RemedySettings};
 
 use crate::mcp::McpServer;
@@ -49,6 +51,19 @@ pub struct Settings {
     pub plan_only: bool,
     /// Remedies for the ways in which agents fail or waste.
     pub remedies: RemedySettings,
+
+    /// Further instructions for the planner and the executor.
+    pub advice: Advice,
+    /// Learns from repaired failures, and shows executors what earlier runs here have learnt.
+    pub lessons: bool,
+    /// The tokens that lessons may add to a prompt. The default is 600.
+    pub lesson_tokens: Option<u64>,
+    /// The evolved version that these settings come from.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) evolved: Option<u32>,
+    /// Where traces go.
+    pub telemetry: TelemetrySettings,
 
     /// The agents for each role that names none of its own: the first, and those to fall back on.
     #[serde(with = "forms::agents")]

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::agents::Casting;
+use super::agents::{Casting, Each};
 use super::assemble::missing_agent;
 use super::remedies::Helpers;
 use super::{HookSettings, Settings};
+use crate::lessons::{Advised, LessonStore};
 use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
@@ -20,7 +21,7 @@ use crate::{
 type Servers = BTreeMap<String, McpServer>;
 
 impl Settings {
-    pub(super) fn parts(&self, home: &Home) -> Result<PresetBuilder> {
+    pub(super) fn parts(&self, home: &Home, lessons: Option<LessonStore>) -> Result<PresetBuilder> {
         let servers = servers(&self.mcp, &self.mcp_servers)?;
         let casting = Casting { settings: self, home, servers, gui_servers: None };
         let helpers = self.helpers(&casting)?;
@@ -31,6 +32,11 @@ impl Settings {
             let (gui_executor, gui_verifier) = self.workers(&casting)?;
             executor = Box::new(ByKind::new(executor, gui_executor));
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
+        }
+        if let Some(lessons) = lessons {
+            executor = Box::new(
+                Advised::new(executor, lessons).each(self.lesson_tokens, Advised::with_max_tokens),
+            );
         }
         let rule = |(number, hook): (u32, &HookSettings)| {
             hook.rule().map_err(|error| error.context(format!("hook {number}")))
@@ -47,7 +53,11 @@ impl Settings {
         }
         let gui = self.gui.is_on().then_some(StepOption::Gui);
         let options = self.remedies.step_options().chain(gui).collect();
-        let planning = Planning { options, max_subtasks: self.decompose.max_subtasks };
+        let planning = Planning {
+            options,
+            max_subtasks: self.decompose.max_subtasks,
+            advice: self.advice.planner.clone(),
+        };
         Ok(self.preset.planner(casting.agent_for(Role::Planner)?, planning))
     }
 
@@ -66,6 +76,7 @@ impl Settings {
     fn workers(&self, casting: &Casting<'_>) -> Result<(Box<dyn Executor>, Box<dyn Verifier>)> {
         let agent = casting.agent_for(Role::Executor)?;
         let executor = AgentExecutor::new(agent.ok_or_else(|| missing_agent(Role::Executor))?)
+            .each(self.advice.executor.as_deref(), AgentExecutor::with_advice)
             .with_skills(Skills::load(&self.skills)?);
         Ok((Box::new(executor), self.preset.verifier(casting.agent_for(Role::Auditor)?)))
     }

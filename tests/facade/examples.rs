@@ -17,6 +17,8 @@ mod embed;
 pub(crate) mod everyday;
 #[path = "../../examples/quickstart.rs"]
 mod quickstart;
+#[path = "../../examples/simulation/main.rs"]
+mod simulation;
 #[path = "../../examples/workflow.rs"]
 mod workflow;
 
@@ -97,4 +99,14 @@ async fn best_of_n_completes_in_one_round_and_discards_two_attempts() {
 #[tokio::test]
 async fn approval_hook_lets_two_of_three_refunds_through() {
     assert_eq!(ending(approval_hook::run().await), (Status::Complete, 2));
+}
+
+#[tokio::test]
+async fn in_the_simulation_only_an_erring_auditor_with_no_check_completes_falsely() {
+    for arm in simulation::ARMS {
+        let tally = simulation::simulate(arm, 20, 25).await.unwrap();
+        assert_eq!(tally.false_completions > 0, arm.name == "the same, no check", "{}", arm.name);
+        assert!(!arm.has_check || tally.solved > 20, "{}: {}", arm.name, tally.solved);
+        assert!(arm.name != "direct" || tally.solved < 12, "{}", tally.solved);
+    }
 }

@@ -5,4 +5,5 @@ mod branches;
 mod compaction;
 mod examples;
 mod pausing;
+mod suite;
 mod untrusted;

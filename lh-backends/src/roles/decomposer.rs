@@ -41,6 +41,12 @@ impl<A: Agent> Decomposer<A> {
         Self { max_subtasks: count.min(MOST_SUBTASKS), ..self }
     }
 
+    /// As [`AgentPlanner::with_advice`].
+    #[must_use]
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { planner: self.planner.with_advice(advice), ..self }
+    }
+
     /// As [`AgentPlanner::with_option`]. With a GUI, repairs are GUI steps, as they may need it.
     #[must_use]
     pub fn with_option(self, option: StepOption) -> Self {

@@ -31,6 +31,12 @@ impl<A: Agent> AgentExecutor<A> {
         Self { instructions: instructions.into().into(), ..self }
     }
 
+    /// Adds to the instructions.
+    #[must_use]
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { instructions: format!("{}\n{advice}\n", self.instructions).into(), ..self }
+    }
+
     /// Lists these skills after the instructions, for the agent to read when it needs one.
     #[must_use]
     pub fn with_skills(self, skills: Skills) -> Self {

@@ -72,6 +72,12 @@ impl<A: Agent> AgentPlanner<A> {
         Self { plan: format!("{}\n{}", self.plan.trim_end(), option.explanation()).into(), ..self }
     }
 
+    /// Adds to the instructions for deciding.
+    #[must_use]
+    pub fn with_advice(self, advice: &str) -> Self {
+        Self { plan: format!("{}\n\n{advice}\n", self.plan.trim_end()).into(), ..self }
+    }
+
     /// Decides with one more instruction.
     pub(super) async fn plan_with(&self, cx: &PlanContext<'_>, more: &str) -> Result<Decision> {
         self.ask::<PlanReply>(cx, &format!("{}\n{more}", self.plan)).await?.into_decision()
