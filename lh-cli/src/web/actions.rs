@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use longhorizon::{Error, Mailbox, Result, RunId};
+use longhorizon::{Error, Mailbox, Result, RunId, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -78,7 +78,7 @@ fn argument(text: String) -> Result<String> {
 pub(super) async fn start(State(bench): Shared, Json(new): Json<NewRun>) -> Answer {
     let file = tempfile::NamedTempFile::new().map_err(Error::from)?;
     std::fs::write(&file, new.goal).map_err(Error::from)?;
-    let folder = bench.folder.join(argument(new.folder.unwrap_or_default())?);
+    let folder = bench.locate(&argument(new.folder.unwrap_or_default())?);
     let own =
         ["run".into(), format!("@{}", file.path().display()), format!("-C{}", folder.display())];
     let flags = flags(new.settings, &[&SETTINGS[..], &BUDGETS].concat())?;
@@ -86,6 +86,12 @@ pub(super) async fn start(State(bench): Shared, Json(new): Json<NewRun>) -> Answ
 }
 
 impl Bench {
+    fn locate(&self, folder: &str) -> std::path::PathBuf {
+        let in_home =
+            folder.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        in_home.unwrap_or_else(|| self.folder.join(folder))
+    }
+
     fn mailbox(&self, run: &RunId) -> Mailbox {
         Mailbox::new(self.store.clone(), run.clone())
     }
@@ -148,6 +154,11 @@ pub(super) async fn resume(
     if bench.is_live(&run).await? {
         return Err(Refusal(StatusCode::CONFLICT, format!("run {run} is running")));
     }
+    if runs::entry(&bench.store, &run).await?.status() == Some(Status::Exhausted)
+        && how.budgets.is_empty()
+    {
+        return Err(Refusal(StatusCode::CONFLICT, "the budget is spent: give a higher one".into()));
+    }
     let message = how.message.map(argument).transpose()?.map(|text| format!("--message={text}"));
     let own = ["resume".into(), run.to_string()].into_iter().chain(message);
     Ok(Json(launch::start(own.chain(flags(how.budgets, &BUDGETS)?).collect()).await?))
@@ -156,7 +167,7 @@ pub(super) async fn resume(
 async fn travel(bench: &Bench, command: &str, run: &RunId, Point { round, into }: Point) -> Answer {
     runs::entry(&bench.store, run).await?;
     let into = into.map(argument).transpose()?;
-    let into = into.map(|folder| format!("--into={}", bench.folder.join(folder).display()));
+    let into = into.map(|folder| format!("--into={}", bench.locate(&folder).display()));
     let own = [command.into(), run.to_string(), format!("--round={round}")];
     Ok(Json(launch::finish(own.into_iter().chain(into).collect()).await?))
 }

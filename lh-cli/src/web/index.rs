@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use longhorizon::{
     BlobId, ChangeKind, ContextStore, Event, Home, Outcome, Record, RestoreCause, Result, RunEntry,
-    RunId, Scope, State, Task, Timeline, excerpt,
+    RunId, Scope, State, Task, Timeline, Usage, excerpt,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -124,15 +124,23 @@ impl Indexed {
     pub(super) async fn summary(&self, home: &Home, entry: &RunEntry) -> Result<Value> {
         let state = self.timeline.state();
         let mut view = views::summary(entry, state)?;
-        let spend = state.usage_by_round().map(|(round, usage)| {
+        let mut spend = BTreeMap::<u32, Usage>::new();
+        for (round, usage) in state.usage_by_round() {
+            *spend.entry(round.min(state.rounds())).or_default() += usage;
+        }
+        let spend = spend.into_iter().map(|(round, usage)| {
             json!([round, usage.uncached_tokens() + usage.cached_tokens(), usage.cost_usd()])
         });
         view["position"] = state.position().into();
         view["timeline"] = serde_json::to_value(Vec::from_iter(self.digest.rounds.values()))?;
         view["spend"] = spend.collect();
         view["reply_html"] = markdown::render(view["reply"].as_str().unwrap_or_default()).into();
-        view["files"] =
-            self.files(home).await.unwrap_or_default().into_iter().take(MAX_FILES).collect();
+        let files = self.files(home).await.unwrap_or_default();
+        view["more_files"] = files.len().saturating_sub(MAX_FILES).into();
+        view["files"] = files.into_iter().take(MAX_FILES).collect();
+        let last = entry.last().ok().filter(|_| entry.is_live() && state.ending().is_none());
+        let since = last.and_then(|last| last.at().elapsed().ok()).unwrap_or_default();
+        view["seconds_since_record"] = since.as_secs().into();
         view.as_object_mut().map(|view| view.remove("usage_by_round"));
         Ok(view)
     }
@@ -142,7 +150,7 @@ impl Indexed {
         let Some(now) = self.timeline.state().snapshot() else { return Ok(Vec::new()) };
         let changes = home.snapshots()?.diff(self.timeline.after(0)?, now).await?;
         let files = changes.iter().filter(|it| !it.is_folder() && it.kind() != ChangeKind::Deleted);
-        Ok(files.map(|change| change.path().to_string_lossy().into_owned()).collect())
+        Ok(files.filter_map(|change| Some(change.path().to_str()?.to_owned())).collect())
     }
 
     /// One round in full.
@@ -157,10 +165,13 @@ impl Indexed {
         };
         let run = self.timeline.state().setup().run();
         let records = store.read(run, *first, (last - first + 1) as usize).await?;
-        let mut view = json!({
-            "records": Value::from_iter(records.iter().map(views::logged)),
-            "calls": home.transcripts().read(run, number)?,
-        });
+        let mut calls = home.transcripts().read(run, number)?;
+        // The planner's last calls are for a round that has not begun.
+        if !self.digest.rounds.contains_key(&(number + 1)) {
+            calls.extend(home.transcripts().read(run, number + 1)?);
+        }
+        let records = Value::from_iter(records.iter().map(views::logged));
+        let mut view = json!({ "records": records, "calls": calls });
         if let Ok((from, to)) = self.timeline.work_of(number) {
             let snapshots = home.snapshots()?;
             match tokio::try_join!(

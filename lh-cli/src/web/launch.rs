@@ -20,7 +20,10 @@ fn lh(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Command> {
 }
 
 fn refusal(said: &str) -> Error {
-    Error::invalid(said.rsplit_once("error: ").map_or(said, |(_, cause)| cause).trim())
+    let cause = said.rsplit_once("error: ").map_or(said, |(_, cause)| cause);
+    Error::invalid(
+        cause.split_once("For more information").map_or(cause, |(cause, _)| cause).trim(),
+    )
 }
 
 /// Starts `lh run` or `lh resume`, and returns once it has named its run or refused.

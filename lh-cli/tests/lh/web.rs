@@ -251,3 +251,18 @@ fn real_workbench_in_chromium() {
     let ran = Ran::of(node.current_dir(project.path("")));
     assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
 }
+
+#[test]
+fn the_planners_last_word_is_shown_and_a_spent_budget_must_be_raised() {
+    let project = Project::new("planner-2) blocked ;;");
+    let start = |args| format!("runs/{}", project.run(args).report()["run"].as_str().unwrap());
+    let (blocked, spent) =
+        (start(&[]), start(&["--max-rounds", "1", "--preset", "retry", "--check", "false"]));
+    let web = Web::start(&project, &[]);
+    assert_contains(
+        &web.get(&format!("{blocked}/rounds/1"))["calls"].to_string(),
+        "the script ends here",
+    );
+    assert_eq!(web.get(&blocked)["spend"].as_array().unwrap().len(), 2);
+    assert_eq!(web.call(&format!("POST /api/{spent}/resume"), "{}").0, 409);
+}

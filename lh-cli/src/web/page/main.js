@@ -6,8 +6,11 @@ function drawTop() {
   root.dataset.theme ??= preference("theme") ?? "";
   const switchLanguage = async () => {
     language = preference("language", language === "zh" ? "en" : "zh");
+    const boxes = () => [...document.querySelectorAll("#main :is(input, textarea, select)")];
+    const drafts = boxes().map(({ value }) => value);
     drawTop();
     await route();
+    boxes().forEach((box, number) => (box.value = drafts[number] ?? ""));
   };
   const switchTheme = async () => {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;

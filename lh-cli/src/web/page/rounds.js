@@ -82,7 +82,7 @@ function longText(id, text) {
 }
 
 function diffView(patch) {
-  const kindOf = (line) => (/^(\+\+\+ |--- |@@|\[)/.test(line) ? "header" : { "+": "added", "-": "removed" }[line[0]]);
+  const kindOf = (line) => (/^(\+\+\+ b\/|--- a\/|(\+\+\+|---) \/dev\/null$|@@|\[)/.test(line) ? "header" : { "+": "added", "-": "removed" }[line[0]]);
   return h("pre", { class: "patch", tabindex: 0 }, patch.trimEnd().split("\n").map((line) => h("span", { class: kindOf(line) }, line || " ")));
 }
 

@@ -13,8 +13,8 @@ async function runPage(id, signal) {
   function update() {
     const { status, live: isLive, requirements: items } = run;
     document.title = `${word(status)} · ${run.goal.slice(0, 40)}`;
-    draw(head, [status, isLive, run.reason], () => [heading(run), offline, !saved && controls(run)]);
-    draw(figures, [items.map(({ outcome }) => outcome), run.rounds, run.usage, clock(run.elapsed_seconds)], () => figuresOf(run));
+    draw(head, [status, isLive, run.reason], () => [heading(run), offline, !saved && controls(run, message.resume)]);
+    draw(figures, [items.map(({ outcome }) => outcome), run.rounds, run.usage, run.elapsed_seconds + run.seconds_since_record], () => figuresOf(run));
     question.hidden = saved !== null || run.question === null;
     draw(question, run.question, (asked) => asked && questionForm(run));
     reply.hidden = isLive || status === "waiting";
@@ -58,7 +58,8 @@ async function runPage(id, signal) {
 
 function heading({ run, goal, status, folder, started, reason }) {
   const title = goal.trim().split("\n")[0].slice(0, MAX_TITLE);
-  const hasReason = !["running", "waiting", "complete"].includes(status);
+  // A live page asks the question in a form of its own.
+  const hasReason = status === "waiting" ? saved !== null : !["running", "complete", "interrupted"].includes(status);
   return h("div", { class: "grow" },
     h("h1", {}, title),
     h("div", { class: "row" }, h("span", { id: "status", role: "status" }, badge(status)), h("small", {}, [run, folder, date(started)].filter(Boolean).join(" · "))),
@@ -66,7 +67,7 @@ function heading({ run, goal, status, folder, started, reason }) {
     title !== goal.trim() && h("details", {}, h("summary", {}, word("goal")), h("p", { class: "goal" }, goal)));
 }
 
-function figuresOf({ requirements, rounds, elapsed_seconds, usage, budget }) {
+function figuresOf({ requirements, rounds, elapsed_seconds, seconds_since_record, usage, budget }) {
   const passed = requirements.filter(({ outcome }) => outcome === "pass").length;
   const figure = (name, value) => h("div", {}, h("small", {}, word(name)), h("strong", {}, value));
   const tokens = (usage.input_tokens ?? 0) + (usage.output_tokens ?? 0) + usage.estimated_tokens;
@@ -74,7 +75,7 @@ function figuresOf({ requirements, rounds, elapsed_seconds, usage, budget }) {
     h("div", { class: "figures", title: `${word("budget")}: ${budget}` },
       figure("verified", `${passed} / ${requirements.length}`),
       figure("rounds", rounds),
-      figure("time", clock(elapsed_seconds)),
+      figure("time", clock(elapsed_seconds + seconds_since_record)),
       figure("tokens", (usage.estimated_tokens ? "≈ " : "") + count(tokens)),
       figure("cost", usage.cost_usd === null ? word("unknown") : dollars(usage.cost_usd))),
     h("progress", { value: passed, max: requirements.length, "aria-label": word("verified") }),
@@ -89,16 +90,18 @@ function requirement({ number, text, check, outcome, evidence }) {
   return h("details", {}, h("summary", {}, mark, title), h("div", { class: "detail" }, body));
 }
 
-function replyOf({ run, reply_html, files }) {
+function replyOf({ run, reply_html, files, more_files }) {
   const rendered = h("div", { class: "markdown" });
   // The one place where markup is parsed: the server made it, and escaped the agent's own.
   rendered.innerHTML = reply_html;
   for (const link of rendered.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noreferrer" });
+  // The page's policy allows no style attribute, but it does allow this.
+  for (const cell of rendered.querySelectorAll("[style]")) cell.style.cssText = cell.getAttribute("style");
   const file = (path) => {
     const href = !saved && address(`runs/${run}/files/${path.split("/").map(encodeURIComponent).join("/")}`);
     return h("a", { href, download: path.split("/").at(-1) }, h("code", {}, path));
   };
-  return [h("h2", {}, word("reply")), rendered, files.length > 0 && h("div", { class: "row" }, h("small", {}, word("files")), files.map(file))];
+  return [h("h2", {}, word("reply")), rendered, files.length > 0 && h("div", { class: "row" }, h("small", {}, word("files")), files.map(file), more_files > 0 && h("small", {}, `+ ${more_files}`))];
 }
 
 function liveOf({ round, role, entries }) {

@@ -1,4 +1,5 @@
 const MAX_LISTED = 300;
+const STATUSES = ["running", "complete", "unverified", "failed", "blocked", "stalled", "exhausted", "waiting", "paused", "interrupted"];
 const BACKENDS = ["claude", "codex", "opencode", "dsh", "anthropic:", "openai:", "gemini:", "deepseek:", "ollama:", "acp:", "command:"];
 
 async function listPage(signal) {
@@ -10,9 +11,11 @@ async function listPage(signal) {
       badge(status));
   async function load() {
     const query = search.value;
-    const runs = await get(`runs?q=${encodeURIComponent(query)}`);
+    const words = query.split(/\s+/).map((it) => STATUSES.find((status) => word(status) === it) ?? it);
+    const runs = await get(`runs?q=${encodeURIComponent(words.join(" "))}`);
     if (query !== search.value) return;
-    draw(list, runs.slice(0, MAX_LISTED), (runs) => (runs.length ? runs.map(row) : h("p", { class: "soft" }, word("noRuns"))));
+    const none = query ? "noMatch" : "noRuns";
+    draw(list, [runs.slice(0, MAX_LISTED), none], ([runs]) => (runs.length ? runs.map(row) : h("p", { class: "soft" }, word(none))));
   }
   const search = h("input", { type: "search", placeholder: word("search"), "aria-label": word("search"), oninput: load });
   await load();

@@ -1,12 +1,12 @@
 // Everything on a run's page that changes the run.
 
-function controls(run) {
+function controls(run, resume) {
   const act = (action, said) => async () => {
     await post(`runs/${run.run}/${action}`);
     if (said) toast(word(said));
   };
   if (run.live) return [button("pause", act("pause", "pausing")), button("stop", act("stop"))];
-  return !["complete", "unverified", "waiting", "exhausted"].includes(run.status) && button("resume", act("resume"), "primary");
+  return !["complete", "unverified", "waiting", "exhausted"].includes(run.status) && button("resume", resume, "primary");
 }
 
 function questionForm({ run, question, question_topic }) {
@@ -47,7 +47,7 @@ function composer(id) {
     const label = live ? "send" : ["complete", "unverified"].includes(status) ? "followUp" : "resume";
     draw(buttons, label, () => button(label, live ? tell : resume));
   }
-  return { element, update };
+  return { element, update, resume };
 }
 
 function travelButtons({ run, folder }, round) {

@@ -3,6 +3,7 @@ const WORDS = {
   runs: ["Runs", "运行"],
   newRun: ["New run", "新建运行"],
   search: ["Search by goal, folder, status or id", "按目标、文件夹、状态或编号搜索"],
+  noMatch: ["No run matches.", "没有匹配的运行。"],
   noRuns: ["No runs here yet.", "这里还没有运行。"],
   otherLanguage: ["中文", "English"],
   theme: ["Light / dark", "浅色 / 深色"],
