@@ -17,7 +17,7 @@ const RUNS_PER_LENGTH: u64 = 420;
 pub(crate) struct Arm {
     pub(crate) name: &'static str,
     preset: Preset,
-    pub(crate) has_check: bool,
+    has_check: bool,
     audit_errors: f64,
 }
 

@@ -13,6 +13,8 @@ use crate::{ContextStore, Error, Event, Home, Result, RunEntry, Settings, Status
 const FORMAT: u32 = 1;
 /// How many of a version's latest runs it is judged by.
 const WINDOW: usize = 30;
+/// It is judged again before every run, so without a floor one early failure would end it.
+const MIN_RUNS: usize = 5;
 
 /// A change that won.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,8 +91,10 @@ impl Versions {
             [Some(latest.number), serving.pop().map(|it| it.number)].map(|version| {
                 let endings = runs.iter().filter_map(|run| self.is_complete(run, version));
                 let endings: Vec<bool> = endings.take(WINDOW).collect();
-                Estimate::of_share(endings.iter().filter(|it| **it).count() as f64, endings.len())
+                let complete = endings.iter().filter(|it| **it).count() as f64;
+                (endings.len() >= MIN_RUNS).then(|| Estimate::of_share(complete, endings.len()))
             });
+        let Some((after, before)) = after.zip(before) else { return Ok(None) };
         // The upper end of Newcombe's interval for the difference.
         if after.value - before.value + (after.high - after.value).hypot(before.value - before.low)
             >= 0.0

@@ -103,10 +103,13 @@ async fn approval_hook_lets_two_of_three_refunds_through() {
 
 #[tokio::test]
 async fn in_the_simulation_only_an_erring_auditor_with_no_check_completes_falsely() {
-    for arm in simulation::ARMS {
-        let tally = simulation::simulate(arm, 20, 25).await.unwrap();
-        assert_eq!(tally.false_completions > 0, arm.name == "the same, no check", "{}", arm.name);
-        assert!(!arm.has_check || tally.solved > 20, "{}: {}", arm.name, tally.solved);
-        assert!(arm.name != "direct" || tally.solved < 12, "{}", tally.solved);
+    let [direct, retry, decompose, audit, erring, unchecked] = simulation::ARMS;
+    for arm in [retry, decompose, audit, erring] {
+        let tally = simulation::simulate(arm, 10, 20).await.unwrap();
+        assert_eq!((tally.false_completions, tally.solved > 16), (0, true), "{}", arm.name);
+    }
+    assert!(simulation::simulate(direct, 50, 20).await.unwrap().solved < 4);
+    for (arm, errs) in [(erring, false), (unchecked, true)] {
+        assert_eq!(simulation::simulate(arm, 2, 300).await.unwrap().false_completions > 0, errs);
     }
 }

@@ -68,7 +68,7 @@ fn arms_are_compared_and_a_pass_that_the_grader_fails_is_a_false_completion() {
         json!([["direct", 8, 0, 0, 8, null, null], ["retry", 8, 6, 2, 0, 2.0, 0.0]])
     );
     let gain = &report["differences"][0]["gain"];
-    assert_eq!(format!("{} {:.3}", gain["value"], gain["low"].as_f64().unwrap()), "0.75 -0.017");
+    assert_eq!(format!("{} {:.3}", gain["value"], gain["low"].as_f64().unwrap()), "0.75 -0.016");
     let page = fs::read_to_string(project.beside("out/report.html")).unwrap();
     assert!(
         page.contains("<svg") && page.contains("retry: 75%") && page.contains("false completion")

@@ -66,9 +66,9 @@ fn a_winner_serves_its_share_of_runs_until_one_command_rolls_it_back() {
 #[test]
 fn a_version_whose_runs_get_worse_rolls_itself_back() {
     let (project, _) = evolve(&[json!({ "executor_advice": "Think it over" })], &["--share", "0"]);
-    (0..3).for_each(|_| _ = run(&project).assert_ended("complete", 0));
+    (0..5).for_each(|_| _ = run(&project).assert_ended("complete", 0));
     project.lh(&["evolve", "--share", "1"]);
-    (0..2).for_each(|_| _ = run(&project).assert_ended("exhausted", 3));
+    (0..5).for_each(|_| _ = run(&project).assert_ended("exhausted", 3));
     run(&project)
         .assert_says("version 1 is rolled back: 0% of its runs")
         .assert_ended("complete", 0);
