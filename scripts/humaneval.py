@@ -13,6 +13,7 @@ import doctest
 import gzip
 import json
 import random
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -54,10 +55,11 @@ def examples(problem: Problem) -> str | None:
             call, wanted = example.source.strip(), example.want.strip() or "None"
             message = f"{call} should give {wanted} but gave "
             lines += [f"got = {call}", f"assert got == {wanted}, {message!r} + repr(got)"]
-        exec("\n".join([source, *lines]), {})
-    except Exception:
+    except ValueError:
         return None
-    return "\n".join(lines) or None
+    program = "\n".join([source, *lines])
+    tried = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
+    return "\n".join(lines) if lines and tried.returncode == 0 else None
 
 
 def write_task(folder: Path, problem: Problem, check: str) -> None:

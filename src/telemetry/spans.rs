@@ -81,8 +81,10 @@ impl Spans {
     }
 
     fn of_action(&self, Action { task, round, start, usage }: &Action, end: &Record) -> Value {
-        let Some(role) = task.role() else {
-            return self.span(&format!("{task:?}").to_lowercase(), *start, end, json!({}));
+        let Some(role) = task.role().filter(|it| usage.calls() > 0 || self.settings.has(*it))
+        else {
+            let name = if let Task::Verify(_) = task { "verify" } else { &format!("{task:?}") };
+            return self.span(&name.to_lowercase(), *start, end, json!({}));
         };
         let (provider, model) = self.backend(role);
         let mut fields = json!({

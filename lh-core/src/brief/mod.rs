@@ -37,6 +37,7 @@ pub struct Brief {
 }
 
 impl Brief {
+    #[cfg(feature = "testing")]
     pub(crate) fn new(role: Role, goal: Arc<Goal>) -> Self {
         Self {
             role,

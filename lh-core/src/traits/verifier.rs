@@ -95,6 +95,7 @@ pub(crate) struct Subject {
     pub(crate) left_out: Vec<LeftOut>,
 }
 
+#[cfg(feature = "testing")]
 impl Subject {
     pub(crate) fn new(scope: Scope) -> Self {
         Self {
