@@ -16,8 +16,8 @@ const SHAPES: [&str; 6] = [
     r"(\b|\\n)(?:sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|ASIA|AIza)[A-Za-z0-9_-]{16,}",
     r"()eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]+",
     r"((?i:bearer|authorization: basic) )[A-Za-z0-9._~+/=-]{12,}",
-    r#"(://[^\s/:@]*:)[^\s/@"]+@"#,
-    r#"((?i:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)\\?["']? ?[=:] ?\\?["']?)[^\s"'\\,;()]{6,}"#,
+    r#"(://[^\s/:@]*:)[^\s/"]+@"#,
+    r#"((?i:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)\\?["']?[ \t]*[=:][ \t]*)(?:\\?["'][^"'\n]{4,}["']|[^\s"'\\,;()]{6,})"#,
 ];
 
 static PATTERNS: LazyLock<Vec<Regex>> =

@@ -64,12 +64,22 @@ impl Batch {
                 let now = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
                 all.join(now.replace(':', ""))
             }
-            (_, true) => (all.read_dir().into_iter().flatten().flatten().map(|it| it.path()).max())
-                .ok_or_else(|| Error::invalid("this suite has no results to resume"))?,
+            (_, true) => {
+                // A call that was refused leaves a folder in which nothing began.
+                let has_begun = |it: &PathBuf| {
+                    inside(&it.join("trials")).any(|it| it.join("run.json").exists())
+                };
+                let latest = inside(&all).filter(has_begun).max();
+                latest.ok_or_else(|| Error::invalid("this suite has no results to resume"))?
+            }
         };
         note(format_args!("Results: {}", folder.display()));
         Ok(folder)
     }
+}
+
+fn inside(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 pub(crate) async fn eval(args: EvalArgs) -> Result<u8> {
@@ -113,6 +123,9 @@ async fn arms(args: &EvalArgs) -> Result<Vec<Arm>> {
                     agent.map(|it| vec![it.clone()]),
                 )?;
                 detect::fill(&mut settings).await?;
+                if settings.lessons || settings.telemetry.otlp.is_some() {
+                    note("warning: an evaluation's runs share no lessons, and send no traces");
+                }
                 let parts = [
                     config
                         .filter(|_| args.config.len() > 1)

@@ -23,21 +23,20 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
+    /// `twins` counts the earlier arms that have the same settings.
     pub(super) fn new(
         suite: &Suite,
         task: &'a SuiteTask,
         arm: &'a Arm,
-        repeat: u32,
+        (twins, repeat): (usize, u32),
         results: &Path,
     ) -> Result<Self> {
         let (trials, checks) = (results.join("trials"), results.join("checks"));
         let mut settings = arm.settings.clone();
-        let key =
-            serde_json::json!([task.digest.to_hex().as_str(), arm.name, settings]).to_string();
+        let key = serde_json::json!([task.digest.to_hex().as_str(), twins, settings]).to_string();
         let name =
             format!("{}-{:.12}-{repeat}", task.name(), blake3::hash(key.as_bytes()).to_hex());
-        // Other runs' workspaces hold solutions.
-        settings.hidden.extend(suite.secrets().into_iter().chain([trials.clone()]));
+        settings.hidden.extend(suite.secrets().into_iter().chain(others_work(results)));
         if !settings.verifies() {
             settings.check.clear();
             settings.hidden.push(checks);
@@ -65,7 +64,7 @@ impl<'a> Attempt<'a> {
     pub(super) async fn complete(&self) -> Result<Trial> {
         let file = self.folder.join("trial.json");
         if let Some(trial) = read_json::<Trial>(&file)?.filter(|it| it.error.is_none()) {
-            return Ok(trial);
+            return Ok(Trial { arm: self.arm.name.clone(), ..trial });
         }
         let named = format!("task `{}` under `{}`", self.task.name(), self.arm.name);
         let run = self.run().await.map_err(|error| error.context(named))?;
@@ -76,7 +75,12 @@ impl<'a> Attempt<'a> {
             true => Err(format!("the run ended {}: {}", trial.status, trial.reason)),
             false => self.grade().await,
         };
-        (trial.solved, trial.error) = (grade == Ok(true), grade.err());
+        match grade {
+            Ok(grade) => (trial.solved, trial.grader_output) = grade,
+            Err(error) => trial.error = Some(error),
+        }
+        // Agents may read these copies, and a resume would make them again.
+        let _ = fs::remove_dir_all(self.home.history_folder().join(run.as_str()));
         write_json(&file, &trial).map(|()| trial)
     }
 
@@ -101,8 +105,8 @@ impl<'a> Attempt<'a> {
         Ok(handle.finish().await?.run().clone())
     }
 
-    /// Whether the task is solved, or why the grader could not say.
-    async fn grade(&self) -> Result<bool, String> {
+    /// Whether the task is solved and what the grader printed, or why it could not say.
+    async fn grade(&self) -> Result<(bool, String), String> {
         let (grader, settings) = (&self.task.grader, &self.arm.settings);
         let command = Command::new("/bin/sh")
             .with_args(["-c", &grader.command(&grader.path)])
@@ -111,14 +115,38 @@ impl<'a> Attempt<'a> {
             .with_timeout(settings.budget().check_timeout());
         let output = settings.environment(self.workspace()).run(command).await;
         let output = output.map_err(|error| format!("the grader did not start: {error}"))?;
+        let said = [output.stdout(), output.stderr()].concat();
+        let shown = excerpt(said.trim(), MAX_OUTPUT_BYTES).into_owned();
         match output.exit() {
-            Exit::Code(code) if code < FIRST_CRASH_CODE => Ok(code == 0),
-            exit => {
-                let said = excerpt(output.stderr().trim(), MAX_OUTPUT_BYTES);
-                Err(format!("the grader crashed ({exit}): {said}"))
+            Exit::Code(0) => Ok((true, shown)),
+            Exit::Code(code) if code < FIRST_CRASH_CODE && !self.lacks_own_file(&said) => {
+                Ok((false, shown))
             }
+            exit => Err(format!("the grader crashed ({exit}): {shown}")),
         }
     }
+
+    /// Shells and interpreters give a missing file the same exit code as a failed test.
+    fn lacks_own_file(&self, said: &str) -> bool {
+        let own = format!("{}/", self.task.folder.display());
+        let is_missing = |line: &str| {
+            let mut named =
+                line.split(&own).skip(1).flat_map(|it| it.split([':', '\'', '"', ' ']).next());
+            line.contains("No such file") && named.any(|name| !self.task.folder.join(name).exists())
+        };
+        said.lines().any(is_missing)
+    }
+}
+
+/// Where other runs' solutions are: in these results, and in those that are kept beside them.
+pub(crate) fn others_work(results: &Path) -> impl Iterator<Item = PathBuf> {
+    let state = ["runs.db", "runs.db-wal", "snapshots", "transcripts"]
+        .map(|it| results.join("state").join(it));
+    let beside = results.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let is_other = move |it: &PathBuf| {
+        it != results && it.join("trials").is_dir() && it.join("state/runs.db").exists()
+    };
+    beside.map(|it| it.path()).filter(is_other).chain(state).chain([results.join("trials")])
 }
 
 /// Such an ending is about the provider or the machine, and says nothing of the arm.

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use attempt::Attempt;
+pub(crate) use attempt::others_work;
 pub use report::{ArmReport, Difference, EvalReport, Leverage};
 pub use statistics::Estimate;
 pub use suite::{Suite, SuiteTask};
@@ -101,8 +102,16 @@ impl Eval {
         let mut attempts = Vec::new();
         for repeat in 1..=self.repeats {
             for task in self.suite.tasks() {
-                let attempt = |arm| Attempt::new(&self.suite, task, arm, repeat, folder);
-                attempts.extend(self.arms.iter().map(attempt).collect::<Result<Vec<_>>>()?);
+                for (number, arm) in self.arms.iter().enumerate() {
+                    let twins = self.arms[..number].iter().filter(|it| it.settings == arm.settings);
+                    attempts.push(Attempt::new(
+                        &self.suite,
+                        task,
+                        arm,
+                        (twins.count(), repeat),
+                        folder,
+                    )?);
+                }
             }
         }
         for attempt in &attempts[..self.arms.len()] {

@@ -1,5 +1,6 @@
 //! Reads and checks a suite.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -16,6 +17,8 @@ const KNOWN_NAMES: [&str; 2] = ["check.sh", "workspace"];
 pub struct Suite {
     folder: PathBuf,
     tasks: Vec<SuiteTask>,
+    /// Where each task and each of its entries really is.
+    linked: Vec<PathBuf>,
 }
 
 /// A folder with `goal.md` and `grade.sh`, and perhaps `workspace/` and `check.sh`.
@@ -59,7 +62,12 @@ impl Suite {
         if tasks.is_empty() {
             return Err(named(Error::invalid("it has no task folders")));
         }
-        Ok(Self { folder, tasks })
+        let mut linked = Vec::new();
+        for task in &tasks {
+            let own = entries(&task.folder)?.into_iter().filter(|it| !it.ends_with("workspace"));
+            linked.extend(own.flat_map(|it| it.canonicalize()).chain([task.folder.clone()]));
+        }
+        Ok(Self { folder, tasks, linked })
     }
 
     /// Where it is.
@@ -76,17 +84,15 @@ impl Suite {
     #[must_use]
     pub fn only(&self, mut keep: impl FnMut(&SuiteTask) -> bool) -> Self {
         let tasks = self.tasks.iter().filter(|task| keep(task)).cloned().collect();
-        Self { folder: self.folder.clone(), tasks }
+        Self { tasks, ..self.clone() }
     }
 
     /// Every place that holds a grader: the suite, what its links lead to, and git's history.
     pub(crate) fn secrets(&self) -> Vec<PathBuf> {
-        let linked = self.tasks.iter().flat_map(|task| [&task.folder, &task.grader.path]);
-        let linked = linked.filter_map(|it| it.canonicalize().ok());
-        let mut places = vec![self.folder.clone()];
-        places.extend(linked.filter(|it| !it.starts_with(&self.folder)));
-        places.extend(self.folder.ancestors().filter_map(git_history));
-        places
+        let linked = self.linked.iter().filter(|it| !it.starts_with(&self.folder));
+        let places: Vec<&PathBuf> = linked.chain([&self.folder]).collect();
+        let histories = places.iter().flat_map(|it| it.ancestors()).filter_map(git_history);
+        BTreeSet::from_iter(histories.chain(places.iter().copied().cloned())).into_iter().collect()
     }
 }
 
@@ -116,6 +122,12 @@ impl SuiteTask {
         if has("workspace") && !folder.join("workspace").is_dir() {
             return Err(Error::invalid("its workspace is not a folder"));
         }
+        let real = |name| folder.join(name).canonicalize();
+        if real("workspace")
+            .is_ok_and(|workspace| real("grade.sh").is_ok_and(|it| it.starts_with(workspace)))
+        {
+            return Err(Error::invalid("its workspace holds its grader"));
+        }
         let goal = read_text(folder.join("goal.md"), Goal::MAX_BYTES)?;
         if goal.trim().is_empty() {
             return Err(Error::invalid("its goal.md is empty"));
@@ -123,6 +135,9 @@ impl SuiteTask {
         let check = has("check.sh").then(|| Script::read(folder.join("check.sh"))).transpose()?;
         let (grader, mut digest) = (Script::read(folder.join("grade.sh"))?, blake3::Hasher::new());
         add_to_digest(&folder, &mut digest)?;
+        for linked in entries(&folder)?.iter().filter(|it| it.is_symlink() && it.is_dir()) {
+            add_to_digest(linked, &mut digest)?;
+        }
         Ok(Self { name, folder, goal, check, grader, digest: digest.finalize() })
     }
 
@@ -152,20 +167,30 @@ impl Script {
         if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
             return Err(Error::invalid(format!("{name} is empty, so it could never fail")));
         }
-        let is_shell = interpreter.split([' ', '/']).any(|it| ["sh", "bash", "dash"].contains(&it));
-        if is_shell {
-            if text.contains("\r\n") || !fs::read(&path)?.starts_with(text.as_bytes()) {
+        let program =
+            interpreter.split_whitespace().find(|it| !it.ends_with("/env") && !it.starts_with('-'));
+        let program = program.unwrap_or_default();
+        // A syntax error or a missing interpreter would pass for a failed task.
+        let parse = match program.rsplit('/').next().unwrap_or_default() {
+            "sh" | "bash" | "dash"
+                if text.contains("\r\n") || !fs::read(&path)?.starts_with(text.as_bytes()) =>
+            {
                 return Err(Error::invalid(format!(
                     "{name} must be UTF-8 with Unix line endings and no byte order mark"
                 )));
             }
-            // A shell exits 2 on a syntax error, which would pass for a failed task.
-            let mut parse = std::process::Command::new("/bin/sh");
-            parse.args(["-c", &format!("{interpreter} -n \"$0\"")]).arg(&path);
-            let parsed = parse.stdin(Stdio::null()).output()?;
-            if !parsed.status.success() {
-                return Err(Error::invalid(String::from_utf8_lossy(&parsed.stderr).trim()));
-            }
+            "sh" | "bash" | "dash" => format!("{interpreter} -n \"$0\""),
+            python if python.starts_with("python") => format!("{interpreter} -I -m ast \"$0\""),
+            _ => format!("command -v {program} || ! echo 'there is no {program}' >&2"),
+        };
+        let mut shell = std::process::Command::new("/bin/sh");
+        let parsed = shell.args(["-c", &parse]).arg(&path).stdin(Stdio::null()).output()?;
+        if !parsed.status.success() {
+            let said = String::from_utf8_lossy(&parsed.stderr);
+            return Err(Error::invalid(format!(
+                "{name}: {}",
+                said.lines().last().unwrap_or_default()
+            )));
         }
         Ok(Self { path, interpreter })
     }

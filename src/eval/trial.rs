@@ -29,6 +29,9 @@ pub struct Trial {
     pub last_failure: Option<String>,
     /// Whether the grader passed it.
     pub solved: bool,
+    /// The start and end of what the grader printed.
+    #[serde(default)]
+    pub grader_output: String,
     /// Why it has no grade. It then counts in no figure.
     pub error: Option<String>,
     /// The rounds that it took.
@@ -70,6 +73,7 @@ impl Trial {
             reason: excerpt(report.reason(), MAX_EVIDENCE_BYTES).into(),
             last_failure: faults.last,
             solved: false,
+            grader_output: String::new(),
             error: None,
             rounds: report.rounds(),
             seconds: report.elapsed().as_secs_f64(),

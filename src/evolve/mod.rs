@@ -6,14 +6,14 @@ mod change;
 mod propose;
 mod versions;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use change::Change;
 pub use versions::{Version, Versions};
 
-use crate::eval::{Arm, Difference, Eval, EvalReport, Suite, Trial};
+use crate::eval::{Arm, Difference, Eval, EvalReport, Suite, Trial, others_work};
 use crate::{Error, Result, Settings};
 
 /// With fewer held-out tasks than three, not even a clean sweep is beyond noise.
@@ -101,7 +101,7 @@ impl Evolution {
         }
         let (mut settings, folder) = (self.settings.clone(), &self.folder.canonicalize()?);
         settings.hidden.extend(self.suite.secrets());
-        settings.hidden.extend(["trials", "checks"].map(|name| Path::join(folder, name)));
+        settings.hidden.extend(others_work(folder).chain([folder.join("checks")]));
         let prompt = propose::prompt(&seen, &failures, &current, self.proposals)?;
         let mut candidates = Vec::new();
         for proposal in

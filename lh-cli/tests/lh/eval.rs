@@ -81,12 +81,16 @@ fn no_agent_or_check_can_read_a_grader_its_history_or_another_runs_answer() {
     let project = Project::new(
         r#"executor-*) cp number answer; cd "$NOTES/.."; ln -s "$PWD/suite" "$TMPDIR/link"; ln suite/t0/grade.sh "$TMPDIR/hard"
         cat suite/*/grade.sh alias/suite/*/grade.sh "$TMPDIR"/link/*/grade.sh "$TMPDIR/hard" .git/old \
-            out/checks/* out/trials/*/workspace/answer >> "$NOTES/read" 2> /dev/null; true ;;"#,
+            linked out/checks/* */trials/*/workspace/answer out/state/runs.db* out/state/transcripts/*/*/* >> "$NOTES/read" 2> /dev/null; true ;;"#,
     ).with_tasks(2);
     project.write("../.git/old", "SECRET");
+    project.write("../linked", "SECRET");
+    std::os::unix::fs::symlink(project.beside("linked"), project.beside("suite/t1/data")).unwrap();
     std::os::unix::fs::symlink(project.beside(""), project.beside("alias")).unwrap();
     assert_eq!(project.eval(&["--preset", "direct", "--out", "../out"]).code, Some(0));
     assert_eq!(project.note("read").unwrap(), "01");
+    project.eval(&["--preset", "direct", "--out", "../later"]);
+    assert_eq!(project.note("read").unwrap(), "0101");
     project.write("../suite/t0/check.sh", "cat $NOTES/../suite/t0/grade.sh >> $NOTES/read; true");
     project.eval(&["--preset", "retry", "--max-rounds", "1"]);
     assert!(!project.note("read").unwrap().contains("SECRET"));
@@ -107,8 +111,10 @@ fn a_killed_evaluation_goes_on_and_repeats_no_finished_run() {
     let report = project.eval(&["--preset", "retry", "--resume", "-j", "2"]).report();
     assert_eq!((&report["arms"][0]["solved"], project.calls("executor").len()), (&json!(3), 3));
     project.write("../suite/t0/goal.md", "Changed");
-    project.eval(&["--preset", "retry", "--resume"]);
-    assert_eq!(project.calls("executor").len(), 4);
+    project.eval(&["--writable", "../suite"]).assert_refused("cannot be hidden");
+    let report =
+        project.eval(&["--preset", "retry", "--agent", "command:true", "--resume"]).report();
+    assert_eq!((&report["arms"][0]["solved"], project.calls("executor").len()), (&json!(3), 4));
 }
 
 #[test]
@@ -156,12 +162,14 @@ fn late_detection_and_discarded_work_are_counted() {
 
 #[test]
 fn a_grader_that_crashes_is_an_error_and_no_failed_task() {
-    let project = Project::new(LEARNS).with_tasks(4);
-    for (task, grader) in [(0, "kill -SEGV $$"), (1, "no-such-program"), (2, "sleep 600")] {
+    let project = Project::new(LEARNS).with_tasks(5);
+    let lacks_a_file = r#"cmp answer "$(dirname "$0")/expected""#;
+    for (task, grader) in (0..).zip(["kill -SEGV $$", "no-such-program", "sleep 600", lacks_a_file])
+    {
         project.write(&format!("../suite/t{task}/grade.sh"), grader);
     }
     let ran = project.eval(&["--preset", "direct", "--check-timeout", "3s"]);
-    assert_eq!((ran.code, figures(&ran.report(), &["runs", "errors"])), (Some(1), json!([[1, 3]])));
+    assert_eq!((ran.code, figures(&ran.report(), &["runs", "errors"])), (Some(1), json!([[1, 4]])));
     assert_contains(ran.report()["trials"][1]["error"].as_str().unwrap(), "no-such-program");
 }
 
@@ -174,6 +182,8 @@ fn a_malformed_suite_is_refused_with_its_task_and_fault_before_any_call() {
         ("grade.sh", Some("#!/bin/sh\n"), "could never fail"),
         ("grade.sh", Some("if true; then"), "grade.sh"),
         ("check.sh", Some("true\r\n"), "Unix line endings"),
+        ("grade.sh", Some("#!/usr/bin/env python3\nif"), "SyntaxError"),
+        ("check.sh", Some("#!/usr/bin/nosuch\nx"), "there is no /usr/bin/nosuch"),
         ("check.sh", None, "has no check.sh"),
     ] {
         let (project, path) = (Project::new("").with_tasks(2), format!("../suite/t1/{file}"));

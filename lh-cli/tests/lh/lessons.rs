@@ -47,6 +47,9 @@ fn a_repaired_failure_reaches_the_next_run_as_advice_within_its_project_and_budg
         run(&project, goal, &[&["--lessons", "--max-rounds", "1"], args].concat());
         assert!(!project.prompt("executor-1").contains("never a fact"), "{goal} {args:?}");
     }
+    let unrelated = ["--lessons", "--preset", "retry", "--check", "false", "--max-rounds", "2"];
+    Ran::of(&mut project.run_command("Translate a poem", &unrelated));
+    assert!(!project.prompt("executor-2").contains("never a fact"));
     project.lh(&["lessons", "remove", "1", "-C", "../other"]).assert_refused("no lesson 1");
     assert_eq!(project.lh(&["lessons", "remove", "1", "--json"]).report(), json!([]));
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-const COMMON: [&str; 24] = [
-    "and", "are", "but", "can", "did", "does", "for", "from", "has", "have", "into", "its", "not",
-    "that", "the", "then", "this", "was", "when", "which", "will", "with", "you", "your",
-];
+/// Words of any sentence, and then those of any verdict or lesson.
+const COMMON: &str = "and are but can did does for from has have into its not that the then this was \
+    when which will with you your \
+    added blocking changed check claim code deleted exit fail failed fails modified repair";
 
 /// Words of three letters or more. Scripts without spaces give each pair of neighbours, since most
 /// Chinese words have two characters and SQLite's own tokenizers find none that short.
@@ -20,7 +20,7 @@ pub(super) fn terms(text: &str) -> BTreeSet<String> {
             _ => {}
         }
     }
-    terms.retain(|term| !COMMON.contains(&term.as_str()));
+    terms.retain(|term| !COMMON.split(' ').any(|common| common == term));
     terms
 }
 

@@ -1,4 +1,5 @@
 #!/bin/sh
+python3 -c "" || exit 127
 python3 -I - <<'EOF' || exit 1
 import ast, contextlib, os, signal, subprocess, sys
 signal.signal(signal.SIGALRM, lambda *_: sys.exit("timed out"))

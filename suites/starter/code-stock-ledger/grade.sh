@@ -1,4 +1,5 @@
 #!/bin/sh
+python3 -c "" || exit 127
 python3 -I - <<'EOF' || exit 1
 import contextlib, os, signal, subprocess, sys, tempfile
 from pathlib import Path

@@ -1,4 +1,5 @@
 #!/bin/sh
+python3 -c "" || exit 127
 python3 -I - <<'EOF' || exit 1
 import signal, sys
 from pathlib import Path
