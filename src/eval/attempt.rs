@@ -44,7 +44,9 @@ impl<'a> Attempt<'a> {
             let copy = checks.join(format!("{:.12}.sh", task.digest.to_hex()));
             fs::create_dir_all(&checks)?;
             fs::write(&copy, fs::read(&check.path)?)?;
-            settings.check.push(check.command(&copy));
+            // A small model takes a path in its brief for the file that it should write.
+            settings.check.push(format!("{} \"$LH_CHECK\"", check.interpreter));
+            settings.check_script = Some(copy);
         }
         let home = Home::at(results.join("state"))?;
         Ok(Self { task, arm, repeat, settings, home, folder: trials.join(name) })
@@ -109,7 +111,8 @@ impl<'a> Attempt<'a> {
     async fn grade(&self) -> Result<(bool, String), String> {
         let (grader, settings) = (&self.task.grader, &self.arm.settings);
         let command = Command::new("/bin/sh")
-            .with_args(["-c", &grader.command(&grader.path)])
+            .with_args(["-c", &format!("{} \"$0\"", grader.interpreter)])
+            .with_args([&grader.path])
             .with_folder(self.workspace())
             .with_access(Access::ReadWrite)
             .with_timeout(settings.budget().check_timeout());

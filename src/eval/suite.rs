@@ -36,7 +36,7 @@ pub struct SuiteTask {
 #[derive(Clone, Debug)]
 pub(super) struct Script {
     pub(super) path: PathBuf,
-    interpreter: String,
+    pub(super) interpreter: String,
 }
 
 impl Suite {
@@ -193,11 +193,6 @@ impl Script {
             )));
         }
         Ok(Self { path, interpreter })
-    }
-
-    /// The command that runs it, or a copy of it, from `path`.
-    pub(super) fn command(&self, path: &Path) -> String {
-        format!("{} '{}'", self.interpreter, path.display().to_string().replace('\'', r"'\''"))
     }
 }
 

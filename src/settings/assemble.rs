@@ -46,6 +46,7 @@ impl Settings {
             .each(&self.hidden, Local::with_hidden);
         let display = self.gui.display.iter().map(|display| ("DISPLAY", display));
         let local = local.each(display, |local, (name, value)| local.with_variable(name, value));
+        let local = local.each(&self.check_script, |local, it| local.with_variable("LH_CHECK", it));
         if self.no_sandbox { local.without_sandbox() } else { local }
     }
 

@@ -62,6 +62,10 @@ pub struct Settings {
     #[schemars(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) evolved: Option<u32>,
+    /// An evaluation's check, which commands know as `$LH_CHECK`.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) check_script: Option<PathBuf>,
     /// Where traces go.
     pub telemetry: TelemetrySettings,
 
