@@ -143,7 +143,7 @@ impl<'a> Attempt<'a> {
 
 /// Where other runs' solutions are: in these results, and in those that are kept beside them.
 pub(crate) fn others_work(results: &Path) -> impl Iterator<Item = PathBuf> {
-    let state = ["runs.db", "runs.db-wal", "snapshots", "transcripts"]
+    let state = ["runs.db", "runs.db-wal", "runs.db-shm", "snapshots", "transcripts"]
         .map(|it| results.join("state").join(it));
     let beside = results.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
     let is_other = move |it: &PathBuf| {

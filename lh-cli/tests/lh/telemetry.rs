@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::model_api::{serve, shell, turn};
 use crate::project::*;
 
-const LEAK: &str = "echo sk-abcdefghijklmnopqrstuv https://me:p@hunter2@host/ password = \"a (b) hunter2\" token:   hunter22 $DEPLOY_TOKEN; touch made";
+const LEAK: &str = "echo sk-abcdefghijklmnopqrstuv https://me:p@hunter2@host/ 'password = \"a (b) hunter2\"' token:   hunter22 $DEPLOY_TOKEN; touch made";
 
 /// Gives its address, and each span that it is sent.
 fn collector() -> (String, Receiver<Value>) {
