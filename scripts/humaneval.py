@@ -65,7 +65,7 @@ def examples(problem: Problem) -> str | None:
 def write_task(folder: Path, problem: Problem, check: str) -> None:
     folder.mkdir(parents=True)
     code = problem["prompt"].strip()
-    goal = f"Write the file solution.py, with this code and the function's body:\n\n{code}\n"
+    goal = f"Implement this function in the file solution.py, with no docstring:\n\n{code}\n"
     (folder / "goal.md").write_text(goal)
     (folder / "check.sh").write_text(SCRIPT.format(tests=check))
     tests = f"{problem['test']}\ncheck({problem['entry_point']})"

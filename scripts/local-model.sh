@@ -15,8 +15,6 @@ readonly LLAMA_RELEASE=0.3.38
 scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${LH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/longhorizon}/local-model
 bin=$cache/build/bin
-# Requests that are served at once, which is faster in all.
-slots=${LH_SLOTS:-1}
 
 setup_only=false
 if [[ ${1:-} == --setup-only ]]; then
@@ -73,4 +71,4 @@ Serving $MODEL. In another terminal:
 
 EOF
 exec "$bin/llama-server" -m "$cache/model.gguf" --alias smollm2 \
-  --host 127.0.0.1 --port "$port" -c $((8192 * slots)) -np "$slots" --jinja --temp 0.3
+  --host 127.0.0.1 --port "$port" -c 8192 -np 1 --jinja --temp 0.3
