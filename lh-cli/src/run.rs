@@ -67,7 +67,8 @@ async fn settle(flags: &Flags, folder: &Path, home: &Home) -> Result<Settings> {
     let mut settings = config.settings(|settings| flags.apply(settings))?;
     config.warn_or_refuse(&settings)?;
     detect::fill(&mut settings).await?;
-    let versions = Versions::of(home, folder)?;
+    // What is wrong with the folder is better said by the harness.
+    let Ok(versions) = Versions::of(home, folder) else { return Ok(settings) };
     if let Some(Version { number, rolled_back: Some(why), .. }) = versions.review().await? {
         note(format_args!("Evolved version {number} is rolled back: {why}"));
     }

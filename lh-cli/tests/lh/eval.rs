@@ -92,7 +92,7 @@ fn no_agent_or_check_can_read_a_grader_its_history_or_another_runs_answer() {
     project.eval(&["--preset", "direct", "--out", "../later"]);
     assert_eq!(project.note("read").unwrap(), "0101");
     project.write("../suite/t0/check.sh", "cat $NOTES/../suite/t0/grade.sh >> $NOTES/read; true");
-    project.eval(&["--preset", "retry", "--max-rounds", "1"]);
+    project.eval(&["--preset", "retry", "--max-rounds", "1", "--out", "../last"]);
     assert!(!project.note("read").unwrap().contains("SECRET"));
     project.eval(&["--writable", "../suite"]).assert_refused("cannot be hidden");
     project.eval(&["--attach", "../suite/t1"]).assert_refused("cannot be hidden");
