@@ -23,6 +23,7 @@ SIZE = 30
 
 Problem = dict[str, str]
 
+# As in the official harness, the problem's own imports and helpers come before the solution.
 # The last line shows that the tests ran to their end, whatever the solution did on import.
 SCRIPT = """#!/bin/sh
 {{ python3 - 2>&1 <<'END_OF_TESTS'
@@ -30,7 +31,9 @@ import signal
 def give_up(*_): raise TimeoutError("no result in 10 s")
 signal.signal(signal.SIGALRM, give_up)
 signal.alarm(10)
-from solution import *
+__name__ = "solution"
+{prompt}
+with open("solution.py") as file: exec(compile(file.read(), "solution.py", "exec"))
 {tests}
 print("All passed")
 END_OF_TESTS
@@ -44,11 +47,15 @@ def problems(wheel: str) -> list[Problem]:
         return [json.loads(line) for line in gzip.decompress(archive.read(name)).splitlines()]
 
 
+def wanted_function(problem: Problem) -> ast.FunctionDef:
+    body = ast.parse(problem["prompt"]).body
+    name = problem["entry_point"]
+    return next(it for it in body if isinstance(it, ast.FunctionDef) and it.name == name)
+
+
 def examples(problem: Problem) -> str | None:
     """The docstring's examples as assertions, if it has any and the official solution passes."""
-    source = problem["prompt"] + problem["canonical_solution"]
-    functions = [it for it in ast.parse(source).body if isinstance(it, ast.FunctionDef)]
-    function = next(it for it in functions if it.name == problem["entry_point"])
+    source, function = problem["prompt"] + problem["canonical_solution"], wanted_function(problem)
     lines = []
     try:
         for example in doctest.DocTestParser().get_examples(ast.get_docstring(function) or ""):
@@ -64,12 +71,14 @@ def examples(problem: Problem) -> str | None:
 
 def write_task(folder: Path, problem: Problem, check: str) -> None:
     folder.mkdir(parents=True)
-    code = problem["prompt"].strip()
-    goal = f"Implement this function in the file solution.py, with no docstring:\n\n{code}\n"
-    (folder / "goal.md").write_text(goal)
-    (folder / "check.sh").write_text(SCRIPT.format(tests=check))
+    function, prompt = wanted_function(problem), problem["prompt"]
+    # In prose, as a small model that is shown a stub copies it and writes no body.
+    signature = f"{function.name}({', '.join(it.arg for it in function.args.args)})"
+    goal = f"Write the Python function {signature} in the file solution.py."
+    (folder / "goal.md").write_text(f"{goal}\n\n{ast.get_docstring(function)}\n")
+    (folder / "check.sh").write_text(SCRIPT.format(prompt=prompt, tests=check))
     tests = f"{problem['test']}\ncheck({problem['entry_point']})"
-    (folder / "grade.sh").write_text(SCRIPT.format(tests=tests))
+    (folder / "grade.sh").write_text(SCRIPT.format(prompt=prompt, tests=tests))
     (folder / "solution.py").write_text(problem["prompt"] + problem["canonical_solution"])
 
 
