@@ -10,7 +10,10 @@ function drawTop() {
     const drafts = boxes().map(({ value }) => value);
     drawTop();
     await route();
-    boxes().forEach((box, number) => (box.value = drafts[number] ?? ""));
+    boxes().forEach((box, number) => {
+      box.value = drafts[number] ?? "";
+      box.dispatchEvent(new Event("input"));
+    });
   };
   const switchTheme = async () => {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;

@@ -111,7 +111,13 @@ async function browse(browser) {
   await sees("#runs", "complete");
   await shot("runs");
   await page.getByRole("searchbox").fill("nothing like it");
-  await sees("#runs", "No runs");
+  await sees("#runs", "No run matches");
+  // A status is found by its name in either language, and what was typed survives the switch.
+  await page.getByRole("searchbox").fill("已完成");
+  await press("中文");
+  await sees("#runs", "已完成");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "已完成");
+  await press("English");
 
   writeFileSync(`${NOTES}/report.html`, execFileSync(lh, ["export", run, "--html"]));
   server.kill();
