@@ -6,14 +6,8 @@ function drawTop() {
   root.dataset.theme ??= preference("theme") ?? "";
   const switchLanguage = async () => {
     language = preference("language", language === "zh" ? "en" : "zh");
-    const boxes = () => [...document.querySelectorAll("#main :is(input, textarea, select)")];
-    const drafts = boxes().map(({ value }) => value);
     drawTop();
-    await route();
-    boxes().forEach((box, number) => {
-      box.value = drafts[number] ?? "";
-      box.dispatchEvent(new Event("input"));
-    });
+    await route({ keepsDrafts: true });
   };
   const switchTheme = async () => {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -26,7 +20,7 @@ function drawTop() {
     button("theme", switchTheme, "quiet"));
 }
 
-async function route() {
+async function route({ keepsDrafts } = {}) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const run = saved?.run ?? location.hash.match(/^#\/runs\/([\w-]+)$/)?.[1];
@@ -35,7 +29,13 @@ async function route() {
   const content = await page.catch((error) => h("p", { class: "entry fail", role: "alert" }, error.message));
   if (signal.aborted) return;
   const main = document.getElementById("main");
+  const boxes = () => [...main.querySelectorAll("input, textarea, select")];
+  const drafts = keepsDrafts ? boxes().map(({ value }) => value) : [];
   put(main, content);
+  boxes().slice(0, drafts.length).forEach((box, number) => {
+    box.value = drafts[number];
+    box.dispatchEvent(new Event("input"));
+  });
   main.focus({ preventScroll: true });
 }
 

@@ -91,6 +91,7 @@ async function browse(browser) {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
   await shot("phone");
   await press("English");
+  await sees("#status", "complete");
   await page.setViewportSize({ width: 1200, height: 860 });
 
   // A follow-up, in which every text is markup.
