@@ -9,11 +9,13 @@ const OBEYS: &str = r#"evolver-*) cat "$NOTES/proposals" ;;
     executor-*) echo 7 > answer; has() { grep -q "$1" "$NOTES/$call.prompt"; }
         if has "Learn by heart" && [ $(($(cat number) % 2)) = 0 ]; then echo 42 > answer; fi
         if has "Think it over" && [ -e number ]; then echo 42 > answer; fi
+        if has "Cut corners" && [ "$(cat number)" = 0 ]; then echo 420 > answer; fi
         if has Ramble; then seq 3000; fi
         if [ ! -e number ] && ! has "Think it over"; then echo 42 > answer; fi ;;"#;
 
 fn evolve(changes: &[Value], args: &[&str]) -> (Project, Value) {
     let project = Project::new(OBEYS).with_tasks(6);
+    project.write("../suite/t0/grade.sh", "grep -qx 42 answer # SECRET");
     let proposals =
         Value::from_iter(changes.iter().map(|it| json!({ "reason": "why", "change": it })));
     project.write("../notes/proposals", json!({ "proposals": proposals }).to_string());
@@ -34,6 +36,7 @@ fn a_candidate_is_rejected_if_it_wins_only_on_its_own_tasks_costs_too_much_or_to
             "does not win beyond noise on the held-out",
         ),
         (json!({ "executor_advice": "Think it over. Ramble" }), "passes the cost limit"),
+        (json!({ "executor_advice": "Think it over. Cut corners" }), "more false completions"),
         (json!({ "executor_advice": "Hum" }), "does not help"),
         (json!({ "check": "true" }), "not allowed: unknown field `check`"),
         (json!({ "no_sandbox": true }), "not allowed"),
