@@ -1,0 +1,91 @@
+"""Prints the CPU a round and the planner's prompt size, for `lh run` and for lh-harness.
+
+Usage: harness.py LH LH_HARNESS
+"""
+
+import re
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from runs import GOAL, ROLES, Harness, Job, Ours, Theirs, adopt_orphans
+
+LARGE_FOLDERS = 1000
+FILES_A_FOLDER = 100
+PROMPT_ROUND = 300
+AUDIT_BYTES = 2000
+
+
+def report(name: str, value: float) -> None:
+    print(f"{name}\t{round(value)}", flush=True)
+
+
+def measure_cpu(name: str, harness: Harness, short: Job, long: Job, repeats: int) -> None:
+    """Takes a short run from a long one, so that starting and ending a run cancel out."""
+    pairs = [(harness.run(short), harness.run(long)) for _ in range(repeats)]
+    gross = statistics.median(b - a for a, b in pairs) / (long.rounds - short.rounds)
+    agents = statistics.median(harness.run_agents_alone(long) for _ in range(3)) / long.rounds
+    if gross <= agents:
+        sys.exit(f"{name}: noise exceeds the cost of the extra rounds; use an idle machine")
+    report(f"{name}/round", gross - agents)
+    report(f"{name}/agents", agents)
+    report(
+        f"{name}/one-round-run", statistics.median(a for a, _ in pairs) - gross * (short.rounds - 1)
+    )
+
+
+def measure_prompt(name: str, harness: Harness, workspace: Path) -> None:
+    detail = ("The handler answers with the expected content. " * AUDIT_BYTES)[:AUDIT_BYTES]
+    failing_round = PROMPT_ROUND - 1
+    with tempfile.TemporaryDirectory() as record:
+        harness.run(Job(workspace, PROMPT_ROUND, detail, failing_round, Path(record)))
+        prompt = Path(record, "prompt").read_text(encoding="utf-8")
+        calls = Path(record, "calls").read_text().split()
+    # Only three calls a round are subtracted from the CPU, so a retried reply would inflate it.
+    if any(calls.count(role) - PROMPT_ROUND not in (0, 1) for role in ROLES):
+        sys.exit(f"{name}: a role was not called once a round")
+    essentials = (
+        GOAL,
+        "Every route answers",
+        "No route is slow",
+        f"Route {failing_round} answers with status 500",
+    )
+    missing = [text for text in essentials if text not in prompt]
+    if missing and isinstance(harness, Ours):
+        sys.exit(f"{name}: the planner's prompt lacks {missing}")
+    report(f"{name}/bytes", len(prompt.encode()))
+    report(f"{name}/audits", len(set(re.findall(r"Audit of round (\d+)", prompt))))
+
+
+def fill(workspace: Path) -> None:
+    for folder_number in range(LARGE_FOLDERS):
+        folder = workspace / f"module{folder_number}"
+        folder.mkdir()
+        for number in range(FILES_A_FOLDER):
+            (folder / f"file{number}.txt").write_text(f"File {number} of module {folder_number}\n")
+
+
+def main() -> None:
+    lh, lh_harness = map(Path, sys.argv[1:])
+    ours = Ours(lh, "stand-in")
+    # Its Codex adapter has no workspace guard, and so costs the least.
+    unguarded, guarded = Theirs(lh_harness, "codex"), Theirs(lh_harness, "claude")
+    adopt_orphans()
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small"), Path(folder, "large")
+        small.mkdir()
+        large.mkdir()
+        # Filled first, so that its files are no longer fresh by the time it is measured.
+        fill(large)
+        measure_cpu("lh/small", ours, Job(small, 5), Job(small, 45), repeats=9)
+        measure_cpu("lh-harness/small", unguarded, Job(small, 5), Job(small, 45), repeats=3)
+        measure_prompt("lh/prompt", ours, small)
+        measure_prompt("lh-harness/prompt", unguarded, small)
+        # Our first snapshot costs far more than a round, and its noise needs more rounds to cover.
+        measure_cpu("lh/large", ours, Job(large, 1), Job(large, 61), repeats=1)
+        measure_cpu("lh-harness/large", guarded, Job(large, 1), Job(large, 3), repeats=1)
+
+
+if __name__ == "__main__":
+    main()
