@@ -20,28 +20,24 @@
 //! | assemble every part | [`Harness::builder`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
-pub mod eval;
-pub mod evolve;
-mod files;
 mod gc;
 mod home;
 pub mod lessons;
 mod own_logs;
 mod presets;
-mod programs;
 mod redact;
 mod rounds;
-mod settings;
-mod spec;
-pub mod telemetry;
-mod text_file;
-mod toml_text;
-mod workflow;
 
 pub use gc::{Gc, GcReport};
 pub use home::Home;
+#[cfg(feature = "api")]
 #[doc(inline)]
-pub use lh_backends::{Effort, Price, api, cli, hooks, local, mcp, react, remedies, roles, tools};
+pub use lh_backends::api;
+#[cfg(feature = "mcp")]
+#[doc(inline)]
+pub use lh_backends::mcp;
+#[doc(inline)]
+pub use lh_backends::{Effort, Price, cli, hooks, local, react, remedies, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
 #[doc(inline)]
@@ -49,11 +45,32 @@ pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 #[doc(inline)]
 pub use lh_verify as verify;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
-pub use programs::find_program;
-pub use settings::*;
-pub use spec::AgentSpec;
-pub use text_file::read_text;
-pub use workflow::Workflow;
+
+#[cfg(feature = "settings")]
+pub mod eval;
+#[cfg(feature = "settings")]
+pub mod evolve;
+#[cfg(feature = "settings")]
+mod files;
+#[cfg(feature = "settings")]
+mod programs;
+#[cfg(feature = "settings")]
+mod settings;
+#[cfg(feature = "settings")]
+mod spec;
+#[cfg(feature = "settings")]
+pub mod telemetry;
+#[cfg(feature = "settings")]
+mod text_file;
+#[cfg(feature = "settings")]
+mod toml_text;
+#[cfg(feature = "settings")]
+mod workflow;
+
+#[cfg(feature = "settings")]
+pub use {
+    programs::find_program, settings::*, spec::AgentSpec, text_file::read_text, workflow::Workflow,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

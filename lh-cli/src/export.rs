@@ -37,7 +37,7 @@ pub(crate) struct ExportArgs {
 pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
     let store = Home::locate()?.store().await?;
     let run = runs::find(&store, &args.which).await?;
-    let (entry, state) = (runs::entry(&store, &run).await?, State::load(&store, &run).await?);
+    let (entry, state) = (store.entry(&run).await?, State::load(&store, &run).await?);
     let records = store.read(&run, 0, state.position() as usize).await?;
     if let Some(folder) = &args.pictures {
         write_pictures(&store, &records, folder).await?;

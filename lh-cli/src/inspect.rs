@@ -80,7 +80,7 @@ pub(crate) async fn runs(args: RunsArgs) -> Result<u8> {
 pub(crate) async fn show(args: ShowArgs) -> Result<u8> {
     let store = Home::locate()?.store().await?;
     let run = runs::find(&store, &args.which).await?;
-    let (entry, state) = (runs::entry(&store, &run).await?, State::load(&store, &run).await?);
+    let (entry, state) = (store.entry(&run).await?, State::load(&store, &run).await?);
     if args.json {
         return terminal::result(&views::shown(&entry, &state)?.to_string()).map(|()| 0);
     }
@@ -148,7 +148,7 @@ pub(crate) async fn log(args: LogArgs) -> Result<u8> {
                 return Ok(0);
             }
             tokio::time::sleep(POLL).await;
-            is_live = runs::entry(&store, &run).await?.is_live();
+            is_live = store.entry(&run).await?.is_live();
         }
     }
 }

@@ -71,11 +71,6 @@ fn latest_in_folder(runs: &[RunEntry], which: &WhichRun) -> Result<RunId> {
     ))
 }
 
-pub(crate) async fn entry(store: &impl ContextStore, run: &RunId) -> Result<RunEntry> {
-    let found = store.list().await?.into_iter().find(|entry| entry.run() == run);
-    found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no run {run}")))
-}
-
 pub(crate) fn status(entry: &RunEntry) -> String {
     entry.status().map_or("running".to_owned(), |status| status.to_string())
 }

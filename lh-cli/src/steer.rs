@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use longhorizon::sqlite::SqliteStore;
-use longhorizon::{Error, Goal, Home, Mailbox, Result, RunId, read_text};
+use longhorizon::{ContextStore, Error, Goal, Home, Mailbox, Result, RunId, read_text};
 use serde_json::json;
 
 use crate::args::WhichRun;
@@ -63,7 +63,7 @@ pub(crate) async fn say(
     } else {
         mailbox.tell(text).await?
     }
-    let is_live = runs::entry(&store, &run).await?.is_live();
+    let is_live = store.entry(&run).await?.is_live();
     terminal::result(&match (json, is_live) {
         (true, _) => json!({ "run": run, "running": is_live }).to_string(),
         (_, true) => format!("Sent to run {run}."),
@@ -76,7 +76,7 @@ pub(crate) async fn say(
 
 pub(crate) async fn halt(args: HaltArgs, at_once: bool) -> Result<u8> {
     let (store, run, mailbox) = open(&args.which).await?;
-    let mut entry = runs::entry(&store, &run).await?;
+    let mut entry = store.entry(&run).await?;
     if !entry.is_live() {
         return Err(Error::invalid(format!(
             "run {run} is not running: it is {}",
@@ -93,7 +93,7 @@ pub(crate) async fn halt(args: HaltArgs, at_once: bool) -> Result<u8> {
     }
     while entry.is_live() && !args.no_wait {
         tokio::time::sleep(POLL).await;
-        entry = runs::entry(&store, &run).await?;
+        entry = store.entry(&run).await?;
     }
     let status = runs::status(&entry);
     terminal::result(&match args.json {

@@ -24,8 +24,8 @@ pub use context::{
     Activity, Branch, BranchWork, CallContext, Charge, Entry, History, HistoryPage, Scribe, Update,
 };
 pub use engine::{
-    Control, Harness, HarnessBuilder, Ledger, Mailbox, Missing, Report, Restoration, RestorePoint,
-    Resume, RunHandle, Session, TimeMachine, Updates,
+    Control, Driver, Harness, HarnessBuilder, Mailbox, Missing, Report, Restoration, RestorePoint,
+    Resume, RunHandle, TimeMachine, Turn, Updates,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
@@ -34,7 +34,7 @@ pub use ledger::{
     RestoreCause, Setup, Task, Topic,
 };
 pub use memory_store::MemoryStore;
-pub use state::{Action, Standing, State};
+pub use state::{Standing, State};
 pub use timeline::{Milestone, Timeline};
 pub use traits::*;
 pub use vocabulary::*;

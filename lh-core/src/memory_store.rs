@@ -1,7 +1,7 @@
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
+use foldhash::HashMap;
 
 use crate::sync::lock;
 use crate::{

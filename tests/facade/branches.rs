@@ -77,21 +77,28 @@ async fn run(seed: u64, commits: usize) -> bool {
         let clashes = folder.join("clash-0").exists() && folder.join("clash-1").exists();
         Ok(if is_done && !clashes { Verdict::pass("seen") } else { Verdict::fail("wrong") })
     });
-    let harness = Harness::builder()
-        .planner(Parallel::new(Workflow::new(steps.clone())))
-        .executor(Branches::new(adder.clone(), 3))
-        .verifier(verify::VerifierExt::for_scopes(verifier, [Scope::Step, Scope::Goal]))
-        .workspace(Directory::open(work.path(), state.path()).unwrap())
-        .build();
+    let verifier = Arc::new(verify::VerifierExt::for_scopes(verifier, [Scope::Step, Scope::Goal]));
+    let build = || {
+        Harness::builder()
+            .planner(Parallel::new(Workflow::new(steps.clone())))
+            .executor(Branches::new(adder.clone(), 3))
+            .verifier(verifier.clone())
+            .workspace(Directory::open(work.path(), state.path()).unwrap())
+            .build()
+    };
 
-    let (mut ledger, session) = harness.open("goal").await.unwrap();
-    let (run, mut left) = (ledger.state().setup().run().clone(), commits);
-    while let Some(action) = ledger.state().next().pop().filter(|_| left > 0) {
-        ledger.begin(&action).await.unwrap();
-        ledger.finish(&action, harness.perform(&session, &action).await).unwrap();
-        left -= usize::from(action.task().is_some());
+    let (crashing, harness) = (build(), build());
+    let mut driver = crashing.open("goal").await.unwrap();
+    let (run, mut left) = (driver.state().setup().run().clone(), commits);
+    while left > 0 && driver.step().await.unwrap() == Turn::Acted {
+        left -= 1;
     }
-    drop((ledger, session));
+    drop(driver);
+    // The crash loses the results of the latest action, but not its effects.
+    let mut records = crashing.store().read(&run, 0, usize::MAX).await.unwrap();
+    while records.pop_if(|it| left == 0 && !matches!(it.event(), Event::Started { .. })).is_some() {
+    }
+    harness.store().append(&harness.store().acquire(&run).await.unwrap(), &records).await.unwrap();
     let report = harness.resume(&run).await.unwrap().finish().await.unwrap();
 
     assert_eq!(report.status(), Status::Complete, "seed {seed}, {commits}: {}", report.reason());

@@ -3,6 +3,7 @@
 
 mod branches;
 mod compaction;
+mod cost;
 mod examples;
 mod pausing;
 mod suite;

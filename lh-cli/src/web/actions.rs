@@ -3,13 +3,12 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use longhorizon::{Error, Mailbox, Result, RunId, Status};
+use longhorizon::{ContextStore, Error, Mailbox, Result, RunId, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::refusal::{Answer, Refusal};
 use super::{Bench, Shared, launch};
-use crate::runs;
 
 /// The fields that become flags of the same name.
 const BUDGETS: [&str; 4] = ["max_rounds", "max_time", "max_tokens", "max_cost"];
@@ -97,7 +96,7 @@ impl Bench {
     }
 
     async fn is_live(&self, run: &RunId) -> Result<bool> {
-        Ok(runs::entry(&self.store, run).await?.is_live())
+        Ok(self.store.entry(run).await?.is_live())
     }
 
     async fn running(&self, run: &RunId) -> Answer<Mailbox> {
@@ -154,8 +153,7 @@ pub(super) async fn resume(
     if bench.is_live(&run).await? {
         return Err(Refusal(StatusCode::CONFLICT, format!("run {run} is running")));
     }
-    if runs::entry(&bench.store, &run).await?.status() == Some(Status::Exhausted)
-        && how.budgets.is_empty()
+    if bench.store.entry(&run).await?.status() == Some(Status::Exhausted) && how.budgets.is_empty()
     {
         return Err(Refusal(StatusCode::CONFLICT, "the budget is spent: give a higher one".into()));
     }
@@ -165,7 +163,7 @@ pub(super) async fn resume(
 }
 
 async fn travel(bench: &Bench, command: &str, run: &RunId, Point { round, into }: Point) -> Answer {
-    runs::entry(&bench.store, run).await?;
+    bench.store.entry(run).await?;
     let into = into.map(argument).transpose()?;
     let into = into.map(|folder| format!("--into={}", bench.locate(&folder).display()));
     let own = [command.into(), run.to_string(), format!("--round={round}")];

@@ -53,7 +53,7 @@ pub(super) async fn runs(State(bench): Shared, Query(Search { q }): Query<Search
 }
 
 pub(super) async fn run(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
-    let entry = runs::entry(&bench.store, &run).await?;
+    let entry = bench.store.entry(&run).await?;
     Ok(Json(bench.index.get(&bench.store, &run).await?.summary(&bench.home, &entry).await?))
 }
 

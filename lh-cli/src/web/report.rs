@@ -8,12 +8,10 @@ use serde_json::json;
 use super::index::Index;
 use super::page;
 use super::reads::is_picture;
-use crate::runs;
 
 pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
     let store = home.store().await?;
-    let (entry, indexed) =
-        (runs::entry(&store, run).await?, Index::default().get(&store, run).await?);
+    let (entry, indexed) = (store.entry(run).await?, Index::default().get(&store, run).await?);
     let mut saved = json!({ "run": run });
     saved[format!("runs/{run}")] = indexed.summary(home, &entry).await?;
     for round in indexed.digest.rounds.keys() {

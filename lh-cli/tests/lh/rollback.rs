@@ -31,7 +31,7 @@ fn rewriting_a_protected_test_fails_the_step_and_rolls_all_of_it_back() {
 fn a_check_that_has_never_passed_fails_no_step() {
     let project = project_of(2, r#"executor-*) touch "file$LH_ROUND" ;;"#);
     project.run(&["--check", "test -e result"]).assert_ended("blocked", 3);
-    assert_contains(&project.prompt("planner-3"), "Round 1, pass: Step 1\n- Round 2, pass: Step 2");
+    assert_contains(&project.prompt("planner-3"), "Round 1, pass\n- Round 2, pass");
 }
 
 #[test]

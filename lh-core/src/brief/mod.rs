@@ -2,7 +2,7 @@
 
 mod render;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub struct Brief {
     pub(crate) folded_messages: usize,
     pub(crate) facts: Vec<Fact>,
     pub(crate) folded_facts: usize,
-    pub(crate) rounds: Vec<Arc<RoundNote>>,
+    pub(crate) rounds: Arc<VecDeque<RoundNote>>,
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) failures: Vec<Failure>,
     pub(crate) notices: Vec<Arc<str>>,
@@ -47,7 +47,7 @@ impl Brief {
             folded_messages: 0,
             facts: Vec::new(),
             folded_facts: 0,
-            rounds: Vec::new(),
+            rounds: Arc::default(),
             checks: Vec::new(),
             failures: Vec::new(),
             notices: Vec::new(),
@@ -81,7 +81,7 @@ impl Brief {
 
     /// The latest rounds, oldest first.
     pub fn rounds(&self) -> impl Iterator<Item = &RoundNote> {
-        self.rounds.iter().map(Arc::as_ref)
+        self.rounds.iter()
     }
 
     /// The latest result of each of the user's checks.
@@ -149,27 +149,33 @@ impl UserMessage {
 /// What a passing verdict established.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fact {
-    pub(crate) round: u32,
-    pub(crate) step: Arc<str>,
-    pub(crate) evidence: Arc<str>,
-    pub(crate) files: Arc<[PathBuf]>,
+    pub(crate) finding: Arc<Finding>,
     pub(crate) stale: bool,
+}
+
+/// The part of a fact that never changes, which every brief shares.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub(crate) round: u32,
+    pub(crate) step: String,
+    pub(crate) evidence: String,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 impl Fact {
     /// The round that established it. The reference `round-N` opens the whole of it.
     pub fn round(&self) -> u32 {
-        self.round
+        self.finding.round
     }
 
     /// The step that passed, shortened.
     pub fn step(&self) -> &str {
-        &self.step
+        &self.finding.step
     }
 
     /// The verdict's evidence, shortened.
     pub fn evidence(&self) -> &str {
-        &self.evidence
+        &self.finding.evidence
     }
 
     /// Whether one of its files has changed since, so that it may no longer hold.

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Formatter};
 
 use super::{Brief, Fact, Failure, RoundNote, SubtaskNote};
-use crate::{Role, excerpt};
+use crate::{Outcome, Role, excerpt};
 
 const MAX_SUPERSEDED_BYTES: usize = 400;
 const MAX_STEP_BYTES: usize = 1000;
@@ -20,7 +20,7 @@ impl fmt::Display for Brief {
         list(f, "Contract", requirements)?;
         list(f, "Later messages from the user (part of the goal)", self.message_lines())?;
         list(f, "Verified facts", self.fact_lines())?;
-        list(f, "Recent rounds", self.rounds.iter().filter_map(|note| self.round_line(note)))?;
+        list(f, "Recent rounds", self.round_lines())?;
         list(f, "The user's checks (all must pass)", self.check_lines())?;
         self.failures.iter().try_for_each(|failure| failure.fmt(f))?;
         list(f, "Notices", self.notices())?;
@@ -62,7 +62,7 @@ impl Brief {
             plain_list(f, not_done, failing.chain(open.map(Failure::short)))?;
             let claim = self
                 .rounds
-                .last()
+                .back()
                 .and_then(|note| note.claim.as_deref())
                 .filter(|claim| !claim.trim().is_empty());
             claim.iter().try_for_each(|claim| writeln!(f, "{last_words}\n{}", claim.trim()))
@@ -92,8 +92,17 @@ impl Brief {
         self.facts.iter().map(Fact::to_string).chain(folded)
     }
 
-    fn round_line(&self, note: &RoundNote) -> Option<String> {
-        let RoundNote { round, step, outcome, claim, subtask, .. } = note;
+    /// A step that is tried again and again is spelled out once.
+    fn round_lines(&self) -> impl Iterator<Item = String> {
+        let earlier = std::iter::once(None).chain(self.rounds.iter().map(Some));
+        self.rounds.iter().zip(earlier).filter_map(|(note, earlier)| {
+            let is_repeat = earlier.is_some_and(|it| it.outcome.is_none() && it.step == note.step);
+            self.round_line(note, if is_repeat { "the same step" } else { note.step() })
+        })
+    }
+
+    fn round_line(&self, note: &RoundNote, step: &str) -> Option<String> {
+        let RoundNote { round, outcome, claim, subtask, .. } = note;
         if let Some(SubtaskNote { files, failure, .. }) = subtask {
             let result = match (failure, claim) {
                 (Some(failure), _) => format!("It FAILED: {failure}"),
@@ -108,6 +117,10 @@ impl Brief {
                 Some(format!("Round {round}, not judged: {step}\nClaim (untrusted): {claim}"))
             }
             (None, _) => Some(format!("Round {round}, not judged: {step}")),
+            // Its step is among the facts.
+            (Some(Outcome::Pass), _) if self.role == Role::Planner => {
+                Some(format!("Round {round}, pass"))
+            }
             (Some(outcome), _) if self.role == Role::Planner => {
                 Some(format!("Round {round}, {outcome}: {step}"))
             }
@@ -136,7 +149,7 @@ impl Brief {
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let stale = if self.stale { " (stale: its files changed later)" } else { "" };
-        write!(f, "Round {}{stale}: {}\nEvidence: {}", self.round, self.step, self.evidence)
+        write!(f, "Round {}{stale}: {}\nEvidence: {}", self.round(), self.step(), self.evidence())
     }
 }
 

@@ -135,7 +135,7 @@ pub(crate) struct Trace {
     /// Why tool calls were held back for a person.
     pub(crate) asks: Vec<String>,
     pub(crate) events: Vec<Event>,
-    pub(crate) pictures: VecDeque<Image>,
+    pictures: VecDeque<Image>,
 }
 
 impl Trace {
@@ -172,6 +172,10 @@ impl Trace {
             self.dropped += 1;
         }
         self.lines.push_back(line.replace('\n', " ⏎ "));
+    }
+
+    pub(crate) fn take_notes(&mut self) -> (Vec<Event>, VecDeque<Image>) {
+        (std::mem::take(&mut self.events), std::mem::take(&mut self.pictures))
     }
 
     pub(crate) fn last_event(&self) -> Option<&str> {

@@ -1,9 +1,10 @@
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::RunContext;
 use crate::sync::lock;
 use crate::{Budget, Error, ErrorKind, Result, Usage};
 
@@ -91,16 +92,6 @@ impl Meter {
         self.changed.notified().await;
     }
 
-    /// Stops the call's clock until the guard is dropped and, if `excused`, the run's clock too.
-    pub(crate) fn pause(&self, excused: bool) -> Pause<'_> {
-        let mut account = lock(&self.account);
-        account.waiting.start();
-        if excused {
-            account.excused.start();
-        }
-        Pause { meter: self, excused }
-    }
-
     pub(crate) fn is_paused(&self) -> bool {
         lock(&self.account).waiting.holders > 0
     }
@@ -112,14 +103,26 @@ impl Meter {
     }
 }
 
-pub(crate) struct Pause<'a> {
-    meter: &'a Meter,
+impl RunContext {
+    /// Stops the call's clock until the guard is dropped and, if `excused`, the run's clock too.
+    pub(crate) fn pause(self: &Arc<Self>, excused: bool) -> Pause {
+        let mut account = lock(&self.meter.account);
+        account.waiting.start();
+        if excused {
+            account.excused.start();
+        }
+        Pause { run: self.clone(), excused }
+    }
+}
+
+pub(crate) struct Pause {
+    run: Arc<RunContext>,
     excused: bool,
 }
 
-impl Drop for Pause<'_> {
+impl Drop for Pause {
     fn drop(&mut self) {
-        let mut account = lock(&self.meter.account);
+        let mut account = lock(&self.run.meter.account);
         account.waiting.stop();
         if self.excused {
             account.excused.stop();

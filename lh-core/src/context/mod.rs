@@ -2,6 +2,7 @@
 
 mod activity;
 mod branch;
+mod feed;
 mod history;
 mod meter;
 mod review;
@@ -12,14 +13,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::broadcast;
-
 pub(crate) use activity::Trace;
 pub use activity::{Activity, Entry, Scribe, Update};
 pub use branch::{Branch, BranchWork};
+pub(crate) use feed::{Feed, Publisher};
 pub use history::{History, HistoryPage};
 pub use meter::Charge;
-pub(crate) use meter::Meter;
+pub(crate) use meter::{Meter, Pause};
 pub(crate) use review::Review;
 
 use crate::sync::lock;
@@ -48,14 +48,13 @@ pub(crate) struct RunContext {
     pub(crate) hooks: Arc<[Arc<dyn Hook>]>,
     pub(crate) scribe: Option<Arc<dyn Scribe>>,
     pub(crate) meter: Meter,
-    pub(crate) updates: Option<broadcast::Sender<Update>>,
+    pub(crate) updates: Option<Publisher>,
 }
 
 impl RunContext {
     pub(crate) fn publish(&self, update: impl FnOnce() -> Update) {
         if let Some(updates) = &self.updates {
-            // Sending fails only when nobody listens.
-            let _ = updates.send(update());
+            updates.publish(update());
         }
     }
 }
@@ -251,18 +250,17 @@ impl CallContext {
             return Err(if error.is_provider_fault() { error.give_up() } else { error });
         };
         backoff.record(&error, delay);
-        self.wait(delay, &error).await;
+        let (length, _pause) = self.begin_wait(delay, &error);
+        tokio::time::sleep(length).await;
         Ok(())
     }
 
-    pub(crate) async fn wait(&self, delay: Duration, error: &Error) {
+    /// Reports a wait and stops the clocks. It gives how long to wait.
+    pub(crate) fn begin_wait(&self, delay: Duration, error: &Error) -> (Duration, Pause) {
         self.report(Activity::Waiting { delay, reason: error.to_string() });
-        let _pause = self.shared.meter.pause(error.kind() == ErrorKind::Limit);
         // Jitter keeps runs that share a provider from all retrying at the same instant.
-        tokio::time::sleep(
-            delay.saturating_add(delay.min(Duration::from_secs(10)).mul_f64(self.jitter())),
-        )
-        .await;
+        let jitter = delay.min(Duration::from_secs(10)).mul_f64(self.jitter());
+        (delay.saturating_add(jitter), self.shared.pause(error.kind() == ErrorKind::Limit))
     }
 
     fn jitter(&self) -> f64 {

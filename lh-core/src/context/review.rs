@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
-use futures::FutureExt;
+use futures_util::FutureExt;
 
 use crate::sync::lock;
 use crate::{CallContext, Edit, HookContext, Moment, Role, Ruling, ToolCall, excerpt};
@@ -63,8 +63,19 @@ impl CallContext {
         Err(reason)
     }
 
+    pub(crate) fn has_hooks(&self) -> bool {
+        !self.shared.hooks.is_empty()
+    }
+
     /// An error is a denial.
     pub(crate) async fn review(&self, moment: Moment<'_>) -> Result<Review, String> {
+        if !self.has_hooks() {
+            return Ok(Review::default());
+        }
+        Box::pin(self.ask_hooks(moment)).await
+    }
+
+    async fn ask_hooks(&self, moment: Moment<'_>) -> Result<Review, String> {
         let (mut review, limit) = (Review::default(), self.policy().hook_timeout);
         let short = |reason: &str| excerpt(reason, MAX_REASON_BYTES).into_owned();
         for hook in self.shared.hooks.iter() {

@@ -1,154 +1,250 @@
-//! The tokio driver: it asks the state what is next, performs it, and records what came of it.
+//! The loop: ask the state what is next, record it, perform it, and record what came of it.
 
+use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{Either, maybe_done, select};
-use tokio::time::{Instant, sleep};
+use futures_util::future::{Either, maybe_done, poll_immediate, select};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::Instrument;
 
 use super::handle::Switchboard;
 use super::session::catching;
-use super::{Harness, Ledger, Report, Session};
-use crate::{Action, ContextStore, Event, Executor, Mail, Planner, Result, Status, Task, Verifier};
+use super::wait::Wait;
+use super::{Control, Harness, Ledger, Report, Session};
+use crate::state::Action;
+use crate::{ContextStore, Error, Event, Executor, Mail, Planner, Result, State, Status, Verifier};
 
 /// How often the inbox is read for mail that another process posted.
 const MAIL_POLL: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_mins(1);
 
-impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> {
-    pub(super) async fn drive(
-        &self,
-        mut ledger: Ledger,
-        session: Session,
-        switchboard: &Switchboard,
-    ) -> Report {
-        let span = tracing::info_span!("run", id = %session.shared.run);
-        let driver = Driver { ledger: &mut ledger, session: &session, switchboard };
-        let outcome = catching(driver.run(self)).instrument(span).await;
-        session.close().await;
-        let report = Report::new(ledger.state());
+/// Owns one run, and advances it by one action at a time, for a host that schedules runs itself.
+///
+/// It holds the run's lease and workspace. Dropping it interrupts the run as a crash would.
+///
+/// ```
+/// use lh_core::*;
+///
+/// async fn drive<P, E, V, S>(harness: &Harness<P, E, V, S>, goal: Goal) -> Result<Report>
+/// where
+///     P: Planner + 'static,
+///     E: Executor + 'static,
+///     V: Verifier + 'static,
+///     S: ContextStore + 'static,
+/// {
+///     let mut driver = harness.open(goal).await?;
+///     loop {
+///         match driver.step().await? {
+///             Turn::Acted => {}
+///             Turn::Wait(delay) => tokio::time::sleep(delay).await,
+///             _ => return Ok(driver.close().await),
+///         }
+///     }
+/// }
+/// ```
+pub struct Driver<P, E, V, S> {
+    pub(super) harness: Harness<P, E, V, S>,
+    pub(super) ledger: Ledger,
+    pub(super) session: Session,
+    pub(super) switchboard: Arc<Switchboard>,
+    wait: Option<Box<Wait>>,
+}
+
+/// What a [step](Driver::step) came to, and so when to take the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Turn {
+    /// An action was done. Go on at once.
+    Acted,
+    /// A provider's fault is being waited out. Go on after this long, or when mail comes.
+    Wait(Duration),
+    /// The run has asked a question. Go on when mail comes, or close it as `waiting`.
+    Question,
+    /// The run has ended.
+    Ended,
+}
+
+impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
+    pub(super) fn new(harness: Harness<P, E, V, S>, ledger: Ledger, session: Session) -> Self {
+        Self { harness, ledger, session, switchboard: Arc::default(), wait: None }
+    }
+
+    /// The state after every record so far.
+    pub fn state(&self) -> &State {
+        self.ledger.state()
+    }
+
+    /// Steers the run from other tasks, during a step too.
+    pub fn control(&self) -> Control {
+        Control::new(&self.session.shared, self.switchboard.clone())
+    }
+
+    /// Takes the mail and does the next action. Its results are durable on return.
+    ///
+    /// # Errors
+    /// If the ledger cannot be kept, or an earlier step was dropped half done. Drop the driver then.
+    pub async fn step(&mut self) -> Result<Turn> {
+        let turn = self.turn().await?;
+        self.ledger.commit().await.map(|()| turn)
+    }
+
+    /// Ends when mail has come, or a control was used. Safe to cancel.
+    pub async fn mail(&self) -> Result<()> {
+        while timeout(MAIL_POLL, self.switchboard.rung()).await.is_err()
+            && self.ledger.unread_mail().await?.is_empty()
+        {}
+        Ok(())
+    }
+
+    /// Ends the run's services, and frees the run and its workspace.
+    pub async fn close(self) -> Report {
+        self.session.stop_background_work().await;
+        Report::new(self.ledger.state())
+    }
+
+    /// The tokio driver.
+    pub(super) async fn run(mut self: Box<Self>) -> Report {
+        let span = tracing::info_span!("run", id = %self.session.shared.run);
+        let outcome = catching(pin!(self.turn_until_ended())).instrument(span).await;
+        let report = self.close().await;
         match outcome {
             Ok(()) => report,
             Err(error) => report
                 .failed(format!("the ledger could not be kept: {error}. Mend that, then resume")),
         }
     }
-}
 
-struct Driver<'a> {
-    ledger: &'a mut Ledger,
-    session: &'a Session,
-    switchboard: &'a Switchboard,
-}
-
-impl Driver<'_> {
-    async fn run<P: Planner, E: Executor, V: Verifier, S: ContextStore>(
-        mut self,
-        harness: &Harness<P, E, V, S>,
-    ) -> Result<()> {
-        loop {
-            self.ledger.take_mail().await?;
-            self.heed_halt(None)?;
-            let Some(action) = self.ledger.state().next().pop() else { return Ok(()) };
-            self.ledger.begin(&action).await?;
-            if action.task().is_some() {
-                let events = self.attend(&action, harness.perform(self.session, &action)).await?;
-                self.ledger.finish(&action, events)?;
-            }
-            if let Some((status, reason)) = self.ledger.state().ending() {
-                tracing::info!(%status, reason, "ended");
-                self.ledger.commit().await?;
-                harness.announce_ending(self.session, self.ledger.state()).await;
-                let goes_on = match status {
-                    Status::Waiting => self.resume_on_message(true).await?,
-                    // Its sender was told that the run was live, so it is taken as a follow-up.
-                    Status::Complete | Status::Unverified => self.resume_on_message(false).await?,
-                    _ => false,
-                };
-                if !goes_on {
-                    return Ok(());
-                }
-            }
-            // Plugins and a store that never wait must not keep other tasks from running.
-            tokio::task::coop::consume_budget().await;
-        }
-    }
-
-    /// Keeps the ledger current with mail, halts and spending while an action runs.
-    async fn attend(
-        &mut self,
-        action: &Action,
-        work: impl Future<Output = Vec<Event>>,
-    ) -> Result<Vec<Event>> {
-        let mut work = std::pin::pin!(maybe_done(work));
-        let mut last_beat = Instant::now();
-        loop {
-            tokio::select! {
-                biased;
-                () = &mut work => return Ok(work.take_output().unwrap_or_default()),
-                () = self.session.shared.meter.changed() => {}
-                () = self.switchboard.rung() => {}
-                () = sleep(MAIL_POLL) => {}
-            }
-            self.heed_halt(action.task())?;
-            self.ledger.record_spending(action)?;
-            if last_beat.elapsed() >= HEARTBEAT {
-                last_beat = Instant::now();
-                self.ledger.record(Event::Alive)?;
-            }
-            // The work goes on meanwhile: it may hold a lock or a connection that the store needs.
-            let upkeep = std::pin::pin!(async {
-                self.ledger.take_mail().await?;
-                self.ledger.commit().await
-            });
-            match select(upkeep, &mut work).await {
-                Either::Left((kept, _)) => kept?,
-                Either::Right(((), upkeep)) => upkeep.await?,
-            }
-        }
-    }
-
-    /// A stop cuts the action short. A pause lets it finish, unless it is only a wait.
-    fn heed_halt(&mut self, running: Option<Task>) -> Result<()> {
-        let known = self.ledger.state().halting();
-        if let Some(status) = self.switchboard.halt()
-            && known.is_none_or(|known| known != status && known != Status::Interrupted)
-        {
-            self.ledger.record(Event::Halting { status })?;
-        }
-        let Some(status) = self.ledger.state().halting() else { return Ok(()) };
-        let is_waiting = running == Some(Task::Wait) || self.session.shared.meter.is_paused();
-        if status == Status::Interrupted || is_waiting {
-            self.session.cancel();
-        }
-        Ok(())
-    }
-
-    /// Resumes an ended run if a message has come, or comes while a host is there to answer.
-    async fn resume_on_message(&mut self, may_wait: bool) -> Result<bool> {
-        let _pause = self.session.shared.meter.pause(true);
+    async fn turn_until_ended(&mut self) -> Result<()> {
         loop {
             // Read before the inbox, so that an answer posted just before leaving is not missed.
-            let is_attended = may_wait && self.switchboard.is_attended();
-            if self.switchboard.halt().is_some() {
-                return Ok(false);
-            }
-            let mail = self.ledger.unread_mail().await?;
-            if mail.iter().any(|mail| matches!(mail, Mail::Halt { .. })) {
-                return Ok(false);
-            }
-            if !mail.is_empty() {
-                let budget = Box::new(*self.ledger.state().budget());
-                self.ledger.record(Event::Resumed { budget, checks: Vec::new() })?;
-                return Ok(true);
-            }
-            if !is_attended {
-                return Ok(false);
-            }
-            tokio::select! {
-                () = self.switchboard.rung() => {}
-                () = sleep(MAIL_POLL) => {}
+            let is_attended = self.switchboard.is_attended();
+            match self.turn().await? {
+                // Plugins and a store that never wait must not keep other tasks from running.
+                Turn::Acted => tokio::task::coop::consume_budget().await,
+                Turn::Wait(delay) => timeout(delay, self.mail()).await.unwrap_or(Ok(()))?,
+                Turn::Question if is_attended => self.mail().await?,
+                Turn::Question | Turn::Ended => return Ok(()),
             }
         }
     }
+
+    /// A step whose results are left to share a commit with the next action's opening.
+    async fn turn(&mut self) -> Result<Turn> {
+        loop {
+            if let Some((status, _)) = self.state().ending() {
+                return self.resume_on_message(status).await;
+            }
+            self.ledger.take_mail().await?;
+            self.heed_halt()?;
+            if let Some(wait) = self.wait.take() {
+                return self.go_on_waiting(wait).await;
+            }
+            let cut_short = || Error::invalid("a step was dropped half done: resume the run");
+            let action = self.state().next().ok_or_else(cut_short)?;
+            self.ledger.begin(&action).await?;
+            if let Some(wait) = Wait::begin(&self.session, &action) {
+                return self.go_on_waiting(Box::new(wait)).await;
+            }
+            if action.task().is_some() {
+                let mut work = pin!(self.harness.perform(&self.session, &action));
+                let events = match poll_immediate(&mut work).await {
+                    Some(events) => events,
+                    None => {
+                        attend(&mut self.ledger, &self.session, &self.switchboard, &action, work)
+                            .await?
+                    }
+                };
+                return self.ledger.finish(&action, events).map(|()| Turn::Acted);
+            }
+            if let Some((status, reason)) = self.state().ending() {
+                tracing::info!(%status, reason, "ended");
+                self.ledger.commit().await?;
+                Box::pin(self.harness.announce_ending(&self.session, self.state())).await;
+            }
+        }
+    }
+
+    fn heed_halt(&mut self) -> Result<()> {
+        heed_halt(&mut self.ledger, &self.session, &self.switchboard)
+    }
+
+    async fn go_on_waiting(&mut self, wait: Box<Wait>) -> Result<Turn> {
+        match wait.time_left().filter(|_| self.state().halting().is_none()) {
+            Some(left) => {
+                self.wait = Some(wait);
+                self.ledger.commit().await.map(|()| Turn::Wait(left))
+            }
+            None => wait.end(&mut self.ledger).map(|()| Turn::Acted),
+        }
+    }
+
+    /// A sender who was told that the run was live has their message taken as an answer or a follow-up.
+    async fn resume_on_message(&mut self, status: Status) -> Result<Turn> {
+        let listens = matches!(status, Status::Waiting | Status::Complete | Status::Unverified);
+        if !listens || self.switchboard.halt().is_some() {
+            return Ok(Turn::Ended);
+        }
+        self.ledger.stop_clock();
+        let mail = self.ledger.unread_mail().await?;
+        if mail.iter().any(|mail| matches!(mail, Mail::Halt { .. })) {
+            return Ok(Turn::Ended);
+        }
+        if mail.is_empty() {
+            return Ok(if status == Status::Waiting { Turn::Question } else { Turn::Ended });
+        }
+        let budget = Box::new(*self.state().budget());
+        self.ledger.record(Event::Resumed { budget, checks: Vec::new() }).map(|()| Turn::Acted)
+    }
+}
+
+/// Keeps the ledger current with mail, halts and spending while an action runs.
+async fn attend(
+    ledger: &mut Ledger,
+    session: &Session,
+    switchboard: &Switchboard,
+    action: &Action,
+    work: Pin<&mut impl Future<Output = Vec<Event>>>,
+) -> Result<Vec<Event>> {
+    let mut work = pin!(maybe_done(work));
+    let mut last_beat = Instant::now();
+    loop {
+        tokio::select! {
+            biased;
+            () = &mut work => return Ok(work.take_output().unwrap_or_default()),
+            () = session.shared.meter.changed() => {}
+            () = switchboard.rung() => {}
+            () = sleep(MAIL_POLL) => {}
+        }
+        heed_halt(ledger, session, switchboard)?;
+        ledger.record_spending(action)?;
+        if last_beat.elapsed() >= HEARTBEAT {
+            last_beat = Instant::now();
+            ledger.record(Event::Alive)?;
+        }
+        // The work goes on meanwhile: it may hold a lock or a connection that the store needs.
+        let upkeep = pin!(async {
+            ledger.take_mail().await?;
+            ledger.commit().await
+        });
+        match select(upkeep, &mut work).await {
+            Either::Left((kept, _)) => kept?,
+            Either::Right(((), upkeep)) => upkeep.await?,
+        }
+    }
+}
+
+/// A stop cuts the action short. A pause lets it finish, unless it is only waiting.
+fn heed_halt(ledger: &mut Ledger, session: &Session, switchboard: &Switchboard) -> Result<()> {
+    let known = ledger.state().halting();
+    if let Some(status) = switchboard.halt()
+        && known.is_none_or(|known| known != status && known != Status::Interrupted)
+    {
+        ledger.record(Event::Halting { status })?;
+    }
+    let Some(status) = ledger.state().halting() else { return Ok(()) };
+    if status == Status::Interrupted || session.shared.meter.is_paused() {
+        session.cancel();
+    }
+    Ok(())
 }

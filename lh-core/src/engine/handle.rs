@@ -1,15 +1,16 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
-use super::{Mailbox, Report, Updates};
-use crate::context::RunContext;
+use super::{Driver, Mailbox, Report, Updates};
+use crate::context::{Feed, Publisher, RunContext};
 use crate::sync::lock;
-use crate::{Error, Result, RunId, Status, Update};
+use crate::{ContextStore, Error, Executor, Planner, Result, RunId, Status, Verifier};
 
 /// The line between a run's controls and its driver.
+#[derive(Default)]
 pub(super) struct Switchboard {
     bell: Notify,
     halt: Mutex<Option<Status>>,
@@ -17,10 +18,6 @@ pub(super) struct Switchboard {
 }
 
 impl Switchboard {
-    pub(super) fn unattended() -> Self {
-        Self { bell: Notify::new(), halt: Mutex::default(), attended: AtomicBool::new(false) }
-    }
-
     pub(super) async fn rung(&self) {
         self.bell.notified().await;
     }
@@ -42,6 +39,13 @@ pub struct Control {
 }
 
 impl Control {
+    pub(super) fn new(shared: &RunContext, switchboard: Arc<Switchboard>) -> Self {
+        Self {
+            mailbox: Mailbox { run: shared.run.clone(), store: shared.store.clone() },
+            switchboard,
+        }
+    }
+
     /// The run.
     pub fn run(&self) -> &RunId {
         &self.mailbox.run
@@ -77,29 +81,24 @@ impl Control {
 pub struct RunHandle {
     control: Control,
     task: JoinHandle<Report>,
-    updates: Mutex<Option<broadcast::Receiver<Update>>>,
+    feed: Option<Feed>,
     first_position: u64,
 }
 
 impl RunHandle {
-    pub(super) fn spawn<F>(
-        shared: Arc<RunContext>,
-        first_position: u64,
-        drive: impl FnOnce(Arc<Switchboard>) -> F,
-    ) -> Self
+    pub(super) fn spawn<P, E, V, S>(driver: Driver<P, E, V, S>) -> Self
     where
-        F: Future<Output = Report> + Send + 'static,
+        P: Planner + 'static,
+        E: Executor + 'static,
+        V: Verifier + 'static,
+        S: ContextStore + 'static,
     {
-        let switchboard =
-            Arc::new(Switchboard { attended: AtomicBool::new(true), ..Switchboard::unattended() });
+        driver.switchboard.attended.store(true, Ordering::SeqCst);
         Self {
-            updates: Mutex::new(shared.updates.as_ref().map(broadcast::Sender::subscribe)),
-            task: tokio::spawn(drive(switchboard.clone())),
-            control: Control {
-                mailbox: Mailbox { run: shared.run.clone(), store: shared.store.clone() },
-                switchboard,
-            },
-            first_position,
+            control: driver.control(),
+            feed: driver.session.shared.updates.as_ref().map(Publisher::feed),
+            first_position: driver.ledger.first_position(),
+            task: tokio::spawn(Box::new(driver).run()),
         }
     }
 
@@ -110,16 +109,8 @@ impl RunHandle {
 
     /// Every record since this start or resume, and live progress, until the run is over.
     pub fn updates(&self) -> Updates {
-        // The first subscriber gets the receiver that has listened from the start.
-        let mut spare = lock(&self.updates);
-        let fresh = spare.as_ref().map(broadcast::Receiver::resubscribe);
-        let live = std::mem::replace(&mut *spare, fresh);
-        Updates::new(
-            live,
-            self.control.mailbox.store.clone(),
-            self.control.mailbox.run.clone(),
-            self.first_position,
-        )
+        let Mailbox { store, run } = self.control.mailbox.clone();
+        Updates::new(self.feed.as_ref(), store, run, self.first_position)
     }
 
     /// Waits for the run to end. No answer can come through this handle any more, so a question

@@ -2,9 +2,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::handle::Switchboard;
 use super::session::Opening;
-use super::{Ledger, Report, Resume, RunHandle, Session};
+use super::{Driver, Ledger, Report, Resume, RunHandle, Session};
 use crate::{
     Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
     NoVerifier, Planner, Policy, Result, RunId, Scope, Scribe, Setup, State, Verifier, Workspace,
@@ -101,8 +100,8 @@ where
     /// # Errors
     /// Only if the run could not start. Any later failure is a [`Report`] that says so.
     pub async fn run(&self, goal: impl Into<Goal>) -> Result<Report> {
-        let (ledger, session) = self.create(goal.into(), false).await?;
-        Ok(self.drive(ledger, session, &Switchboard::unattended()).await)
+        let driver = Box::new(self.create(goal.into(), false).await?);
+        Ok(driver.run().await)
     }
 
     /// Starts a run in the background, and gives a handle to watch and steer it.
@@ -111,8 +110,7 @@ where
     /// If the goal is empty or too long, if its checks or protected paths cannot be enforced with
     /// this harness's parts, or if another run holds the workspace.
     pub async fn start(&self, goal: impl Into<Goal>) -> Result<RunHandle> {
-        let (ledger, session) = self.create(goal.into(), true).await?;
-        Ok(self.spawn(ledger, session))
+        self.create(goal.into(), true).await.map(RunHandle::spawn)
     }
 
     /// Takes up a run where its ledger ends, after a crash or any ending, with its spending intact.
@@ -120,13 +118,17 @@ where
     /// # Errors
     /// If the run is unknown, damaged or running, or this harness lacks a part that it began with.
     pub async fn resume(&self, resume: impl Into<Resume>) -> Result<RunHandle> {
-        let (ledger, session) = self.reopen(resume.into(), true).await?;
-        Ok(self.spawn(ledger, session))
+        self.take_up(resume.into(), true).await.map(RunHandle::spawn)
     }
 
-    /// Begins a run for a driver of the host's own. See [`Ledger`].
-    pub async fn open(&self, goal: impl Into<Goal>) -> Result<(Ledger, Session)> {
+    /// As [`start`](Self::start), for a host that takes each step itself.
+    pub async fn open(&self, goal: impl Into<Goal>) -> Result<Driver<P, E, V, S>> {
         self.create(goal.into(), false).await
+    }
+
+    /// As [`resume`](Self::resume), for a host that takes each step itself.
+    pub async fn reopen(&self, resume: impl Into<Resume>) -> Result<Driver<P, E, V, S>> {
+        self.take_up(resume.into(), false).await
     }
 
     /// The store.
@@ -134,7 +136,7 @@ where
         &self.parts.store
     }
 
-    async fn create(&self, goal: Goal, is_watched: bool) -> Result<(Ledger, Session)> {
+    async fn create(&self, goal: Goal, is_watched: bool) -> Result<Driver<P, E, V, S>> {
         let Parts { verifier, options, .. } = &*self.parts;
         let goal =
             options.workspace.iter().fold(goal, |goal, workspace| goal.rooted_at(workspace.root()));
@@ -154,10 +156,10 @@ where
         self.admit(&setup, &setup.goal, &setup.budget)?;
         let session = self.attach(&setup, is_watched).await?;
         let lease = self.parts.store.acquire(&setup.run).await?;
-        Ok((Ledger::create(setup, lease, &session).await?, session))
+        Ok(Driver::new(self.clone(), Ledger::create(setup, lease, &session).await?, session))
     }
 
-    async fn reopen(&self, resume: Resume, is_watched: bool) -> Result<(Ledger, Session)> {
+    async fn take_up(&self, resume: Resume, is_watched: bool) -> Result<Driver<P, E, V, S>> {
         let store = self.store();
         resume.message.iter().try_for_each(|text| Goal::validate_message(text))?;
         let lease = store.acquire(&resume.run).await?;
@@ -177,7 +179,7 @@ where
         let mut ledger = Ledger::new(state, lease, &session);
         ledger.record(Event::Resumed { budget: Box::new(budget), checks })?;
         ledger.commit().await?;
-        Ok((ledger, session))
+        Ok(Driver::new(self.clone(), ledger, session))
     }
 
     /// Refuses a run whose promises these parts could not keep.
@@ -214,14 +216,5 @@ where
     async fn attach(&self, setup: &Setup, is_watched: bool) -> Result<Session> {
         let opening = Opening { is_watched, parent: None };
         Session::open(self.parts.store.clone(), &self.parts.options, setup, opening).await
-    }
-
-    fn spawn(&self, ledger: Ledger, session: Session) -> RunHandle {
-        let harness = self.clone();
-        RunHandle::spawn(
-            session.shared.clone(),
-            ledger.first_position(),
-            |switchboard| async move { harness.drive(ledger, session, &switchboard).await },
-        )
     }
 }

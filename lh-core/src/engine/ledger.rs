@@ -4,36 +4,13 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::Session;
-use crate::context::RunContext;
-use crate::{
-    Action, Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State, Update,
-};
+use crate::context::{Pause, RunContext};
+use crate::state::Action;
+use crate::{Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State, Update};
 
 /// A run's leased ledger, with the state that its records add up to.
-///
-/// With [`Harness::perform`](crate::Harness::perform), this is all that a driver needs:
-///
-/// ```
-/// use lh_core::*;
-///
-/// async fn drive<P, E, V, S>(harness: &Harness<P, E, V, S>, goal: Goal) -> Result<Report>
-/// where
-///     P: Planner + 'static,
-///     E: Executor + 'static,
-///     V: Verifier + 'static,
-///     S: ContextStore + 'static,
-/// {
-///     let (mut ledger, session) = harness.open(goal).await?;
-///     while let Some(action) = ledger.state().next().pop() {
-///         ledger.begin(&action).await?;
-///         ledger.finish(&action, harness.perform(&session, &action).await)?;
-///     }
-///     ledger.commit().await?;
-///     Ok(Report::new(ledger.state()))
-/// }
-/// ```
-pub struct Ledger {
-    state: State,
+pub(super) struct Ledger {
+    state: Box<State>,
     lease: Lease,
     shared: Arc<RunContext>,
     /// Applied, and not durable yet. They share the commit of the next opening.
@@ -41,6 +18,9 @@ pub struct Ledger {
     first_position: u64,
     elapsed_before: Duration,
     opened: Instant,
+    stopped: Option<Pause>,
+    /// The latest reading of the wall clock, and the millisecond since `opened` that it was made in.
+    wall_clock: (u64, u64),
 }
 
 impl Ledger {
@@ -49,9 +29,11 @@ impl Ledger {
             first_position: state.position(),
             elapsed_before: state.elapsed(),
             opened: Instant::now(),
+            wall_clock: (now_ms(), 0),
             uncommitted: Vec::new(),
             shared: session.shared.clone(),
-            state,
+            state: Box::new(state),
+            stopped: None,
             lease,
         }
     }
@@ -80,24 +62,24 @@ impl Ledger {
     }
 
     /// The state after every record so far.
-    pub fn state(&self) -> &State {
+    pub(super) fn state(&self) -> &State {
         &self.state
     }
 
     /// Records an action's opening. Guarantee 5: if it has an effect, that record is durable first.
-    pub async fn begin(&mut self, action: &Action) -> Result<()> {
+    pub(super) async fn begin(&mut self, action: &Action) -> Result<()> {
         self.record(action.opening())?;
         if action.task().is_some() { self.commit().await } else { Ok(()) }
     }
 
     /// Records what an action spent and gave. They become durable with the next commit.
-    pub fn finish(&mut self, action: &Action, events: Vec<Event>) -> Result<()> {
+    pub(super) fn finish(&mut self, action: &Action, events: Vec<Event>) -> Result<()> {
         self.record_spending(action)?;
-        events.into_iter().try_for_each(|event| self.push(event, Some(action.id())))
+        events.into_iter().try_for_each(|event| self.push(event, Some(action.id)))
     }
 
     /// Records the mail that has arrived in the run's inbox.
-    pub async fn take_mail(&mut self) -> Result<()> {
+    pub(super) async fn take_mail(&mut self) -> Result<()> {
         for mail in self.unread_mail().await? {
             self.record(match mail {
                 Mail::Message { text, sent_at } => Event::Message { text: text.into(), sent_at },
@@ -112,7 +94,7 @@ impl Ledger {
     }
 
     /// Makes every record so far durable.
-    pub async fn commit(&mut self) -> Result<()> {
+    pub(super) async fn commit(&mut self) -> Result<()> {
         if !self.uncommitted.is_empty() {
             self.shared.store.append(&self.lease, &self.uncommitted).await?;
         }
@@ -120,6 +102,11 @@ impl Ledger {
             self.shared.publish(|| Update::Recorded(Arc::new(record)));
         }
         Ok(())
+    }
+
+    /// Keeps the time until the next record out of the run's budget.
+    pub(super) fn stop_clock(&mut self) {
+        self.stopped.get_or_insert_with(|| self.shared.pause(true));
     }
 
     pub(super) fn first_position(&self) -> u64 {
@@ -142,11 +129,15 @@ impl Ledger {
     }
 
     fn push(&mut self, event: Event, answers: Option<u64>) -> Result<()> {
-        let (_, excused) = self.shared.meter.paused();
-        let elapsed = self.elapsed_before + self.opened.elapsed().saturating_sub(excused);
+        self.stopped = None;
+        let ((_, excused), open_for) = (self.shared.meter.paused(), self.opened.elapsed());
+        let elapsed = self.elapsed_before + open_for.saturating_sub(excused);
+        if self.wall_clock.1 != milliseconds(open_for) {
+            self.wall_clock = (now_ms(), milliseconds(open_for));
+        }
         let record = Record {
             position: self.state.position(),
-            at_ms: now_ms(),
+            at_ms: self.wall_clock.0,
             elapsed_ms: milliseconds(elapsed),
             round: self.state.round_of(&event),
             answers,

@@ -23,12 +23,12 @@ impl Mailbox {
     /// # Errors
     /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`].
     pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
-        self.send(text.into(), &State::load(&*self.store, &self.run).await?).await
+        self.send(text.into(), self.length().await?).await
     }
 
-    async fn send(&self, text: String, seen: &State) -> Result<()> {
+    async fn send(&self, text: String, seen: u64) -> Result<()> {
         Goal::validate_message(&text)?;
-        self.store.post(&self.run, &Mail::message(text, seen.position())).await
+        self.store.post(&self.run, &Mail::message(text, seen)).await
     }
 
     /// Answers the question of a run that is waiting.
@@ -40,7 +40,7 @@ impl Mailbox {
         let (run, state) = (&self.run, State::load(&*self.store, &self.run).await?);
         let unread = self.store.inbox(run, state.mail_taken()).await?;
         match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message { .. }))) {
-            (Some(_), false) => self.send(text.into(), &state).await,
+            (Some(_), false) => self.send(text.into(), state.position()).await,
             (Some(_), true) => Err(Error::invalid(format!("run {run} has its answer already"))),
             (None, _) => Err(Error::invalid(format!(
                 "run {run} has asked no question: use `tell` for a message"
@@ -59,7 +59,10 @@ impl Mailbox {
     }
 
     async fn halt(&self, status: Status) -> Result<()> {
-        let sent_at = State::load(&*self.store, &self.run).await?.position();
-        self.store.post(&self.run, &Mail::Halt { status, sent_at }).await
+        self.store.post(&self.run, &Mail::Halt { status, sent_at: self.length().await? }).await
+    }
+
+    async fn length(&self) -> Result<u64> {
+        Ok(self.store.entry(&self.run).await?.last()?.position() + 1)
     }
 }

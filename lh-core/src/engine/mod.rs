@@ -16,14 +16,16 @@ mod services;
 mod session;
 mod time_machine;
 mod updates;
+mod wait;
 
 pub use builder::{HarnessBuilder, Missing};
+pub use driver::{Driver, Turn};
 pub use handle::{Control, RunHandle};
 pub use harness::Harness;
-pub use ledger::Ledger;
+use ledger::Ledger;
 pub use mailbox::Mailbox;
 pub use report::Report;
 pub use resume::Resume;
-pub use session::Session;
+use session::Session;
 pub use time_machine::{Restoration, RestorePoint, TimeMachine};
 pub use updates::Updates;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::Session;
-use crate::state::Undo;
+use crate::state::{Action, Undo};
 use crate::{
-    Action, Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet,
+    Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet,
     RestoreCause, RestoreRequest, Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
 };
 
@@ -46,7 +46,10 @@ impl Look {
 impl Session {
     /// Compares the workspace, if there is one, with the run's snapshot.
     pub(super) async fn look(&self, action: &Action) -> Result<Option<Look>> {
-        self.compare(action, action.snapshot.as_ref()).await
+        if self.shared.workspace.is_none() && self.shared.environment.is_none() {
+            return Ok(None);
+        }
+        Box::pin(self.compare(action, action.snapshot.as_ref())).await
     }
 
     pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
@@ -81,7 +84,7 @@ impl Session {
             changes: DiffSummary::of(&changes),
             kept,
         });
-        let remains = self.compare(action, Some(&undo.target)).await?;
+        let remains = Box::pin(self.compare(action, Some(&undo.target))).await?;
         events.extend(remains.and_then(|look| look.event(Actor::Outsider)));
         Ok(())
     }

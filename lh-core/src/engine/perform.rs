@@ -1,19 +1,19 @@
 //! Does one action: calls the plugin, contains it, and looks at what it left behind.
 
+use std::pin::pin;
 use std::time::Duration;
 
-use futures::FutureExt;
+use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::session::catching;
 use super::{Harness, Session, checks, reviews};
-use crate::state::{CheckOrder, Work};
+use crate::state::{Action, CheckOrder, Work};
 use crate::sync::lock;
 use crate::traits::{DiffSource, Subject};
 use crate::{
-    Action, Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment,
-    PlanContext, Planner, Result, Role, Scope, State, Step, StepContext, Text, Verifier,
-    VerifyContext,
+    Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
+    Planner, Result, Role, Scope, State, Step, StepContext, Text, Verifier, VerifyContext,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;
@@ -25,7 +25,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     /// Does one action whose opening is durable, and returns the events to record.
     ///
     /// It cannot fail: whatever goes wrong is one of the events.
-    pub async fn perform(&self, session: &Session, action: &Action) -> Vec<Event> {
+    pub(super) async fn perform(&self, session: &Session, action: &Action) -> Vec<Event> {
         let span = tracing::info_span!(
             "action",
             id = action.id,
@@ -33,16 +33,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             task = action.task().map(tracing::field::debug)
         );
         let mut events = Vec::new();
-        if let Err(error) =
-            catching(self.dispatch(session, action, &mut events)).instrument(span).await
-        {
+        let outcome =
+            catching(pin!(self.dispatch(session, action, &mut events))).instrument(span).await;
+        if let Err(error) = outcome {
             events.push(Event::Broke { error });
         }
         events
     }
 
-    /// Tells the hooks that the run has ended. A driver calls it once that is durable.
-    pub async fn announce_ending(&self, session: &Session, state: &State) {
+    /// Tells the hooks that the run has ended, once that is durable.
+    pub(super) async fn announce_ending(&self, session: &Session, state: &State) {
         if let (Some((status, reason)), true) = (state.ending(), state.setup().has_hooks) {
             let cx = session.call(&state.action(Work::Survey), Role::Reply, None);
             // No ruling can change an ending.
@@ -57,7 +57,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events: &mut Vec<Event>,
     ) -> Result<()> {
         match &action.work {
-            Work::Decide(_) => {}
+            Work::Decide(_) | Work::Wait(..) => {}
             Work::Survey => events
                 .extend(session.look(action).await?.map(|look| look.event_anyway(Actor::Outsider))),
             Work::Contract(brief) => {
@@ -85,18 +85,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
             }
-            Work::Check(order) => check(session, action, order, events).await?,
+            Work::Check(order) => Box::pin(check(session, action, order, events)).await?,
             Work::Verify(brief, subject) => {
                 self.verify(session, action, brief, subject, events).await?
             }
-            Work::Save(undo) => events.push(session.save(action, undo).await?),
-            Work::Restore(undo) => session.restore(action, undo, events).await?,
-            Work::Wait(delay, error) => {
-                let cx = session.call(action, Role::Executor, None);
-                let waited =
-                    session.contain(&cx, Duration::MAX, cx.wait(*delay, error).map(Ok)).await;
-                events.push(waited.map_or(Event::Abandoned, |()| Event::Waited { delay: *delay }));
-            }
+            Work::Save(undo) => events.push(Box::pin(session.save(action, undo)).await?),
+            Work::Restore(undo) => Box::pin(session.restore(action, undo, events)).await?,
         }
         Ok(())
     }
@@ -113,13 +107,13 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let call = session.call(action, role, None);
         let cx = PlanContext { call: &call, brief };
         let unusable = |error: Error| Error::new(ErrorKind::Unreadable, error.to_string());
-        let answer = async {
+        let answer = Box::pin(async {
             Ok(match role {
                 Role::Contract => {
                     let contract =
                         Contract::new(planner.contract(&cx).await?.requirements().iter().cloned());
                     contract.validate().map_err(unusable)?;
-                    reviews::after_contract(&call, contract).await
+                    Box::pin(reviews::after_contract(&call, contract)).await
                 }
                 Role::Reply => Event::Replied { text: planner.reply(&cx).await? },
                 _ => {
@@ -133,7 +127,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                     reviews::after_plan(&call, brief, decision).await
                 }
             })
-        };
+        });
         let limit = action.left.step_timeout().min(if role == Role::Reply {
             REPLY_TIMEOUT
         } else {
@@ -158,16 +152,14 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events: &mut Vec<Event>,
     ) -> Result<()> {
         let call = session.call(action, Role::Executor, None);
-        let work = async {
+        let work = Box::pin(async {
             session.services.ensure(&call, &action.services).await;
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
-        };
+        });
         let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
-        let ruling = match call.shared.hooks.is_empty() {
-            true => None,
-            false => {
-                Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
-            }
+        let ruling = match call.has_hooks() {
+            true => Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await),
+            false => None,
         };
         let mut trace = Text::from(lock(&call.trace).text());
         trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
@@ -190,8 +182,13 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let (verifier, scope) = (&self.parts.verifier, subject.scope);
         let call = session.call(action, Role::Auditor, Some(scope));
-        let review = reviews::before_verdict(&call, brief, scope).map(Ok);
-        let review = session.contain(&call, Duration::MAX, review).await;
+        let review = match call.has_hooks() {
+            true => {
+                let review = Box::pin(reviews::before_verdict(&call, brief, scope).map(Ok));
+                session.contain(&call, Duration::MAX, review).await
+            }
+            false => Ok(Ok(None)),
+        };
         let noticed = match review.unwrap_or_else(|_| Err(Event::Abandoned.into())) {
             Ok(noticed) => noticed,
             Err(refusal) => {
@@ -207,10 +204,10 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             since: None,
             findings: "",
         };
-        let work = async {
+        let work = Box::pin(async {
             session.services.ensure(&call, &action.services).await;
             verifier.verify(&cx).await
-        };
+        });
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
         let notes = session.take_notes(&call).await?;
         let mut observed = None;
@@ -234,6 +231,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
         events.push(match verdict {
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
+            Ok(verdict) if !call.has_hooks() => reviews::judged(&call, scope, verdict),
             Ok(verdict) => {
                 session
                     .review(&call, reviews::after_verdict(&call, scope, verdict, Vec::new()))
@@ -253,10 +251,10 @@ async fn check(
     events: &mut Vec<Event>,
 ) -> Result<()> {
     let cx = session.call(action, Role::Executor, None);
-    let work = async {
+    let work = Box::pin(async {
         session.services.ensure(&cx, &action.services).await;
         checks::run_all(&cx, order).await
-    };
+    });
     let mut results = session.contain(&cx, Duration::MAX, work).await;
     let look = session.look(action).await?;
     if let (Ok(results), Some(look)) = (&mut results, &look)

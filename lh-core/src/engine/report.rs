@@ -96,7 +96,7 @@ impl Report {
         self.usage_by_role.get(&role).copied().unwrap_or_default()
     }
 
-    /// What was used to plan, do and judge one round. Round 0 is the contract.
+    /// What was used to plan, do and judge one of the latest 10,000 rounds. Round 0 is the contract.
     pub fn usage_in_round(&self, round: u32) -> Usage {
         self.usage_by_round.get(&round).copied().unwrap_or_default()
     }

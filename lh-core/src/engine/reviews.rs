@@ -168,7 +168,7 @@ pub(super) async fn after_step(cx: &CallContext, step: &Step, claim: &mut Result
     hold(subject, review.asks, Some(Event::Allowed), if_no)
 }
 
-fn judged(cx: &CallContext, scope: Scope, verdict: Verdict) -> Event {
+pub(super) fn judged(cx: &CallContext, scope: Scope, verdict: Verdict) -> Event {
     Event::Judged { scope, verdict, snapshot: cx.snapshot.clone() }
 }
 

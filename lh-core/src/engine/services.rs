@@ -35,6 +35,13 @@ impl Services {
     /// A service that does not come up is reported and left to the checks: it may well need the
     /// very step that is about to run.
     pub(super) async fn ensure(&self, cx: &CallContext, wanted: &[Service]) {
+        // A run's services are only ever replaced, so none is running while none is wanted.
+        if !wanted.is_empty() {
+            Box::pin(self.reconcile(cx, wanted)).await;
+        }
+    }
+
+    async fn reconcile(&self, cx: &CallContext, wanted: &[Service]) {
         let mut running = self.running.lock().await;
         running.retain(|command, service| {
             !service.stop.is_closed() && wanted.iter().any(|wanted| wanted.command() == command)

@@ -1,27 +1,30 @@
+use std::any::Any;
 use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::FutureExt;
-use tokio::sync::{broadcast, watch};
+use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::harness::Options;
 use super::services::Services;
-use crate::context::{Meter, RunContext};
+use crate::context::{Meter, Publisher, RunContext};
+use crate::state::Action;
 use crate::sync::lock;
 use crate::{
-    Action, BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture,
-    Result, Role, RunId, Scope, Setup, Sweep, Tenancy,
+    BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture, Result,
+    Role, RunId, Scope, Setup, Sweep, Tenancy,
 };
 
-const BUFFERED_UPDATES: usize = 1024;
 const MAX_ERROR_BYTES: usize = 2000;
 /// How soon a clock that stood still is read again, so that a long wait does not spin.
 const PAUSED_RECHECK: Duration = Duration::from_secs(1);
 
 /// What one owner holds while it works on a run: the workspace's reservation, and its services.
-pub struct Session {
+pub(super) struct Session {
     pub(super) shared: Arc<RunContext>,
     pub(super) services: Services,
     cancelled: watch::Sender<bool>,
@@ -57,7 +60,7 @@ impl Session {
             hooks: options.hooks.clone().into(),
             scribe: options.scribe.clone(),
             meter: Meter::default(),
-            updates: opening.is_watched.then(|| broadcast::Sender::new(BUFFERED_UPDATES)),
+            updates: opening.is_watched.then(Publisher::default),
         };
         let held = [(*shared.protected).clone(), PathSet::new(setup.goal.included())?];
         let tenancy =
@@ -80,13 +83,8 @@ impl Session {
     /// Cuts short the role call, checks or wait under way, and any later one.
     ///
     /// The action still looks at the workspace and returns its events.
-    pub fn cancel(&self) {
+    pub(super) fn cancel(&self) {
         self.cancelled.send_replace(true);
-    }
-
-    /// Ends the run's services, and frees its workspace.
-    pub async fn close(self) {
-        self.stop_background_work().await;
     }
 
     pub(super) async fn stop_background_work(&self) {
@@ -96,8 +94,8 @@ impl Session {
 
     /// What a call put on record, with the pictures that it reported.
     pub(super) async fn take_notes(&self, cx: &CallContext) -> Result<Vec<Event>> {
-        let mut events = std::mem::take(&mut lock(&cx.trace).events);
-        let (images, mut pictures) = (std::mem::take(&mut lock(&cx.trace).pictures), Vec::new());
+        let (mut events, images) = lock(&cx.trace).take_notes();
+        let mut pictures = Vec::new();
         for image in images {
             let blob = BlobId::of(image.bytes());
             self.shared.store.put_blob(&blob, image.bytes()).await?;
@@ -138,29 +136,43 @@ impl Session {
     }
 
     /// Runs plugin code so that a panic, a hang or a stop becomes an error like any other.
+    ///
+    /// The call is dropped on return, which ends its commands. Unboxed, it would take its room twice.
     pub(super) async fn contain<T>(
         &self,
         cx: &CallContext,
         limit: Duration,
-        call: impl Future<Output = Result<T>>,
+        call: Pin<Box<impl Future<Output = Result<T>>>>,
     ) -> Result<T> {
-        let mut cancelled = self.cancelled.subscribe();
-        let result = tokio::select! {
-            biased;
-            result = catching(call) => result,
-            _ = cancelled.wait_for(|cancelled| *cancelled) => Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
-            error = self.deadline(cx, limit) => Err(error),
+        let mut call = catching(call);
+        let result = match poll_immediate(&mut call).await {
+            Some(result) => result,
+            None => tokio::select! {
+                biased;
+                result = call => result,
+                error = Box::pin(self.interruption(cx, limit)) => Err(error),
+            },
         };
         result.map_err(|error| error.shortened(MAX_ERROR_BYTES))
     }
 
     /// What a review comes to, unless a stop or the run's deadline cuts it short.
-    pub(super) async fn review(
+    pub(super) fn review(
         &self,
         cx: &CallContext,
         review: impl Future<Output = Event>,
-    ) -> Event {
-        self.contain(cx, Duration::MAX, review.map(Ok)).await.unwrap_or(Event::Abandoned)
+    ) -> impl Future<Output = Event> {
+        let contained = self.contain(cx, Duration::MAX, Box::pin(review.map(Ok)));
+        contained.map(|event| event.unwrap_or(Event::Abandoned))
+    }
+
+    async fn interruption(&self, cx: &CallContext, limit: Duration) -> Error {
+        let mut cancelled = self.cancelled.subscribe();
+        tokio::select! {
+            biased;
+            _ = cancelled.wait_for(|cancelled| *cancelled) => Error::new(ErrorKind::Cancelled, "the run was stopped"),
+            error = self.deadline(cx, limit) => error,
+        }
     }
 
     /// Ends when the call has used its own time or the run's. Waits for a provider stop the clocks.
@@ -195,15 +207,14 @@ impl Session {
     }
 }
 
-pub(super) async fn catching<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|panic| {
-        let text = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        Err(Error::new(
-            ErrorKind::Panic,
-            format!("a plugin panicked: {}", text.unwrap_or("no message")),
-        ))
-    })
+pub(super) fn catching<T>(
+    call: impl Future<Output = Result<T>> + Unpin,
+) -> impl Future<Output = Result<T>> + Unpin {
+    AssertUnwindSafe(call).catch_unwind().map(|outcome| outcome.map_err(panicked)?)
+}
+
+fn panicked(panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    Error::new(ErrorKind::Panic, format!("a plugin panicked: {text}"))
 }

@@ -3,12 +3,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use futures::stream::{BoxStream, Stream, StreamExt};
+use futures_util::stream::{BoxStream, Stream, StreamExt};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
+use crate::context::Feed;
 use crate::{ContextStore, RunId, Update};
 
+const BUFFERED_UPDATES: usize = 1024;
 const RECORDS_PER_READ: usize = 256;
 
 /// A run's event stream. A slow reader never holds the run up, and misses no record.
@@ -18,15 +20,16 @@ pub struct Updates {
 
 impl Updates {
     pub(super) fn new(
-        live: Option<Receiver<Update>>,
+        feed: Option<&Feed>,
         store: Arc<dyn ContextStore>,
         run: RunId,
         from: u64,
     ) -> Self {
+        let (live, passed) = feed.map(|feed| feed.subscribe(BUFFERED_UPDATES)).unzip();
         // The record that opened the session was durable before anyone could listen.
-        let follower =
-            Follower { live, store, run, next: from, durable: from + 1, ready: VecDeque::new() };
-        let stream = futures::stream::unfold(follower, |mut follower| async {
+        let durable = passed.unwrap_or_default().max(from + 1);
+        let follower = Follower { live, store, run, next: from, durable, ready: VecDeque::new() };
+        let stream = futures_util::stream::unfold(follower, |mut follower| async {
             Some((follower.next().await?, follower))
         });
         Self { stream: stream.fuse().boxed() }

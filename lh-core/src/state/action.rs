@@ -1,18 +1,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Undo;
 use crate::traits::Subject;
 use crate::{Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, Step, Task, Verdict};
 
 /// One thing for a driver to do, with all that doing it needs.
-///
-/// A driver records its [`opening`](Self::opening) and then, if it [has an effect](Self::task),
-/// makes that record durable and calls [`Harness::perform`](crate::Harness::perform).
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Action {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Action {
+    /// The ledger position of its opening.
     pub(crate) id: u64,
     pub(crate) round: u32,
     pub(crate) left: Budget,
@@ -28,27 +24,27 @@ pub struct Action {
     pub(crate) work: Work,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Work {
     /// A decision, which is done once it is recorded.
     Decide(Event),
     Survey,
-    Contract(Brief),
-    Plan(Brief),
+    Contract(Box<Brief>),
+    Plan(Box<Brief>),
     ReviewStep(Arc<Step>),
     ReviewAttempt(Arc<Step>, Result<Claim, Error>),
     ReviewVerdict(Scope, Verdict),
-    Execute(Brief, Arc<Step>),
+    Execute(Box<Brief>, Arc<Step>),
     Check(CheckOrder),
-    Verify(Brief, Box<Subject>),
+    Verify(Box<Brief>, Box<Subject>),
     Save(Undo),
     Restore(Undo),
     Wait(Duration, Error),
-    Reply(Brief),
+    Reply(Box<Brief>),
 }
 
 /// Which checks to run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CheckOrder {
     pub(crate) scope: Option<Scope>,
     /// Each command, and whether it has passed before, so that a failure is worth a second run.
@@ -65,18 +61,13 @@ impl CheckOrder {
 }
 
 impl Action {
-    /// The ledger position of its opening. The same state always gives the same id.
-    pub fn id(&self) -> u64 {
-        self.id
-    }
-
     /// What it does, or `None` for a decision, which needs only recording.
-    pub fn task(&self) -> Option<Task> {
+    pub(crate) fn task(&self) -> Option<Task> {
         self.kind().ok()
     }
 
     /// The event to record before anything else is done.
-    pub fn opening(&self) -> Event {
+    pub(crate) fn opening(&self) -> Event {
         self.kind().map_or_else(Clone::clone, |task| Event::Started { task, round: self.round })
     }
 

@@ -6,7 +6,9 @@ use super::State;
 use super::calls::is_interruption;
 use crate::{Brief, Fact, Role, Step};
 
-const LATEST_FACTS_FOR_PLANNER: usize = 12;
+/// The planner sees from this many of the latest facts to nearly twice as many. The oldest go all at
+/// once, so that in the rounds between its prompt only grows at the end, and stays in the cache.
+const LATEST_FACTS_FOR_PLANNER: usize = 8;
 const LATEST_FACTS_FOR_STEP: usize = 2;
 const RELATED_FACTS: usize = 8;
 const IDLE_ROUNDS_BEFORE_WARNING: u32 = 2;
@@ -30,7 +32,7 @@ impl State {
             folded_messages: self.talk.folded,
             folded_facts: self.facts.len() - facts.len(),
             facts,
-            rounds: self.notes.rounds.iter().cloned().collect(),
+            rounds: self.notes.rounds.clone(),
             // A verifier is given the results on the snapshot that it judges, with its subject.
             checks: if role == Role::Auditor {
                 Vec::new()
@@ -60,7 +62,7 @@ impl State {
         let failure = self.notes.latest_open_failure().map(|failure| &**failure.verdict.evidence());
         let message = self.talk.recent.back().map(|message| message.text());
         self.facts.select(
-            LATEST_FACTS_FOR_PLANNER,
+            LATEST_FACTS_FOR_PLANNER + self.facts.len() % LATEST_FACTS_FOR_PLANNER,
             RELATED_FACTS,
             failure.into_iter().chain(message),
         )

@@ -3,11 +3,14 @@ use std::time::Duration;
 
 use crate::{Backoff, Error, ErrorKind, Role, Usage};
 
+/// Keeps the state from growing for ever. The totals cover every round.
+const ITEMISED_ROUNDS: usize = 10_000;
+
 /// The actions under way, what calls have cost, and how they have failed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Calls {
     /// For each action by id: whether the goal or the workspace has changed since it started.
-    in_flight: BTreeMap<u64, bool>,
+    in_flight: Vec<(u64, bool)>,
     pub(super) total: Usage,
     pub(super) by_role: BTreeMap<Role, Usage>,
     pub(super) by_round: BTreeMap<u32, Usage>,
@@ -39,22 +42,26 @@ impl Calls {
     }
 
     pub(super) fn start(&mut self, id: u64) {
-        self.in_flight.insert(id, false);
+        self.in_flight.push((id, false));
     }
 
     /// Ends an action, and tells whether its result is about a state that no longer holds.
     pub(super) fn finish(&mut self, id: u64) -> bool {
-        self.in_flight.remove(&id).unwrap_or(false)
+        let place = self.in_flight.iter().position(|(started, _)| *started == id);
+        place.is_some_and(|place| self.in_flight.remove(place).1)
     }
 
     pub(super) fn outdate(&mut self) {
-        self.in_flight.values_mut().for_each(|outdated| *outdated = true);
+        self.in_flight.iter_mut().for_each(|(_, outdated)| *outdated = true);
     }
 
     pub(super) fn spend(&mut self, role: Role, round: u32, usage: Usage, pending: Usage) {
         self.total += usage;
         *self.by_role.entry(role).or_default() += usage;
         *self.by_round.entry(round).or_default() += usage;
+        if self.by_round.len() > ITEMISED_ROUNDS {
+            self.by_round.pop_first();
+        }
         self.pending = Some((role, round, pending));
     }
 

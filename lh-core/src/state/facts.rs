@@ -2,29 +2,28 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::index::Index;
+use crate::brief::Finding;
 use crate::{DiffSummary, Fact, Step, excerpt};
 
 const MAX_STEP_BYTES: usize = 200;
 const MAX_EVIDENCE_BYTES: usize = 300;
 const MAX_FILES: usize = 100;
-const MAX_TERMS: usize = 256;
-/// A term keeps its first facts and its latest, so a search costs the same however long the run.
-const FIRST_POSTINGS: usize = 4;
-const MAX_POSTINGS: usize = 12;
-const FILLER: [&str; 24] = [
-    "the", "and", "for", "with", "that", "this", "from", "into", "are", "was", "has", "have",
-    "not", "its", "all", "add", "use", "make", "file", "check", "pass", "then", "when", "must",
-];
+/// The state holds a run's first facts and its latest, so that it stops growing. The ledger has all.
+const FIRST_HELD: usize = 1000;
+const MAX_HELD: usize = 4000;
+const RELEASED_AT_ONCE: usize = 1000;
 
 /// What passing verdicts have established, indexed by the words in it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Facts {
-    list: Vec<Fact>,
-    index: HashMap<u64, Postings>,
-    /// For each fact, the round whose accepted work first changed one of its files.
-    stale_since: Vec<Option<u32>>,
+    /// Oldest first.
+    held: Vec<Held>,
+    /// How many facts are no longer held, and the round of the latest of them.
+    released: (u32, u32),
+    index: Index,
     /// The fact that each file belongs to, until accepted work changes the file again.
-    owners: HashMap<PathBuf, usize>,
+    owners: HashMap<PathBuf, u32>,
     unaccepted: BTreeSet<PathBuf>,
     /// A change too large to list, which may have reached any file.
     unaccepted_sweep: bool,
@@ -33,15 +32,17 @@ pub(super) struct Facts {
     locks: Vec<(u32, String)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Postings {
-    count: usize,
-    facts: Vec<usize>,
+#[derive(Clone, Debug, PartialEq)]
+struct Held {
+    number: u32,
+    finding: Arc<Finding>,
+    /// The round whose accepted work first changed one of its files.
+    stale_since: Option<u32>,
 }
 
 impl Facts {
     pub(super) fn len(&self) -> usize {
-        self.list.len()
+        self.held.len() + self.released.0 as usize
     }
 
     /// Notes an accepted step's names and locks, and tells whether any name is new.
@@ -72,13 +73,15 @@ impl Facts {
 
     /// Makes the noted changes count against earlier facts for good.
     pub(super) fn age(&mut self, round: u32) {
-        let changed: Vec<usize> = if self.unaccepted_sweep {
+        let changed: Vec<u32> = if self.unaccepted_sweep {
             self.owners.drain().map(|(_, fact)| fact).collect()
         } else {
             self.unaccepted.iter().filter_map(|path| self.owners.remove(path)).collect()
         };
-        for fact in changed {
-            self.stale_since[fact].get_or_insert(round);
+        for number in changed {
+            if let Some(place) = self.place_of(number) {
+                self.held[place].stale_since.get_or_insert(round);
+            }
         }
     }
 
@@ -86,18 +89,19 @@ impl Facts {
     pub(super) fn rewind(&mut self, round: u32) {
         Arc::make_mut(&mut self.finished).retain(|_, finished| *finished <= round);
         self.locks.retain(|(locked, _)| *locked <= round);
-        let kept = self.list.partition_point(|fact| fact.round <= round);
-        self.list.truncate(kept);
-        self.stale_since.truncate(kept);
-        self.stale_since
-            .iter_mut()
-            .for_each(|since| *since = since.filter(|since| *since <= round));
-        self.index.values_mut().for_each(|postings| postings.facts.retain(|fact| *fact < kept));
+        self.held.retain(|held| held.finding.round <= round);
+        // Each round may have made one of the released facts, so the count never claims too many.
+        let (count, latest) = self.released;
+        self.released = (count.saturating_sub(latest.saturating_sub(round)), latest.min(round));
+        for held in &mut self.held {
+            held.stale_since.take_if(|since| *since > round);
+        }
+        let next = self.next_number();
+        self.index.retain(|number| number < next);
         let owned = self
-            .list
+            .held
             .iter()
-            .enumerate()
-            .flat_map(|(index, fact)| fact.files.iter().map(move |path| (path.clone(), index)));
+            .flat_map(|held| held.finding.files.iter().map(|path| (path.clone(), held.number)));
         self.owners = owned.collect();
     }
 
@@ -109,24 +113,25 @@ impl Facts {
 
     pub(super) fn add(&mut self, round: u32, step: &str, evidence: &str, files: BTreeSet<PathBuf>) {
         let files: Vec<PathBuf> = files.into_iter().take(MAX_FILES).collect();
-        let names = files.iter().filter_map(|path| path.to_str());
-        for term in terms([step, evidence].into_iter().chain(names)) {
-            let postings = self.index.entry(term).or_default();
-            postings.count += 1;
-            if postings.facts.len() == MAX_POSTINGS {
-                postings.facts.remove(FIRST_POSTINGS);
-            }
-            postings.facts.push(self.list.len());
+        let (number, names) = (self.next_number(), files.iter().filter_map(|path| path.to_str()));
+        self.index.add(number, [step, evidence].into_iter().chain(names));
+        self.owners.extend(files.iter().map(|path| (path.clone(), number)));
+        let step = excerpt(step, MAX_STEP_BYTES).into();
+        let evidence = excerpt(evidence.trim(), MAX_EVIDENCE_BYTES).into();
+        let finding = Arc::new(Finding { round, step, evidence, files });
+        self.held.push(Held { number, finding, stale_since: None });
+        if self.held.len() == MAX_HELD {
+            self.release();
         }
-        self.owners.extend(files.iter().map(|path| (path.clone(), self.list.len())));
-        self.stale_since.push(None);
-        self.list.push(Fact {
-            round,
-            step: excerpt(step, MAX_STEP_BYTES).into(),
-            evidence: excerpt(evidence.trim(), MAX_EVIDENCE_BYTES).into(),
-            files: files.into(),
-            stale: false,
-        });
+    }
+
+    fn release(&mut self) {
+        let (first, last) = (&self.held[FIRST_HELD], &self.held[FIRST_HELD + RELEASED_AT_ONCE - 1]);
+        let numbers = first.number..=last.number;
+        self.released = (self.released.0 + RELEASED_AT_ONCE as u32, last.finding.round);
+        self.held.drain(FIRST_HELD..FIRST_HELD + RELEASED_AT_ONCE);
+        self.index.retain(|number| !numbers.contains(&number));
+        self.owners.retain(|_, number| !numbers.contains(number));
     }
 
     /// The `latest` facts, and up to `related` older ones that share rare words with `texts`.
@@ -136,78 +141,28 @@ impl Facts {
         related: usize,
         texts: impl Iterator<Item = &'a str>,
     ) -> Vec<Fact> {
-        let older = self.list.len().saturating_sub(latest);
-        let mut chosen = if older == 0 { Vec::new() } else { self.search(older, related, texts) };
-        chosen.sort_unstable();
-        chosen
-            .into_iter()
-            .chain(older..self.list.len())
-            .filter_map(|index| self.get(index))
-            .collect()
+        let (older, latest) = self.held.split_at(self.held.len().saturating_sub(latest));
+        let found = older.last().map_or_else(Vec::new, |newest| {
+            self.index.search(texts, self.len() as u32, newest.number + 1, related)
+        });
+        let mut facts = Vec::with_capacity(found.len() + latest.len());
+        let found = found.into_iter().filter_map(|number| self.held.get(self.place_of(number)?));
+        facts.extend(found.map(|held| self.show(held)));
+        facts.extend(latest.iter().map(|held| self.show(held)));
+        facts
     }
 
-    fn search<'a>(
-        &self,
-        before: usize,
-        limit: usize,
-        texts: impl Iterator<Item = &'a str>,
-    ) -> Vec<usize> {
-        let mut scores: HashMap<usize, usize> = HashMap::new();
-        let common = (self.list.len() / 2).max(FIRST_POSTINGS);
-        for postings in terms(texts)
-            .iter()
-            .filter_map(|term| self.index.get(term))
-            .filter(|postings| postings.count <= common)
-        {
-            for &index in postings.facts.iter().filter(|index| **index < before) {
-                *scores.entry(index).or_default() += self.list.len().div_ceil(postings.count);
-            }
-        }
-        let mut ranked: Vec<(usize, usize)> =
-            scores.into_iter().map(|(index, score)| (score, index)).collect();
-        ranked.sort_unstable();
-        ranked.into_iter().rev().take(limit).map(|(_, index)| index).collect()
+    fn next_number(&self) -> u32 {
+        self.held.last().map_or(0, |held| held.number + 1)
     }
 
-    fn get(&self, index: usize) -> Option<Fact> {
-        let fact = self.list.get(index)?;
+    fn place_of(&self, number: u32) -> Option<usize> {
+        self.held.binary_search_by_key(&number, |held| held.number).ok()
+    }
+
+    fn show(&self, held: &Held) -> Fact {
         let changed = |path: &PathBuf| self.unaccepted_sweep || self.unaccepted.contains(path);
-        let stale = self.stale_since.get(index)?.is_some() || fact.files.iter().any(changed);
-        Some(Fact { stale, ..fact.clone() })
+        let stale = held.stale_since.is_some() || held.finding.files.iter().any(changed);
+        Fact { finding: held.finding.clone(), stale }
     }
-}
-
-/// The distinct words of `texts`, hashed. Scripts that put no space between words give letter pairs.
-fn terms<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<u64> {
-    let mut terms = Vec::new();
-    for text in texts {
-        let words = text.split(|letter: char| !letter.is_alphanumeric() || is_unspaced(letter));
-        let telling = |word: &&str| {
-            word.len() >= 3 && !FILLER.iter().any(|filler| filler.eq_ignore_ascii_case(word))
-        };
-        let words =
-            words.filter(telling).map(|word| hash(word.strip_suffix('s').unwrap_or(word).chars()));
-        let pairs = text
-            .chars()
-            .zip(text.chars().skip(1))
-            .filter(|(one, two)| is_unspaced(*one) && is_unspaced(*two));
-        terms.extend(
-            words.chain(pairs.map(|(one, two)| hash([one, two].into_iter()))).take(MAX_TERMS),
-        );
-    }
-    terms.sort_unstable();
-    terms.dedup();
-    terms
-}
-
-fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}')
-}
-
-/// FNV-1a, which gives the same index in every process.
-fn hash(letters: impl Iterator<Item = char>) -> u64 {
-    let lowered = letters.flat_map(char::to_lowercase);
-    lowered.fold(0xCBF2_9CE4_8422_2325, |hash, letter| {
-        (hash ^ u64::from(letter)).wrapping_mul(0x100_0000_01B3)
-    })
 }

@@ -1,5 +1,3 @@
-use serde::{Deserialize, Serialize};
-
 use crate::{Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
 
 const MAX_LEFT_OUT: usize = 100;
@@ -48,7 +46,7 @@ pub(super) struct Foreign {
 ///
 /// Only the paths that differ between `from` and `target` are restored, so whatever else a person
 /// edits in the meantime survives.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Undo {
     pub(crate) cause: RestoreCause,
     pub(crate) from: SnapshotId,

@@ -192,7 +192,7 @@ impl State {
             left_out: left_out.to_vec(),
             scope,
         };
-        Work::Verify(self.brief(Role::Auditor), Box::new(subject))
+        Work::Verify(self.brief(Role::Auditor).into(), Box::new(subject))
     }
 
     fn give(&self, scope: Scope, verdict: Verdict) -> Work {

@@ -10,6 +10,7 @@ mod calls;
 mod facts;
 mod files;
 mod gate;
+mod index;
 mod judging;
 mod next;
 mod notes;
@@ -19,12 +20,14 @@ mod progress;
 mod ratchet;
 mod standing;
 mod talk;
+mod terms;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use action::Action;
-pub(crate) use action::{CheckOrder, Work};
+use futures_util::stream::{FuturesOrdered, StreamExt};
+
+pub(crate) use action::{Action, CheckOrder, Work};
 pub(crate) use files::Undo;
 pub(crate) use gate::IRREVERSIBLE;
 pub use standing::Standing;
@@ -36,11 +39,9 @@ use crate::{
 };
 
 const RECORDS_PER_READ: usize = 2048;
+const PAGES_AHEAD: usize = 4;
 
 /// Everything that is known about a run. It is a pure function of the run's ledger.
-///
-/// A driver asks for the [`next`](Self::next) actions, performs them, and
-/// [`apply`](Self::apply)s the records that result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct State {
     setup: Arc<Setup>,
@@ -137,16 +138,25 @@ impl State {
         store: &dyn ContextStore,
         mut visit: impl FnMut(&Record, &Self),
     ) -> Result<()> {
-        loop {
-            let records = store.read(&self.setup.run, self.position, RECORDS_PER_READ).await?;
+        let run = self.setup.run.clone();
+        let read = |from: u64| store.read(&run, from, RECORDS_PER_READ);
+        let mut pages = FuturesOrdered::from_iter([read(self.position)]);
+        while let Some(records) = pages.next().await.transpose()? {
+            let is_last = records.len() < RECORDS_PER_READ;
+            // A long ledger is read ahead, so that a store's threads decode it side by side.
+            while !is_last && pages.len() < PAGES_AHEAD {
+                pages
+                    .push_back(read(self.position + ((pages.len() + 1) * RECORDS_PER_READ) as u64));
+            }
             for record in &records {
                 self.apply(record)?;
                 visit(record, self);
             }
-            if records.len() < RECORDS_PER_READ {
-                return Ok(());
+            if is_last {
+                break;
             }
         }
+        Ok(())
     }
 
     /// What was fixed at the start.
@@ -194,7 +204,7 @@ impl State {
         self.calls.by_role.iter().map(|(role, usage)| (*role, *usage))
     }
 
-    /// What was used to plan, do and judge each round. Round 0 is the contract.
+    /// What was used to plan, do and judge each of the latest 10,000 rounds. Round 0 is the contract.
     pub fn usage_by_round(&self) -> impl Iterator<Item = (u32, Usage)> {
         self.calls.by_round.iter().map(|(round, usage)| (*round, *usage))
     }

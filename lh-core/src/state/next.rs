@@ -13,10 +13,10 @@ pub(super) fn end(status: Status, reason: impl Into<String>) -> Work {
 }
 
 impl State {
-    /// The actions to start now. There are none while one is under way, or once the run has ended.
-    pub fn next(&self) -> Vec<Action> {
+    /// The action to start now. There is none while one is under way, or once the run has ended.
+    pub(crate) fn next(&self) -> Option<Action> {
         if self.ending.is_some() || !self.calls.is_idle() {
-            return Vec::new();
+            return None;
         }
         let urgent = None
             .or_else(|| {
@@ -42,7 +42,7 @@ impl State {
                 .or_else(|| self.judge_goal())
                 .unwrap_or_else(|| self.advance())
         };
-        vec![self.action(self.afford(urgent.unwrap_or_else(|| self.gate(usual()))))]
+        Some(self.action(self.afford(urgent.unwrap_or_else(|| self.gate(usual())))))
     }
 
     /// Restores come before any ending, so that a run never stops with forbidden changes in place.
@@ -84,7 +84,7 @@ impl State {
                 && self.budget_left().spent_allowance().is_none();
             let brief = self.brief(Role::Reply);
             return Some(if may_call {
-                Work::Reply(brief)
+                Work::Reply(brief.into())
             } else {
                 Work::Decide(Event::Replied { text: brief.summary() })
             });
@@ -197,7 +197,7 @@ impl State {
             );
         }
         if let Some(step) = step {
-            return Work::Execute(self.brief(Role::Executor), step.clone());
+            return Work::Execute(self.brief(Role::Executor).into(), step.clone());
         }
         let role = if self.plan.contract.version() == 0 { Role::Contract } else { Role::Planner };
         match self.calls.fault_of(role).filter(|fault| fault.tries >= self.setup.policy.tries) {
@@ -208,8 +208,8 @@ impl State {
                     fault.tries, fault.error
                 ),
             ),
-            None if role == Role::Contract => Work::Contract(self.brief(role)),
-            None => Work::Plan(self.brief(role)),
+            None if role == Role::Contract => Work::Contract(self.brief(role).into()),
+            None => Work::Plan(self.brief(role).into()),
         }
     }
 

@@ -15,7 +15,7 @@ const MAX_NOTICE_BYTES: usize = 800;
 /// The recent past, as briefs tell it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Notes {
-    pub(super) rounds: VecDeque<Arc<RoundNote>>,
+    pub(super) rounds: Arc<VecDeque<RoundNote>>,
     /// At most one for each scope, oldest first.
     pub(super) failures: Vec<Failure>,
     notices: VecDeque<(u32, Arc<str>)>,
@@ -31,17 +31,18 @@ impl Notes {
             trace: attempt.trace.clone(),
             failure: failure.map(|it| excerpt(&it.to_string(), MAX_FAILED_STEP_BYTES).into()),
         });
-        let is_alike = |note: &Arc<RoundNote>| note.subtask.is_some() == subtask.is_some();
+        let is_alike = |note: &RoundNote| note.subtask.is_some() == subtask.is_some();
         let limit = if subtask.is_some() { MAX_SUBTASKS } else { MAX_ROUNDS };
-        if self.rounds.iter().filter(|note| is_alike(note)).count() == limit
-            && let Some(oldest) = self.rounds.iter().position(is_alike)
+        let rounds = Arc::make_mut(&mut self.rounds);
+        if rounds.iter().filter(|note| is_alike(note)).count() == limit
+            && let Some(oldest) = rounds.iter().position(is_alike)
         {
-            self.rounds.remove(oldest);
+            rounds.remove(oldest);
         }
         let step = excerpt(attempt.step.instruction(), MAX_STEP_BYTES).into();
         let role = attempt.step.role().map(Into::into);
         let outcome = verdict.map(Verdict::outcome);
-        self.rounds.push_back(Arc::new(RoundNote { round, step, role, outcome, claim, subtask }));
+        rounds.push_back(RoundNote { round, step, role, outcome, claim, subtask });
     }
 
     pub(super) fn fail(

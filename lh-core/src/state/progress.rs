@@ -1,7 +1,12 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use foldhash::HashSet;
+
 use crate::{CheckResult, Defect, DefectKind, Outcome, Step, Verdict};
+
+/// At least this many of the latest things are remembered. A longer cycle ends by its budget.
+const REMEMBERED: usize = 3000;
 
 /// Whether the run is getting anywhere, and how its repairs are going.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +19,7 @@ pub(super) struct Progress {
     /// How many goal verdicts in a row each of the contract's checks has failed.
     pub(super) failing_checks: HashMap<String, u32>,
     seen: HashSet<u64>,
+    seen_earlier: HashSet<u64>,
 }
 
 /// The failures since the base, which decide between another repair and a rollback.
@@ -29,7 +35,12 @@ impl Progress {
     pub(super) fn is_new(&mut self, thing: impl Hash) -> bool {
         let mut hasher = DefaultHasher::new();
         thing.hash(&mut hasher);
-        self.seen.insert(hasher.finish())
+        if self.seen.len() == REMEMBERED {
+            std::mem::swap(&mut self.seen, &mut self.seen_earlier);
+            self.seen.clear();
+        }
+        let hash = hasher.finish();
+        self.seen.insert(hash) && !self.seen_earlier.contains(&hash)
     }
 
     /// Digits are left out, since timings and counters make one failure look like many.

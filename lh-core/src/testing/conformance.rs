@@ -133,6 +133,8 @@ async fn lists_runs_with_their_true_status(store: &dyn ContextStore) {
     ];
     assert_eq!(statuses, expected);
     assert_eq!((listed[0].first(), listed[0].last()), (Ok(&records[0]), Ok(&records[1])));
+    assert_eq!(store.entry(running.run()).await.as_ref(), Ok(&listed[0]));
+    assert_eq!(kind(store.entry(empty.run()).await), Some(ErrorKind::NotFound));
 }
 
 async fn keeps_blobs(store: &dyn ContextStore) {

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::broadcast;
 
-use crate::context::{Meter, RunContext};
+use crate::context::{Meter, Publisher, RunContext};
 use crate::sync::lock;
 use crate::traits::Subject;
 use crate::{
@@ -240,7 +240,8 @@ impl Fixture {
 
     fn calls(&self) -> &Calls {
         self.calls.get_or_init(|| {
-            let (sender, updates) = broadcast::channel(KEPT_ACTIVITIES);
+            let sender = Publisher::default();
+            let (updates, _) = sender.feed().subscribe(KEPT_ACTIVITIES);
             let shared = Arc::new(RunContext {
                 run: self.run.clone(),
                 policy: self.policy,

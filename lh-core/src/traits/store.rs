@@ -3,7 +3,7 @@ use std::fmt;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Event, Guard, Record, Result, RunId, Status};
+use crate::{BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Status};
 
 /// Keeps ledgers, blobs and inboxes.
 ///
@@ -12,34 +12,42 @@ use crate::{BlobId, Event, Guard, Record, Result, RunId, Status};
 pub trait ContextStore: Send + Sync {
     /// Takes the sole right to append to a run, which need not exist yet.
     ///
-    /// Fails with [`Busy`](crate::ErrorKind::Busy) while another lease on it is alive. Each lease
+    /// Fails with [`Busy`](ErrorKind::Busy) while another lease on it is alive. Each lease
     /// on a run has a greater token than those before it.
     async fn acquire(&self, run: &RunId) -> Result<Lease>;
 
     /// Adds all of the records or none, and returns once they are durable.
     ///
-    /// Fails with [`Busy`](crate::ErrorKind::Busy) if a later lease was granted, and with
-    /// [`Invalid`](crate::ErrorKind::Invalid) unless their positions continue the ledger.
+    /// Fails with [`Busy`](ErrorKind::Busy) if a later lease was granted, and with
+    /// [`Invalid`](ErrorKind::Invalid) unless their positions continue the ledger.
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()>;
 
     /// Reads up to `limit` records, starting at position `from`. Fewer means the end was reached.
     ///
-    /// Fails with [`NotFound`](crate::ErrorKind::NotFound) for a run with no records, and with
-    /// [`Corrupt`](crate::ErrorKind::Corrupt) for a damaged or missing record, which it names.
+    /// Fails with [`NotFound`](ErrorKind::NotFound) for a run with no records, and with
+    /// [`Corrupt`](ErrorKind::Corrupt) for a damaged or missing record, which it names.
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>>;
 
     /// Lists the runs that have records, oldest first. A damaged run must not hide the others.
     async fn list(&self) -> Result<Vec<RunEntry>>;
 
+    /// One run of the [`list`](Self::list), or fails with [`NotFound`](ErrorKind::NotFound).
+    ///
+    /// The default reads the whole list.
+    async fn entry(&self, run: &RunId) -> Result<RunEntry> {
+        let found = self.list().await?.into_iter().find(|entry| entry.run() == run);
+        found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no run {run}")))
+    }
+
     /// Stores bytes durably under their id. Storing them again is harmless.
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()>;
 
-    /// Reads a blob, or fails with [`NotFound`](crate::ErrorKind::NotFound).
+    /// Reads a blob, or fails with [`NotFound`](ErrorKind::NotFound).
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>>;
 
     /// Adds mail durably to the end of a run's inbox. It needs no lease.
     ///
-    /// Fails with [`NotFound`](crate::ErrorKind::NotFound) for a run with no records.
+    /// Fails with [`NotFound`](ErrorKind::NotFound) for a run with no records.
     async fn post(&self, run: &RunId, mail: &Mail) -> Result<()>;
 
     /// Reads a run's inbox in order, leaving out its first `skip` items.
@@ -60,6 +68,9 @@ for_box_and_arc!(impl ContextStore {
     }
     async fn list(&self) -> Result<Vec<RunEntry>> {
         (**self).list().await
+    }
+    async fn entry(&self, run: &RunId) -> Result<RunEntry> {
+        (**self).entry(run).await
     }
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
         (**self).put_blob(id, bytes).await

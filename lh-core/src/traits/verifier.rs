@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Amendment, Branch, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope,
@@ -82,7 +81,7 @@ impl Verifier for NoVerifier {
 }
 
 /// The work that a verdict is to be about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Subject {
     pub(crate) scope: Scope,
     pub(crate) step: Option<Arc<Step>>,

@@ -3,25 +3,25 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{BlobId, ContextStore, Result};
 
 /// Text of any length, which the engine folds before it reaches the ledger or a brief.
 ///
 /// Folded text keeps its beginning and end, and names the blob that holds the whole.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
     shown: Arc<str>,
     whole: Option<BlobId>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum Stored {
-    Whole(Arc<str>),
-    Folded { excerpt: Arc<str>, blob: BlobId },
+struct Folded {
+    excerpt: Arc<str>,
+    blob: BlobId,
 }
 
 impl Text {
@@ -72,21 +72,39 @@ impl From<String> for Text {
     }
 }
 
-impl From<Stored> for Text {
-    fn from(stored: Stored) -> Self {
-        match stored {
-            Stored::Whole(shown) => Self { shown, whole: None },
-            Stored::Folded { excerpt, blob } => Self { shown: excerpt, whole: Some(blob) },
+/// A string or, if it was folded, an object with its `excerpt` and `blob`.
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.whole.clone() {
+            Some(blob) => Folded { excerpt: self.shown.clone(), blob }.serialize(serializer),
+            None => serializer.serialize_str(self),
         }
     }
 }
 
-impl From<Text> for Stored {
-    fn from(text: Text) -> Self {
-        match text.whole {
-            Some(blob) => Self::Folded { excerpt: text.shown, blob },
-            None => Self::Whole(text.shown),
-        }
+// An untagged enum would do the same, but copies each text twice, which a long resume feels.
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextVisitor)
+    }
+}
+
+struct TextVisitor;
+
+impl<'de> Visitor<'de> for TextVisitor {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a text, whole or folded")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Text, E> {
+        Ok(text.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Text, A::Error> {
+        let Folded { excerpt, blob } = Folded::deserialize(MapAccessDeserializer::new(map))?;
+        Ok(Text { shown: excerpt, whole: Some(blob) })
     }
 }
 

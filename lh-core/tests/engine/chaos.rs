@@ -254,15 +254,17 @@ proptest! {
     #[test]
     fn replaying_a_ledger_gives_the_same_state(seed: u64) {
         simulate(seed, async |_, cast, engine, goal| {
-            let (mut ledger, session) = engine.open(goal).await.unwrap();
-            while let Some(action) = ledger.state().next().pop() {
-                assert!(action.id() < 2000, "every run ends");
-                ledger.begin(&action).await.unwrap();
-                ledger.finish(&action, engine.perform(&session, &action).await).unwrap();
+            let mut driver = engine.open(goal).await.unwrap();
+            loop {
+                assert!(driver.state().position() < 2000, "every run ends");
+                match driver.step().await.unwrap() {
+                    Turn::Acted => {}
+                    Turn::Wait(delay) => tokio::time::sleep(delay).await,
+                    _ => break,
+                }
             }
-            ledger.commit().await.unwrap();
-            let run = ledger.state().setup().run();
-            assert_eq!(&replay(run, &records(engine.store(), run).await), ledger.state());
+            let run = driver.state().setup().run();
+            assert_eq!(&replay(run, &records(engine.store(), run).await), driver.state());
             assert!(!cast.world.has("guarded"), "no role's change to a protected path outlasts the run");
         });
     }

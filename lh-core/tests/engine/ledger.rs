@@ -37,27 +37,28 @@ fn an_unknown_format_and_a_damaged_record_are_named() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hosts_own_driver_can_send_actions_and_events_as_json() {
-    fn through_json<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
-        serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
-    }
+async fn each_step_of_a_hosts_own_driver_is_durable_when_it_returns() {
     let engine = Cast::new()
         .judging(STEP_AND_GOAL)
         .obeys()
         .decides([steps(&["write a", "write b"])])
         .engine();
-    let (mut ledger, session) = engine.open(Goal::new("goal").check("has b")).await.unwrap();
-    while let Some(action) = ledger.state().next().pop() {
-        assert_eq!(
-            (through_json(&action), action.id()),
-            (action.clone(), ledger.state().position())
-        );
-        ledger.begin(&action).await.unwrap();
-        ledger
-            .finish(&action, through_json(&engine.perform(&session, &through_json(&action)).await))
-            .unwrap();
+    let mut driver = engine.open(Goal::new("goal").check("has b")).await.unwrap();
+    while driver.step().await.unwrap() == Turn::Acted {
+        let run = driver.state().setup().run();
+        assert_eq!(&State::load(engine.store(), run).await.unwrap(), driver.state());
     }
-    assert_eq!(Report::new(ledger.state()).status(), Status::Complete);
+    assert_eq!(driver.step().await, Ok(Turn::Ended));
+    assert_eq!(driver.close().await.status(), Status::Complete);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_driver_refuses_to_go_on_after_a_dropped_step() {
+    let engine = Cast::new().lingers(|_| FOR_EVER).engine();
+    let mut driver = engine.open("goal").await.unwrap();
+    let limit = std::time::Duration::from_secs(5);
+    while tokio::time::timeout(limit, driver.step()).await.is_ok() {}
+    assert_eq!(driver.step().await.unwrap_err().kind(), ErrorKind::Invalid);
 }
 
 #[tokio::test(start_paused = true)]

@@ -10,6 +10,7 @@ mod completion;
 mod contract;
 mod cost;
 mod crashes;
+mod footprint;
 mod hooks;
 mod json;
 mod ledger;

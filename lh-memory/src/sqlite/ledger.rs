@@ -40,22 +40,20 @@ impl Batch {
             return Err(Fault::new(ErrorKind::Busy, format!("run {run} has another owner")));
         }
         let start = length(connection, run)?;
-        let mut insert =
-            connection.prepare_cached("INSERT INTO records VALUES (?1, ?2, ?3, ?4)")?;
-        let mut end = start;
-        for (position, json) in &self.records {
-            if *position != end {
-                let message = format!("the ledger of run {run} continues at position {start}");
-                return Err(Error::invalid(message).into());
-            }
-            let checksum = checksum(run, json.as_bytes());
-            insert.execute((run.as_str(), end.cast_signed(), json, checksum))?;
-            end += 1;
+        if !self.records.iter().zip(start..).all(|((position, _), next)| *position == next) {
+            let message = format!("the ledger of run {run} continues at position {start}");
+            return Err(Error::invalid(message).into());
         }
-        if end > start {
-            let sql = "INSERT INTO runs (run, length) VALUES (?1, ?2)
-                       ON CONFLICT DO UPDATE SET length = ?2";
-            connection.prepare_cached(sql)?.execute((run.as_str(), end.cast_signed()))?;
+        let Some((last, _)) = self.records.last() else { return Ok(()) };
+        let sql = "INSERT INTO runs (run, length) VALUES (?1, ?2 + 1)
+                   ON CONFLICT DO UPDATE SET length = ?2 + 1";
+        connection.prepare_cached(sql)?.execute((run.as_str(), last.cast_signed()))?;
+        let sql = "INSERT INTO records
+                   VALUES ((SELECT number << 36 FROM runs WHERE run = ?1) + ?2, ?1, ?2, ?3, ?4)";
+        let mut insert = connection.prepare_cached(sql)?;
+        for (position, json) in &self.records {
+            let checksum = checksum(run, json.as_bytes());
+            insert.execute((run.as_str(), position.cast_signed(), json, checksum))?;
         }
         Ok(())
     }
@@ -89,12 +87,11 @@ pub(super) fn known_length(connection: &Connection, run: &RunId) -> Fallible<u64
 
 /// Takes the greater of the count and the records' own extent, so that damage to one hides nothing.
 fn length(connection: &Connection, run: &RunId) -> Fallible<u64> {
-    let sql = "SELECT max(0,
-                   ifnull((SELECT length FROM runs WHERE run = ?1), 0),
-                   ifnull((SELECT max(position) FROM records WHERE run = ?1) + 1, 0))";
-    let length: i64 =
-        connection.prepare_cached(sql)?.query_row([run.as_str()], |row| row.get(0))?;
-    Ok(length.cast_unsigned())
+    let sql = "SELECT max(0, length, ifnull(
+                   (SELECT max(id) FROM records WHERE id < (number + 1) << 36) - (number << 36) + 1, 0))
+               FROM runs WHERE run = ?1";
+    let length = connection.prepare_cached(sql)?.query_row([run.as_str()], |row| row.get(0));
+    Ok(length.optional()?.map_or(0, i64::cast_unsigned))
 }
 
 fn record(connection: &Connection, run: &RunId, position: u64) -> Fallible<Record> {
@@ -105,7 +102,7 @@ fn record(connection: &Connection, run: &RunId, position: u64) -> Fallible<Recor
 /// Records never change, so those below a length that was read earlier need no transaction.
 fn records(connection: &Connection, run: &RunId, range: Range<u64>) -> Fallible<Vec<Record>> {
     let sql = "SELECT position, json, checksum FROM records
-               WHERE run = ?1 AND position >= ?2 ORDER BY position";
+               WHERE id >= (SELECT number << 36 FROM runs WHERE run = ?1) + ?2 ORDER BY id";
     let mut statement = connection.prepare_cached(sql)?;
     let mut rows = statement.query((run.as_str(), range.start.cast_signed()))?;
     let next = |position: u64| match rows.next() {
@@ -145,8 +142,7 @@ fn missing(run: &RunId, position: u64) -> Fault {
 /// Covers the run as well, so that one ledger's record does not pass in another.
 fn checksum(run: &RunId, json: &[u8]) -> [u8; CHECKSUM_BYTES] {
     let mut checksum = [0; CHECKSUM_BYTES];
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(run.as_str().as_bytes()).update(b"\n").update(json);
-    hasher.finalize_xof().fill(&mut checksum);
+    let hash = blake3::hash(&[run.as_str().as_bytes(), b"\n", json].concat());
+    checksum.copy_from_slice(&hash.as_bytes()[..CHECKSUM_BYTES]);
     checksum
 }

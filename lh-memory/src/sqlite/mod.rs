@@ -60,6 +60,16 @@ struct Shared {
     writer: Writer,
 }
 
+impl Shared {
+    fn entry(&self, connection: &Connection, run: RunId) -> RunEntry {
+        // Looking on both sides keeps a run that starts or ends now from seeming dead.
+        let was_leased = self.locks.is_held(&run);
+        let ends = ledger::ends(connection, &run).map_err(|fault| fault.explain(&self.path));
+        let leased = was_leased || self.locks.is_held(&run);
+        RunEntry::new(run, ends, leased)
+    }
+}
+
 impl SqliteStore {
     /// Opens the store at `path`. A missing file and its folders are created, private to the owner.
     ///
@@ -130,15 +140,16 @@ impl ContextStore for SqliteStore {
     async fn list(&self) -> Result<Vec<RunEntry>> {
         let store = self.clone();
         self.query(move |connection| {
-            let Shared { locks, path, .. } = &*store.shared;
-            let entry = |run| {
-                // Looking on both sides keeps a run that starts or ends now from seeming dead.
-                let was_leased = locks.is_held(&run);
-                let ends = ledger::ends(connection, &run).map_err(|fault| fault.explain(path));
-                let leased = was_leased || locks.is_held(&run);
-                RunEntry::new(run, ends, leased)
-            };
-            Ok(ledger::runs(connection)?.into_iter().map(entry).collect())
+            let runs = ledger::runs(connection)?.into_iter();
+            Ok(runs.map(|run| store.shared.entry(connection, run)).collect())
+        })
+        .await
+    }
+
+    async fn entry(&self, run: &RunId) -> Result<RunEntry> {
+        let (store, run) = (self.clone(), run.clone());
+        self.query(move |connection| {
+            ledger::known_length(connection, &run).map(|_| store.shared.entry(connection, run))
         })
         .await
     }
@@ -159,6 +170,10 @@ impl ContextStore for SqliteStore {
     }
 
     async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
+        let Shared { readers, path, .. } = &*self.shared;
+        if let Some(mail) = readers.glance(path, |connection| inbox::read(connection, run, skip)) {
+            return Ok(mail);
+        }
         let run = run.clone();
         self.query(move |connection| inbox::read(connection, &run, skip)).await
     }

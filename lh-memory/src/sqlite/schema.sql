@@ -11,12 +11,14 @@ CREATE TABLE runs (
     length INTEGER NOT NULL
 ) STRICT;
 
+-- `id` is `(runs.number << 36) + position`. A ledger then lies in order and needs no index, so
+-- that an append writes few pages.
 CREATE TABLE records (
+    id INTEGER PRIMARY KEY,
     run TEXT NOT NULL,
     position INTEGER NOT NULL,
     json TEXT NOT NULL,
-    checksum BLOB NOT NULL,
-    PRIMARY KEY (run, position)
+    checksum BLOB NOT NULL
 ) STRICT;
 
 CREATE TABLE mail (

@@ -1,0 +1,24 @@
+//! Guards the loop's overhead by counting. `cargo bench` measures it in time.
+
+#[path = "../../benches/support/prompts.rs"]
+mod prompts;
+
+use longhorizon::Preset;
+
+#[tokio::test]
+async fn each_preset_keeps_to_its_calls_and_prompt_bytes() {
+    // The preset, its steps and steps a plan; then the calls, bytes a round and cacheable percent.
+    let jobs = [
+        (Preset::Audit, 40, 1, 124, 7000, 65),
+        (Preset::Audit, 40, 4, 94, 4500, 55),
+        (Preset::Decompose, 6, 6, 10, 2300, 40),
+        (Preset::Retry, 40, 1, 40, 1900, 30),
+        (Preset::Direct, 1, 1, 1, 730, 0),
+    ];
+    for (preset, steps, steps_per_plan, calls, bytes, percent) in jobs {
+        let tally = prompts::tally(preset, steps, steps_per_plan).await.unwrap();
+        assert_eq!(tally.calls, calls, "{preset}");
+        assert!(tally.bytes / tally.rounds <= bytes, "{preset}: {tally:?}");
+        assert!(100 * tally.repeated_bytes / tally.bytes >= percent, "{preset}: {tally:?}");
+    }
+}
