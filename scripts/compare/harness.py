@@ -66,6 +66,12 @@ def fill(workspace: Path) -> None:
             (folder / f"file{number}.txt").write_text(f"File {number} of module {folder_number}\n")
 
 
+def warm(workspace: Path) -> None:
+    """Reads every file, so that a cold page cache is not charged to the short run alone."""
+    for file in workspace.glob("*/*"):
+        file.read_bytes()
+
+
 def main() -> None:
     lh, lh_harness = map(Path, sys.argv[1:])
     ours = Ours(lh, "stand-in")
@@ -82,8 +88,10 @@ def main() -> None:
         measure_cpu("lh-harness/small", unguarded, Job(small, 5), Job(small, 45), repeats=3)
         measure_prompt("lh/prompt", ours, small)
         measure_prompt("lh-harness/prompt", unguarded, small)
+        warm(large)
         # Our first snapshot costs far more than a round, and its noise needs more rounds to cover.
         measure_cpu("lh/large", ours, Job(large, 1), Job(large, 61), repeats=1)
+        warm(large)
         measure_cpu("lh-harness/large", guarded, Job(large, 1), Job(large, 3), repeats=1)
 
 
