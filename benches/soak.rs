@@ -57,13 +57,14 @@ impl Log {
         }
     }
 
-    fn assert_flat(&self) {
+    /// `spares` is how many supervisors may be waiting for the next command.
+    fn assert_flat(&self, spares: usize) {
         let readings = self.0.lock().map(|log| log.clone()).unwrap_or_default();
         assert_eq!(readings.len(), READINGS as usize);
         let (first, middle, last) = (readings[0], readings[4], readings[9]);
         assert!(last.bytes <= middle.bytes + MAX_GROWTH_BYTES, "memory grew");
         assert!(last.descriptors <= first.descriptors, "descriptors leaked");
-        assert!(readings.iter().all(|reading| reading.children == 0), "children were left");
+        assert!(readings.iter().all(|reading| reading.children <= spares), "children were left");
     }
 }
 
@@ -87,7 +88,7 @@ async fn main() -> Result<()> {
     let (log, rounds) = (Log::default(), 100_000);
     idle::run(SqliteStore::open(state.path().join("idle.db")).await?, rounds, log.watch(rounds))
         .await?;
-    log.assert_flat();
+    log.assert_flat(0);
 
     println!("Child processes, a step and a check in each round");
     let (log, rounds) = (Log::default(), 5000);
@@ -97,6 +98,8 @@ async fn main() -> Result<()> {
     let harness = Home::at(&state)?.equip(builder, &folder, Local::new()).await?.build();
     let report = harness.run(Goal::new("Count").check("test -s count")).await?;
     assert_eq!((report.status(), report.rounds()), (Status::Complete, rounds));
-    log.assert_flat();
+    log.assert_flat(1);
+    drop(harness);
+    assert_eq!(Reading::take()?.children, 0, "a supervisor outlived its environment");
     Ok(())
 }

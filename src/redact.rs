@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 
 const REDACTED: &str = "[redacted]";
 /// A shorter value is a placeholder, and would match ordinary text.
@@ -46,7 +45,10 @@ impl Redactor {
         PATTERNS.iter().fold(text, |text, it| it.replace_all(&text, &replacement).into_owned())
     }
 
-    pub(crate) fn json(&self, value: &mut Value) {
+    #[cfg(feature = "settings")]
+    pub(crate) fn json(&self, value: &mut serde_json::Value) {
+        use serde_json::Value;
+
         match value {
             Value::String(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|it| self.json(it)),

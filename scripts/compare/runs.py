@@ -107,11 +107,11 @@ class Harness(ABC):
             return cpu
 
     def run_agents_alone(self, job: Job) -> float:
-        """Returns the CPU of the stand-in's three calls a round, with no harness and no `sh -c`."""
+        """Returns the CPU of the stand-in's three calls a round, through `sh -c` as both run it."""
         with self.isolated(job) as (_, env):
             before = children_cpu()
             for role in ROLES * job.rounds:
-                command = [self.agent, "--model", role]
+                command = ["sh", "-c", f"{self.agent} --model {role}"]
                 subprocess.run(command, cwd=job.workspace, env=env, capture_output=True, check=True)
             return children_cpu() - before
 

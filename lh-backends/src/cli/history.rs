@@ -54,8 +54,8 @@ impl HistoryFiles {
         let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
         let folder = made.map_err(|error| failed(&folder, &error))?;
         while let Some(pages) = cx.history().pages_after(&mut progress.cursor).await? {
-            for page in &pages {
-                progress.write(&folder, page).map_err(|error| failed(&folder, &error))?;
+            for pages in pages.chunk_by(|one, next| one.reference() == next.reference()) {
+                progress.write(&folder, pages).map_err(|error| failed(&folder, &error))?;
             }
         }
         copies.by_run.insert(cx.run().clone(), progress);
@@ -64,17 +64,20 @@ impl HistoryFiles {
 }
 
 impl Progress {
-    /// Writes at the page's own offset, so that agents that share a folder never double its text.
-    fn write(&mut self, folder: &Path, page: &HistoryPage) -> io::Result<()> {
-        let path = folder.join(page.reference());
+    /// Writes each page at its own offset, so that agents that share a folder never double its text.
+    fn write(&mut self, folder: &Path, pages: &[HistoryPage]) -> io::Result<()> {
+        let Some(reference) = pages.first().map(HistoryPage::reference) else { return Ok(()) };
+        let path = folder.join(reference);
         if path.exists() {
             fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         }
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        let offset = self.lengths.get(page.reference()).copied().unwrap_or(0);
-        file.write_all_at(page.text().as_bytes(), offset)?;
-        if !page.is_whole() {
-            self.lengths.insert(page.reference().to_owned(), offset + page.text().len() as u64);
+        for page in pages {
+            let offset = self.lengths.get(reference).copied().unwrap_or(0);
+            file.write_all_at(page.text().as_bytes(), offset)?;
+            if !page.is_whole() {
+                self.lengths.insert(reference.to_owned(), offset + page.text().len() as u64);
+            }
         }
         file.set_permissions(Permissions::from_mode(0o400))
     }

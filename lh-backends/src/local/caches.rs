@@ -1,5 +1,6 @@
 //! Where package managers keep what they download. Their programs and settings stay closed.
 
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -74,19 +75,19 @@ pub(super) fn all(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// Gives [`all`], having created those that an installed tool lacks: a confined tool cannot.
-pub(super) fn prepare(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
+/// Those that exist, having created what an installed tool lacks: a confined tool cannot.
+pub(super) fn prepare(variables: &VariableMap) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
     for cache in CACHES {
-        let is_needed = |path: &PathBuf| !path.exists() && is_installed(cache.program, variables);
+        let is_wanted = LazyCell::new(|| is_installed(cache.program, variables));
+        let is_due = |path: &PathBuf| path.exists() || *is_wanted;
         // If this fails, the tool says so when it needs its cache.
-        for folder in cache.paths(cache.folders, variables).filter(is_needed) {
-            let _ = fs::create_dir_all(folder);
-        }
-        for lock in cache.paths(cache.locks, variables).filter(is_needed) {
-            let _ = File::create_new(lock);
-        }
+        let folders = cache.paths(cache.folders, variables).filter(is_due);
+        paths.extend(folders.inspect(|folder| _ = fs::create_dir_all(folder)));
+        let locks = cache.paths(cache.locks, variables).filter(is_due);
+        paths.extend(locks.inspect(|lock| _ = File::create_new(lock)));
     }
-    all(variables)
+    paths
 }
 
 impl Cache {

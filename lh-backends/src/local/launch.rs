@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use lh_core::{Command, Error, ErrorKind, Result};
 
@@ -13,7 +12,7 @@ use super::process::{Belongings, LocalProcess};
 use super::route::resolve;
 use super::sandbox::Rules;
 use super::scratch::Scratch;
-use super::supervisor::Supervisor;
+use super::supervisor::Order;
 use super::variables::VariableMap;
 use super::{Local, Sandbox};
 
@@ -26,24 +25,26 @@ impl Local {
         let scratch = belongings.scratch.path();
         let rules = self.rules(command, &inherited, scratch)?;
 
-        let mut program = std::process::Command::new(command.program());
-        program
-            .args(command.args())
-            .env_clear()
-            .envs(self.variables.for_command(inherited, command, folder.as_deref(), scratch))
-            .envs([belongings.marker.variable()])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        if let Some(folder) = &folder {
-            program.current_dir(folder);
-        }
-        let run = command.run().cloned();
-        Supervisor::start(program, rules, lock, self.tracking)
-            .and_then(|supervisor| {
-                LocalProcess::watch(supervisor, belongings, redactor, run, self.dropped.clone())
-            })
-            .map_err(|error| not_started(command, &error))
+        let mut variables =
+            self.variables.for_command(inherited, command, folder.as_deref(), scratch);
+        let (marker, value) = belongings.marker.variable();
+        variables.insert(marker.into(), value.into());
+        let start = || {
+            let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+            let order = Order {
+                program: command.program(),
+                args: command.args(),
+                variables,
+                folder: folder.map_or_else(std::env::current_dir, Ok)?,
+                pipes: (stdin.0, stdout.1, stderr.1),
+                lock,
+                rules,
+            };
+            let started = self.spares.take_or_fork(self.tracking)?.start(order)?;
+            let pipes = (stdin.1, stdout.0, stderr.0);
+            LocalProcess::watch(self, command.run(), started, pipes, belongings, redactor)
+        };
+        start().map_err(|error| not_started(command, &error))
     }
 
     fn belongings(

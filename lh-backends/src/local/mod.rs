@@ -30,7 +30,7 @@ use process::Dropped;
 use reach::Reach;
 use route::resolve;
 pub use sandbox::Sandbox;
-use supervisor::Tracking;
+use supervisor::{Spares, Tracking};
 use variables::Variables;
 
 /// The [`Environment`] for this machine.
@@ -61,7 +61,8 @@ use variables::Variables;
 ///
 /// Each command runs under a small supervising process, out of reach of a terminal's Ctrl-C. When
 /// the command exits or is dropped, or the host dies, whatever is left gets SIGTERM and, two
-/// seconds later, SIGKILL. The host's own children are never touched.
+/// seconds later, SIGKILL. The host's own children are never touched. A free supervisor waits five
+/// seconds for another command, so a change to the host's umask or limits can take a minute to apply.
 ///
 /// On Linux the supervisor adopts every descendant. Elsewhere it ends the command's process
 /// group, and the rest are found with `ps` by a variable that they inherit. That misses a process
@@ -83,6 +84,7 @@ pub struct Local {
     state: Option<PathBuf>,
     tracking: Tracking,
     dropped: Dropped,
+    spares: Spares,
 }
 
 impl Local {

@@ -1,19 +1,20 @@
 //! The handle on a running command, and the record of those that were dropped.
 
-use std::io;
+use std::io::{self, PipeReader, PipeWriter};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use lh_core::{Error, Exit, Process, Result, RunId, Sweep};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::watch;
 
+use super::Local;
 use super::filter::{Filter, Filtered};
 use super::marker::Marker;
 use super::notes::Note;
 use super::scratch::Scratch;
-use super::supervisor::{Leash, Supervisor};
+use super::supervisor::{Leash, Supervision, Vigil};
 
 /// Holds a command's exit once nothing is left of it.
 type Ending = watch::Receiver<Option<Exit>>;
@@ -26,9 +27,9 @@ pub(super) struct Belongings {
 }
 
 pub(super) struct LocalProcess {
-    stdin: Option<ChildStdin>,
-    stdout: Option<Filtered<ChildStdout>>,
-    stderr: Option<Filtered<ChildStderr>>,
+    stdin: Option<Sender>,
+    stdout: Option<Filtered<Receiver>>,
+    stderr: Option<Filtered<Receiver>>,
     leash: Leash,
     ending: Ending,
     run: Option<RunId>,
@@ -37,30 +38,31 @@ pub(super) struct LocalProcess {
 
 impl LocalProcess {
     pub(super) fn watch(
-        (mut supervisor, leash): (Supervisor, Leash),
+        local: &Local,
+        run: Option<&RunId>,
+        (supervision, leash): (Supervision, Leash),
+        (stdin, stdout, stderr): (PipeWriter, PipeReader, PipeReader),
         belongings: Belongings,
         redactor: Filter,
-        run: Option<RunId>,
-        dropped: Dropped,
     ) -> io::Result<Self> {
-        let (stdin, stdout, stderr) = supervisor.take_pipes();
-        let (ended, ending) = watch::channel(None);
+        let ((ended, ending), spares) = (watch::channel(None), local.spares.clone());
         // A thread, because the clearing up must outlive a dropped future and even its runtime.
         std::thread::Builder::new().name("lh-command".into()).spawn(move || {
-            let exit = supervisor.wait(&belongings.marker);
-            drop(belongings);
+            let (exit, free) = supervision.wait(&belongings.marker);
+            let vigil = free.map(|supervisor| spares.keep(supervisor));
+            drop((belongings, spares));
             ended.send_replace(Some(exit));
+            vigil.into_iter().for_each(Vigil::hold);
         })?;
-        let stdout = stdout.map(ChildStdout::from_std).transpose()?;
-        let stderr = stderr.map(ChildStderr::from_std).transpose()?;
+        let reader = |pipe: PipeReader| Receiver::from_owned_fd(pipe.into());
         Ok(Self {
-            stdin: stdin.map(ChildStdin::from_std).transpose()?,
-            stdout: stdout.map(|pipe| Filtered::new(pipe, redactor.clone())),
-            stderr: stderr.map(|pipe| Filtered::new(pipe, redactor)),
+            stdin: Some(Sender::from_owned_fd(stdin.into())?),
+            stdout: Some(Filtered::new(reader(stdout)?, redactor.clone())),
+            stderr: Some(Filtered::new(reader(stderr)?, redactor)),
             leash,
             ending,
-            run,
-            dropped,
+            run: run.cloned(),
+            dropped: local.dropped.clone(),
         })
     }
 }

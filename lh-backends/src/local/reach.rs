@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use lh_core::{Access, Command, Error, Result};
 
@@ -56,7 +57,7 @@ impl Reach {
         }
         if command.access() == Access::ReadWrite {
             paths.extend(workspace.clone());
-            routes.extend(caches::prepare(variables).map(|path| Route::to(&path)));
+            routes.extend(caches::prepare(variables).iter().map(|path| Route::to(path)));
         } else {
             paths.extend(workspace.iter().flat_map(|folder| tagged_caches(folder)));
         }
@@ -118,7 +119,9 @@ impl Reach {
 }
 
 fn devices() -> impl Iterator<Item = PathBuf> {
-    DEVICES.iter().map(|device| resolve(Path::new(device)))
+    static RESOLVED: LazyLock<[PathBuf; DEVICES.len()]> =
+        LazyLock::new(|| DEVICES.map(|device| resolve(Path::new(device))));
+    RESOLVED.iter().cloned()
 }
 
 fn overlap(one: &Path, other: &Path) -> bool {

@@ -1,6 +1,6 @@
 //! Confines a command's writes with Landlock.
 
-pub(super) use system::{Rules, on_this_machine, stops_every_write};
+pub(super) use system::{Rules, enforce, on_this_machine, stops_every_write};
 
 /// Whether a [`Local`](super::Local) confines writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Sandbox {
 #[cfg(target_os = "linux")]
 mod system {
     use std::io;
-    use std::os::fd::{AsRawFd, OwnedFd};
+    use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
     use std::path::PathBuf;
     use std::sync::LazyLock;
 
@@ -67,23 +67,28 @@ mod system {
             rules.map(Self).ok_or_else(|| io::ErrorKind::Unsupported.into())
         }
 
-        /// Confines this process for good. It is async-signal-safe.
-        #[expect(unsafe_code, reason = "the crate's own call may allocate, which a fork forbids")]
-        pub(crate) fn enforce(&self) -> io::Result<()> {
-            let (on, unused): (libc::c_ulong, libc::c_ulong) = (1, 0);
-            // SAFETY: both calls take only integers, and the descriptor is open.
-            let failed = unsafe {
-                libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) != 0
-                    || libc::syscall(libc::SYS_landlock_restrict_self, self.0.as_raw_fd(), 0) != 0
-            };
-            if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+        pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
+            self.0.as_fd()
         }
+    }
+
+    /// Confines this process for good. It is async-signal-safe.
+    #[expect(unsafe_code, reason = "the crate's own call may allocate, which a fork forbids")]
+    pub(crate) fn enforce(rules: BorrowedFd<'_>) -> io::Result<()> {
+        let (on, unused): (libc::c_ulong, libc::c_ulong) = (1, 0);
+        // SAFETY: both calls take only integers, and the descriptor is open.
+        let failed = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) != 0
+                || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) != 0
+        };
+        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod system {
     use std::io;
+    use std::os::fd::BorrowedFd;
     use std::path::PathBuf;
 
     use super::Sandbox;
@@ -106,8 +111,12 @@ mod system {
             Err(io::ErrorKind::Unsupported.into())
         }
 
-        pub(crate) fn enforce(&self) -> io::Result<()> {
+        pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
             match *self {}
         }
+    }
+
+    pub(crate) fn enforce(_rules: BorrowedFd<'_>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }

@@ -162,6 +162,9 @@ impl Drop for Charge<'_> {
         account.of_this_call += self.due;
         account.unrecorded += self.due;
         account.dirty = true;
-        self.meter.changed.notify_one();
+        // The ledger has an estimate already, so a better one can wait for the next commit.
+        if self.due.estimated_tokens() == 0 {
+            self.meter.changed.notify_one();
+        }
     }
 }

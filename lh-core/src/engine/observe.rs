@@ -46,10 +46,16 @@ impl Look {
 impl Session {
     /// Compares the workspace, if there is one, with the run's snapshot.
     pub(super) async fn look(&self, action: &Action) -> Result<Option<Look>> {
+        self.glance(action, false).await
+    }
+
+    /// A look that may be a quick one, if the action could not write and no service runs.
+    pub(super) async fn glance(&self, action: &Action, was_confined: bool) -> Result<Option<Look>> {
         if self.shared.workspace.is_none() && self.shared.environment.is_none() {
             return Ok(None);
         }
-        Box::pin(self.compare(action, action.snapshot.as_ref())).await
+        let was_read_only = was_confined && action.services.is_empty();
+        Box::pin(self.compare(action, action.snapshot.as_ref(), was_read_only)).await
     }
 
     pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
@@ -61,7 +67,7 @@ impl Session {
         {
             self.stop_background_work().await;
         }
-        Ok(Event::Saved { snapshot: self.scan(action, &services).await?.snapshot })
+        Ok(Event::Saved { snapshot: self.scan(action, &services, false).await?.snapshot })
     }
 
     pub(super) async fn restore(
@@ -84,7 +90,7 @@ impl Session {
             changes: DiffSummary::of(&changes),
             kept,
         });
-        let remains = Box::pin(self.compare(action, Some(&undo.target))).await?;
+        let remains = Box::pin(self.compare(action, Some(&undo.target), false)).await?;
         events.extend(remains.and_then(|look| look.event(Actor::Outsider)));
         Ok(())
     }
@@ -104,19 +110,23 @@ impl Session {
         Ok(changes)
     }
 
-    async fn scan(&self, action: &Action, services: &PathSet) -> Result<Scan> {
-        self.required_workspace()?
-            .snapshot(&ScanRequest::default().ignoring(services).needing(&action.needed))
-            .await
+    async fn scan(&self, action: &Action, services: &PathSet, was_read_only: bool) -> Result<Scan> {
+        let request = ScanRequest::default().ignoring(services).needing(&action.needed);
+        self.required_workspace()?.snapshot(&request.with_read_only(was_read_only)).await
     }
 
-    async fn compare(&self, action: &Action, with: Option<&SnapshotId>) -> Result<Option<Look>> {
+    async fn compare(
+        &self,
+        action: &Action,
+        with: Option<&SnapshotId>,
+        was_read_only: bool,
+    ) -> Result<Option<Look>> {
         if let Some(environment) = &self.shared.environment {
             environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
         }
         let Some(workspace) = &self.shared.workspace else { return Ok(None) };
         let (services, protected) = (service_paths(&action.services)?, &*self.protected(action));
-        let mut scan = self.scan(action, &services).await?;
+        let mut scan = self.scan(action, &services, was_read_only).await?;
         if action.head.is_some() && scan.head.is_none() {
             scan.left_out.push(LeftOut::new(".git", "gone, or its HEAD names no commit any more"));
         }

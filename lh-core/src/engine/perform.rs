@@ -136,8 +136,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let answer = session.contain(&call, limit, answer).await;
         events.push(answer.unwrap_or_else(|error| Event::Faulted { role, error }));
         events.extend(session.take_notes(&call).await?);
-        if let Some(look) = session.look(action).await? {
-            let author = look.author(planner.respects_access() && session.confines());
+        let is_confined = planner.respects_access() && session.confines();
+        if let Some(look) = session.glance(action, is_confined && role != Role::Reply).await? {
+            let author = look.author(is_confined);
             events.extend(look.event(author));
         }
         Ok(())
@@ -211,8 +212,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
         let notes = session.take_notes(&call).await?;
         let mut observed = None;
-        if let Some(look) = session.look(action).await? {
-            let author = look.author(verifier.respects_access() && session.confines());
+        let is_confined = verifier.respects_access() && session.confines();
+        if let Some(look) = session.glance(action, is_confined && scope == Scope::Step).await? {
+            let author = look.author(is_confined);
             let altered = look.alterations();
             if author == Actor::Outsider && verdict.is_ok() {
                 // The verdict is about files that are no longer there, through no fault of the verifier.

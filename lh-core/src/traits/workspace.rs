@@ -123,6 +123,7 @@ impl<'a> Tenancy<'a> {
 pub struct ScanRequest<'a> {
     ignored: Option<&'a PathSet>,
     needed: &'a [SnapshotId],
+    was_read_only: bool,
 }
 
 impl<'a> ScanRequest<'a> {
@@ -136,6 +137,18 @@ impl<'a> ScanRequest<'a> {
     #[must_use]
     pub fn needing(self, snapshots: &'a [SnapshotId]) -> Self {
         Self { needed: snapshots, ..self }
+    }
+
+    /// Says whether the run has been unable to write since its last snapshot.
+    #[must_use]
+    pub fn with_read_only(self, was_read_only: bool) -> Self {
+        Self { was_read_only, ..self }
+    }
+
+    /// Whether only an outsider can have changed the files, and a full look will follow before the
+    /// goal is judged. A workspace may then trust the system's notices of change, and skip its scan.
+    pub fn was_read_only(&self) -> bool {
+        self.was_read_only
     }
 
     /// The snapshots that the run still needs.

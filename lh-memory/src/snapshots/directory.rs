@@ -171,7 +171,8 @@ impl Workspace for Directory {
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
         let ignored = request.ignored().cloned().unwrap_or_default();
         let (tenant, needed, caps) = (self.tenant()?, request.needed().to_vec(), self.caps);
-        unblock(move || tenant.snapshot(&ignored, &needed, caps)).await
+        let was_read_only = request.was_read_only();
+        unblock(move || tenant.snapshot(&ignored, &needed, caps, was_read_only)).await
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {

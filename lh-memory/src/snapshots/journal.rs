@@ -64,6 +64,10 @@ impl Journal {
         self.paths.get(path.as_os_str()).copied().unwrap_or(Past::New)
     }
 
+    pub(super) fn known_paths(&self) -> usize {
+        self.paths.len()
+    }
+
     pub(super) fn holdings(&self) -> &Holdings {
         &self.holdings
     }

@@ -45,6 +45,7 @@ mod sweep;
 mod tenant;
 mod tree;
 mod turn;
+mod watch;
 
 pub use collector::Collector;
 pub use directory::Directory;

@@ -42,7 +42,7 @@ impl Omission {
 }
 
 /// A path that JSON can carry: as text where it is UTF-8, and as bytes where not.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct AnyPath(pub(super) PathBuf);
 
 impl Serialize for AnyPath {

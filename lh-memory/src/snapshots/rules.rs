@@ -15,7 +15,7 @@ pub(super) const IGNORE_FILE: &str = ".gitignore";
 pub(super) const MAX_RULE_BYTES: u64 = 1 << 20;
 
 /// The text of an ignore file, and where it stands.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct RuleFile {
     /// Its folder in the workspace, or the root if it lies above.
     folder: AnyPath,

@@ -17,6 +17,8 @@ use super::disk::lock;
 use super::tree::Kind;
 
 const STAMP_BYTES: usize = 16;
+/// A new process reads this many files again sooner than the stamps are written out.
+const MAX_UNSAVED: usize = 64;
 const SECOND: i128 = 1_000_000_000;
 /// Longer than a tick of any file system that keeps fractions of a second.
 const FINE_TICK: i128 = SECOND / 10;
@@ -73,6 +75,8 @@ pub(super) struct Stamps {
     /// With each hash, whether the present scan has used it.
     known: HashMap<Stamp, (Hash, AtomicBool)>,
     learnt: Mutex<Vec<(Stamp, Hash)>>,
+    /// How many of those known the file lacks, once this process has written it.
+    unsaved: Option<usize>,
 }
 
 impl Stamps {
@@ -93,7 +97,7 @@ impl Stamps {
             Some((Some((*snapshot).into()), known))
         };
         let (snapshot, known) = read().unwrap_or_default();
-        Self { file, snapshot, known, learnt: Mutex::default() }
+        Self { file, snapshot, known, learnt: Mutex::default(), unsaved: None }
     }
 
     /// Loads them again unless their snapshot `is_kept`, since a sweep may have removed its objects.
@@ -129,8 +133,16 @@ impl Stamps {
         if learnt.is_empty() && self.known.len() == before {
             return;
         }
+        let unsaved = self.unsaved.map(|count| count + learnt.len());
         self.known.extend(learnt.into_iter().map(|(stamp, hash)| (stamp, (hash, true.into()))));
+        self.unsaved = unsaved.filter(|count| *count < MAX_UNSAVED);
+        if self.unsaved.is_none() {
+            self.save(snapshot);
+        }
+    }
 
+    fn save(&mut self, snapshot: &Hash) {
+        self.unsaved = Some(0);
         let mut bytes = Vec::with_capacity((self.known.len() + 2) * (STAMP_BYTES + OUT_LEN));
         bytes.extend_from_slice(snapshot.as_bytes());
         for (stamp, (hash, _)) in &self.known {

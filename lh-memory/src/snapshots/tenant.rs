@@ -1,6 +1,6 @@
 //! A run's hold on a workspace, through which its snapshots and restores are made.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -16,12 +16,13 @@ use super::journal::Journal;
 use super::lines::Line;
 use super::lock::Reservation;
 use super::restore;
-use super::rules::{Compiler, HeldSets};
+use super::rules::{Compiler, HeldSets, RuleFile};
 use super::scan::{Findings, Scanner};
 use super::stamps::Stamps;
 use super::store::{SnapshotStore, make_private};
 use super::sweep::{self, Sweep};
 use super::turn::Turn;
+use super::watch::{Footing, Watch};
 
 /// How long a run waits to free what has expired, before it leaves that to the next sweep.
 const SWEEP_PATIENCE: Duration = Duration::from_secs(10);
@@ -58,8 +59,15 @@ pub(super) struct Tenant {
     compiler: Compiler,
     release: Release,
     /// Locked for the whole of a snapshot or restore.
-    memory: Mutex<(Journal, Stamps)>,
+    memory: Mutex<Memory>,
     _reservation: Reservation,
+}
+
+/// What one scan leaves to the next.
+struct Memory {
+    journal: Journal,
+    stamps: Stamps,
+    watch: Watch,
 }
 
 /// What the run's guard keeps.
@@ -103,7 +111,7 @@ impl Tenant {
             excluded,
             compiler: Compiler::default(),
             release,
-            memory: Mutex::new((journal?, stamps)),
+            memory: Mutex::new(Memory { journal: journal?, stamps, watch: Watch::default() }),
             _reservation: reservation,
         })
     }
@@ -113,12 +121,27 @@ impl Tenant {
         ignored: &PathSet,
         needed: &[SnapshotId],
         caps: Caps,
+        was_read_only: bool,
     ) -> Result<Scan> {
-        let (journal, stamps) = &mut *lock(&self.memory);
-        let turn = Turn::shared(&self.store, &self.release)?;
-        let before = journal.latest().cloned();
-        let scan = self.scan(journal, stamps, ignored, caps.file_bytes)?;
-        drop(turn);
+        let memory = &mut *lock(&self.memory);
+        let (root, repository) = (open_root(&self.root)?, Repository::around(&self.root));
+        let rules_above = repository.as_ref().map(Repository::rule_files).unwrap_or_default();
+        let footing = Footing::new(root.as_fd(), &rules_above, ignored);
+        let before = memory.journal.latest().cloned();
+        let scan = match &before {
+            Some(latest) if was_read_only && memory.watch.saw_no_change(&footing) => {
+                Scan::new(latest.clone())
+            }
+            _ => {
+                memory.watch.begin_scan(memory.journal.known_paths());
+                let scan =
+                    self.scan(memory, root.as_fd(), rules_above, ignored, caps.file_bytes)?;
+                memory.watch.end_scan(footing);
+                scan
+            }
+        };
+        let scan = repository.and_then(|it| it.head()).into_iter().fold(scan, Scan::with_head);
+        let journal = &mut memory.journal;
         if before.as_ref() == Some(scan.snapshot())
             || !journal.holdings().may_exceed(caps.run_bytes)
         {
@@ -157,19 +180,21 @@ impl Tenant {
 
     fn scan(
         &self,
-        journal: &mut Journal,
-        stamps: &mut Stamps,
+        Memory { journal, stamps, watch }: &mut Memory,
+        root: BorrowedFd<'_>,
+        rules_above: Vec<RuleFile>,
         ignored: &PathSet,
         max_file_bytes: u64,
     ) -> Result<Scan> {
-        let root = open_root(&self.root)?;
-        let repository = Repository::around(&self.root);
+        let _turn = Turn::shared(&self.store, &self.release)?;
         let batch = Batch::new(&self.store, &self.staging);
         let latest = journal.latest().map(SnapshotId::as_str);
         stamps.renew(&self.store, |snapshot| latest == Some(&snapshot.to_hex()));
         stamps.begin_scan();
         let scanner = Scanner {
-            root: root.as_fd(),
+            root,
+            root_path: &self.root,
+            watch,
             journal,
             held: &self.held,
             ignored,
@@ -182,8 +207,7 @@ impl Tenant {
             began: SystemTime::now(),
             findings: Mutex::default(),
         };
-        let tree =
-            scanner.run(repository.as_ref().map(Repository::rule_files).unwrap_or_default())?;
+        let tree = scanner.run(rules_above)?;
         let Findings { left_out, rules } = std::mem::take(&mut *lock(&scanner.findings));
 
         let id: SnapshotId = tree.to_hex().parse()?;
@@ -195,11 +219,7 @@ impl Tenant {
         let lost: Vec<_> = lost.collect();
         let left_out =
             [lost, journal.record(&self.store, &id, &left_out, rules, &self.held)?].concat();
-        let scan = Scan::new(id).with_left_out(left_out);
-        Ok(match repository.and_then(|it| it.head()) {
-            Some(head) => scan.with_head(head),
-            None => scan,
-        })
+        Ok(Scan::new(id).with_left_out(left_out))
     }
 
     pub(super) fn restore(
@@ -208,7 +228,7 @@ impl Tenant {
         target: &SnapshotId,
         only: Option<&[PathBuf]>,
     ) -> Result<Vec<LeftOut>> {
-        let (journal, _) = &mut *lock(&self.memory);
+        let journal = &mut lock(&self.memory).journal;
         let _turn = Turn::shared(&self.store, &self.release)?;
         let mut differences = self.store.differences(saved, target)?;
         if let Some(only) = only {

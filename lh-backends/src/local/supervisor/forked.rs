@@ -4,72 +4,99 @@
 //! nothing allocates, locks or panics.
 #![expect(unsafe_code, reason = "only bare system calls are allowed after a fork")]
 
-use std::os::fd::RawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 use libc::{c_int, pid_t, sigset_t};
 
+use super::exec::{self, Started};
 use super::{GRACE, PATIENCE, Tracking};
 
-const SOCKET: RawFd = 0;
-const LOCK: RawFd = 1;
+const ORDERS: RawFd = 0;
+const LAST_SIGNAL: c_int = 64;
 const MAX_DESCRIPTORS: c_int = 1 << 16;
-/// How often to look for the host, in case a fork of it keeps the socket open after its death.
-const WATCH_POLL: Duration = Duration::from_millis(500);
+/// How often to look for the host, in case a fork of it keeps a socket open after its death.
+pub(super) const WATCH_POLL: Duration = Duration::from_millis(500);
 const END_POLL: Duration = Duration::from_millis(10);
 
-/// Forks. The child returns, to become the command. The parent stays behind as its supervisor.
-///
+/// Forks a supervisor, which serves `orders` until the host closes the other end or dies.
+pub(super) fn fork(orders: BorrowedFd<'_>, tracking: Tracking) -> io::Result<pid_t> {
+    // SAFETY: the child makes only async-signal-safe calls, and never returns.
+    unsafe {
+        // None of the host's handlers may run there, and no signal but SIGKILL may end it.
+        let (host, mut before) = (libc::getpid(), signals(libc::sigemptyset));
+        libc::pthread_sigmask(libc::SIG_SETMASK, &signals(libc::sigfillset), &mut before);
+        let forked = checked(libc::fork());
+        if matches!(forked, Ok(0)) {
+            if leave_host(orders.as_raw_fd(), tracking).is_ok() {
+                serve(host, BorrowedFd::borrow_raw(ORDERS), tracking);
+            }
+            libc::_exit(0);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        forked
+    }
+}
+
 /// # Safety
-/// Only for a fresh fork that is about to exec, with `socket` and `lock` open and above 2.
-pub(super) unsafe fn split(
-    host: pid_t,
-    socket: RawFd,
-    lock: Option<RawFd>,
-    tracking: Tracking,
-) -> io::Result<()> {
+/// Only for a fresh fork, since it closes descriptors that the host's code owns.
+unsafe fn leave_host(orders: RawFd, tracking: Tracking) -> io::Result<()> {
     extern "C" fn wake(_signal: c_int) {}
 
     // SAFETY: each call is async-signal-safe, and each pointer is null or to a live local.
     unsafe {
-        // None of the host's handlers may run here, and no signal but SIGKILL may end us.
-        libc::sigprocmask(libc::SIG_SETMASK, &signals(libc::sigfillset), ptr::null_mut());
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = wake as extern "C" fn(c_int) as libc::sighandler_t;
-        libc::sigaction(libc::SIGCHLD, &action, ptr::null_mut());
+        for signal in 1..=LAST_SIGNAL {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut action);
+            // What the host ignores, a command ignores too. But Rust itself ignores SIGPIPE.
+            if action.sa_sigaction != libc::SIG_IGN || signal == libc::SIGPIPE {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+        }
+        libc::signal(libc::SIGCHLD, wake as extern "C" fn(c_int) as libc::sighandler_t);
         checked(libc::setsid())?;
         #[cfg(target_os = "linux")]
         if tracking == Tracking::Adoption {
             rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         }
-
-        let command = checked(libc::fork())?;
-        // Both sides make the command's group, so that it exists whichever runs first.
-        libc::setpgid(command, command);
-        if command == 0 {
-            libc::sigprocmask(libc::SIG_SETMASK, &signals(libc::sigemptyset), ptr::null_mut());
-            return Ok(());
-        }
-
         // So that ending the host by its name spares the process that clears up after it.
         #[cfg(target_os = "linux")]
         libc::prctl(libc::PR_SET_NAME, c"supervise".as_ptr());
-        libc::dup2(socket, SOCKET);
-        libc::dup2(lock.unwrap_or(socket), LOCK);
-        close_from(LOCK + 1, tracking);
+        // All three stay taken, so that a command's pipes never arrive under those numbers.
+        for standard in 0..3 {
+            checked(libc::dup2(orders, standard))?;
+        }
+        close_from(3, tracking);
+    }
+    Ok(())
+}
 
+fn serve(host: pid_t, orders: BorrowedFd<'_>, tracking: Tracking) {
+    let is_orphan = || rustix::process::getppid().is_none_or(|it| it.as_raw_pid() != host);
+    while !is_orphan() {
+        if !pause(WATCH_POLL, Some(orders)) {
+            continue;
+        }
+        let Some(Started { leash, lock, command }) = exec::start_next(orders, tracking) else {
+            return;
+        };
+        let Some(command) = command else { continue };
         let mut family = Family { command, status: None, tracking };
         while family.reap() && family.status.is_none() {
-            if pause(WATCH_POLL, true) || libc::getppid() != host {
+            if pause(WATCH_POLL, Some(leash.as_fd())) || is_orphan() {
                 break;
             }
         }
         family.end();
-        if let Some(status) = family.status.map(c_int::to_ne_bytes) {
-            libc::write(SOCKET, status.as_ptr().cast(), status.len());
+        drop(lock);
+        let Some(status) = family.status else { return };
+        // One that has failed to end a process takes no other command.
+        let is_free = !family.is_alive();
+        let report = [status, is_free.into()].map(c_int::to_ne_bytes);
+        if rustix::io::write(leash, report.as_flattened()).is_err() || !is_free {
+            return;
         }
-        libc::_exit(0)
     }
 }
 
@@ -115,7 +142,7 @@ impl Family {
                     send(target, libc::SIGCONT);
                 }
             });
-            pause(END_POLL, false);
+            pause(END_POLL, None);
         }
     }
 
@@ -141,21 +168,23 @@ fn send(target: pid_t, signal: c_int) -> bool {
     unsafe { libc::kill(target, signal) == 0 }
 }
 
-/// Sleeps until a child ends or `time` passes. If `watching`, also until the host lets go of the
-/// socket, and tells whether it did.
-fn pause(time: Duration, watching: bool) -> bool {
+/// Sleeps until a child ends, `time` passes, or the host writes to or lets go of `socket`. Tells
+/// whether it was the last.
+fn pause(time: Duration, socket: Option<BorrowedFd<'_>>) -> bool {
+    // Low enough for a set, since the supervisor has few descriptors.
+    let socket = socket.map(|socket| socket.as_raw_fd());
     // SAFETY: zeroes are valid for both C types, and each pointer is null or to a live local.
     unsafe {
         let mut limit: libc::timespec = mem::zeroed();
         limit.tv_nsec = time.subsec_nanos() as _;
         let mut readable: libc::fd_set = mem::zeroed();
-        if watching {
-            libc::FD_SET(SOCKET, &mut readable);
+        if let Some(socket) = socket {
+            libc::FD_SET(socket, &mut readable);
         }
         let mut blocked = signals(libc::sigfillset);
         libc::sigdelset(&mut blocked, libc::SIGCHLD);
         let none = ptr::null_mut();
-        libc::pselect(SOCKET + 1, &mut readable, none, none, &limit, &blocked) > 0
+        libc::pselect(socket.unwrap_or(0) + 1, &mut readable, none, none, &limit, &blocked) > 0
     }
 }
 
@@ -173,7 +202,7 @@ unsafe fn close_from(first: RawFd, tracking: Tracking) {
     }
 }
 
-fn signals(fill: unsafe extern "C" fn(*mut sigset_t) -> c_int) -> sigset_t {
+pub(super) fn signals(fill: unsafe extern "C" fn(*mut sigset_t) -> c_int) -> sigset_t {
     // SAFETY: zeroes are a valid set, and `fill` is given a live one.
     unsafe {
         let mut set = mem::zeroed();
@@ -182,6 +211,6 @@ fn signals(fill: unsafe extern "C" fn(*mut sigset_t) -> c_int) -> sigset_t {
     }
 }
 
-fn checked(result: c_int) -> io::Result<c_int> {
+pub(super) fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

@@ -1,28 +1,32 @@
 //! The process that stands between the host and each command, as the host sees it.
 //!
-//! The two share a socket. The host shuts its end, or dies, to have the command ended. The
-//! supervisor sends the command's status once it has ended every descendant that it can find.
+//! Each command has a socket, its leash. The host shuts its end, or dies, to have the command ended.
+//! The supervisor answers whether the command started, and sends its status once it has ended every
+//! descendant that it can find. It can then take another order.
 
 #[cfg(target_os = "linux")]
 mod children;
+mod exec;
 mod forked;
+mod order;
+mod spares;
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::net::Shutdown;
-use std::os::fd::AsRawFd;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lh_core::Exit;
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, Uid, WaitOptions, geteuid, kill_process, waitpid};
 
 use super::marker::Marker;
-use super::sandbox::Rules;
+pub(super) use order::Order;
+pub(super) use spares::{Spares, Vigil};
 
 /// The time between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
@@ -41,63 +45,100 @@ pub(super) enum Tracking {
     Portable,
 }
 
+/// Dropping it waits for the process to exit, which it does once it has no command.
 pub(super) struct Supervisor {
-    child: Child,
-    socket: Arc<UnixStream>,
+    /// Ours for as long as it is not reaped.
+    pid: Option<Pid>,
+    orders: UnixStream,
     tracking: Tracking,
+    forked: (Instant, Uid),
+}
+
+/// A supervisor at work.
+pub(super) struct Supervision {
+    /// Dropped first, so that the supervisor has reason to exit.
+    leash: Leash,
+    supervisor: Supervisor,
 }
 
 /// Lets a command live until it is released or dropped.
 pub(super) struct Leash(Arc<UnixStream>);
 
 impl Supervisor {
-    /// Starts `program` under `rules`. The supervisor keeps `lock` open for as long as it lives.
-    #[expect(unsafe_code, reason = "a supervisor with no program of its own has to be a fork")]
-    pub(super) fn start(
-        mut program: Command,
-        rules: Option<Rules>,
-        lock: Option<File>,
-        tracking: Tracking,
-    ) -> io::Result<(Self, Leash)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        let host = getpid().as_raw_pid();
-        let split = move || {
-            let lock = lock.as_ref().map(File::as_raw_fd);
-            // SAFETY: this runs between fork and exec, and the closure owns both descriptors.
-            unsafe { forked::split(host, theirs.as_raw_fd(), lock, tracking) }?;
-            rules.as_ref().map_or(Ok(()), Rules::enforce)
-        };
-        // SAFETY: the closure makes only async-signal-safe calls, and does not allocate.
-        let child = unsafe { program.pre_exec(split) }.spawn()?;
-        let socket = Arc::new(ours);
-        Ok((Self { child, socket: socket.clone(), tracking }, Leash(socket)))
+    fn fork(tracking: Tracking) -> io::Result<Self> {
+        let (orders, theirs) = UnixStream::pair()?;
+        let pid = Pid::from_raw(forked::fork(theirs.as_fd(), tracking)?);
+        Ok(Self { pid, orders, tracking, forked: (Instant::now(), geteuid()) })
     }
 
-    pub(super) fn take_pipes(
-        &mut self,
-    ) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
-        (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
+    pub(super) fn start(mut self, order: Order<'_>) -> io::Result<(Supervision, Leash)> {
+        let (leash, theirs) = UnixStream::pair()?;
+        leash.set_read_timeout(Some(forked::WATCH_POLL))?;
+        order.send(&order.encode()?, &theirs, &self.orders)?;
+        drop((order, theirs));
+        // With no answer, the command may have started and killed its supervisor.
+        if let Some(error @ 1..) = self.hear(&leash) {
+            // The failed child is reaped first, or it would be left to a host that adopts orphans.
+            while self.hear(&leash).is_some() {}
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        let leash = Arc::new(leash);
+        Ok((Supervision { supervisor: self, leash: Leash(leash.clone()) }, Leash(leash)))
     }
 
-    /// Blocks until the command and its descendants are gone.
-    pub(super) fn wait(self, marker: &Marker) -> Exit {
-        let pid = Pid::from_child(&self.child);
-        // A stopped supervisor would never end its command. Until it is reaped, its pid is ours.
-        while let Ok(Some((_, status))) =
-            retry_on_intr(|| waitpid(Some(pid), WaitOptions::UNTRACED))
+    /// The next number on a leash, unless the supervisor has let go of it or died.
+    fn hear(&mut self, mut leash: &UnixStream) -> Option<i32> {
+        let (mut number, mut is_last_try) = ([0; size_of::<i32>()], false);
+        loop {
+            match leash.read_exact(&mut number) {
+                Ok(()) => return Some(i32::from_ne_bytes(number)),
+                Err(error) if error.kind() != io::ErrorKind::WouldBlock || is_last_try => {
+                    return None;
+                }
+                Err(_) => is_last_try = !self.is_running(),
+            }
+        }
+    }
+
+    /// Wakes a stopped supervisor, which would never end its command.
+    fn is_running(&mut self) -> bool {
+        let Some(pid) = self.pid else { return false };
+        match waitpid(Some(pid), WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            Ok(None) => {}
+            Ok(Some((_, status))) if status.stopped() => _ = kill_process(pid, Signal::CONT),
+            _ => self.pid = None,
+        }
+        self.pid.is_some()
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        let _ = self.orders.shutdown(Shutdown::Both);
+        while let Some(pid) = self.pid
+            && let Ok(Some((_, status))) =
+                retry_on_intr(|| waitpid(Some(pid), WaitOptions::UNTRACED))
             && status.stopped()
         {
             let _ = kill_process(pid, Signal::CONT);
         }
-        let mut status = [0; size_of::<i32>()];
-        let reported = (&*self.socket).read_exact(&mut status).is_ok();
-        if !reported || self.tracking == Tracking::Portable {
-            marker.end_carriers(self.tracking);
+    }
+}
+
+impl Supervision {
+    /// Blocks until the command and its descendants are gone. Gives back a supervisor that is free.
+    pub(super) fn wait(self, marker: &Marker) -> (Exit, Option<Supervisor>) {
+        let Self { mut supervisor, leash } = self;
+        let (status, tracking) = (supervisor.hear(&leash.0), supervisor.tracking);
+        let is_free = status.and_then(|_| supervisor.hear(&leash.0)) == Some(1);
+        drop(leash);
+        let supervisor = is_free.then_some(supervisor);
+        if status.is_none() || tracking == Tracking::Portable {
+            marker.end_carriers(tracking);
         }
-        let status = if reported { i32::from_ne_bytes(status) } else { libc::SIGKILL };
-        let status = ExitStatus::from_raw(status);
-        status.code().map_or(Exit::Signal(status.signal().unwrap_or(libc::SIGKILL)), Exit::Code)
+        let status = ExitStatus::from_raw(status.unwrap_or(libc::SIGKILL));
+        let signal = Exit::Signal(status.signal().unwrap_or(libc::SIGKILL));
+        (status.code().map_or(signal, Exit::Code), supervisor)
     }
 }
 

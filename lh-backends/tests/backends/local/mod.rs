@@ -5,6 +5,7 @@ mod confinement;
 mod crashes;
 mod descendants;
 mod running;
+mod supervisors;
 mod workers;
 
 use std::path::Path;

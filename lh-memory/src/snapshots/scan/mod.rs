@@ -3,7 +3,7 @@
 mod save;
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -23,6 +23,7 @@ use super::rules::{Compiler, HeldSets, IGNORE_FILE, MAX_RULE_BYTES, RuleFile, Ru
 use super::stamps::Stamps;
 use super::tenant::Release;
 use super::tree::{Entry, Kind, Node};
+use super::watch::Watch;
 
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
@@ -33,6 +34,8 @@ const NAMES_PER_TASK: usize = 64;
 /// One scan of a workspace.
 pub(super) struct Scanner<'a> {
     pub(super) root: BorrowedFd<'a>,
+    pub(super) root_path: &'a Path,
+    pub(super) watch: &'a Watch,
     pub(super) journal: &'a Journal,
     pub(super) held: &'a HeldSets,
     pub(super) ignored: &'a PathSet,
@@ -123,7 +126,10 @@ impl Scanner<'_> {
     }
 
     fn read_folder(&self, mut place: Place) -> Result<Option<(Folder, Vec<Place>)>> {
-        let listed = list(self.root, &place.path);
+        let listed = disk::open_below(self.root, &place.path).and_then(|folder| {
+            self.watch.add(self.root_path, &place.path, folder.as_fd());
+            list(folder)
+        });
         let Some((dir, names)) = self.tolerate(&place.path, listed)? else { return Ok(None) };
         let fd = dir.fd().doing("read", &place.path)?;
         if place.exclusion.is_none() {
@@ -285,8 +291,8 @@ impl Scanner<'_> {
 }
 
 /// The names in a folder, in order. One that is renamed meanwhile may be listed twice.
-fn list(root: BorrowedFd<'_>, path: &Path) -> rustix::io::Result<(Dir, Vec<OsString>)> {
-    let mut dir = Dir::new(disk::open_below(root, path)?)?;
+fn list(folder: OwnedFd) -> rustix::io::Result<(Dir, Vec<OsString>)> {
+    let mut dir = Dir::new(folder)?;
     let mut names = Vec::new();
     for entry in &mut dir {
         match entry?.file_name().to_bytes() {

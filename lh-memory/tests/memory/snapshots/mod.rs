@@ -13,3 +13,4 @@ mod project;
 mod random;
 mod restoring;
 mod retention;
+mod watching;
