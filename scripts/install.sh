@@ -39,3 +39,17 @@ install_debian() {
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
 }
+
+conda_into() {
+  if ! command -v micromamba >/dev/null; then
+    echo "this needs micromamba on the PATH, to install ${*:2} from conda-forge" >&2
+    exit 2
+  fi
+  rmdir "$1"
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+# install_conda FOLDER PACKAGE...
+install_conda() {
+  install_once "$1" conda_into "${@:2}"
+}

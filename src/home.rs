@@ -1,4 +1,6 @@
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::lessons::LessonStore;
 use crate::local::Local;
@@ -6,18 +8,19 @@ use crate::own_logs::own_logs;
 use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
 use crate::transcripts::Transcripts;
-use crate::{Error, HarnessBuilder, Result, TimeMachine, Workspace};
+use crate::{ContextStore, Error, HarnessBuilder, Result, TimeMachine, Workspace};
 
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Home {
     root: PathBuf,
+    shared: Option<Arc<dyn ContextStore>>,
 }
 
 impl Home {
     /// A home in this folder, which is made when it is first needed.
     pub fn at(root: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { root: std::path::absolute(root)? })
+        Ok(Self { root: std::path::absolute(root)?, shared: None })
     }
 
     /// `$LH_HOME`, or else `longhorizon` in `$XDG_STATE_HOME` or `~/.local/state`.
@@ -35,14 +38,24 @@ impl Home {
         })?)
     }
 
+    /// Keeps ledgers and snapshots in a store that many machines share. The folder then holds
+    /// transcripts, lessons, and a copy of the snapshots that this machine has used.
+    #[must_use]
+    pub fn with_shared(self, store: impl ContextStore + 'static) -> Self {
+        Self { shared: Some(Arc::new(store)), ..self }
+    }
+
     /// The folder.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
     /// Opens the ledgers.
-    pub async fn store(&self) -> Result<SqliteStore> {
-        SqliteStore::open(self.root.join("runs.db")).await
+    pub async fn store(&self) -> Result<Arc<dyn ContextStore>> {
+        Ok(match &self.shared {
+            Some(store) => store.clone(),
+            None => Arc::new(SqliteStore::open(self.root.join("runs.db")).await?),
+        })
     }
 
     /// Gives a builder this home's store, `folder` as its workspace, and `local` to run commands.
@@ -54,7 +67,7 @@ impl Home {
         builder: HarnessBuilder<P, E, V, S>,
         folder: impl AsRef<Path>,
         local: Local,
-    ) -> Result<HarnessBuilder<P, E, V, SqliteStore>> {
+    ) -> Result<HarnessBuilder<P, E, V, Arc<dyn ContextStore>>> {
         let folder = folder.as_ref();
         let advice = |error: Error| {
             Error::new(error.kind(), format!("{error} (LH_HOME sets where state is kept)"))
@@ -80,7 +93,8 @@ impl Home {
 
     /// Opens the snapshots, for diffs and scratch copies.
     pub fn snapshots(&self) -> Result<SnapshotStore> {
-        SnapshotStore::open(self.snapshots_folder())
+        let snapshots = SnapshotStore::open(self.snapshots_folder())?;
+        Ok(self.shared.clone().into_iter().fold(snapshots, SnapshotStore::with_shared))
     }
 
     /// Restores and forks this home's runs into `folder`.
@@ -94,7 +108,11 @@ impl Home {
     fn workspace(&self, folder: &Path) -> Result<Directory> {
         let workspace = Directory::open(folder, self.snapshots_folder())?;
         let logs = own_logs(workspace.root())?;
-        Ok(workspace.with_excluded(logs))
+        Ok(self
+            .shared
+            .clone()
+            .into_iter()
+            .fold(workspace.with_excluded(logs), Directory::with_shared))
     }
 
     fn tracking(&self, local: Local) -> Local {
@@ -102,10 +120,17 @@ impl Home {
     }
 
     pub(crate) fn snapshots_folder(&self) -> PathBuf {
-        self.root.join("snapshots")
+        // Apart, since `gc` frees the snapshots of runs that the store in use does not list.
+        self.root.join(if self.shared.is_some() { "shared-snapshots" } else { "snapshots" })
     }
 
     pub(crate) fn history_folder(&self) -> PathBuf {
         self.root.join("history")
+    }
+}
+
+impl fmt::Debug for Home {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Home").field("root", &self.root).finish_non_exhaustive()
     }
 }

@@ -40,6 +40,9 @@ pub use lh_backends::mcp;
 pub use lh_backends::{Effort, Price, cli, hooks, local, react, remedies, roles, tools};
 #[doc(inline)]
 pub use lh_core::*;
+#[cfg(feature = "postgres")]
+#[doc(inline)]
+pub use lh_memory::postgres;
 #[doc(inline)]
 pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 #[doc(inline)]

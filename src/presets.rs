@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::roles::{AgentExecutor, AgentPlanner, Decomposer, StepOption};
-use crate::sqlite::SqliteStore;
 use crate::verify::{Auditor, VerifierExt};
 use crate::{
-    Agent, Brief, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier, PlanContext,
-    Planner, Policy, Result, Role, RoundNote, Scope, Step, Verifier, async_trait,
+    Agent, Brief, ContextStore, Decision, Error, Executor, Harness, HarnessBuilder, NoVerifier,
+    PlanContext, Planner, Policy, Result, Role, RoundNote, Scope, Step, Verifier, async_trait,
 };
 
 const MAX_REPEATED_BYTES: usize = 1000;
@@ -20,7 +19,7 @@ pub type PresetBuilder = HarnessBuilder<Box<dyn Planner>, Box<dyn Executor>, Box
 
 /// The harness that [`Settings`](crate::Settings) make.
 pub type PresetHarness =
-    Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, SqliteStore>;
+    Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, Arc<dyn ContextStore>>;
 
 /// A ready choice of parts for the one engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

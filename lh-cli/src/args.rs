@@ -10,11 +10,14 @@ use crate::eval::EvalArgs;
 use crate::evolve::EvolveArgs;
 use crate::export::ExportArgs;
 use crate::flags::{Flags, Limits};
+#[cfg(feature = "temporal")]
+use crate::fleet::{RemoteArgs, WorkerArgs};
 use crate::gc::GcArgs;
 use crate::init::InitArgs;
 use crate::inspect::{LogArgs, RunsArgs, ShowArgs};
 use crate::lessons::LessonsArgs;
 use crate::steer::{HaltArgs, SayArgs};
+use crate::store::StoreArgs;
 use crate::time_travel::{DiffArgs, ForkArgs, RestoreArgs};
 use crate::web::WebArgs;
 
@@ -33,6 +36,8 @@ Exit codes:
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
 }
 
 #[derive(Subcommand)]
@@ -95,6 +100,12 @@ Example:
     /// List or remove a project's lessons, or save a run's procedure as a skill
     #[command(after_help = "Example:\n  lh lessons remove 3")]
     Lessons(LessonsArgs),
+    /// Work on the runs that are given to a Temporal server
+    #[cfg(feature = "temporal")]
+    #[command(
+        after_help = "Example:\n  LH_STORE=postgres://lh@db/runs lh worker --temporal temporal:7233 --work /srv/runs"
+    )]
+    Worker(WorkerArgs),
     /// Free the space that old runs' snapshots take
     #[command(after_help = "Example:\n  lh gc")]
     Gc(GcArgs),
@@ -124,6 +135,9 @@ pub(crate) struct RunArgs {
     pub(crate) folder: PathBuf,
     #[command(flatten)]
     pub(crate) flags: Flags,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    pub(crate) remote: RemoteArgs,
     /// Print one report object instead of the reply
     #[arg(long)]
     pub(crate) json: bool,
@@ -141,6 +155,9 @@ pub(crate) struct ResumeArgs {
     pub(crate) checks: Vec<String>,
     #[command(flatten)]
     pub(crate) limits: Limits,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    pub(crate) remote: RemoteArgs,
     /// Print one report object instead of the reply
     #[arg(long)]
     pub(crate) json: bool,

@@ -6,7 +6,8 @@ use clap::Args;
 use longhorizon::local::Local;
 use longhorizon::snapshots::SnapshotStore;
 use longhorizon::{
-    Access, Command, Environment, Error, Milestone, Outcome, Output, Result, Settings, excerpt,
+    Access, Command, Environment, Error, Home, Milestone, Outcome, Output, Result, Settings,
+    excerpt,
 };
 use serde_json::json;
 
@@ -39,11 +40,11 @@ struct Probe {
     check: Command,
 }
 
-pub(crate) async fn bisect(args: BisectArgs) -> Result<u8> {
+pub(crate) async fn bisect(args: BisectArgs, home: &Home) -> Result<u8> {
     if args.check.trim().is_empty() {
         return Err(Error::invalid("the check is empty: give the command that now fails"));
     }
-    let (home, timeline) = runs::open(&args.which).await?;
+    let timeline = runs::open(home, &args.which).await?;
     timeline.after(0)?;
     let timeout = args.check_timeout.unwrap_or(timeline.state().budget().check_timeout());
     let setup = timeline.state().setup();

@@ -42,8 +42,7 @@ enum Health {
 }
 
 /// Exits 1 if `lh run` would be refused here.
-pub(crate) async fn doctor(args: DoctorArgs) -> Result<u8> {
-    let home = Home::locate()?;
+pub(crate) async fn doctor(args: DoctorArgs, home: &Home) -> Result<u8> {
     let backends = detect::all().await;
     let mut findings: Vec<Finding> = backends.iter().map(of_backend).collect();
     findings.push(confinement(&args.folder));
@@ -53,7 +52,7 @@ pub(crate) async fn doctor(args: DoctorArgs) -> Result<u8> {
             finding("state", Health::Fault, format!("{error}. Set LH_HOME to a folder of yours"))
         }
     });
-    if let Err(error) = check_settings(&args, &home, &backends, &mut findings).await {
+    if let Err(error) = check_settings(&args, home, &backends, &mut findings).await {
         findings.push(finding("settings", Health::Fault, error.to_string()));
     }
     let is_ready = findings.iter().all(|finding| finding.status != Health::Fault);

@@ -45,12 +45,11 @@ pub(crate) struct EvolveArgs {
     flags: Flags,
 }
 
-pub(crate) async fn evolve(args: EvolveArgs) -> Result<u8> {
-    let home = Home::locate()?;
-    let versions = Versions::of(&home, &args.folder)?;
+pub(crate) async fn evolve(args: EvolveArgs, home: &Home) -> Result<u8> {
+    let versions = Versions::of(home, &args.folder)?;
     let Some(suite) = &args.suite else { return manage(&args, &versions).await };
     let suite = Suite::read(suite)?;
-    let config = Config::load_or_ask(&args.folder, args.flags.config.as_deref(), &home)?;
+    let config = Config::load_or_ask(&args.folder, args.flags.config.as_deref(), home)?;
     let mut settings = config.settings(|settings| {
         // They are about the project's files, which the suite's tasks do not have.
         (settings.check, settings.protect) = Default::default();
@@ -58,7 +57,7 @@ pub(crate) async fn evolve(args: EvolveArgs) -> Result<u8> {
     })?;
     config.warn_or_refuse(&settings)?;
     detect::fill(&mut settings).await?;
-    let folder = args.batch.folder(&home, "evolutions", &suite)?;
+    let folder = args.batch.folder(home, "evolutions", &suite)?;
     let mut evolution = Evolution::new(suite, settings, folder);
     (evolution.repeats, evolution.parallel) = (args.batch.repeats, args.batch.jobs.into());
     evolution.proposals = args.proposals.unwrap_or(evolution.proposals);

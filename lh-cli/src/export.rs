@@ -34,8 +34,8 @@ pub(crate) struct ExportArgs {
     pictures: Option<PathBuf>,
 }
 
-pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
-    let store = Home::locate()?.store().await?;
+pub(crate) async fn export(args: ExportArgs, home: &Home) -> Result<u8> {
+    let store = home.store().await?;
     let run = runs::find(&store, &args.which).await?;
     let (entry, state) = (store.entry(&run).await?, State::load(&store, &run).await?);
     let records = store.read(&run, 0, state.position() as usize).await?;
@@ -43,16 +43,12 @@ pub(crate) async fn export(args: ExportArgs) -> Result<u8> {
         write_pictures(&store, &records, folder).await?;
     }
     terminal::result(&if args.html {
-        web::report(&Home::locate()?, &run).await?
+        web::report(home, &run).await?
     } else if let Some(collector) = &args.otlp {
-        Otlp::new(collector, &Home::locate()?, &run)
-            .await?
-            .with_content(args.content)
-            .send()
-            .await?;
+        Otlp::new(collector, home, &run).await?.with_content(args.content).send().await?;
         format!("Sent the trace of run {run}.")
     } else if args.jsonl {
-        trajectories(&Home::locate()?, &run).await?.iter().map(|it| format!("{it}\n")).collect()
+        trajectories(home, &run).await?.iter().map(|it| format!("{it}\n")).collect()
     } else if args.json {
         let mut view = views::shown(&entry, &state)?;
         view["records"] = records.iter().map(views::logged).collect();

@@ -23,11 +23,10 @@ pub(crate) struct GcArgs {
     json: bool,
 }
 
-pub(crate) async fn gc(args: GcArgs) -> Result<u8> {
-    let home = Home::locate()?;
+pub(crate) async fn gc(args: GcArgs, home: &Home) -> Result<u8> {
     let gc = match args.runs.is_empty() {
         true => args.older_than.map(Gc::older_than).unwrap_or_default(),
-        false => Gc::runs(named(&home, &args.runs).await?),
+        false => Gc::runs(named(home, &args.runs).await?),
     };
     let report = home.gc(&gc.with_dry_run(args.dry_run)).await?;
     terminal::result(&if args.json { serde_json::to_string(&report)? } else { describe(&report) })?;

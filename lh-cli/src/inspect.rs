@@ -46,8 +46,8 @@ pub(crate) struct LogArgs {
     json: bool,
 }
 
-pub(crate) async fn runs(args: RunsArgs) -> Result<u8> {
-    let mut entries = Home::locate()?.store().await?.list().await?;
+pub(crate) async fn runs(args: RunsArgs, home: &Home) -> Result<u8> {
+    let mut entries = home.store().await?.list().await?;
     if let Some(folder) = &args.folder {
         let folder = runs::resolved(folder)?;
         entries.retain(|it| runs::setup(it).is_some_and(|setup| setup.folder() == Some(&folder)));
@@ -77,8 +77,8 @@ pub(crate) async fn runs(args: RunsArgs) -> Result<u8> {
     Ok(0)
 }
 
-pub(crate) async fn show(args: ShowArgs) -> Result<u8> {
-    let store = Home::locate()?.store().await?;
+pub(crate) async fn show(args: ShowArgs, home: &Home) -> Result<u8> {
+    let store = home.store().await?;
     let run = runs::find(&store, &args.which).await?;
     let (entry, state) = (store.entry(&run).await?, State::load(&store, &run).await?);
     if args.json {
@@ -125,8 +125,8 @@ pub(crate) fn overview(
     lines
 }
 
-pub(crate) async fn log(args: LogArgs) -> Result<u8> {
-    let store = Home::locate()?.store().await?;
+pub(crate) async fn log(args: LogArgs, home: &Home) -> Result<u8> {
+    let store = home.store().await?;
     let (run, mut position) = (runs::find(&store, &args.which).await?, 0);
     // Asked before each read, so that the last records of a run that then ends are not missed.
     let mut is_live = args.follow;

@@ -41,8 +41,8 @@ enum Action {
     },
 }
 
-pub(crate) async fn lessons(LessonsArgs { action, folder, json }: LessonsArgs) -> Result<u8> {
-    let home = Home::locate()?;
+pub(crate) async fn lessons(args: LessonsArgs, home: &Home) -> Result<u8> {
+    let LessonsArgs { action, folder, json } = args;
     let lessons = home.lessons(&folder).await?;
     match action.unwrap_or(Action::List) {
         Action::List => {}
@@ -52,7 +52,7 @@ pub(crate) async fn lessons(LessonsArgs { action, folder, json }: LessonsArgs) -
             }
         }
         Action::SaveSkill { into, run } => {
-            return save_skill(&home, &WhichRun { run, folder }, &into).await;
+            return save_skill(home, &WhichRun { run, folder }, &into).await;
         }
     }
     let lessons = lessons.list().await?;

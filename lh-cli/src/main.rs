@@ -12,6 +12,8 @@ mod evolve;
 mod exit;
 mod export;
 mod flags;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod gc;
 mod init;
 mod inspect;
@@ -19,7 +21,9 @@ mod lessons;
 mod progress;
 mod run;
 mod runs;
+mod signals;
 mod steer;
+mod store;
 mod terminal;
 mod time_travel;
 mod traces;
@@ -36,35 +40,40 @@ use args::{Cli, Command};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Run(args) => run::run(*args).await,
-        Command::Resume(args) => run::resume(args).await,
-        Command::Tell(args) => steer::say(args, false).await,
-        Command::Answer(args) => steer::say(args, true).await,
-        Command::Pause(args) => steer::halt(args, false).await,
-        Command::Stop(args) => steer::halt(args, true).await,
-        Command::Runs(args) => inspect::runs(args).await,
-        Command::Show(args) => inspect::show(args).await,
-        Command::Log(args) => inspect::log(args).await,
-        Command::Export(args) => export::export(args).await,
-        Command::Web(args) => web::web(args).await,
-        Command::Eval(args) => eval::eval(*args).await,
-        Command::Evolve(args) => evolve::evolve(*args).await,
-        Command::Lessons(args) => lessons::lessons(args).await,
-        Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
-        Command::Completions { shell } => completions(shell),
-        Command::Diff(args) => time_travel::diff(args).await,
-        Command::Restore(args) => time_travel::restore(args).await,
-        Command::Fork(args) => time_travel::fork(args).await,
-        Command::Bisect(args) => bisect::bisect(args).await,
-        Command::Doctor(args) => doctor::doctor(args).await,
-        Command::Init(args) => init::init(args).await,
-        Command::Gc(args) => gc::gc(args).await,
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    ExitCode::from(dispatch(Cli::parse()).await.unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error}"));
         exit::for_error(&error)
     }))
+}
+
+async fn dispatch(Cli { command, store }: Cli) -> Result<u8> {
+    match command {
+        Command::Run(args) => run::run(*args, &store).await,
+        Command::Resume(args) => run::resume(args, &store).await,
+        Command::Tell(args) => steer::say(args, &store.home().await?, false).await,
+        Command::Answer(args) => steer::say(args, &store.home().await?, true).await,
+        Command::Pause(args) => steer::halt(args, &store.home().await?, false).await,
+        Command::Stop(args) => steer::halt(args, &store.home().await?, true).await,
+        Command::Runs(args) => inspect::runs(args, &store.home().await?).await,
+        Command::Show(args) => inspect::show(args, &store.home().await?).await,
+        Command::Log(args) => inspect::log(args, &store.home().await?).await,
+        Command::Export(args) => export::export(args, &store.home().await?).await,
+        Command::Web(args) => web::web(args, &store).await,
+        Command::Eval(args) => eval::eval(*args).await,
+        Command::Evolve(args) => evolve::evolve(*args, &store.home().await?).await,
+        Command::Lessons(args) => lessons::lessons(args, &store.home().await?).await,
+        Command::Schema => terminal::result(&format!("{:#}", Settings::schema())).map(|()| 0),
+        Command::Completions { shell } => completions(shell),
+        Command::Diff(args) => time_travel::diff(args, &store.home().await?).await,
+        Command::Restore(args) => time_travel::restore(args, &store.home().await?).await,
+        Command::Fork(args) => time_travel::fork(args, &store.home().await?).await,
+        Command::Bisect(args) => bisect::bisect(args, &store.home().await?).await,
+        Command::Doctor(args) => doctor::doctor(args, &store.home().await?).await,
+        Command::Init(args) => init::init(args).await,
+        #[cfg(feature = "temporal")]
+        Command::Worker(args) => fleet::worker(args, &store).await,
+        Command::Gc(args) => gc::gc(args, &store.home().await?).await,
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<u8> {

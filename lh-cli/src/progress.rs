@@ -63,7 +63,7 @@ impl Progress {
         }
     }
 
-    fn record(&mut self, record: &Record) {
+    pub(crate) fn record(&mut self, record: &Record) {
         let event = record.event();
         match event {
             Event::Created { setup, .. } => self.budget(setup.budget()),

@@ -5,32 +5,42 @@ use std::path::Path;
 use longhorizon::evolve::{Version, Versions};
 use longhorizon::local::Sandbox;
 use longhorizon::{
-    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, Settings, State, Status, Step,
-    Usage, excerpt, read_text,
+    AgentSpec, Goal, Home, Report, Result, Resume, Role, RunHandle, RunId, Settings, State, Status,
+    Step, Usage, excerpt, read_text,
 };
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::args::{ResumeArgs, RunArgs};
 use crate::config::Config;
 use crate::flags::Flags;
+#[cfg(feature = "temporal")]
+use crate::fleet::Remote;
 use crate::progress::Progress;
+use crate::signals::Signals;
+use crate::store::StoreArgs;
 use crate::terminal::{self, Tone, note, note_in};
 use crate::{asking, detect, exit, runs, traces, warnings};
 
 const MAX_SPEC_BYTES: usize = 80;
 
-pub(crate) async fn run(args: RunArgs) -> Result<u8> {
+pub(crate) async fn run(args: RunArgs, place: &StoreArgs) -> Result<u8> {
     let text = match args.goal.strip_prefix('@') {
         Some(path) => read_text(path, Goal::MAX_BYTES)?,
         None => args.goal.clone(),
     };
-    let home = Home::locate()?;
+    let home = place.home().await?;
     let settings = settle(&args.flags, &args.folder, &home).await?;
     let goal = settings.goal(text, &args.folder)?;
     let harness = settings.harness(&args.folder, &home).await?;
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = Remote::connect(&args.remote, place, &home).await? {
+        let run = remote.fleet.start(&harness, goal).await?;
+        introduce(run.run(), &settings, &args.folder);
+        let progress = Progress::new(run.run().clone(), &settings, Usage::default());
+        return remote.follow(run, progress, (&home, &args.folder), args.json).await;
+    }
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
-    introduce(&handle, &settings, &args.folder);
+    introduce(handle.run(), &settings, &args.folder);
     warnings::about_unused_agents(&settings);
     warnings::about_idle_globs(&settings.protect, &args.folder);
     warnings::about_protected_links(&settings.protect, &args.folder);
@@ -75,13 +85,16 @@ async fn settle(flags: &Flags, folder: &Path, home: &Home) -> Result<Settings> {
     if let Some(number) = versions.serve(&mut settings)? {
         note(format_args!("Using evolved version {number}"));
         // A flag beats a version too.
+        let protect = std::mem::take(&mut settings.protect);
         flags.apply(&mut settings)?;
+        // No version changes them, and their order matters.
+        settings.protect = protect;
     }
     Ok(settings)
 }
 
-pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
-    let home = Home::locate()?;
+pub(crate) async fn resume(args: ResumeArgs, place: &StoreArgs) -> Result<u8> {
+    let home = place.home().await?;
     let store = home.store().await?;
     let run = runs::find(&store, &args.which).await?;
     let state = State::load(&store, &run).await?;
@@ -95,17 +108,27 @@ pub(crate) async fn resume(args: ResumeArgs) -> Result<u8> {
     if let Some(exporter) = &mut exporter {
         exporter.skip().await?;
     }
-    let resume = Resume::new(run).with_budget(budget);
-    let resume = args.message.into_iter().fold(resume, Resume::with_message);
+    let resume = args.message.iter().fold(Resume::new(run.clone()), Resume::with_message);
+    let resume = args.checks.iter().fold(resume.with_budget(budget), Resume::with_check);
+    let progress = Progress::new(run.clone(), &settings, state.usage());
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = Remote::connect(&args.remote, place, &home).await? {
+        let is_unchanged = args.checks.is_empty() && budget == *state.budget();
+        let run = match is_unchanged && store.entry(&run).await?.is_live() {
+            true => remote.join(&run, args.message).await?,
+            false => remote.fleet.resume(&harness, resume).await?,
+        };
+        introduce(run.run(), &settings, folder);
+        return remote.follow(run, progress, (&home, folder), args.json).await;
+    }
     let signals = Signals::listen()?;
-    let handle = harness.resume(args.checks.into_iter().fold(resume, Resume::with_check)).await?;
-    introduce(&handle, &settings, folder);
-    let progress = Progress::new(handle.run().clone(), &settings, state.usage());
+    let handle = harness.resume(resume).await?;
+    introduce(handle.run(), &settings, folder);
     give(&traces::during(exporter, follow(handle, signals, progress)).await?, args.json)
 }
 
-fn introduce(handle: &RunHandle, settings: &Settings, folder: &Path) {
-    note(format_args!("Run {}, preset {}", handle.run(), settings.preset));
+fn introduce(run: &RunId, settings: &Settings, folder: &Path) {
+    note(format_args!("Run {run}, preset {}", settings.preset));
     for role in [Role::Planner, Role::Executor, Role::Auditor] {
         cast_of(settings, role).iter().for_each(|cast| note(format_args!("  {cast}")));
     }
@@ -125,27 +148,20 @@ pub(crate) fn cast_of(settings: &Settings, role: Role) -> Option<String> {
 
 async fn follow(handle: RunHandle, mut signals: Signals, mut progress: Progress) -> Result<Report> {
     let (showing, control) = (progress.follow(handle.updates()), handle.control());
-    let stopping = async {
-        signals.next().await;
-        control.stop();
-        note("Stopping. Press Ctrl-C again to stop at once.");
-        signals.next().await;
-        // The run is as safe as after a crash, and its commands end when this process does.
-        std::process::exit(exit::INTERRUPTED.into())
-    };
+    let stopping = signals.stop_then_exit(async { control.stop() });
     let finishing = async {
         asking::attend(&handle).await;
         handle.finish().await
     };
     let report = tokio::select! {
         (report, ()) = async { tokio::join!(finishing, showing) } => report?,
-        never = stopping => never,
+        never = stopping => match never {},
     };
-    conclude(&report);
+    conclude(&report, "");
     Ok(report)
 }
 
-fn give(report: &Report, json: bool) -> Result<u8> {
+pub(crate) fn give(report: &Report, json: bool) -> Result<u8> {
     terminal::result(&if json {
         serde_json::to_string(report)?
     } else {
@@ -154,8 +170,9 @@ fn give(report: &Report, json: bool) -> Result<u8> {
     Ok(exit::for_status(report.status()))
 }
 
-fn conclude(report: &Report) {
-    let (run, rounds) = (report.run(), report.rounds());
+/// `flags` are those that a resume needs again.
+pub(crate) fn conclude(report: &Report, flags: &str) {
+    let (run, rounds) = (format!("{}{flags}", report.run()), report.rounds());
     note_in(
         Tone::of_status(report.status()),
         format_args!("{}: {}", report.status(), report.reason()),
@@ -175,27 +192,5 @@ fn conclude(report: &Report) {
             note(format_args!("Go on with advice: lh resume {run} --message TEXT"))
         }
         _ => note(format_args!("Go on with: lh resume {run}")),
-    }
-}
-
-/// Ctrl-C and SIGTERM. Listening starts before the run does, so that neither is ever missed.
-struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-}
-
-impl Signals {
-    fn listen() -> Result<Self> {
-        Ok(Self {
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-        })
-    }
-
-    async fn next(&mut self) {
-        tokio::select! {
-            _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv() => {}
-        }
     }
 }

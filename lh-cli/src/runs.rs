@@ -8,12 +8,10 @@ use longhorizon::{
 
 use crate::args::WhichRun;
 
-/// The home, and the timeline of the run that the user means.
-pub(crate) async fn open(which: &WhichRun) -> Result<(Home, Timeline)> {
-    let home = Home::locate()?;
+/// The timeline of the run that the user means.
+pub(crate) async fn open(home: &Home, which: &WhichRun) -> Result<Timeline> {
     let store = home.store().await?;
-    let timeline = Timeline::load(&store, &find(&store, which).await?).await?;
-    Ok((home, timeline))
+    Timeline::load(&store, &find(&store, which).await?).await
 }
 
 pub(crate) fn folder_of(setup: &Setup) -> Result<&Path> {

@@ -1,9 +1,9 @@
 //! `lh tell`, `lh answer`, `lh pause` and `lh stop`, which reach a run through the store.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use longhorizon::sqlite::SqliteStore;
 use longhorizon::{ContextStore, Error, Goal, Home, Mailbox, Result, RunId, read_text};
 use serde_json::json;
 
@@ -37,14 +37,15 @@ pub(crate) struct HaltArgs {
     json: bool,
 }
 
-async fn open(which: &WhichRun) -> Result<(SqliteStore, RunId, Mailbox)> {
-    let store = Home::locate()?.store().await?;
+async fn open(home: &Home, which: &WhichRun) -> Result<(Arc<dyn ContextStore>, RunId, Mailbox)> {
+    let store = home.store().await?;
     let run = runs::find(&store, which).await?;
     Ok((store.clone(), run.clone(), Mailbox::new(store, run)))
 }
 
 pub(crate) async fn say(
     SayArgs { mut words, folder, json }: SayArgs,
+    home: &Home,
     is_answer: bool,
 ) -> Result<u8> {
     let text = words.pop().unwrap_or_default();
@@ -52,7 +53,7 @@ pub(crate) async fn say(
         Some(path) => read_text(path, Goal::MAX_MESSAGE_BYTES)?,
         None => text,
     };
-    let (store, run, mailbox) = open(&WhichRun { run: words.pop(), folder }).await?;
+    let (store, run, mailbox) = open(home, &WhichRun { run: words.pop(), folder }).await?;
     if text.len() >= 8 && run.as_str().starts_with(&text) {
         return Err(Error::invalid(format!(
             "that is the id of run {run}: put your words after it"
@@ -74,8 +75,8 @@ pub(crate) async fn say(
     Ok(0)
 }
 
-pub(crate) async fn halt(args: HaltArgs, at_once: bool) -> Result<u8> {
-    let (store, run, mailbox) = open(&args.which).await?;
+pub(crate) async fn halt(args: HaltArgs, home: &Home, at_once: bool) -> Result<u8> {
+    let (store, run, mailbox) = open(home, &args.which).await?;
     let mut entry = store.entry(&run).await?;
     if !entry.is_live() {
         return Err(Error::invalid(format!(

@@ -3,7 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use longhorizon::{Change, Error, LeftOut, Restoration, RestorePoint, Result, RunId, SnapshotId};
+use longhorizon::{
+    Change, Error, Home, LeftOut, Restoration, RestorePoint, Result, RunId, SnapshotId,
+};
 use serde_json::{Value, json};
 
 use crate::args::WhichRun;
@@ -71,8 +73,8 @@ pub(crate) struct ForkArgs {
     json: bool,
 }
 
-pub(crate) async fn diff(args: DiffArgs) -> Result<u8> {
-    let (home, timeline) = runs::open(&args.which).await?;
+pub(crate) async fn diff(args: DiffArgs, home: &Home) -> Result<u8> {
+    let timeline = runs::open(home, &args.which).await?;
     let start = timeline.after(args.from.unwrap_or(0))?;
     let (from, to) = match (args.round, args.to) {
         (Some(round), _) => timeline.work_of(round)?,
@@ -101,8 +103,8 @@ pub(crate) async fn diff(args: DiffArgs) -> Result<u8> {
     Ok(0)
 }
 
-pub(crate) async fn restore(args: RestoreArgs) -> Result<u8> {
-    let (home, timeline) = runs::open(&args.which).await?;
+pub(crate) async fn restore(args: RestoreArgs, home: &Home) -> Result<u8> {
+    let timeline = runs::open(home, &args.which).await?;
     let (run, folder) =
         (timeline.state().setup().run(), runs::folder_of(timeline.state().setup())?);
     let paths = args.paths.iter().map(|path| from_top(path, folder)).collect();
@@ -125,8 +127,8 @@ pub(crate) async fn restore(args: RestoreArgs) -> Result<u8> {
     Ok(0)
 }
 
-pub(crate) async fn fork(args: ForkArgs) -> Result<u8> {
-    let (home, timeline) = runs::open(&args.which).await?;
+pub(crate) async fn fork(args: ForkArgs, home: &Home) -> Result<u8> {
+    let timeline = runs::open(home, &args.which).await?;
     let setup = timeline.state().setup();
     timeline.after(args.round)?;
     let new_folder = args.into.as_deref().filter(|folder| !folder.exists());

@@ -3,6 +3,8 @@
 pub mod compaction;
 #[cfg(feature = "sqlite")]
 pub mod lessons;
+#[cfg(feature = "postgres")]
+pub mod postgres;
 pub mod snapshots;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;

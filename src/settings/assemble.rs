@@ -9,6 +9,9 @@ use crate::local::{Local, Sandbox};
 use crate::own_logs::exact_glob;
 use crate::{AgentSpec, Error, Goal, Home, Preset, PresetHarness, Result, Role};
 
+/// With these, a role could rewrite its own ledger.
+const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
+
 impl Settings {
     /// A goal with these settings' checks, and their protected and included paths.
     ///
@@ -47,6 +50,9 @@ impl Settings {
         let display = self.gui.display.iter().map(|display| ("DISPLAY", display));
         let local = local.each(display, |local, (name, value)| local.with_variable(name, value));
         let local = local.each(&self.check_script, |local, it| local.with_variable("LH_CHECK", it));
+        let fleet_secrets =
+            FLEET_SECRETS.into_iter().filter(|name| std::env::var_os(name).is_some());
+        let local = local.each(fleet_secrets, |local, name| local.with_variable(name, ""));
         if self.no_sandbox { local.without_sandbox() } else { local }
     }
 

@@ -1,13 +1,13 @@
 //! OTLP over HTTP, in its JSON encoding.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 
 use super::spans::{Spans, attributes};
-use crate::sqlite::SqliteStore;
-use crate::{Error, Home, Result, RunId, Timeline};
+use crate::{ContextStore, Error, Home, Result, RunId, Timeline};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const SPANS_PER_REQUEST: usize = 50;
@@ -19,7 +19,7 @@ const SPANS_PER_REQUEST: usize = 50;
 pub struct Otlp {
     url: Url,
     client: Client,
-    store: SqliteStore,
+    store: Arc<dyn ContextStore>,
     timeline: Timeline,
     spans: Spans,
     unsent: Vec<Value>,
@@ -39,7 +39,7 @@ impl Otlp {
         let (url, store) = (traces_url(collector)?, home.store().await?);
         let timeline = Timeline::begin(&store, run).await?;
         let client = Client::builder().timeout(TIMEOUT).build().map_err(refused)?;
-        let first = crate::ContextStore::read(&store, run, 0, 1).await?;
+        let first = store.read(run, 0, 1).await?;
         let spans = Spans::new(timeline.state().setup(), first.first(), home.transcripts());
         Ok(Self { url, client, store, timeline, spans, unsent: Vec::new() })
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::refusal::{Answer, Refusal};
-use super::{Bench, Shared, launch};
+use super::{Bench, Shared};
 
 /// The fields that become flags of the same name.
 const BUDGETS: [&str; 4] = ["max_rounds", "max_time", "max_tokens", "max_cost"];
@@ -81,7 +81,7 @@ pub(super) async fn start(State(bench): Shared, Json(new): Json<NewRun>) -> Answ
     let own =
         ["run".into(), format!("@{}", file.path().display()), format!("-C{}", folder.display())];
     let flags = flags(new.settings, &[&SETTINGS[..], &BUDGETS].concat())?;
-    Ok(Json(launch::start(own.into_iter().chain(flags).collect()).await?))
+    Ok(Json(bench.launcher.start(own.into_iter().chain(flags).collect()).await?))
 }
 
 impl Bench {
@@ -128,7 +128,7 @@ pub(super) async fn answer(
     // A run that waits at a terminal takes the answer itself. Any other is just letting go.
     for _ in 0..10 {
         if !bench.is_live(&run).await? {
-            return Ok(Json(launch::start(vec!["resume".into(), run.to_string()]).await?));
+            return Ok(Json(bench.launcher.start(vec!["resume".into(), run.to_string()]).await?));
         }
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
@@ -159,7 +159,7 @@ pub(super) async fn resume(
     }
     let message = how.message.map(argument).transpose()?.map(|text| format!("--message={text}"));
     let own = ["resume".into(), run.to_string()].into_iter().chain(message);
-    Ok(Json(launch::start(own.chain(flags(how.budgets, &BUDGETS)?).collect()).await?))
+    Ok(Json(bench.launcher.start(own.chain(flags(how.budgets, &BUDGETS)?).collect()).await?))
 }
 
 async fn travel(bench: &Bench, command: &str, run: &RunId, Point { round, into }: Point) -> Answer {
@@ -167,7 +167,7 @@ async fn travel(bench: &Bench, command: &str, run: &RunId, Point { round, into }
     let into = into.map(argument).transpose()?;
     let into = into.map(|folder| format!("--into={}", bench.locate(&folder).display()));
     let own = [command.into(), run.to_string(), format!("--round={round}")];
-    Ok(Json(launch::finish(own.into_iter().chain(into).collect()).await?))
+    Ok(Json(bench.launcher.finish(own.into_iter().chain(into).collect()).await?))
 }
 
 pub(super) async fn restore(

@@ -20,11 +20,11 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use clap::Args;
-use longhorizon::sqlite::SqliteStore;
-use longhorizon::{Error, Home, Result};
+use longhorizon::{ContextStore, Error, Home, Result};
 
 pub(crate) use report::report;
 
+use crate::store::StoreArgs;
 use crate::terminal::{self, note};
 
 const MAX_BODY_BYTES: usize = 2 << 20;
@@ -50,15 +50,16 @@ pub(crate) struct WebArgs {
 
 struct Bench {
     home: Home,
-    store: SqliteStore,
+    store: Arc<dyn ContextStore>,
+    launcher: launch::Launcher,
     folder: PathBuf,
     index: index::Index,
 }
 
 type Shared = axum::extract::State<Arc<Bench>>;
 
-pub(crate) async fn web(args: WebArgs) -> Result<u8> {
-    let home = Home::locate()?;
+pub(crate) async fn web(args: WebArgs, store: &StoreArgs) -> Result<u8> {
+    let (home, launcher) = (store.home().await?, launch::Launcher { store: store.url() });
     let (store, folder) = (home.store().await?, crate::runs::resolved(&args.folder)?);
     let listener =
         tokio::net::TcpListener::bind((args.host, args.port)).await.map_err(|error| {
@@ -77,7 +78,7 @@ pub(crate) async fn web(args: WebArgs) -> Result<u8> {
     if !args.no_open {
         open(&link);
     }
-    let bench = Bench { home, store, folder, index: index::Index::default() };
+    let bench = Bench { home, store, launcher, folder, index: index::Index::default() };
     let guard = Arc::new(guard::Guard::new(&token, args.host));
     let routes = routes().with_state(Arc::new(bench));
     axum::serve(listener, routes.layer(middleware::from_fn_with_state(guard, guard::check)))

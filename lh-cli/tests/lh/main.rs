@@ -25,6 +25,10 @@ mod project;
 mod real_acp;
 mod real_clis;
 mod real_everyday;
+#[cfg(feature = "postgres")]
+mod real_postgres;
+#[cfg(feature = "temporal")]
+mod real_temporal;
 mod remedies;
 mod resume;
 mod rollback;

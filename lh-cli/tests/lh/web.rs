@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use crate::project::*;
 
-struct Web {
+pub(crate) struct Web {
     host: String,
     token: String,
     _server: Running,
 }
 
 impl Web {
-    fn start(project: &Project, args: &[&str]) -> Self {
+    pub(crate) fn start(project: &Project, args: &[&str]) -> Self {
         let mut server = project
             .command(&[&["web", "--port", "0", "--no-open"], args].concat())
             .spawn()
@@ -58,17 +58,17 @@ impl Web {
     }
 
     #[track_caller]
-    fn post(&self, path: &str, body: Value) -> Value {
+    pub(crate) fn post(&self, path: &str, body: Value) -> Value {
         let (status, answer) = self.call(&format!("POST /api/{path}"), &body.to_string());
         assert_eq!(status, 200, "{answer}");
         answer
     }
 
-    fn get(&self, path: &str) -> Value {
+    pub(crate) fn get(&self, path: &str) -> Value {
         self.call(&format!("GET /api/{path}"), "").1
     }
 
-    fn start_run(&self, project: &Project) -> String {
+    pub(crate) fn start_run(&self, project: &Project) -> String {
         let agent = format!("command:. {}", project.beside("agent.sh").display());
         let new = json!({ "goal": "--Build it", "agent": agent, "writable": [project.beside("notes")], "max_rounds": 9 });
         format!("runs/{}", self.post("runs", new)["run"].as_str().unwrap())

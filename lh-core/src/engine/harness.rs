@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::moving::{move_away, move_back};
 use super::session::Opening;
 use super::{Driver, Ledger, Report, Resume, RunHandle, Session};
 use crate::{
@@ -131,6 +132,23 @@ where
         self.take_up(resume.into(), false).await
     }
 
+    /// Takes up a run that began on another machine, or whose owner there has died.
+    ///
+    /// The workspace is saved, and then made to hold the run's latest snapshot, which it must be
+    /// able to reach. A later [`resume`](Self::resume) in the run's own workspace brings the work back.
+    ///
+    /// # Errors
+    /// As for [`resume`](Self::resume).
+    pub async fn take_over(&self, run: &RunId) -> Result<Driver<P, E, V, S>> {
+        let lease = self.store().acquire(run).await?;
+        let state = State::load(self.store(), run).await?;
+        self.admit(state.setup(), state.goal(), state.budget())?;
+        let session = self.attach(state.setup(), false).await?;
+        let mut ledger = Ledger::new(state, lease, &session);
+        move_away(&mut ledger, &session).await?;
+        Ok(Driver::new(self.clone(), ledger, session))
+    }
+
     /// The store.
     pub fn store(&self) -> &S {
         &self.parts.store
@@ -173,10 +191,11 @@ where
             &budget,
         )?;
         let session = self.attach(state.setup(), is_watched).await?;
-        if let Some(text) = resume.message {
-            store.post(&resume.run, &Mail::message(text, state.position())).await?;
-        }
         let mut ledger = Ledger::new(state, lease, &session);
+        move_back(&mut ledger, &session).await?;
+        if let Some(text) = resume.message {
+            store.post(&resume.run, &Mail::message(text, ledger.state().position())).await?;
+        }
         ledger.record(Event::Resumed { budget: Box::new(budget), checks })?;
         ledger.commit().await?;
         Ok(Driver::new(self.clone(), ledger, session))

@@ -7,6 +7,7 @@ mod handle;
 mod harness;
 mod ledger;
 mod mailbox;
+mod moving;
 mod observe;
 mod perform;
 mod report;

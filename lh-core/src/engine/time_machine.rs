@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::harness::Options;
+use super::moving::move_back;
 use super::observe::{bounded, service_paths};
 use super::session::Opening;
 use super::{Ledger, Session};
 use crate::{
     Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LEDGER_FORMAT,
-    LeftOut, RestoreCause, RestoreRequest, Result, RunId, ScanRequest, Setup, SnapshotId, Status,
-    Timeline, Workspace,
+    LeftOut, RestoreCause, RestoreRequest, Result, RunId, ScanRequest, Setup, SnapshotId, State,
+    Status, Timeline, Workspace,
 };
 
 /// Takes a run's workspace to another point of its [`Timeline`], or forks the run there.
@@ -110,6 +111,20 @@ impl TimeMachine {
             &paths,
         )
         .await
+    }
+
+    /// Brings what workers changed into the workspace that the run began in, and gives the record
+    /// of that. The run keeps its ending. A resume does this too.
+    ///
+    /// # Errors
+    /// If the run or the workspace is in use.
+    pub async fn retrieve(&self, run: &RunId) -> Result<Option<Event>> {
+        let lease = self.store.acquire(run).await?;
+        let state = State::load(&*self.store, run).await?;
+        let session =
+            Session::open(self.store.clone(), &self.options, state.setup(), Opening::default())
+                .await?;
+        move_back(&mut Ledger::new(state, lease, &session), &session).await
     }
 
     /// Makes a new run from the end of one of `parent`'s rounds, in this time machine's workspace.

@@ -68,6 +68,11 @@ impl Event {
                 Destination::Latest => "The user undid their restore.".to_owned(),
                 Destination::Files => "The user restored files from a snapshot.".to_owned(),
             },
+            Self::Moved { away: true, .. } => "A worker took the run.".to_owned(),
+            Self::Moved { saved: Some(saved), changes, .. } if !changes.is_empty() => format!(
+                "Brought the work back: {changes}. What this replaced is saved as snapshot {saved}."
+            ),
+            Self::Moved { .. } => return None,
             Self::Forked { parent } => format!("Forked from run {parent}."),
             Self::Restored { cause, saved, changes, kept } => {
                 let what = match cause {

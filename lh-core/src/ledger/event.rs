@@ -244,6 +244,16 @@ pub enum Event {
         /// That run.
         parent: RunId,
     },
+    /// The run's files were brought to another workspace.
+    #[non_exhaustive]
+    Moved {
+        /// Whether that is a worker's, and not the one that the run began in.
+        away: bool,
+        /// The snapshot that holds what was replaced there, if the run has a workspace.
+        saved: Option<SnapshotId>,
+        /// What changed there.
+        changes: DiffSummary,
+    },
     /// What a restore is about to replace was saved.
     #[non_exhaustive]
     Saved {

@@ -112,6 +112,7 @@ impl State {
             Event::RestoreRequested { saved, target, destination } => {
                 self.restore_requested(saved, target, *destination)
             }
+            Event::Moved { away, .. } => self.moved(*away),
             Event::Forked { .. } => self.talk.taken = 0,
             Event::Restored { cause, .. } => self.restored(*cause),
             Event::Replied { text } => {
@@ -157,6 +158,17 @@ impl State {
             self.talk.new_check = true;
             self.ratchet.measured = false;
             self.void_proof();
+        }
+    }
+
+    /// A move is the engine's own resume, so the user's request to halt still stands.
+    fn moved(&mut self, away: bool) {
+        self.files.left_at =
+            self.files.left_at.take().or(self.files.current.clone()).filter(|_| away);
+        if away && self.ending.is_none() {
+            let halting = self.halting;
+            self.resumed(self.budget, &[]);
+            self.halting = halting;
         }
     }
 

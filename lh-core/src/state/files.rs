@@ -13,6 +13,8 @@ pub(super) struct Files {
     /// What a verifier last passed a step on.
     pub(super) audited: Option<SnapshotId>,
     pub(super) current: Option<SnapshotId>,
+    /// What the run's own workspace held when the run moved to a worker's.
+    pub(super) left_at: Option<SnapshotId>,
     pub(super) head: Option<String>,
     pub(super) base_head: Option<String>,
     /// The base and its HEAD before a killed executor's leftovers were adopted, until checks have run.
@@ -72,7 +74,8 @@ impl Files {
             .undo
             .iter()
             .flat_map(|undo| [&undo.from, &undo.target].into_iter().chain(&undo.saved));
-        let own = [&self.start, &self.base, &self.accepted, &self.audited, &self.current];
+        let own =
+            [&self.start, &self.left_at, &self.base, &self.accepted, &self.audited, &self.current];
         let own = own.into_iter().flatten();
         let earlier = self.before_crash.iter().map(|(base, _)| base).chain(&self.before_rewind);
         own.chain(earlier).chain(foreign).chain(undo).cloned().collect()
@@ -175,7 +178,7 @@ impl Files {
             Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
         self.foreign = None;
         self.current = Some(target.clone());
-        self.audited = None;
+        (self.audited, self.left_at) = (None, None);
         if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
             (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);
         }

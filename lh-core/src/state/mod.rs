@@ -270,7 +270,12 @@ impl State {
         self.halting
     }
 
-    pub(crate) fn mail_taken(&self) -> u64 {
+    pub(crate) fn left_at(&self) -> Option<&SnapshotId> {
+        self.files.left_at.as_ref()
+    }
+
+    /// How many items of the run's [inbox](ContextStore::inbox) the ledger has taken.
+    pub fn mail_taken(&self) -> u64 {
         self.talk.taken
     }
 

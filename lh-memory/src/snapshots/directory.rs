@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use lh_core::{
-    Change, Error, Guard, LeftOut, PathSet, RestoreRequest, Result, Scan, ScanRequest, SnapshotId,
-    Tenancy, Workspace,
+    Change, ContextStore, Error, Guard, LeftOut, PathSet, RestoreRequest, Result, Scan,
+    ScanRequest, SnapshotId, Tenancy, Workspace,
 };
 
 use super::SnapshotStore;
@@ -118,6 +118,13 @@ impl Directory {
         Self { excluded, ..self }
     }
 
+    /// Keeps every snapshot in the blobs of `store` as well, so that a run can
+    /// [move](lh_core::Harness::take_over) to a machine that shares only that. Blobs never expire.
+    #[must_use]
+    pub fn with_shared(self, store: impl ContextStore + 'static) -> Self {
+        Self { store: self.store.with_shared(store), ..self }
+    }
+
     fn tenant(&self) -> Result<Arc<Tenant>> {
         lock(&self.tenant).upgrade().ok_or_else(|| {
             let root = self.root.display();
@@ -172,7 +179,11 @@ impl Workspace for Directory {
         let ignored = request.ignored().cloned().unwrap_or_default();
         let (tenant, needed, caps) = (self.tenant()?, request.needed().to_vec(), self.caps);
         let was_read_only = request.was_read_only();
-        unblock(move || tenant.snapshot(&ignored, &needed, caps, was_read_only)).await
+        for snapshot in &needed {
+            self.store.download(snapshot).await?;
+        }
+        let scan = unblock(move || tenant.snapshot(&ignored, &needed, caps, was_read_only)).await?;
+        self.store.upload(scan.snapshot(), request.needed()).await.map(|()| scan)
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
@@ -185,6 +196,7 @@ impl Workspace for Directory {
 
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
         let (tenant, only) = (self.tenant()?, request.only().map(<[_]>::to_vec));
+        self.store.download(request.target()).await?;
         let (saved, target) = (request.saved().clone(), request.target().clone());
         unblock(move || tenant.restore(&saved, &target, only.as_deref())).await
     }

@@ -23,6 +23,7 @@ impl SnapshotStore {
     /// [`NotFound`](ErrorKind::NotFound) if a file of the snapshot has expired, and as
     /// for [`diff`](Self::diff).
     pub async fn export(&self, snapshot: &SnapshotId, folder: impl AsRef<Path>) -> Result<()> {
+        self.download(snapshot).await?;
         let (snapshot, folder) = (snapshot.clone(), folder.as_ref().to_owned());
         self.reading(move |store| export(store, &snapshot, &folder)).await
     }
@@ -32,6 +33,7 @@ impl SnapshotStore {
     /// # Errors
     /// [`NotFound`](ErrorKind::NotFound) if the snapshot keeps no file at `path`.
     pub async fn file(&self, snapshot: &SnapshotId, path: impl AsRef<Path>) -> Result<Vec<u8>> {
+        self.download(snapshot).await?;
         let (snapshot, path) = (snapshot.clone(), path.as_ref().to_owned());
         self.reading(move |store| {
             let missing =

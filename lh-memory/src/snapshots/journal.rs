@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use blake3::Hash;
 use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, SnapshotId};
 
-use super::diff;
+use super::diff::{self, Difference};
 use super::disk::Doing;
 use super::lines::{self, Line, Scanned, Start};
 use super::omission::{AnyPath, Omission, Omissions};
@@ -135,6 +135,19 @@ impl Journal {
         self.note(Line::Scan(scanned)).map(|()| named)
     }
 
+    /// Counts the paths that a restore has brought as held.
+    pub(super) fn hold(&mut self, restored: &[Difference]) {
+        for (path, node) in restored.iter().filter_map(|it| Some((&it.path, it.new?))) {
+            self.remember(path.clone(), &node);
+        }
+    }
+
+    fn remember(&mut self, path: PathBuf, node: &Node) {
+        let now = if node.kind == Kind::Passage { Past::Passage } else { Past::Held };
+        let past = self.paths.entry(path.into()).or_insert(now);
+        *past = now.max(*past);
+    }
+
     pub(super) fn note(&mut self, line: Line) -> Result<()> {
         self.append(&line.encode()?).doing("write", &self.path)?;
         self.apply(line)
@@ -195,9 +208,7 @@ impl Journal {
         diff::walk(store, from, to, |difference| match (difference.old, difference.new) {
             (_, Some(new)) => {
                 bytes += from.map_or(0, |_| store.size(&new.hash));
-                let now = if new.kind == Kind::Passage { Past::Passage } else { Past::Held };
-                let past = self.paths.entry(difference.path.into()).or_insert(now);
-                *past = now.max(*past);
+                self.remember(difference.path, &new);
             }
             (Some(old), None) if old.kind != Kind::Passage => gone.push(AnyPath(difference.path)),
             (_, None) => {}

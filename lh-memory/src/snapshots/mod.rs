@@ -39,6 +39,7 @@ mod restore;
 mod retention;
 mod rules;
 mod scan;
+mod sharing;
 mod stamps;
 mod store;
 mod sweep;

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use blake3::Hash;
-use lh_core::{Change, Error, ErrorKind, Result, RunId, SnapshotId, excerpt};
+use lh_core::{Change, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId, excerpt};
 
 use super::diff::{self, Difference};
 use super::disk::{self, Doing, unblock};
 use super::patch;
+use super::sharing::Shared;
 use super::tenant::Release;
 use super::tree::{self, Entry};
 use super::turn::Turn;
@@ -26,6 +27,7 @@ const PRIVATE: u32 = 0o700;
 #[derive(Clone, Debug)]
 pub struct SnapshotStore {
     folder: Arc<Path>,
+    shared: Option<Shared>,
 }
 
 impl SnapshotStore {
@@ -43,10 +45,16 @@ impl SnapshotStore {
                 given.display()
             ))
         })?;
-        let store = Self { folder: folder.into() };
+        let store = Self { folder: folder.into(), shared: None };
         store.check_format()?;
         store.lay_out().doing("prepare the snapshot store", &store.folder)?;
         Ok(store)
+    }
+
+    /// Fetches snapshots that this folder lacks from the blobs of a store that many machines share.
+    #[must_use]
+    pub fn with_shared(self, store: impl ContextStore + 'static) -> Self {
+        Self { shared: Some(Shared(Arc::new(store))), ..self }
     }
 
     /// Lists every path that differs between two snapshots, a folder before what it holds.
@@ -55,6 +63,8 @@ impl SnapshotStore {
     /// [`NotFound`](ErrorKind::NotFound) for an unknown or collected snapshot, and
     /// [`Corrupt`](ErrorKind::Corrupt) for a damaged one.
     pub async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
+        self.download(from).await?;
+        self.download(to).await?;
         let (from, to) = (from.clone(), to.clone());
         self.reading(move |store| {
             Ok(store.differences(&from, &to)?.iter().filter_map(Difference::change).collect())
@@ -75,6 +85,8 @@ impl SnapshotStore {
         to: &SnapshotId,
         max_bytes: usize,
     ) -> Result<String> {
+        self.download(from).await?;
+        self.download(to).await?;
         let (from, to) = (from.clone(), to.clone());
         self.reading(move |store| patch::render(store, &store.differences(&from, &to)?, max_bytes))
             .await
@@ -133,6 +145,10 @@ impl SnapshotStore {
         }
         parts.iter().try_for_each(|part| make_private(part))?;
         self.folder.ancestors().take(2).flat_map(File::open).try_for_each(|it| it.sync_all())
+    }
+
+    pub(super) fn shared(&self) -> Option<&dyn ContextStore> {
+        self.shared.as_ref().map(|shared| &*shared.0)
     }
 
     pub(super) fn folder(&self) -> &Path {

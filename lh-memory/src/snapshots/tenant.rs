@@ -239,7 +239,10 @@ impl Tenant {
         if let Err(error) = journal.note(Line::Saved(saved.clone())) {
             tracing::warn!(%error, "what a restore replaces may expire as early as other snapshots");
         }
-        restore::apply(root.as_fd(), &self.store, journal, &self.release, &differences)
+        let kept = restore::apply(root.as_fd(), &self.store, journal, &self.release, &differences)?;
+        // A target from another machine holds paths that no scan here has seen, and rules may ignore.
+        journal.hold(&differences);
+        Ok(kept)
     }
 }
 

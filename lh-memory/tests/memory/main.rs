@@ -1,6 +1,8 @@
 //! Tests of the stores, in one binary to keep builds quick.
 #![cfg(test)]
 
+#[cfg(feature = "postgres")]
+mod real_postgres;
 mod snapshots;
 #[cfg(feature = "sqlite")]
 mod sqlite;

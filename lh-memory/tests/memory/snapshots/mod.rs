@@ -13,4 +13,5 @@ mod project;
 mod random;
 mod restoring;
 mod retention;
+mod sharing;
 mod watching;

@@ -1,0 +1,51 @@
+//! Where `lh` keeps runs: in its home folder, or with `--store` in Postgres.
+
+use std::time::Duration;
+
+use clap::Args;
+use longhorizon::{Home, Result};
+
+pub(crate) const VARIABLE: &str = "LH_STORE";
+
+#[derive(Args)]
+pub(crate) struct StoreArgs {
+    /// Keep runs at postgres://USER:PASSWORD@HOST/DATABASE. $LH_STORE does the same, unseen by `ps`
+    #[arg(long, global = true, value_name = "URL")]
+    store: Option<String>,
+}
+
+impl StoreArgs {
+    pub(crate) fn url(&self) -> Option<String> {
+        self.store.clone().or_else(|| std::env::var(VARIABLE).ok().filter(|url| !url.is_empty()))
+    }
+
+    pub(crate) async fn home(&self) -> Result<Home> {
+        self.home_with(None).await
+    }
+
+    /// A home whose leases outlast this much silence.
+    pub(crate) async fn home_with(&self, silence: Option<Duration>) -> Result<Home> {
+        let home = Home::locate()?;
+        match self.url() {
+            Some(url) => share(home, &url, silence).await,
+            None => Ok(home),
+        }
+    }
+}
+
+#[cfg(feature = "postgres")]
+async fn share(home: Home, url: &str, silence: Option<Duration>) -> Result<Home> {
+    use longhorizon::postgres::PostgresStore;
+
+    Ok(home.with_shared(match silence {
+        Some(silence) => PostgresStore::connect_with_silence(url, silence).await?,
+        None => PostgresStore::connect(url).await?,
+    }))
+}
+
+#[cfg(not(feature = "postgres"))]
+async fn share(_: Home, _: &str, _: Option<Duration>) -> Result<Home> {
+    Err(longhorizon::Error::invalid(
+        "this lh cannot use a store's URL: install it with `--features postgres`",
+    ))
+}
