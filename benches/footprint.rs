@@ -8,6 +8,7 @@ mod process;
 mod prompts;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use longhorizon::sqlite::SqliteStore;
 use longhorizon::{
@@ -23,9 +24,14 @@ const ROUNDS_IN_FLIGHT: u32 = 3;
 async fn main() -> Result<()> {
     // First, while no freed memory is there to be used again.
     println!("in-flight-{RUNS_IN_FLIGHT}-bytes\t{}", in_flight().await?);
-    idle::run(MemoryStore::new(), 100_000, |cx: &PlanContext<'_>| {
+    // A brief grows for a few rounds and is then folded, so take the largest of ten.
+    let largest = AtomicUsize::new(0);
+    idle::run(MemoryStore::new(), 100_000, move |cx: &PlanContext<'_>| {
+        if matches!(cx.round(), 91..=100 | 99_991..=100_000) {
+            largest.fetch_max(cx.brief().to_string().len(), Relaxed);
+        }
         if matches!(cx.round(), 100 | 100_000) {
-            println!("brief-bytes-at-{}\t{}", cx.round(), cx.brief().to_string().len());
+            println!("brief-bytes-at-{}\t{}", cx.round(), largest.swap(0, Relaxed));
         }
     })
     .await?;

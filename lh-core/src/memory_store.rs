@@ -77,6 +77,10 @@ impl ContextStore for MemoryStore {
         if next == 0 && !records.is_empty() {
             content.order.push(run.clone());
         }
+        // By a quarter, since doubling wastes much over thousands of ledgers.
+        if entry.records.spare_capacity_mut().len() < records.len() {
+            entry.records.reserve_exact(records.len().max(entry.records.len() / 4));
+        }
         entry.records.extend_from_slice(records);
         Ok(())
     }

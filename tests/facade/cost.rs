@@ -10,7 +10,7 @@ async fn each_preset_keeps_to_its_calls_and_prompt_bytes() {
     // The preset, its steps and steps a plan; then the calls, bytes a round and cacheable percent.
     let jobs = [
         (Preset::Audit, 40, 1, 124, 7000, 65),
-        (Preset::Audit, 40, 4, 94, 4500, 55),
+        (Preset::Audit, 40, 4, 94, 4400, 54),
         (Preset::Decompose, 6, 6, 10, 2300, 40),
         (Preset::Retry, 40, 1, 40, 1900, 30),
         (Preset::Direct, 1, 1, 1, 730, 0),

@@ -17,7 +17,7 @@ pub(crate) struct Feed(Arc<Mutex<Line>>);
 
 #[derive(Default)]
 struct Line {
-    /// The latest updates, until the first subscriber takes them.
+    /// The latest updates since the first activity, until the first subscriber takes them.
     early: VecDeque<Update>,
     live: Option<Sender<Update>>,
     /// The ledger's length up to which a new subscriber must read the store.
@@ -62,7 +62,8 @@ impl Publisher {
 
     pub(crate) fn publish(&self, update: Update) {
         let mut line = lock(&self.0.0);
-        if line.live.is_some() {
+        // A subscriber can read a record from the store, unless it must come after an activity.
+        if line.live.is_some() || line.early.is_empty() && matches!(update, Update::Recorded(_)) {
             return line.send(update);
         }
         if line.early.len() == EARLY_UPDATES

@@ -6,9 +6,9 @@ use super::State;
 use super::calls::is_interruption;
 use crate::{Brief, Fact, Role, Step};
 
-/// The planner sees from this many of the latest facts to nearly twice as many. The oldest go all at
-/// once, so that in the rounds between its prompt only grows at the end, and stays in the cache.
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
+/// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
+const FACTS_FOLDED_AT_ONCE: usize = 5;
 const LATEST_FACTS_FOR_STEP: usize = 2;
 const RELATED_FACTS: usize = 8;
 const IDLE_ROUNDS_BEFORE_WARNING: u32 = 2;
@@ -62,7 +62,7 @@ impl State {
         let failure = self.notes.latest_open_failure().map(|failure| &**failure.verdict.evidence());
         let message = self.talk.recent.back().map(|message| message.text());
         self.facts.select(
-            LATEST_FACTS_FOR_PLANNER + self.facts.len() % LATEST_FACTS_FOR_PLANNER,
+            LATEST_FACTS_FOR_PLANNER + self.facts.len() % FACTS_FOLDED_AT_ONCE,
             RELATED_FACTS,
             failure.into_iter().chain(message),
         )
