@@ -28,7 +28,7 @@ pub struct Advised<E> {
 
 impl<E: Executor> Advised<E> {
     /// The tokens that lessons may add to a prompt, unless set.
-    pub const DEFAULT_MAX_TOKENS: u64 = 600;
+    const DEFAULT_MAX_TOKENS: u64 = 600;
 
     /// Wraps an executor.
     pub fn new(executor: E, lessons: LessonStore) -> Self {

@@ -4,20 +4,22 @@
 //! and only independent verification changes what the run believes.
 //!
 //! ```no_run
-//! use longhorizon::{Goal, Home, Settings};
+//! use longhorizon::cli::{Cli, CliAgent};
+//! use longhorizon::{Goal, Home, Preset, local::Local};
 //!
 //! # async fn example() -> longhorizon::Result<()> {
-//! let settings = Settings::new("deepseek:deepseek-v4-pro".parse()?);
-//! let harness = settings.harness("./app", &Home::locate()?).await?;
+//! let builder = Preset::Audit.builder(CliAgent::new(Cli::Codex));
+//! let harness = Home::locate()?.equip(builder, "./app", Local::new()).await?.build();
 //! let report = harness.run(Goal::new("Port the parser").check("cargo test")).await?;
 //! # Ok(()) }
 //! ```
 //!
 //! | To | Use |
 //! |---|---|
-//! | get a ready harness from agent SPECs | [`Settings`] |
+//! | get a ready harness from agent SPECs | `Settings`, in the feature `settings` |
 //! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
 //! | assemble every part | [`Harness::builder`] |
+//! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 
 mod gc;

@@ -17,7 +17,7 @@ const MAX_REPEATED_BYTES: usize = 1000;
 /// A builder whose planner, executor and verifier a [`Preset`] has chosen.
 pub type PresetBuilder = HarnessBuilder<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>>;
 
-/// The harness that [`Settings`](crate::Settings) make.
+/// The harness that `Settings` make.
 pub type PresetHarness =
     Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, Arc<dyn ContextStore>>;
 

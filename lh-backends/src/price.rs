@@ -76,7 +76,7 @@ impl Price {
 
     /// As [`of_call`](Self::of_call), for the sum of calls whose sizes are unknown: no surcharge
     /// for a long request applies.
-    pub fn of_calls(&self, usage: Usage) -> Usage {
+    pub(crate) fn of_calls(&self, usage: Usage) -> Usage {
         if usage.cost_usd().is_some() {
             return usage;
         }

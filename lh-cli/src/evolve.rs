@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use longhorizon::eval::Suite;
-use longhorizon::evolve::{Candidate, Change, Evolution, Version, Versions};
+use longhorizon::evolve::{Adjustment, Candidate, Evolution, Version, Versions};
 use longhorizon::{Home, Result};
 
 use crate::config::Config;
@@ -97,7 +97,7 @@ async fn manage(args: &EvolveArgs, versions: &Versions) -> Result<u8> {
     Ok(0)
 }
 
-fn show_change(change: &Change) -> String {
+fn show_change(change: &Adjustment) -> String {
     let fields = serde_json::to_value(change).unwrap_or_default();
     let set = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     set.map(|(key, value)| format!("  {key} = {value}\n")).collect()

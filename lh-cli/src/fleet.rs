@@ -44,7 +44,7 @@ pub(crate) struct WorkerArgs {
     #[arg(long, value_name = "DIR")]
     work: PathBuf,
     /// How long this worker may be silent before its runs move
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = longhorizon::parse_duration)]
     silence: Duration,
 }
 

@@ -21,7 +21,8 @@ mod vocabulary;
 pub use async_trait::async_trait;
 pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
 pub use context::{
-    Activity, Branch, BranchWork, CallContext, Charge, Entry, History, HistoryPage, Scribe, Update,
+    Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Scribe,
+    TranscriptEntry, Update,
 };
 pub use engine::{
     Control, Driver, Harness, HarnessBuilder, Mailbox, Missing, Report, Restoration, RestorePoint,
@@ -29,9 +30,10 @@ pub use engine::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use json::{read_json_reply, schema_for};
+use ledger::LEDGER_FORMAT;
 pub use ledger::{
-    Actor, Checks, Destination, Event, Hold, LEDGER_FORMAT, Observation, Picture, Record,
-    RestoreCause, Setup, Task, Topic,
+    Actor, Checks, Destination, Event, Hold, Observation, Picture, Record, RestoreCause, Setup,
+    Task, Topic,
 };
 pub use memory_store::MemoryStore;
 pub use state::{Standing, State};

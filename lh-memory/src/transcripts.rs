@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use lh_core::{CallContext, Entry, Result, RunId, Scribe};
+use lh_core::{CallContext, Result, RunId, Scribe, TranscriptEntry};
 use serde_json::Value;
 
 const MAX_CALL_BYTES: u64 = 16 << 20;
@@ -27,7 +27,7 @@ impl Transcripts {
         self.folder.join(run.as_str())
     }
 
-    /// The [entries](Entry) of each call in a round, in order, with streamed text joined up.
+    /// The [entries](TranscriptEntry) of each call in a round, in order, with streamed text joined up.
     pub fn read(&self, run: &RunId, round: u32) -> Result<Vec<Vec<Value>>> {
         self.files(run, round)?.iter().map(|file| Ok(entries(&fs::read(file)?))).collect()
     }
@@ -55,7 +55,7 @@ impl Transcripts {
         Ok(files)
     }
 
-    fn append(&self, cx: &CallContext, entry: Entry<'_>) -> io::Result<()> {
+    fn append(&self, cx: &CallContext, entry: TranscriptEntry<'_>) -> io::Result<()> {
         let folder = self.folder_of(cx.run()).join(cx.round().to_string());
         // Branches share a position, and differ in their folder.
         let place = blake3::hash(cx.folder().map_or(&[], |it| it.as_os_str().as_encoded_bytes()));
@@ -64,7 +64,8 @@ impl Transcripts {
         let mut file = open().or_else(|_| {
             DirBuilder::new().recursive(true).mode(0o700).create(&folder).and_then(|()| open())
         })?;
-        let is_vital = matches!(entry, Entry::Prompt { .. } | Entry::Reply { .. });
+        let is_vital =
+            matches!(entry, TranscriptEntry::Prompt { .. } | TranscriptEntry::Reply { .. });
         if is_vital || file.metadata()?.len() < MAX_CALL_BYTES {
             file.write_all(format!("{}\n", serde_json::to_string(&entry)?).as_bytes())?;
         }
@@ -73,7 +74,7 @@ impl Transcripts {
 }
 
 impl Scribe for Transcripts {
-    fn write(&self, cx: &CallContext, entry: Entry<'_>) {
+    fn write(&self, cx: &CallContext, entry: TranscriptEntry<'_>) {
         if let Err(error) = self.append(cx, entry) {
             tracing::warn!(%error, "a transcript lacks an entry");
         }

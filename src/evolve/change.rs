@@ -11,7 +11,7 @@ const MAX_ADVICE_BYTES: usize = 2000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Change {
+pub struct Adjustment {
     /// Text for the planner's instructions, after the user's own advice.
     pub planner_advice: Option<String>,
     /// Text for the executor's instructions, after the user's own advice.
@@ -26,7 +26,7 @@ pub struct Change {
     pub candidates: Option<bool>,
 }
 
-impl Change {
+impl Adjustment {
     pub(super) fn check(&self) -> Result<()> {
         let mut advice = self.planner_advice.iter().chain(&self.executor_advice);
         if *self == Self::default() {

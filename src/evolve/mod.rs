@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use change::Change;
+pub use change::Adjustment;
 pub use versions::{Version, Versions};
 
 use crate::eval::{Arm, Difference, Eval, EvalReport, Suite, Trial, others_work};
@@ -51,7 +51,7 @@ pub struct Candidate {
     /// Why it was proposed.
     pub reason: String,
     /// What it would change, unless that is not allowed.
-    pub change: Option<Change>,
+    pub change: Option<Adjustment>,
     /// Its gain on the held-out tasks, if it got that far.
     pub held_out: Option<Difference>,
     /// Why it was not promoted.
@@ -114,8 +114,8 @@ impl Evolution {
                 rejection: None,
                 version: None,
             };
-            let change =
-                Change::deserialize(proposal.change).map_err(|it| Error::invalid(it.to_string()));
+            let change = Adjustment::deserialize(proposal.change)
+                .map_err(|it| Error::invalid(it.to_string()));
             candidate.rejection = match change.and_then(|it| it.check().map(|()| it)) {
                 Err(error) => Some(format!("it is not allowed: {error}")),
                 Ok(change) => {
@@ -151,8 +151,8 @@ impl Evolution {
     async fn evaluate(
         &self,
         tasks: &Suite,
-        current: &Change,
-        candidate: Option<&Change>,
+        current: &Adjustment,
+        candidate: Option<&Adjustment>,
         on_trial: impl FnMut(&Trial),
     ) -> Result<EvalReport> {
         let arms = [(CURRENT, current)].into_iter().chain(candidate.map(|it| (CANDIDATE, it)));

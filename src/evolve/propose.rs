@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Change;
+use super::Adjustment;
 use crate::eval::{Suite, Trial};
 use crate::files::{read_json, write_json};
 use crate::{
@@ -34,7 +34,7 @@ pub(super) struct Proposal {
 pub(super) fn prompt(
     suite: &Suite,
     failures: &[&Trial],
-    current: &Change,
+    current: &Adjustment,
     count: usize,
 ) -> Result<String> {
     let cases = suite.tasks().iter().filter_map(|task| {

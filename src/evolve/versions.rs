@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Change};
+use super::{Adjustment, Candidate};
 use crate::eval::Estimate;
 use crate::files::{read_json, write_json};
 use crate::{ContextStore, Error, Event, Home, Result, RunEntry, Settings, Status};
@@ -23,7 +23,7 @@ pub struct Version {
     /// Its number, from 1.
     pub number: u32,
     /// All that it changes, including what it took over from the version before.
-    pub change: Change,
+    pub change: Adjustment,
     /// Why it was proposed.
     pub reason: String,
     /// How it did on the held-out tasks.
@@ -122,7 +122,7 @@ impl Versions {
         self.edit(|versions| latest(versions).map(|it| it.share = share))
     }
 
-    pub(super) fn current(&self) -> Result<Change> {
+    pub(super) fn current(&self) -> Result<Adjustment> {
         Ok(self.serving()?.pop().map(|it| it.change).unwrap_or_default())
     }
 

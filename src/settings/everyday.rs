@@ -111,7 +111,7 @@ impl WebSettings {
 
 impl GuiSettings {
     /// Whether anything is set, so that the planner may mark steps as GUI steps.
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         *self != Self::default()
     }
 

@@ -5,8 +5,12 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{MAX_STEPS, Workflow};
-use crate::Step;
 use crate::toml_text::Problem;
+use crate::{Step, excerpt};
+
+/// Each step repeats the items that it lies in, so only this much of them.
+const MAX_HEADINGS: usize = 6;
+const MAX_HEADING_BYTES: usize = 2000;
 
 /// A list item: where its text is, and whether it is ticked, if it has a box.
 struct Item {
@@ -53,7 +57,9 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
                         format!("a plan has up to {MAX_STEPS} steps, and none may be empty");
                     return Err(Problem::at(text, Some(item.text.start), fault));
                 }
-                let above = open.iter().map(|outer| own(outer).trim_start_matches(['-', '*', ' ']));
+                let above = open.iter().skip(open.len().saturating_sub(MAX_HEADINGS));
+                let above = above.map(|outer| own(outer).trim_start_matches(['-', '*', ' ']));
+                let above = above.map(|outer| excerpt(outer, MAX_HEADING_BYTES));
                 let above: String = above.map(|outer| format!("\n(Part of: {outer})")).collect();
                 steps.push(Step::new(format!("{}{above}", own(&item))));
             }

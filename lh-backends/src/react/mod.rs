@@ -27,7 +27,7 @@ use turns::Turns;
 pub const DEFAULT_MAX_TURNS: u32 = 200;
 
 /// The share of its window at which a conversation is compacted, unless set.
-pub const DEFAULT_COMPACT_AT: f64 = 0.9;
+const DEFAULT_COMPACT_AT: f64 = 0.9;
 
 /// How a model asks for a tool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

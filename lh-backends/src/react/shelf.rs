@@ -17,6 +17,24 @@ const MAX_FOUND: usize = 5;
 const MAX_DESCRIPTION_BYTES: usize = 200;
 
 /// Gives tools that are known only once a run is under way, such as an MCP server's.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use lh_backends::react::ToolSource;
+/// use lh_backends::tools::Shell;
+/// use lh_core::{CallContext, Result, Tool, async_trait};
+///
+/// /// Offers a shell only once simpler means have failed.
+/// struct LastResort;
+///
+/// #[async_trait]
+/// impl ToolSource for LastResort {
+///     async fn tools(&self, cx: &CallContext) -> Result<Vec<Arc<dyn Tool>>> {
+///         Ok(if cx.round() > 3 { vec![Arc::new(Shell::new())] } else { Vec::new() })
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait ToolSource: Send + Sync {
     /// The tools for one episode. After an error the user is told, and it goes on without them.

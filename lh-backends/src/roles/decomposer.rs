@@ -26,7 +26,7 @@ pub struct Decomposer<A> {
 
 impl<A: Agent> Decomposer<A> {
     /// How many subtasks there may be, unless set.
-    pub const DEFAULT_MAX_SUBTASKS: usize = 6;
+    const DEFAULT_MAX_SUBTASKS: usize = 6;
 
     /// A decomposer that asks `agent` for the contract and the subtasks.
     pub fn new(agent: A) -> Self {

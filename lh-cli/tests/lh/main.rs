@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod branches;
+mod compatibility;
 mod confinement;
 mod decompose;
 mod doctor;

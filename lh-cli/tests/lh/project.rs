@@ -55,7 +55,11 @@ pub(crate) struct Running(Option<Child>);
 impl Project {
     /// A project whose agent is the arms of a shell `case` on `ROLE[-SCOPE]-ROUND`.
     pub(crate) fn new(arms: &str) -> Self {
-        let project = Self { root: TempDir::new().unwrap() };
+        Self::inside(TempDir::new().unwrap(), arms)
+    }
+
+    pub(crate) fn inside(root: TempDir, arms: &str) -> Self {
+        let project = Self { root };
         for folder in ["work", "notes", "user"] {
             fs::create_dir(project.beside(folder)).unwrap();
         }

@@ -49,8 +49,9 @@ pub enum Activity {
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Entry<'a> {
+pub enum TranscriptEntry<'a> {
     /// An episode begins.
+    #[non_exhaustive]
     Prompt {
         /// The [part](crate::Episode::role_name) that is played.
         role: &'a str,
@@ -60,11 +61,13 @@ pub enum Entry<'a> {
         text: &'a str,
     },
     /// A piece of what the agent says.
+    #[non_exhaustive]
     Text {
         /// Its words.
         text: &'a str,
     },
     /// It uses a tool.
+    #[non_exhaustive]
     Call {
         /// The tool.
         name: &'a str,
@@ -72,6 +75,7 @@ pub enum Entry<'a> {
         text: &'a str,
     },
     /// A tool has answered.
+    #[non_exhaustive]
     Result {
         /// The tool.
         name: &'a str,
@@ -81,6 +85,7 @@ pub enum Entry<'a> {
         text: &'a str,
     },
     /// The episode has ended.
+    #[non_exhaustive]
     Reply {
         /// Whether it ended with a reply, and not an error.
         ok: bool,
@@ -90,18 +95,32 @@ pub enum Entry<'a> {
 }
 
 /// Keeps transcripts, which are too large for the ledger. It is given every entry, in order.
+///
+/// ```
+/// use lh_core::{CallContext, Scribe, TranscriptEntry};
+///
+/// struct ToolLog;
+///
+/// impl Scribe for ToolLog {
+///     fn write(&self, cx: &CallContext, entry: TranscriptEntry<'_>) {
+///         if let TranscriptEntry::Call { name, text, .. } = entry {
+///             eprintln!("round {}: {name} {text}", cx.round());
+///         }
+///     }
+/// }
+/// ```
 pub trait Scribe: Send + Sync {
     /// Takes one entry of a call. It must not block for long, and has no way to fail the call.
-    fn write(&self, cx: &CallContext, entry: Entry<'_>);
+    fn write(&self, cx: &CallContext, entry: TranscriptEntry<'_>);
 }
 
 impl Activity {
-    pub(super) fn entry(&self) -> Option<Entry<'_>> {
+    pub(super) fn entry(&self) -> Option<TranscriptEntry<'_>> {
         match self {
-            Self::Text(text) => Some(Entry::Text { text }),
-            Self::ToolStarted { name, input } => Some(Entry::Call { name, text: input }),
+            Self::Text(text) => Some(TranscriptEntry::Text { text }),
+            Self::ToolStarted { name, input } => Some(TranscriptEntry::Call { name, text: input }),
             Self::ToolFinished { name, ok, output } => {
-                Some(Entry::Result { name, ok: *ok, text: output })
+                Some(TranscriptEntry::Result { name, ok: *ok, text: output })
             }
             Self::Picture(_) | Self::Waiting { .. } | Self::Notice(_) => None,
         }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(crate) use activity::Trace;
-pub use activity::{Activity, Entry, Scribe, Update};
+pub use activity::{Activity, Scribe, TranscriptEntry, Update};
 pub use branch::{Branch, BranchWork};
 pub(crate) use feed::{Feed, Publisher};
 pub use history::{History, HistoryPage};
@@ -200,13 +200,13 @@ impl CallContext {
     pub fn report_call(&self, call: &ToolCall, main_argument: String) {
         if self.shared.scribe.is_some() {
             let text = call.arguments().map(ToString::to_string).unwrap_or_default();
-            self.transcribe(Entry::Call { name: call.name(), text: &text });
+            self.transcribe(TranscriptEntry::Call { name: call.name(), text: &text });
         }
         self.announce(Activity::ToolStarted { name: call.name().to_owned(), input: main_argument });
     }
 
     /// Adds to the call's transcript, if the harness has a [`Scribe`].
-    pub fn transcribe(&self, entry: Entry<'_>) {
+    pub(crate) fn transcribe(&self, entry: TranscriptEntry<'_>) {
         self.shared.scribe.iter().for_each(|scribe| scribe.write(self, entry));
     }
 

@@ -17,7 +17,7 @@ pub use event::Event;
 use crate::{Error, ErrorKind, Result, RunId};
 
 /// The version of the ledger's format that this library writes and reads.
-pub const LEDGER_FORMAT: u32 = 1;
+pub(crate) const LEDGER_FORMAT: u32 = 1;
 
 /// An event at its place in a ledger.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

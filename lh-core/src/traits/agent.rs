@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Backoff, CallContext, Entry, Error, Result};
+use crate::{Backoff, CallContext, Error, Result, TranscriptEntry};
 
 /// A conversation is worth this much waiting, since a fallback must start afresh.
 const OUTAGE_BEFORE_FALLBACK: Duration = Duration::from_secs(30);
@@ -109,11 +109,13 @@ impl<'a> Episode<'a> {
     /// Has `agent` play it, with its prompt and its ending in the call's transcript.
     pub async fn play(&self, agent: &(impl Agent + ?Sized)) -> Result<String> {
         let (role, instructions) = (&self.role_name(), self.instructions);
-        self.transcribe(Entry::Prompt { role, instructions, text: self.prompt });
+        self.transcribe(TranscriptEntry::Prompt { role, instructions, text: self.prompt });
         let reply = agent.run(self).await;
         match &reply {
-            Ok(text) => self.transcribe(Entry::Reply { ok: true, text }),
-            Err(error) => self.transcribe(Entry::Reply { ok: false, text: &error.to_string() }),
+            Ok(text) => self.transcribe(TranscriptEntry::Reply { ok: true, text }),
+            Err(error) => {
+                self.transcribe(TranscriptEntry::Reply { ok: false, text: &error.to_string() })
+            }
         }
         reply
     }

@@ -7,6 +7,20 @@ use crate::{CallContext, Message, Result};
 /// Shortens the conversation of one episode when it no longer fits the model's window.
 ///
 /// The result must keep the first message, and keep each tool call together with its result.
+///
+/// ```
+/// use lh_core::{CompactContext, Compactor, Message, Result, async_trait};
+///
+/// struct StartOver;
+///
+/// #[async_trait]
+/// impl Compactor for StartOver {
+///     async fn compact(&self, cx: &CompactContext<'_>) -> Result<Vec<Message>> {
+///         let note = Message::user("Your earlier turns are gone. Look at the files, and go on.");
+///         Ok(cx.messages().iter().take(1).cloned().chain([note]).collect())
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Compactor: Send + Sync {
     /// Returns a shorter conversation to go on with.

@@ -11,6 +11,24 @@ use crate::{Error, Result, RunId};
 /// Runs commands: on this machine, in a container, or elsewhere.
 ///
 /// Dropping a future or a [`Process`] ends the command and everything that it started.
+///
+/// ```
+/// use lh_core::{Command, Environment, Exit, Output, Result, async_trait};
+///
+/// /// Runs nothing, and says what it would have run.
+/// struct DryRun;
+///
+/// #[async_trait]
+/// impl Environment for DryRun {
+///     async fn run(&self, command: Command) -> Result<Output> {
+///         Ok(Output::new(Exit::Code(1), "", format!("not run: {}", command.program().display())))
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// assert_eq!(DryRun.run(Command::new("make")).await?.stderr(), "not run: make");
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait Environment: Send + Sync {
     /// Runs a command to its end, and leaves none of its descendants alive.
@@ -52,6 +70,33 @@ for_box_and_arc!(impl Environment {
 });
 
 /// A running command.
+///
+/// ```
+/// use lh_core::{Exit, Process, Result, async_trait};
+/// use tokio::io::{AsyncRead, AsyncWrite};
+///
+/// /// Plays back what a command once printed.
+/// struct Replay(Option<&'static [u8]>);
+///
+/// #[async_trait]
+/// impl Process for Replay {
+///     fn take_stdin(&mut self) -> Option<Box<dyn AsyncWrite + Send + Unpin>> {
+///         None
+///     }
+///     fn take_stdout(&mut self) -> Option<Box<dyn AsyncRead + Send + Unpin>> {
+///         Some(Box::new(self.0.take()?))
+///     }
+///     fn take_stderr(&mut self) -> Option<Box<dyn AsyncRead + Send + Unpin>> {
+///         None
+///     }
+///     async fn wait(&mut self) -> Result<Exit> {
+///         Ok(Exit::Code(0))
+///     }
+///     async fn stop(&mut self) -> Result<Exit> {
+///         self.wait().await
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Process: Send + Sync {
     /// Takes its standard input, once. Dropping the writer closes it.

@@ -7,7 +7,49 @@ use crate::{BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Statu
 
 /// Keeps ledgers, blobs and inboxes.
 ///
-/// The test kit's `store_conformance` holds an implementation to the rules stated here.
+/// Keep a record as its [JSON](Record::to_json), and mail through serde. `store_conformance`, in the
+/// feature `testing`, holds an implementation to the rules stated here.
+///
+/// ```
+/// use lh_core::*;
+///
+/// /// Prints what is recorded in another store.
+/// struct Printing<S>(S);
+///
+/// #[async_trait]
+/// impl<S: ContextStore> ContextStore for Printing<S> {
+///     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+///         self.0.append(lease, records).await?;
+///         records.iter().filter_map(|it| it.event().describe()).for_each(|it| println!("{it}"));
+///         Ok(())
+///     }
+///     async fn acquire(&self, run: &RunId) -> Result<Lease> {
+///         self.0.acquire(run).await
+///     }
+///     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
+///         self.0.read(run, from, limit).await
+///     }
+///     async fn list(&self) -> Result<Vec<RunEntry>> {
+///         self.0.list().await
+///     }
+///     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
+///         self.0.put_blob(id, bytes).await
+///     }
+///     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
+///         self.0.blob(id).await
+///     }
+///     async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {
+///         self.0.post(run, mail).await
+///     }
+///     async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
+///         self.0.inbox(run, skip).await
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() {
+/// testing::store_conformance(&Printing(MemoryStore::new())).await;
+/// # }
+/// ```
 #[async_trait]
 pub trait ContextStore: Send + Sync {
     /// Takes the sole right to append to a run, which need not exist yet.

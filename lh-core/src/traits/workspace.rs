@@ -6,6 +6,40 @@ use async_trait::async_trait;
 use crate::{Change, Error, LeftOut, PathSet, Result, RunId, SnapshotId};
 
 /// The files that a run works on, and their snapshots. It never writes to a `.git`.
+///
+/// ```
+/// use std::path::{Path, PathBuf};
+///
+/// use lh_core::*;
+///
+/// /// A folder of which only `count` matters. Its number is its snapshot's id, so nothing is stored.
+/// struct Counter(PathBuf);
+///
+/// #[async_trait]
+/// impl Workspace for Counter {
+///     fn root(&self) -> &Path {
+///         &self.0
+///     }
+///     async fn acquire(&self, _: &Tenancy<'_>) -> Result<Guard> {
+///         let folder = std::fs::File::open(&self.0)?;
+///         folder.try_lock().map_err(|_| Error::new(ErrorKind::Busy, "another run is counting"))?;
+///         Ok(Guard::new(folder))
+///     }
+///     async fn snapshot(&self, _: &ScanRequest<'_>) -> Result<Scan> {
+///         Ok(Scan::new(std::fs::read_to_string(self.0.join("count"))?.parse()?))
+///     }
+///     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
+///         Ok(Vec::from_iter((from != to).then(|| Change::file("count", ChangeKind::Modified))))
+///     }
+///     async fn patch(&self, from: &SnapshotId, to: &SnapshotId, _: usize) -> Result<String> {
+///         Ok(format!("--- a/count\n+++ b/count\n@@ -1 +1 @@\n-{from}\n+{to}\n"))
+///     }
+///     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
+///         std::fs::write(self.0.join("count"), request.target().as_str())?;
+///         Ok(Vec::new())
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Workspace: Send + Sync {
     /// The folder, as an absolute path.

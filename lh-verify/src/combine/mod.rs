@@ -18,6 +18,15 @@ pub use scopes::ForScopes;
 /// A combination consults its members in order, and only those that
 /// [apply](Verifier::applies) to the scope. It never makes a pass out of an error, an inconclusive
 /// verdict, or a scope that no member judges.
+///
+/// ```
+/// use lh_core::{Scope, Verifier};
+/// use lh_verify::{CommandVerifier, FileVerifier, VerifierExt};
+///
+/// let builds = CommandVerifier::new("make").for_scopes([Scope::Step, Scope::Goal]);
+/// let verifier = builds.and(FileVerifier::exists("README").or(FileVerifier::exists("README.md")));
+/// assert!(verifier.applies(Scope::Step));
+/// ```
 pub trait VerifierExt: Verifier + Sized {
     /// Passes if each that applies and gives an opinion passes. `other` is consulted only after a pass.
     fn and<V: Verifier>(self, other: V) -> And<Self, V> {

@@ -145,6 +145,7 @@ impl Body {
 }
 
 /// Whether an address is on the public internet, and not this machine's or a private network's.
+#[doc(hidden)]
 pub fn is_public(address: IpAddr) -> bool {
     let embedded = |high: u16, low: u16| {
         is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into())

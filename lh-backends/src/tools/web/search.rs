@@ -20,6 +20,23 @@ const MAX_REPLY_BYTES: u64 = 5_000_000;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Finds pages.
+///
+/// ```
+/// use lh_backends::tools::{Hit, SearchEngine, WebSearch};
+/// use lh_core::{ToolError, async_trait};
+///
+/// struct Handbook;
+///
+/// #[async_trait]
+/// impl SearchEngine for Handbook {
+///     async fn search(&self, query: &str) -> Result<Vec<Hit>, ToolError> {
+///         let pages = ["deploying", "testing"].into_iter().filter(|page| query.contains(page));
+///         Ok(pages.map(|page| Hit::new(page, format!("https://example.com/{page}"), "")).collect())
+///     }
+/// }
+///
+/// let tool = WebSearch::new(Handbook);
+/// ```
 #[async_trait]
 pub trait SearchEngine: Send + Sync {
     /// The best pages for a query, best first. An error goes to the model.

@@ -1,0 +1,111 @@
+#!/usr/bin/env bash
+# Checks that the working tree installs as users will install it.
+#
+# Usage: scripts/check-install.sh [PART]...    Every part by default.
+#
+#   features  each crate builds with no feature, and with each one alone
+#   packages  every crate packs; a new crate and `cargo install` work from those packages
+#   git       a new crate and `cargo install` work from a git URL
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+root=$PWD
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-${LH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/longhorizon}/target}
+# As the workspace builds its dependencies, so that they are built once.
+export CARGO_PROFILE_DEV_DEBUG=false
+scratch=$(mktemp -d)
+trap '[[ -z ${server-} ]] || kill "$server"; rm -rf "$scratch"' EXIT
+
+check_features() {
+  local features crate feature
+  features=$(cargo metadata --no-deps --format-version 1 | python3 -c '
+import json, sys
+for crate in json.load(sys.stdin)["packages"]:
+    for feature in ["", *crate["features"]]:
+        print(crate["name"], feature)')
+  while read -r crate feature; do
+    echo "$crate with ${feature:-no feature}"
+    cargo clippy --quiet --locked -p "$crate" --no-default-features --features "$feature" -- -D warnings
+  done <<<"$features"
+}
+
+# run_host FOLDER SOURCE: runs the quickstart in a new crate that gets the library from SOURCE.
+run_host() {
+  cargo new --quiet --vcs none --name host "$1"
+  cp "$root/examples/quickstart.rs" "$1/src/main.rs"
+  cp "$root/Cargo.lock" "$1"
+  cat >>"$1/Cargo.toml" <<END
+longhorizon = { $2, features = ["settings", "testing"] }
+serde_json = "1"
+tempfile = "3"
+tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+END
+  (cd "$1" && cargo build --quiet)
+  env -i PATH=/usr/bin:/bin "$CARGO_TARGET_DIR/debug/host" >/dev/null
+}
+
+# try_lh PREFIX: completes a run with the installed program, and opens it in the workbench.
+try_lh() {
+  local lh=(env -i PATH=/usr/bin:/bin HOME="$1/home" "$1/bin/lh") link
+  mkdir "$1/work"
+  "${lh[@]}" run "Write a greeting" -C "$1/work" --check "grep -q hello greeting" \
+    --agent "command:sh '$root/scripts/greeter.sh'" >/dev/null
+  mkfifo "$1/link"
+  "${lh[@]}" web --port 0 --no-open >"$1/link" &
+  server=$!
+  read -r link <"$1/link"
+  [[ $(curl --noproxy '*' -fsS "$link") == *"$(head -1 "$root/lh-cli/src/web/page/run.js")"* ]]
+  [[ $(curl --noproxy '*' -fsS "${link/\/\?/\/api\/runs?}") == *'"status":"complete"'* ]]
+  kill "$server"
+  unset server
+}
+
+check_packages() {
+  local folder=$scratch/packages package name
+  cargo package --quiet --locked --workspace --allow-dirty --no-verify --target-dir "$folder"
+  mkdir "$folder/.cargo"
+  echo "[patch.crates-io]" >"$folder/.cargo/config.toml"
+  for package in "$folder"/package/*.crate; do
+    name=$(basename "${package%-*}")
+    mkdir "$folder/$name"
+    # With new times, or Cargo would take an earlier build for this one.
+    tar -xzf "$package" -C "$folder/$name" --strip-components=1 --touch
+    ls "$folder/$name"/{README.md,LICENSE-MIT,LICENSE-APACHE} >/dev/null
+    [[ $name == lh-cli ]] || echo "$name.path = '$name'" >>"$folder/.cargo/config.toml"
+  done
+  run_host "$folder/host" 'version = "*"'
+  cd "$folder/lh-cli"
+  # The packed lock file expects the other crates in a registry. This also builds `lh-temporal`.
+  cp "$root/Cargo.lock" .
+  cargo check --quiet --all-features
+  cargo install --quiet --debug --locked --path . --root "$folder/prefix"
+  cd "$root"
+  try_lh "$folder/prefix"
+}
+
+check_git() {
+  local folder=$scratch/git
+  local git=(git -C "$folder/repository" -c user.name=check -c user.email=check@localhost)
+  mkdir -p "$folder/repository"
+  git ls-files -z --cached --others --exclude-standard |
+    tar --null --ignore-failed-read -cT - | tar -xC "$folder/repository"
+  "${git[@]}" init --quiet
+  "${git[@]}" add --all --force
+  "${git[@]}" commit --quiet --no-gpg-sign --message "The working tree"
+  run_host "$folder/host" "git = 'file://$folder/repository'"
+  cargo install --quiet --debug --locked --git "file://$folder/repository" --root "$folder/prefix" lh-cli
+  try_lh "$folder/prefix"
+}
+
+known=(features packages git)
+(($# > 0)) || set -- "${known[@]}"
+for part; do
+  if ! declare -F "check_$part" >/dev/null; then
+    echo "there is no part $part: use one of ${known[*]}" >&2
+    exit 2
+  fi
+done
+for part; do
+  echo "checking $part"
+  "check_$part"
+done
