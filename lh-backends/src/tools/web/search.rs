@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// Finds pages.
 ///
 /// ```
-/// use lh_backends::tools::{Hit, SearchEngine, WebSearch};
+/// use lh_backends::tools::web::{Hit, SearchEngine, WebSearch};
 /// use lh_core::{ToolError, async_trait};
 ///
 /// struct Handbook;
