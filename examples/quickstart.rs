@@ -59,7 +59,10 @@ fn show(update: &Update) {
     let (round, text) = match update {
         Update::Recorded(record) => (record.round(), record.event().describe()),
         Update::Activity {
-            round, role, activity: Activity::ToolStarted { name, input }, ..
+            round,
+            role,
+            activity: Activity::ToolStarted { name, input, .. },
+            ..
         } => (*round, Some(format!("The {role} uses {name}: {input}"))),
         _ => return,
     };

@@ -60,11 +60,13 @@ impl Home {
 
     /// Gives a builder this home's store, `folder` as its workspace, and `local` to run commands.
     ///
+    /// For a store of your own, use [`with_shared`](Self::with_shared), or set it afterwards.
+    ///
     /// # Errors
     /// If the folder is missing, or a role could write to this home.
-    pub async fn equip<P, E, V, S>(
+    pub async fn equip<P, E, V>(
         &self,
-        builder: HarnessBuilder<P, E, V, S>,
+        builder: HarnessBuilder<P, E, V>,
         folder: impl AsRef<Path>,
         local: Local,
     ) -> Result<HarnessBuilder<P, E, V, Arc<dyn ContextStore>>> {

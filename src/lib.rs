@@ -21,6 +21,21 @@
 //! | assemble every part | [`Harness::builder`] |
 //! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
+//!
+//! Where an example imports from `lh_core`, `lh_backends` or `lh_memory`, write `longhorizon`. For
+//! `lh_verify`, write `longhorizon::verify`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `api` (default) | Model APIs over HTTP |
+//! | `acp` | Agent Client Protocol agents. It turns on serde_json's `preserve_order` for the whole build |
+//! | `documents` | Reading PDF, Word, PowerPoint and spreadsheet files |
+//! | `mcp` | The tools of MCP servers |
+//! | `web` | Fetching pages, downloading files and searching the web |
+//! | `settings` | All of those, `Settings`, plan files, `eval`, `evolve` and `telemetry` |
+//! | `http-verifier`, `schema-verifier` | Verifiers that ask a server, or hold a file to a JSON Schema |
+//! | `postgres` | The Postgres store |
+//! | `testing` | Scripted plugins, context fixtures and the store conformance suite |
 
 mod gc;
 mod home;

@@ -17,7 +17,7 @@ const MAX_REPEATED_BYTES: usize = 1000;
 /// A builder whose planner, executor and verifier a [`Preset`] has chosen.
 pub type PresetBuilder = HarnessBuilder<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>>;
 
-/// The harness that `Settings` make.
+/// What a [`PresetBuilder`] builds once a [`Home`](crate::Home) has equipped it, and what `Settings` make.
 pub type PresetHarness =
     Harness<Box<dyn Planner>, Box<dyn Executor>, Box<dyn Verifier>, Arc<dyn ContextStore>>;
 
@@ -34,7 +34,7 @@ pub enum Preset {
     Decompose,
     /// The goal is the step, attempted until it is verified. It needs a check or a verifier.
     Retry,
-    /// One attempt and no verification: the baseline. It refuses checks, and ends `unverified`.
+    /// One attempt and no verification: the baseline. It refuses checks, asks no verifier, and ends `unverified`.
     Direct,
 }
 
@@ -57,7 +57,8 @@ impl Preset {
         matches!(self, Self::Audit | Self::Decompose) || role == Role::Executor
     }
 
-    pub(crate) fn policy(self) -> Policy {
+    /// The policy that its builder starts with.
+    pub fn policy(self) -> Policy {
         if self == Self::Direct {
             Policy::default().without_verification()
         } else {

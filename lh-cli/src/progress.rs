@@ -147,16 +147,16 @@ impl Progress {
 
     fn activity(&mut self, activity: &Activity) {
         match activity {
-            Activity::ToolStarted { name, input } => {
+            Activity::ToolStarted { name, input, .. } => {
                 detail(format_args!("{name}: {}", one_line(input)))
             }
-            Activity::ToolFinished { name, ok, output } => {
+            Activity::ToolFinished { name, ok, output, .. } => {
                 if !ok {
                     detail(format_args!("{name} failed: {}", one_line(output)));
                 }
                 self.denied_writes(output);
             }
-            Activity::Waiting { delay, reason } => {
+            Activity::Waiting { delay, reason, .. } => {
                 self.countdown.start(*delay);
                 let delay = humantime::format_duration(Duration::from_secs(delay.as_secs().max(1)));
                 detail(format_args!("Retrying in {delay}: {reason}"));

@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -60,18 +61,18 @@ pub struct Error {
 
 impl Error {
     /// An error of the given kind.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = message.into();
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        let message = message.to_string();
         Self { kind, message, retry_after: None, had_no_effect: false, given_up: false }
     }
 
     /// An error of kind [`ErrorKind::Invalid`].
-    pub fn invalid(message: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Display) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }
 
-    /// An error of kind [`ErrorKind::Other`].
-    pub fn other(message: impl Into<String>) -> Self {
+    /// An error of kind [`ErrorKind::Other`]. `.map_err(Error::other)` converts any error.
+    pub fn other(message: impl Display) -> Self {
         Self::new(ErrorKind::Other, message)
     }
 
@@ -98,7 +99,7 @@ impl Error {
 
     /// Puts `context` in front of the message.
     #[must_use]
-    pub fn context(mut self, context: impl std::fmt::Display) -> Self {
+    pub fn context(mut self, context: impl Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self
     }
@@ -139,6 +140,7 @@ impl Error {
     }
 }
 
+/// Always of kind [`ErrorKind::Other`], since a missing file need not mean a missing run or blob.
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::other(error.to_string())

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | [`CommandVerifier`] | a shell command exits 0 |
 //! | [`FileVerifier`] | a file exists, is absent, or holds the right text |
-//! | `SchemaVerifier` (feature `schema`) | a JSON file fits a JSON Schema |
-//! | `HttpVerifier` (feature `http`) | a URL answers with the right status and body |
+//! | `SchemaVerifier` (feature `schema`, or `schema-verifier` in `longhorizon`) | a JSON file fits a JSON Schema |
+//! | `HttpVerifier` (feature `http`, or `http-verifier` in `longhorizon`) | a URL answers with the right status and body |
 //! | [`from_fn`], [`from_async_fn`] | a closure says so |
 //! | [`Auditor`] | an agent has examined the work and found it done |
 //!

@@ -62,7 +62,7 @@ impl Trial {
         let (mut timeline, mut faults) = (Timeline::begin(store, run).await?, Faults::default());
         timeline.catch_up(store, |record, state| faults.follow(record, state)).await?;
         let report = Report::new(timeline.state());
-        let mut discarded: Usage = *report.discarded_usage();
+        let mut discarded: Usage = report.discarded_usage();
         faults.discarded.iter().for_each(|round| discarded += report.usage_in_round(*round));
         Ok(Self {
             arm: arm.to_owned(),

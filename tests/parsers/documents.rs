@@ -94,7 +94,7 @@ fn is_read(runtime: &Runtime, name: &str, file: &[u8]) -> bool {
         .is_ok()
 }
 
-fn each_part_withstands(name: &str, parts: Parts, pack: fn(&[(&str, &[u8])]) -> Vec<u8>) {
+fn each_part_withstands(name: &str, parts: Parts, pack: impl Fn(&[(&str, &[u8])]) -> Vec<u8>) {
     alone(|runtime| {
         let whole: Vec<_> = parts.iter().map(|(name, part)| (*name, part.as_bytes())).collect();
         for (index, (_, part)) in parts.iter().enumerate() {

@@ -117,7 +117,7 @@ fn last_fresh_start(messages: &[Message], origin: &str) -> usize {
 
 fn kept<'a>(message: &'a Message, wanted: &str) -> impl Iterator<Item = &'a Value> {
     message.parts().iter().filter_map(move |part| match part {
-        Part::Opaque { origin, value } if origin == wanted => Some(value),
+        Part::Opaque { origin, value, .. } if origin == wanted => Some(value),
         _ => None,
     })
 }
@@ -133,7 +133,7 @@ fn said<'a>(message: &'a Message, wanted: Option<&str>) -> Vec<Said<'a>> {
             Part::ToolCall(call) => {
                 said.push(Said::Call(call, note.and_then(|note| note.get(FOR_CALL))));
             }
-            Part::Opaque { origin, value } if Some(origin.as_str()) == wanted => {
+            Part::Opaque { origin, value, .. } if Some(origin.as_str()) == wanted => {
                 if [FOR_TEXT, FOR_CALL, FRESH_START].iter().any(|key| value.get(key).is_some()) {
                     before = Some(value);
                 } else {

@@ -85,7 +85,7 @@ impl ApiModel {
             return turn;
         }
         let origin = self.0.dialect.origin().to_owned();
-        let mark = Part::Opaque { origin, value: json!({ FRESH_START: true }) };
+        let mark = Part::opaque(origin, json!({ FRESH_START: true }));
         let message = Message::new(Author::Assistant, [mark].into_iter().chain(parts.to_vec()));
         let marked = Completion::new(message).with_stop(turn.stop());
         turn.usage().into_iter().fold(marked, Completion::with_usage)

@@ -34,7 +34,7 @@ impl<'a> Reply<'a> {
 
     /// Adds something that must go back as it is.
     pub(super) fn keep(&mut self, value: Value) {
-        self.parts.push(Part::Opaque { origin: self.origin.to_owned(), value });
+        self.parts.push(Part::opaque(self.origin, value));
     }
 
     /// Adds text, unless it is blank, and the provider's `fields` that must go back with it.

@@ -80,10 +80,10 @@ impl<E: Executor> Routines<E> {
 type Outcome = std::result::Result<String, String>;
 
 pub(super) async fn run(cx: &CallContext, command: &str) -> Result<Outcome> {
-    cx.report(Activity::ToolStarted { name: "command".into(), input: command.into() });
+    cx.report(Activity::tool_started("command", command));
     let output = cx.environment()?.run(cx.shell(command)).await?;
     let (ok, output) = (output.is_success(), output.to_string());
-    cx.report(Activity::ToolFinished { name: "command".into(), ok, output: output.clone() });
+    cx.report(Activity::tool_finished("command", ok, &output));
     Ok(if ok { Ok(output) } else { Err(format!("`{command}` failed:\n{output}")) })
 }
 

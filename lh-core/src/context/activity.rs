@@ -11,12 +11,14 @@ const MAX_PICTURES: usize = 12;
 const MAX_LINE_BYTES: usize = 400;
 
 /// Live progress from inside a call. It goes to subscribers, and not into the ledger.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {
     /// A piece of what the agent is saying.
     Text(String),
     /// The agent is using a tool.
+    #[non_exhaustive]
     ToolStarted {
         /// The tool's name.
         name: String,
@@ -24,6 +26,7 @@ pub enum Activity {
         input: String,
     },
     /// A tool has answered.
+    #[non_exhaustive]
     ToolFinished {
         /// The tool's name.
         name: String,
@@ -35,6 +38,7 @@ pub enum Activity {
     /// A tool showed a picture. A call's last 12 are kept as evidence.
     Picture(Image),
     /// The call is waiting out a provider fault.
+    #[non_exhaustive]
     Waiting {
         /// For how long.
         delay: Duration,
@@ -115,6 +119,21 @@ pub trait Scribe: Send + Sync {
 }
 
 impl Activity {
+    /// The start of a tool's use, with its main argument.
+    pub fn tool_started(name: impl Into<String>, input: impl Into<String>) -> Self {
+        Self::ToolStarted { name: name.into(), input: input.into() }
+    }
+
+    /// A tool's answer, and whether it succeeded.
+    pub fn tool_finished(name: impl Into<String>, ok: bool, output: impl Into<String>) -> Self {
+        Self::ToolFinished { name: name.into(), ok, output: output.into() }
+    }
+
+    /// A wait for a provider, and the fault behind it.
+    pub fn waiting(delay: Duration, reason: impl Into<String>) -> Self {
+        Self::Waiting { delay, reason: reason.into() }
+    }
+
     pub(super) fn entry(&self) -> Option<TranscriptEntry<'_>> {
         match self {
             Self::Text(text) => Some(TranscriptEntry::Text { text }),
@@ -128,7 +147,8 @@ impl Activity {
 }
 
 /// One item of a run's event stream.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Update {
     /// A record became durable. A subscriber gets each one, in order, however slow it is.

@@ -73,7 +73,7 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
         self
     }
 
-    /// Adds a guard. Hooks are asked in the order in which they were added.
+    /// Adds a hook. Hooks are asked in the order in which they were added.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         self.options.hooks.push(Arc::new(hook));
         self
@@ -91,7 +91,7 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
         self
     }
 
-    /// Sets how each new run reacts to failure.
+    /// Sets how each new run reacts to failure. It replaces the whole policy, a preset's too.
     pub fn policy(mut self, policy: Policy) -> Self {
         self.options.policy = policy;
         self

@@ -1,5 +1,6 @@
 //! The loop: ask the state what is next, record it, perform it, and record what came of it.
 
+use std::fmt;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
@@ -75,9 +76,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         self.ledger.state()
     }
 
-    /// Steers the run from other tasks, during a step too.
+    /// Watches and steers the run from other tasks, during a step too.
     pub fn control(&self) -> Control {
-        Control::new(&self.session.shared, self.switchboard.clone())
+        Control::new(&self.session.shared, self.switchboard.clone(), self.ledger.first_position())
     }
 
     /// Takes the mail and does the next action. Its results are durable on return.
@@ -195,6 +196,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         }
         let budget = Box::new(*self.state().budget());
         self.ledger.record(Event::Resumed { budget, checks: Vec::new() }).map(|()| Turn::Acted)
+    }
+}
+
+impl<P, E, V, S> fmt::Debug for Driver<P, E, V, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Driver").field("run", &self.session.shared.run).finish_non_exhaustive()
     }
 }
 

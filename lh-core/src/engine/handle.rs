@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -31,24 +32,38 @@ impl Switchboard {
     }
 }
 
-/// Steers a run from any task. A [`RunHandle`] dereferences to one, and clones are cheap.
+/// Watches and steers a run from any task. A [`RunHandle`] dereferences to one, and clones are cheap.
 #[derive(Clone)]
 pub struct Control {
     mailbox: Mailbox,
     switchboard: Arc<Switchboard>,
+    feed: Option<Feed>,
+    first_position: u64,
 }
 
 impl Control {
-    pub(super) fn new(shared: &RunContext, switchboard: Arc<Switchboard>) -> Self {
+    pub(super) fn new(
+        shared: &RunContext,
+        switchboard: Arc<Switchboard>,
+        first_position: u64,
+    ) -> Self {
         Self {
             mailbox: Mailbox { run: shared.run.clone(), store: shared.store.clone() },
             switchboard,
+            feed: shared.updates.as_ref().map(Publisher::feed),
+            first_position,
         }
     }
 
     /// The run.
     pub fn run(&self) -> &RunId {
         &self.mailbox.run
+    }
+
+    /// Every record since this start or resume, and live progress, until the run is over.
+    pub fn updates(&self) -> Updates {
+        let Mailbox { store, run } = self.mailbox.clone();
+        Updates::new(self.feed.as_ref(), store, run, self.first_position)
     }
 
     /// As [`Mailbox::tell`], and taken at once.
@@ -67,10 +82,17 @@ impl Control {
         self.switchboard.bell.notify_one();
     }
 
-    /// Cuts the call under way short, and ends the run as `interrupted`.
+    /// Cuts the call under way short, and ends the run as `interrupted`. One that is
+    /// `waiting` has ended already: it is freed, and keeps its question for a resume.
     pub fn stop(&self) {
         *lock(&self.switchboard.halt) = Some(Status::Interrupted);
         self.switchboard.bell.notify_one();
+    }
+}
+
+impl fmt::Debug for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Control").field("run", self.run()).finish_non_exhaustive()
     }
 }
 
@@ -78,11 +100,13 @@ impl Control {
 ///
 /// While the handle is held, a run that asks a question stays open for the
 /// [`answer`](Control::answer). Subscribers see it end as `waiting`, and then resume.
+///
+/// A service can keep each run's [`control`](Self::control), and [`finish`](Self::finish) the handle
+/// in a task. To shut down, it stops each control and awaits those tasks, which also ends the streams.
+#[derive(Debug)]
 pub struct RunHandle {
     control: Control,
     task: JoinHandle<Report>,
-    feed: Option<Feed>,
-    first_position: u64,
 }
 
 impl RunHandle {
@@ -94,23 +118,12 @@ impl RunHandle {
         S: ContextStore + 'static,
     {
         driver.switchboard.attended.store(true, Ordering::SeqCst);
-        Self {
-            control: driver.control(),
-            feed: driver.session.shared.updates.as_ref().map(Publisher::feed),
-            first_position: driver.ledger.first_position(),
-            task: tokio::spawn(Box::new(driver).run()),
-        }
+        Self { control: driver.control(), task: tokio::spawn(Box::new(driver).run()) }
     }
 
     /// A control that other tasks can keep.
     pub fn control(&self) -> Control {
         self.control.clone()
-    }
-
-    /// Every record since this start or resume, and live progress, until the run is over.
-    pub fn updates(&self) -> Updates {
-        let Mailbox { store, run } = self.control.mailbox.clone();
-        Updates::new(self.feed.as_ref(), store, run, self.first_position)
     }
 
     /// Waits for the run to end. No answer can come through this handle any more, so a question

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,7 +13,10 @@ use crate::{
 
 const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
 
-/// The engine, with its plugins. Clones share them, and one harness can drive many runs.
+/// The engine, with its plugins, which clones share.
+///
+/// One harness can drive many runs at once, unless it has a workspace: that holds one run at a time,
+/// so build a harness for each folder.
 ///
 /// ```
 /// use lh_core::*;
@@ -89,6 +93,13 @@ impl<P, E, V, S> Clone for Harness<P, E, V, S> {
     }
 }
 
+impl<P, E, V, S> fmt::Debug for Harness<P, E, V, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let folder = self.parts.options.folder();
+        f.debug_struct("Harness").field("folder", &folder).finish_non_exhaustive()
+    }
+}
+
 impl<P, E, V, S> Harness<P, E, V, S>
 where
     P: Planner + 'static,
@@ -108,28 +119,29 @@ where
     /// Starts a run in the background, and gives a handle to watch and steer it.
     ///
     /// # Errors
-    /// If the goal is empty or too long, if its checks or protected paths cannot be enforced with
-    /// this harness's parts, or if another run holds the workspace.
+    /// `Invalid` if the goal is empty or too long, or this harness's parts cannot enforce its checks
+    /// or protected paths. `Busy` if another run holds the workspace.
     pub async fn start(&self, goal: impl Into<Goal>) -> Result<RunHandle> {
-        self.create(goal.into(), true).await.map(RunHandle::spawn)
+        self.open(goal).await.map(RunHandle::spawn)
     }
 
     /// Takes up a run where its ledger ends, after a crash or any ending, with its spending intact.
     ///
     /// # Errors
-    /// If the run is unknown, damaged or running, or this harness lacks a part that it began with.
+    /// `NotFound`, `Corrupt` or `Busy` if the run is unknown, damaged or running. `Invalid` if this
+    /// harness lacks a part that it began with.
     pub async fn resume(&self, resume: impl Into<Resume>) -> Result<RunHandle> {
-        self.take_up(resume.into(), true).await.map(RunHandle::spawn)
+        self.reopen(resume).await.map(RunHandle::spawn)
     }
 
     /// As [`start`](Self::start), for a host that takes each step itself.
     pub async fn open(&self, goal: impl Into<Goal>) -> Result<Driver<P, E, V, S>> {
-        self.create(goal.into(), false).await
+        self.create(goal.into(), true).await
     }
 
     /// As [`resume`](Self::resume), for a host that takes each step itself.
     pub async fn reopen(&self, resume: impl Into<Resume>) -> Result<Driver<P, E, V, S>> {
-        self.take_up(resume.into(), false).await
+        self.take_up(resume.into()).await
     }
 
     /// Takes up a run that began on another machine, or whose owner there has died.
@@ -143,10 +155,24 @@ where
         let lease = self.store().acquire(run).await?;
         let state = State::load(self.store(), run).await?;
         self.admit(state.setup(), state.goal(), state.budget())?;
-        let session = self.attach(state.setup(), false).await?;
+        let session = self.attach(state.setup(), true).await?;
         let mut ledger = Ledger::new(state, lease, &session);
         move_away(&mut ledger, &session).await?;
         Ok(Driver::new(self.clone(), ledger, session))
+    }
+
+    /// How a run in the store ended, or `None` while some process works on it.
+    ///
+    /// # Errors
+    /// `NotFound` or `Corrupt` if the run is unknown or damaged.
+    pub async fn report(&self, run: &RunId) -> Result<Option<Report>> {
+        let entry = self.store().entry(run).await?;
+        if entry.status().is_none() {
+            return Ok(None);
+        }
+        let state = State::load(self.store(), run).await?;
+        let was_resumed_meanwhile = state.position() > entry.last()?.position() + 1;
+        Ok((state.ending().is_some() || !was_resumed_meanwhile).then(|| Report::new(&state)))
     }
 
     /// The store.
@@ -177,7 +203,7 @@ where
         Ok(Driver::new(self.clone(), Ledger::create(setup, lease, &session).await?, session))
     }
 
-    async fn take_up(&self, resume: Resume, is_watched: bool) -> Result<Driver<P, E, V, S>> {
+    async fn take_up(&self, resume: Resume) -> Result<Driver<P, E, V, S>> {
         let store = self.store();
         resume.message.iter().try_for_each(|text| Goal::validate_message(text))?;
         let lease = store.acquire(&resume.run).await?;
@@ -190,7 +216,7 @@ where
             &checks.iter().fold(state.goal().clone(), |goal, check| goal.check(check)),
             &budget,
         )?;
-        let session = self.attach(state.setup(), is_watched).await?;
+        let session = self.attach(state.setup(), true).await?;
         let mut ledger = Ledger::new(state, lease, &session);
         move_back(&mut ledger, &session).await?;
         if let Some(text) = resume.message {
@@ -213,7 +239,7 @@ where
             && !has_checks
             && !setup.verified_scopes.contains(&Scope::Goal)
         {
-            "nothing could verify this goal: add a check (`--check CMD`), or a verifier that judges the goal"
+            "nothing could verify this goal: add a check (`--check CMD`, or `Goal::check`), or a verifier that judges the goal"
         } else if has_checks && options.environment.is_none() {
             "checks need an environment to run in: give the harness one"
         } else if options.workspace.is_none()

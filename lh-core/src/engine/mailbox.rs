@@ -1,10 +1,11 @@
+use std::fmt;
 use std::sync::Arc;
 
 use crate::{ContextStore, Error, Goal, Mail, Result, RunId, State, Status};
 
 /// Steers a run through its store, from any process. Its owner looks about once a second.
 ///
-/// Everything is durable on return.
+/// Everything is durable on return. A pause or stop changes nothing in a run that has ended.
 #[derive(Clone)]
 pub struct Mailbox {
     pub(super) store: Arc<dyn ContextStore>,
@@ -64,5 +65,11 @@ impl Mailbox {
 
     async fn length(&self) -> Result<u64> {
         Ok(self.store.entry(&self.run).await?.last()?.position() + 1)
+    }
+}
+
+impl fmt::Debug for Mailbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mailbox").field("run", &self.run).finish_non_exhaustive()
     }
 }

@@ -23,7 +23,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// The report of a run in this state. One that has no ending is `interrupted`.
+    /// The report of a run in this state. One that has no ending is `interrupted`: for a run that may
+    /// be live, use [`Harness::report`](crate::Harness::report).
     pub fn new(state: &State) -> Self {
         let (status, reason) =
             state.ending().unwrap_or((Status::Interrupted, "the run has not ended"));
@@ -77,8 +78,8 @@ impl Report {
     }
 
     /// What all roles used.
-    pub fn usage(&self) -> &Usage {
-        &self.usage
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// How much longer the work of branches would have taken in turn.
@@ -87,8 +88,8 @@ impl Report {
     }
 
     /// The part of the usage that went on branches which were not kept.
-    pub fn discarded_usage(&self) -> &Usage {
-        &self.discarded_usage
+    pub fn discarded_usage(&self) -> Usage {
+        self.discarded_usage
     }
 
     /// What one role used.

@@ -33,7 +33,7 @@ pub(super) struct Session {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Opening<'a> {
-    /// Whether a handle will subscribe to the session's updates.
+    /// Whether a control could subscribe to the session's updates.
     pub(super) is_watched: bool,
     pub(super) parent: Option<&'a RunId>,
 }

@@ -1,4 +1,5 @@
 use std::collections::VecDeque;
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -38,6 +39,12 @@ impl Updates {
     /// The next update, or `None` once the run is over. Safe to cancel.
     pub async fn recv(&mut self) -> Option<Update> {
         self.stream.next().await
+    }
+}
+
+impl fmt::Debug for Updates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Updates").finish_non_exhaustive()
     }
 }
 

@@ -231,9 +231,7 @@ impl Picture {
 /// Something that waits for a person's approval, and what each answer leads to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hold {
-    /// What is to be approved.
     pub(crate) subject: String,
-    /// Why a person is asked. An answer of `always` stands for these.
     pub(crate) reasons: Vec<String>,
     /// With none, the action that asked is done again.
     pub(crate) if_yes: Option<Event>,
@@ -241,6 +239,16 @@ pub struct Hold {
 }
 
 impl Hold {
+    /// What is to be approved.
+    pub fn subject(&self) -> &str {
+        &self.subject
+    }
+
+    /// Why a person is asked. An answer of `always` stands for these.
+    pub fn reasons(&self) -> &[String] {
+        &self.reasons
+    }
+
     /// Whether it is about a plan or the goal, and so lapses when the goal or the files change.
     pub(crate) fn can_lapse(&self) -> bool {
         !matches!(

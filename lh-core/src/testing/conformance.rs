@@ -71,11 +71,19 @@ fn kind<T>(result: Result<T>) -> Option<ErrorKind> {
 async fn reads_back_what_was_appended(store: &dyn ContextStore) {
     let (lease, records) = begin(store, 3).await;
     let run = lease.run();
-    assert_eq!(store.append(&lease, &[]).await, Ok(()));
-    assert_eq!(store.append(&lease, &records[3..]).await, Ok(()));
-    assert_eq!(store.read(run, 0, usize::MAX).await.as_deref(), Ok(&records[..]));
-    assert_eq!(store.read(run, 2, 3).await.as_deref(), Ok(&records[2..5]));
-    assert_eq!(store.read(run, 2, 0).await, Ok(Vec::new()));
+    assert_eq!(store.append(&lease, &[]).await, Ok(()), "an empty batch is harmless");
+    assert_eq!(store.append(&lease, &records[3..]).await, Ok(()), "a batch continues the ledger");
+    assert_eq!(
+        store.read(run, 0, usize::MAX).await.as_deref(),
+        Ok(&records[..]),
+        "records come back whole"
+    );
+    assert_eq!(
+        store.read(run, 2, 3).await.as_deref(),
+        Ok(&records[2..5]),
+        "a read keeps to its range"
+    );
+    assert_eq!(store.read(run, 2, 0).await, Ok(Vec::new()), "a limit of 0 gives nothing");
     assert_eq!(
         store.read(run, u64::MAX, 1).await,
         Ok(Vec::new()),
@@ -87,7 +95,11 @@ async fn refuses_gaps_and_rewrites_whole(store: &dyn ContextStore) {
     let (lease, records) = begin(store, 2).await;
     let torn = [records[2].clone(), records[4].clone()];
     for batch in [&records[3..], &records[1..], &torn] {
-        assert_eq!(kind(store.append(&lease, batch).await), Some(ErrorKind::Invalid));
+        assert_eq!(
+            kind(store.append(&lease, batch).await),
+            Some(ErrorKind::Invalid),
+            "a gap or a rewrite is refused"
+        );
     }
     let stored = store.read(lease.run(), 0, usize::MAX).await;
     assert_eq!(stored.as_deref(), Ok(&records[..2]), "a refused batch leaves nothing");
@@ -96,25 +108,37 @@ async fn refuses_gaps_and_rewrites_whole(store: &dyn ContextStore) {
 async fn grants_one_lease_and_fences_older_ones(store: &dyn ContextStore) {
     let (first, records) = begin(store, 1).await;
     let run = first.run().clone();
-    assert_eq!(kind(store.acquire(&run).await), Some(ErrorKind::Busy));
+    assert_eq!(
+        kind(store.acquire(&run).await),
+        Some(ErrorKind::Busy),
+        "a run has one lease at a time"
+    );
     let outlived = Lease::new(run.clone(), first.token(), Guard::new(()));
     drop(first);
     let (one, other) = tokio::join!(store.acquire(&run), store.acquire(&run));
     assert_ne!(one.is_ok(), other.is_ok(), "exactly one of two racers wins the lease");
     let second = one.or(other).expect("a dropped lease frees the run");
     assert!(second.token() > outlived.token(), "tokens grow");
-    assert_eq!(kind(store.append(&outlived, &records[1..]).await), Some(ErrorKind::Busy));
-    assert_eq!(store.append(&second, &records[1..]).await, Ok(()));
+    assert_eq!(
+        kind(store.append(&outlived, &records[1..]).await),
+        Some(ErrorKind::Busy),
+        "an older lease cannot append"
+    );
+    assert_eq!(store.append(&second, &records[1..]).await, Ok(()), "the latest lease can append");
 }
 
 async fn names_what_is_missing(store: &dyn ContextStore) {
     let (lease, _) = begin(store, 0).await;
     for run in [&RunId::random(), lease.run()] {
         let error = store.read(run, 0, 1).await.expect_err("a run with no records is not found");
-        assert_eq!(error.kind(), ErrorKind::NotFound);
+        assert_eq!(error.kind(), ErrorKind::NotFound, "a run with no records is not found");
         assert!(error.to_string().contains(run.as_str()), "the error names the run: {error}");
         let mail = Mail::message("hello", 0);
-        assert_eq!(kind(store.post(run, &mail).await), Some(ErrorKind::NotFound));
+        assert_eq!(
+            kind(store.post(run, &mail).await),
+            Some(ErrorKind::NotFound),
+            "mail needs a run with records"
+        );
     }
 }
 
@@ -131,10 +155,25 @@ async fn lists_runs_with_their_true_status(store: &dyn ContextStore) {
         (&abandoned, Some(Status::Interrupted)),
         (&ended, Some(Status::Complete)),
     ];
-    assert_eq!(statuses, expected);
-    assert_eq!((listed[0].first(), listed[0].last()), (Ok(&records[0]), Ok(&records[1])));
-    assert_eq!(store.entry(running.run()).await.as_ref(), Ok(&listed[0]));
-    assert_eq!(kind(store.entry(empty.run()).await), Some(ErrorKind::NotFound));
+    assert_eq!(
+        statuses, expected,
+        "runs are listed in the order of their first appends, with their leases"
+    );
+    assert_eq!(
+        (listed[0].first(), listed[0].last()),
+        (Ok(&records[0]), Ok(&records[1])),
+        "an entry holds the first and last records"
+    );
+    assert_eq!(
+        store.entry(running.run()).await.as_ref(),
+        Ok(&listed[0]),
+        "`entry` agrees with `list`"
+    );
+    assert_eq!(
+        kind(store.entry(empty.run()).await),
+        Some(ErrorKind::NotFound),
+        "a run with no records has no entry"
+    );
 }
 
 async fn keeps_blobs(store: &dyn ContextStore) {
@@ -142,14 +181,22 @@ async fn keeps_blobs(store: &dyn ContextStore) {
     for bytes in [&large[..], b""] {
         let id = BlobId::of(bytes);
         for _ in 0..2 {
-            assert_eq!(store.put_blob(&id, bytes).await, Ok(()));
+            assert_eq!(
+                store.put_blob(&id, bytes).await,
+                Ok(()),
+                "a blob can be stored, and stored again"
+            );
         }
         assert!(
             store.blob(&id).await.is_ok_and(|stored| stored == bytes),
             "a blob comes back whole"
         );
     }
-    assert_eq!(kind(store.blob(&BlobId::of(b"never stored")).await), Some(ErrorKind::NotFound));
+    assert_eq!(
+        kind(store.blob(&BlobId::of(b"never stored")).await),
+        Some(ErrorKind::NotFound),
+        "a missing blob is not found"
+    );
 }
 
 async fn keeps_each_inbox_in_order(store: &dyn ContextStore) {
@@ -157,10 +204,30 @@ async fn keeps_each_inbox_in_order(store: &dyn ContextStore) {
     let (neighbour, _) = begin(store, 1).await;
     let mail = ["one", "two", "two"].map(|text| Mail::message(text, 1));
     for item in &mail {
-        assert_eq!(store.post(neighbour.run(), &mail[0]).await, Ok(()));
-        assert_eq!(store.post(lease.run(), item).await, Ok(()));
+        assert_eq!(
+            store.post(neighbour.run(), &mail[0]).await,
+            Ok(()),
+            "the same mail can be posted again"
+        );
+        assert_eq!(
+            store.post(lease.run(), item).await,
+            Ok(()),
+            "mail can be posted to a leased run"
+        );
     }
-    assert_eq!(store.inbox(lease.run(), 0).await.as_deref(), Ok(&mail[..]));
-    assert_eq!(store.inbox(lease.run(), 1).await.as_deref(), Ok(&mail[1..]));
-    assert_eq!(store.inbox(lease.run(), 3).await, Ok(Vec::new()));
+    assert_eq!(
+        store.inbox(lease.run(), 0).await.as_deref(),
+        Ok(&mail[..]),
+        "an inbox holds its own mail, in order"
+    );
+    assert_eq!(
+        store.inbox(lease.run(), 1).await.as_deref(),
+        Ok(&mail[1..]),
+        "reading removes nothing, and skips as asked"
+    );
+    assert_eq!(
+        store.inbox(lease.run(), 3).await,
+        Ok(Vec::new()),
+        "skipping everything gives nothing"
+    );
 }

@@ -36,7 +36,7 @@ pub trait Agent: Send + Sync {
     /// given an [`Environment`](crate::Environment) that confines its commands.
     ///
     /// A change made while such a judge runs is someone else's, so the engine adopts it. A change
-    /// made while any other judge runs is undone.
+    /// made while any other judge runs is undone. The default is `false`.
     fn respects_access(&self) -> bool {
         false
     }

@@ -70,7 +70,8 @@ pub trait ContextStore: Send + Sync {
     /// [`Corrupt`](ErrorKind::Corrupt) for a damaged or missing record, which it names.
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>>;
 
-    /// Lists the runs that have records, oldest first. A damaged run must not hide the others.
+    /// Lists the runs that have records, in the order of their first appends. A damaged run must not
+    /// hide the others.
     async fn list(&self) -> Result<Vec<RunEntry>>;
 
     /// One run of the [`list`](Self::list), or fails with [`NotFound`](ErrorKind::NotFound).

@@ -144,6 +144,12 @@ impl Goal {
     }
 }
 
+impl From<&String> for Goal {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
 impl From<&str> for Goal {
     fn from(text: &str) -> Self {
         Self::new(text)

@@ -83,6 +83,7 @@ pub enum Part {
     /// The answer to a tool call.
     ToolResult(ToolResult),
     /// Provider data, such as signed reasoning, that must go back intact and in place.
+    #[non_exhaustive]
     Opaque {
         /// Names the dialect and model that made it. Any other drops the part.
         origin: String,
@@ -92,6 +93,11 @@ pub enum Part {
 }
 
 impl Part {
+    /// Provider data, and the name of the dialect and model that made it.
+    pub fn opaque(origin: impl Into<String>, value: Value) -> Self {
+        Self::Opaque { origin: origin.into(), value }
+    }
+
     fn size(&self) -> usize {
         match self {
             Self::Text(text) => text.len(),

@@ -60,6 +60,12 @@ impl fmt::Display for Text {
     }
 }
 
+impl From<&String> for Text {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
         Self { shown: text.into(), whole: None }

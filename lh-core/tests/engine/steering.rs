@@ -144,8 +144,7 @@ async fn a_wait_is_shown_and_can_be_cut_short() {
     let handle =
         Cast::new().plans(move |_, _| Err(limit.clone())).engine().start("goal").await.unwrap();
     let (mut updates, began) = (handle.updates(), tokio::time::Instant::now());
-    let waiting =
-        Activity::Waiting { delay: Duration::from_hours(5), reason: "usage limit".into() };
+    let waiting = Activity::waiting(Duration::from_hours(5), "usage limit");
     while !matches!(updates.recv().await.unwrap(), Update::Activity { activity, .. } if activity == waiting)
     {
     }
@@ -171,4 +170,25 @@ async fn a_subscriber_gets_every_record_however_late_it_reads() {
         .collect();
     assert!(stored.len() > 2000);
     assert!(prompt.await.unwrap() == stored && late.collect::<Vec<_>>().await == stored);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_control_outlives_its_handle_and_streams_the_run_as_json() {
+    let engine = Cast::new().engine();
+    let handle = engine.start("goal").await.unwrap();
+    let control = handle.control();
+    assert_eq!(engine.report(control.run()).await, Ok(None), "a live run has no report");
+    let report = handle.finish().await.unwrap();
+    assert_eq!(engine.report(control.run()).await, Ok(Some(report)));
+    let last = control.updates().collect::<Vec<_>>().await.pop();
+    let last = serde_json::to_value(last).unwrap();
+    assert_eq!(last["recorded"]["event"]["ended"]["status"], "complete");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_whose_owner_died_is_reported_as_interrupted() {
+    let engine = Cast::new().engine();
+    let run = engine.open("goal").await.unwrap().control().run().clone();
+    assert_eq!(engine.report(&run).await.unwrap().unwrap().status(), Status::Interrupted);
+    assert_eq!(engine.report(&RunId::random()).await.unwrap_err().kind(), ErrorKind::NotFound);
 }

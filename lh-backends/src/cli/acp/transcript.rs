@@ -96,7 +96,7 @@ impl<'a> Transcript<'a> {
             tool.stage = Stage::Started;
             let (name, input) = (shown(tool.name()), shown(tool.input()));
             self.last_tool = format!("{name}: {input}");
-            self.cx.report(Activity::ToolStarted { name, input });
+            self.cx.report(Activity::tool_started(name, input));
         }
         if !matches!(status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
             return None;
@@ -105,7 +105,7 @@ impl<'a> Transcript<'a> {
         let ok = status == ToolCallStatus::Completed && exit.is_none_or(|code| code == 0);
         let tool = std::mem::replace(tool, Tool { stage: Stage::Finished, ..Tool::default() });
         let (name, output) = (shown(tool.name()), shown(&tool.output));
-        self.cx.report(Activity::ToolFinished { name, ok, output });
+        self.cx.report(Activity::tool_finished(name, ok, output));
         Some(tool.arguments.to_string().len() + tool.output.len())
     }
 

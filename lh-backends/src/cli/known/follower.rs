@@ -137,14 +137,14 @@ impl<'a> Follower<'a> {
                     self.tools.pop_front();
                 }
                 self.tools.push_back((shorten(&id), name.clone()));
-                self.cx.report(Activity::ToolStarted { name, input: shorten(&input) });
+                self.cx.report(Activity::tool_started(name, shorten(&input)));
             }
             Event::ToolFinished { id, ok, output } => {
                 let index = self.tools.iter().position(|(open, _)| *open == id);
                 let name = index.and_then(|index| self.tools.remove(index)).unwrap_or_default().1;
                 let output = shorten(&output);
                 self.tab.add_unreported(output.len());
-                self.cx.report(Activity::ToolFinished { name, ok, output });
+                self.cx.report(Activity::tool_finished(name, ok, output));
             }
             Event::Used(usage) => self.tab.charge_call(usage),
             Event::Total(usage) => self.tab.charge_total(usage),
@@ -176,7 +176,7 @@ impl<'a> Follower<'a> {
         }
         let cli = self.agent.cli;
         self.cx.report(match error.retry_after() {
-            Some(delay) => Activity::Waiting { delay, reason: format!("{cli}: {error}") },
+            Some(delay) => Activity::waiting(delay, format!("{cli}: {error}")),
             None => Activity::Notice(format!("{cli} is retrying: {error}")),
         });
     }

@@ -18,7 +18,7 @@ fn malformed(id: &str) -> Part {
 }
 
 fn opaque(value: Value) -> Part {
-    Part::Opaque { origin: "chat/compat/m".into(), value }
+    Part::opaque("chat/compat/m", value)
 }
 
 #[tokio::test]

@@ -17,8 +17,8 @@ async fn a_result_goes_back_to_the_model_and_to_subscribers() {
     assert_eq!(
         fixture.take_activities(),
         [
-            Activity::ToolStarted { name: "echo".into(), input: r#"{"text":"hi"}"#.into() },
-            Activity::ToolFinished { name: "echo".into(), ok: true, output: "hi".into() },
+            Activity::tool_started("echo", r#"{"text":"hi"}"#),
+            Activity::tool_finished("echo", true, "hi"),
         ]
     );
 }

@@ -21,7 +21,7 @@ async fn no_text_after_a_tool_result_is_a_normal_end() {
 
 #[tokio::test]
 async fn an_empty_first_turn_is_dropped_and_one_of_reasoning_alone_is_kept() {
-    let reasoning = Part::Opaque { origin: "mock".into(), value: json!("hmm") };
+    let reasoning = Part::opaque("mock", json!("hmm"));
     let thought = Message::new(Author::Assistant, [reasoning]);
     let model =
         ScriptedModel::new().say(" ").then(Ok(Completion::new(thought.clone()))).say("done");

@@ -195,6 +195,12 @@ impl Step {
     }
 }
 
+impl From<&String> for Step {
+    fn from(instruction: &String) -> Self {
+        instruction.as_str().into()
+    }
+}
+
 impl From<&str> for Step {
     fn from(instruction: &str) -> Self {
         Self::new(instruction)

@@ -10,12 +10,11 @@ use super::{KEY, SHELL_TURN, Stage, assert_says, replay, scripted};
 async fn opencodes_recorded_turn_gives_its_reply_and_progress() {
     let stage = Stage::new();
     assert_eq!(stage.execute(&replay(SHELL_TURN)).await.unwrap(), "Created hello.txt.");
-    let (name, input) = ("execute".to_owned(), "echo hi > hello.txt && cat hello.txt".into());
     assert_eq!(
         stage.fixture.take_activities(),
         [
-            Activity::ToolStarted { name: name.clone(), input },
-            Activity::ToolFinished { name, ok: true, output: "hi\n".into() },
+            Activity::tool_started("execute", "echo hi > hello.txt && cat hello.txt"),
+            Activity::tool_finished("execute", true, "hi\n"),
             Activity::Text("Created hello.txt.".into()),
         ]
     );

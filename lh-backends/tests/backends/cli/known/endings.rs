@@ -22,8 +22,8 @@ async fn a_turn_gives_its_reply_and_reports_its_tool() {
         assert_eq!(stage.execute().await.unwrap(), REPLY, "{cli}");
         let activities = stage.fixture.take_activities();
         let [
-            Activity::ToolStarted { name, input },
-            Activity::ToolFinished { name: finished, ok: true, output },
+            Activity::ToolStarted { name, input, .. },
+            Activity::ToolFinished { name: finished, ok: true, output, .. },
             Activity::Text(said),
         ] = &activities[..]
         else {
