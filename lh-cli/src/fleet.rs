@@ -8,10 +8,10 @@ use lh_temporal::{Fleet, FleetBuilder, RemoteRun};
 use longhorizon::{Error, Home, Report, Result, RunId, Settings, Setup, Status};
 
 use crate::progress::Progress;
-use crate::run;
 use crate::signals::Signals;
 use crate::store::StoreArgs;
 use crate::terminal::{self, note};
+use crate::{run, time_travel};
 
 #[derive(Args)]
 pub(crate) struct FleetArgs {
@@ -49,6 +49,15 @@ pub(crate) struct WorkerArgs {
 }
 
 impl FleetArgs {
+    fn flags(&self) -> String {
+        let flags =
+            [("temporal", &self.temporal), ("namespace", &self.namespace), ("queue", &self.queue)];
+        flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!(" --{flag} {}", value.as_ref()?)))
+            .collect()
+    }
+
     fn builder(&self, store: &StoreArgs) -> Result<Option<FleetBuilder>> {
         let Some(address) = &self.temporal else { return Ok(None) };
         if store.url().is_none() {
@@ -93,7 +102,9 @@ fn make(folder: &Path) -> Result<PathBuf> {
 /// The fleet that a command gives its run to.
 pub(crate) struct Remote {
     pub(crate) fleet: Fleet,
-    detach: bool,
+    pub(crate) detach: bool,
+    /// What a resume needs to reach the same workers.
+    flags: String,
 }
 
 impl Remote {
@@ -103,7 +114,8 @@ impl Remote {
         home: &Home,
     ) -> Result<Option<Self>> {
         let Some(builder) = args.fleet.builder(store)? else { return Ok(None) };
-        Ok(Some(Self { fleet: builder.connect(home.store().await?).await?, detach: args.detach }))
+        let fleet = builder.connect(home.store().await?).await?;
+        Ok(Some(Self { fleet, detach: args.detach, flags: args.fleet.flags() }))
     }
 
     /// Joins a run that a worker holds.
@@ -115,32 +127,34 @@ impl Remote {
         Ok(run)
     }
 
-    /// Shows the run until it ends, and then brings its work into `folder`.
+    /// Shows the run until it ends, and then brings its work into `folder`. Gives `None` if it detaches.
     pub(crate) async fn follow(
         &self,
         run: RemoteRun,
         mut progress: Progress,
         (home, folder): (&Home, &Path),
         json: bool,
-    ) -> Result<u8> {
+    ) -> Result<Option<Report>> {
         if self.detach {
             let id = run.run();
             let shown =
                 if json { serde_json::json!({ "run": id }).to_string() } else { id.to_string() };
-            return terminal::result(&shown).map(|()| 0);
+            return terminal::result(&shown).map(|()| None);
         }
         let mut signals = Signals::listen()?;
         let stopping = signals.stop_then_exit(async { run.stop().await.unwrap_or_else(note) });
-        let report: Report = tokio::select! {
-            report = run.follow(|record| progress.record(record)) => report?,
+        let report = tokio::select! {
+            report = run.follow(|record| progress.record(record)) => report,
             never = stopping => match never {},
         };
+        let advise =
+            |_: &Error| note(format_args!("Go on with: lh resume {}{}", run.run(), self.flags));
+        let report = report.inspect_err(advise)?;
         // A worker holds a waiting run open for its answer.
         if report.status() != Status::Waiting {
-            let moved = home.time_machine(folder).await?.retrieve(run.run()).await?;
-            moved.and_then(|event| event.describe()).into_iter().for_each(note);
+            time_travel::retrieve(home, folder, run.run()).await?;
         }
-        run::conclude(&report, " --temporal ADDRESS");
-        run::give(&report, json)
+        run::conclude(&report, &self.flags);
+        Ok(Some(report))
     }
 }

@@ -40,7 +40,14 @@ use args::{Cli, Command};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    ExitCode::from(dispatch(Cli::parse()).await.unwrap_or_else(|error| {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli).await,
+        Err(usage) if store::holds_url(&usage.to_string()) => Err(store::misplaced_url()),
+        Err(usage) => usage.exit(),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        let error =
+            if store::holds_url(&error.to_string()) { store::misplaced_url() } else { error };
         terminal::note(format_args!("error: {error}"));
         exit::for_error(&error)
     }))

@@ -81,6 +81,12 @@ impl Progress {
                 self.describe(event);
                 detail(time_travel::how_to_recover(&self.run, saved));
             }
+            Event::Moved { saved: Some(saved), replaced_edits, .. }
+                if !replaced_edits.is_empty() =>
+            {
+                self.describe(event);
+                detail(time_travel::how_to_recover(&self.run, saved));
+            }
             Event::Checked { checks, .. } => self.checked(checks),
             Event::Judged { verdict, .. } => {
                 let text = event.describe().unwrap_or_default();

@@ -31,26 +31,30 @@ pub(crate) async fn run(args: RunArgs, place: &StoreArgs) -> Result<u8> {
     let settings = settle(&args.flags, &args.folder, &home).await?;
     let goal = settings.goal(text, &args.folder)?;
     let harness = settings.harness(&args.folder, &home).await?;
+    let begin = async |run: &RunId| {
+        introduce(run, &settings, &args.folder);
+        warnings::about_unused_agents(&settings);
+        warnings::about_idle_globs(&settings.protect, &args.folder);
+        warnings::about_protected_links(&settings.protect, &args.folder);
+        let progress = Progress::new(run.clone(), &settings, Usage::default());
+        traces::exporter(&settings, &home, run).await.map(|exporter| (progress, exporter))
+    };
+    let end = async |report: Report| match settings.plan_only && report.status() == Status::Paused {
+        true => show_plan(&State::load(harness.store(), report.run()).await?, &report, args.json),
+        false => give(&report, args.json),
+    };
     #[cfg(feature = "temporal")]
     if let Some(remote) = Remote::connect(&args.remote, place, &home).await? {
         let run = remote.fleet.start(&harness, goal).await?;
-        introduce(run.run(), &settings, &args.folder);
-        let progress = Progress::new(run.run().clone(), &settings, Usage::default());
-        return remote.follow(run, progress, (&home, &args.folder), args.json).await;
+        let (progress, exporter) = begin(run.run()).await?;
+        let following = remote.follow(run, progress, (&home, &args.folder), args.json);
+        let Some(report) = traces::during(exporter, following).await? else { return Ok(0) };
+        return end(report).await;
     }
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
-    introduce(handle.run(), &settings, &args.folder);
-    warnings::about_unused_agents(&settings);
-    warnings::about_idle_globs(&settings.protect, &args.folder);
-    warnings::about_protected_links(&settings.protect, &args.folder);
-    let progress = Progress::new(handle.run().clone(), &settings, Usage::default());
-    let exporter = traces::exporter(&settings, &home, handle.run()).await?;
-    let report = traces::during(exporter, follow(handle, signals, progress)).await?;
-    if settings.plan_only && report.status() == Status::Paused {
-        return show_plan(&State::load(harness.store(), report.run()).await?, &report, args.json);
-    }
-    give(&report, args.json)
+    let (progress, exporter) = begin(handle.run()).await?;
+    end(traces::during(exporter, follow(handle, signals, progress)).await?).await
 }
 
 fn show_plan(state: &State, report: &Report, json: bool) -> Result<u8> {
@@ -116,10 +120,17 @@ pub(crate) async fn resume(args: ResumeArgs, place: &StoreArgs) -> Result<u8> {
         let is_unchanged = args.checks.is_empty() && budget == *state.budget();
         let run = match is_unchanged && store.entry(&run).await?.is_live() {
             true => remote.join(&run, args.message).await?,
-            false => remote.fleet.resume(&harness, resume).await?,
+            false => {
+                if remote.detach {
+                    // Nothing would show what the resume brings back.
+                    crate::time_travel::retrieve(&home, folder, &run).await?;
+                }
+                remote.fleet.resume(&harness, resume).await?
+            }
         };
         introduce(run.run(), &settings, folder);
-        return remote.follow(run, progress, (&home, folder), args.json).await;
+        let following = remote.follow(run, progress, (&home, folder), args.json);
+        return traces::during(exporter, following).await?.map_or(Ok(0), |it| give(&it, args.json));
     }
     let signals = Signals::listen()?;
     let handle = harness.resume(resume).await?;

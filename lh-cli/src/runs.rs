@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use longhorizon::{
-    ContextStore, Error, ErrorKind, Event, Home, Result, RunEntry, RunId, Setup, Timeline,
+    ContextStore, Error, ErrorKind, Event, Home, Result, RunEntry, RunId, Setup, State, Status,
+    Timeline,
 };
 
 use crate::args::WhichRun;
@@ -78,4 +79,14 @@ pub(crate) fn setup(entry: &RunEntry) -> Option<&Setup> {
         Event::Created { setup, .. } => Some(setup),
         _ => None,
     }
+}
+
+/// Whether the run is in a fleet's queue or between two workers, so that one will read its mail.
+pub(crate) async fn awaits_worker(store: &dyn ContextStore, run: &RunId) -> Result<bool> {
+    if store.entry(run).await?.is_live() {
+        return Ok(false);
+    }
+    let state = State::load(store, run).await?;
+    let is_over = state.ending().is_some_and(|(status, _)| status != Status::Waiting);
+    Ok(state.handed_to().is_some() && !is_over)
 }

@@ -68,6 +68,7 @@ pub(crate) async fn say(
     terminal::result(&match (json, is_live) {
         (true, _) => json!({ "run": run, "running": is_live }).to_string(),
         (_, true) => format!("Sent to run {run}."),
+        _ if runs::awaits_worker(&store, &run).await? => saved_for_worker(&run),
         (_, false) => {
             format!("Saved for run {run}, which is not running. Go on with: lh resume {run}")
         }
@@ -75,10 +76,15 @@ pub(crate) async fn say(
     Ok(0)
 }
 
+fn saved_for_worker(run: &RunId) -> String {
+    format!("Saved for run {run}. The next worker to take it will act on it.")
+}
+
 pub(crate) async fn halt(args: HaltArgs, home: &Home, at_once: bool) -> Result<u8> {
     let (store, run, mailbox) = open(home, &args.which).await?;
     let mut entry = store.entry(&run).await?;
-    if !entry.is_live() {
+    let awaits_worker = runs::awaits_worker(&store, &run).await?;
+    if !(entry.is_live() || awaits_worker) {
         return Err(Error::invalid(format!(
             "run {run} is not running: it is {}",
             runs::status(&entry)
@@ -89,7 +95,7 @@ pub(crate) async fn halt(args: HaltArgs, home: &Home, at_once: bool) -> Result<u
     } else {
         mailbox.pause().await?
     }
-    if !(at_once || args.no_wait) {
+    if !(at_once || args.no_wait || awaits_worker) {
         terminal::note("Waiting for the call under way to finish. `lh stop` cuts it short.");
     }
     while entry.is_live() && !args.no_wait {
@@ -99,6 +105,7 @@ pub(crate) async fn halt(args: HaltArgs, home: &Home, at_once: bool) -> Result<u
     let status = runs::status(&entry);
     terminal::result(&match args.json {
         true => json!({ "run": run, "status": status }).to_string(),
+        false if awaits_worker => saved_for_worker(&run),
         false => format!("Run {run} is {status}."),
     })?;
     Ok(0)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use longhorizon::{Home, Result};
+use longhorizon::{Error, Home, Result};
 
 pub(crate) const VARIABLE: &str = "LH_STORE";
 
@@ -48,4 +48,16 @@ async fn share(_: Home, _: &str, _: Option<Duration>) -> Result<Home> {
     Err(longhorizon::Error::invalid(
         "this lh cannot use a store's URL: install it with `--features postgres`",
     ))
+}
+
+/// Whether `text` repeats a database's URL from the command line, where it may hold a password.
+pub(crate) fn holds_url(text: &str) -> bool {
+    let is_url =
+        |word: &str| ["postgres://", "postgresql://"].iter().any(|it| word.starts_with(it));
+    let is_repeated = |word: &str| is_url(word) && word.contains(['@', '=']) && text.contains(word);
+    std::env::args_os().any(|word| word.to_str().is_some_and(is_repeated))
+}
+
+pub(crate) fn misplaced_url() -> Error {
+    Error::invalid("a database's URL is out of place: put it after --store, or in $LH_STORE")
 }

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use longhorizon::{
-    Change, Error, Home, LeftOut, Restoration, RestorePoint, Result, RunId, SnapshotId,
+    Change, Error, Event, Home, LeftOut, Restoration, RestorePoint, Result, RunId, SnapshotId,
 };
 use serde_json::{Value, json};
 
@@ -116,6 +116,9 @@ pub(crate) async fn restore(args: RestoreArgs, home: &Home) -> Result<u8> {
     };
     // A workspace that was deleted outright is what a restore is most needed for.
     std::fs::create_dir_all(folder)?;
+    if timeline.state().handed_to().is_some() {
+        retrieve(home, folder, run).await?;
+    }
     let restored = home.time_machine(folder).await?.restore(run, point).await?;
     for round in args.round.map(|round| timeline.outside_effects_after(round)).unwrap_or_default() {
         note(format_args!(
@@ -125,6 +128,18 @@ pub(crate) async fn restore(args: RestoreArgs, home: &Home) -> Result<u8> {
     report(&restored, args.json, &as_lines(restored.changes()))?;
     note(format_args!("Undo with: lh restore {run} --undo"));
     Ok(0)
+}
+
+/// Takes a run back from a fleet with its work, and says what that changed.
+pub(crate) async fn retrieve(home: &Home, folder: &Path, run: &RunId) -> Result<()> {
+    let Some(moved) = home.time_machine(folder).await?.retrieve(run).await? else { return Ok(()) };
+    moved.describe().into_iter().for_each(note);
+    if let Event::Moved { saved: Some(saved), replaced_edits, .. } = &moved
+        && !replaced_edits.is_empty()
+    {
+        note(how_to_recover(run, saved));
+    }
+    Ok(())
 }
 
 pub(crate) async fn fork(args: ForkArgs, home: &Home) -> Result<u8> {

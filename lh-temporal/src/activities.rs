@@ -84,7 +84,7 @@ pub(crate) struct SharedQueue {
 
 #[activities]
 impl SharedQueue {
-    /// Becomes the run's owner, unless the run is over.
+    /// Becomes the run's owner, unless the run is over or was taken back.
     #[activity(name = "longhorizon.take")]
     pub(crate) async fn take(
         self: Arc<Self>,
@@ -93,12 +93,12 @@ impl SharedQueue {
     ) -> Result<Option<Owner>, ActivityError> {
         let take = async {
             drop(self.parking.fetch(&run).await);
-            let entry = self.fleet.store.entry(&run).await?;
-            let has_ended = matches!(entry.last()?.event(), lh_core::Event::Ended { .. });
-            if has_ended && entry.status() != Some(Status::Waiting) {
+            let state = State::load(&*self.fleet.store, &run).await?;
+            let is_over = state.ending().is_some_and(|(status, _)| status != Status::Waiting);
+            if is_over || state.handed_to() != Some(&self.fleet.queue) {
                 return Ok(None);
             }
-            let driver = (self.take_over)(State::new(entry.first()?)?.setup().clone()).await?;
+            let driver = (self.take_over)(state.setup().clone()).await?;
             self.parking.park(run.clone(), driver, Next::Step);
             Ok(Some(Owner { queue: self.own_queue.clone(), silence: self.fleet.silence }))
         };

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use lh_core::{
     ContextStore, Driver, Error, ErrorKind, Executor, Goal, Harness, Planner, Result, Resume,
-    RunId, Verifier,
+    RunId, State, Verifier,
 };
 use temporalio_client::errors::WorkflowInteractionError;
 use temporalio_client::{
-    Client, ClientOptions, Connection, ConnectionOptions, TlsOptions, Url, WorkflowSignalOptions,
-    WorkflowStartOptions,
+    Client, ClientOptions, Connection, ConnectionOptions, TlsOptions, Url,
+    WorkflowIdConflictPolicy, WorkflowSignalOptions, WorkflowStartOptions,
 };
 
 use crate::RemoteRun;
@@ -77,7 +77,13 @@ impl FleetBuilder {
             tokio::time::timeout(CONNECT_TIMEOUT, Connection::connect(options.build()))
                 .await
                 .map_err(|_| unreachable("it did not answer in time".to_owned()))?
-                .map_err(|error| unreachable(root_cause(&error)))?;
+                .map_err(|error| match root_cause(&error) {
+                    // The SDK dumps the whole gRPC status.
+                    cause if cause.contains("code: Unknown") => {
+                        unreachable("something else answers there".to_owned())
+                    }
+                    cause => unreachable(cause),
+                })?;
         let client =
             Client::new(connection, ClientOptions::new(namespace).build()).map_err(refused)?;
         Ok(Fleet { client, store: Arc::new(store), queue, silence, steps_per_history })
@@ -139,7 +145,7 @@ impl Fleet {
         V: Verifier + 'static,
         S: ContextStore + 'static,
     {
-        self.submit(harness.open(goal).await?, 0).await
+        self.submit(harness.open(goal).await?, None).await
     }
 
     /// Gives the fleet a run that is not running, with any edits in `harness`'s workspace.
@@ -157,9 +163,9 @@ impl Fleet {
         V: Verifier + 'static,
         S: ContextStore + 'static,
     {
-        let driver = harness.reopen(resume).await?;
-        let resumed_at = driver.state().position() - 1;
-        self.submit(driver, resumed_at).await
+        let resume = resume.into();
+        let before = State::load(&*self.store, resume.run()).await?;
+        self.submit(harness.reopen(resume).await?, Some(before)).await
     }
 
     /// A run that the fleet has already, to follow from now on.
@@ -174,13 +180,18 @@ impl Fleet {
     async fn submit<P: Planner, E: Executor, V: Verifier, S: ContextStore>(
         &self,
         driver: Driver<P, E, V, S>,
-        first_position: u64,
+        before: Option<State>,
     ) -> Result<RemoteRun> {
         let run = driver.state().setup().run().clone();
-        driver.hand_over().await?;
+        driver.hand_over(&self.queue).await?;
         let course = Course::new(run.clone(), self.silence, self.steps_per_history);
-        let options = WorkflowStartOptions::new(self.queue.clone(), workflow_id(&run)).build();
-        // The workflow of a run whose worker died while it waited is still open, and is woken.
+        // A workflow that is still open is woken, unless it waits on another queue.
+        let if_open = match before.as_ref().and_then(State::handed_to) == Some(&self.queue) {
+            true => WorkflowIdConflictPolicy::UseExisting,
+            false => WorkflowIdConflictPolicy::TerminateExisting,
+        };
+        let options = WorkflowStartOptions::new(self.queue.clone(), workflow_id(&run));
+        let options = options.id_conflict_policy(if_open).build();
         let start = self.client.signal_with_start_workflow(
             RunWorkflow::run,
             course,
@@ -191,7 +202,7 @@ impl Fleet {
         start
             .await
             .map_err(|error| refused(error).context(format_args!("run {run} did not start")))?;
-        Ok(RemoteRun::new(self.clone(), run, first_position))
+        Ok(RemoteRun::new(self.clone(), run, before.map_or(0, |state| state.position())))
     }
 
     /// Wakes the run's workflow, if it has one.
@@ -219,5 +230,5 @@ pub(crate) fn refused(error: impl std::error::Error) -> Error {
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), |cause| root_cause(cause))
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }

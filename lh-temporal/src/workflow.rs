@@ -22,6 +22,9 @@ const TAKE_ATTEMPTS: u32 = 120;
 const MAX_TAKE_INTERVAL: Duration = Duration::from_secs(5);
 /// A step that brings down every worker that tries it must not go round the fleet for ever.
 const MAX_MOVES_IN_A_ROUND: u32 = 10;
+const AFTER_A_FAILED_TAKE: Duration = Duration::from_secs(1);
+/// Only an owner sees mail that comes without a signal, so a waiting run checks that it has one.
+const SILENCES_A_WAIT: u32 = 4;
 
 /// All that one history hands to the next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,13 +98,14 @@ async fn drive(ctx: &Context, mut course: Course) -> WorkflowResult<()> {
         ctx.state_mut(|state| state.has_mail = false);
         // A cancelled wait ends at once, and the next step finds the stop.
         let mut mail = Box::pin(ctx.wait_condition(|state| state.has_mail).fuse());
+        let longest_wait = course.silence * SILENCES_A_WAIT;
         match step(ctx, &mut course).await? {
             Next::Step => {}
-            Next::After(delay) => {
-                let mut timer = Box::pin(ctx.timer(delay).fuse());
+            next @ (Next::After(_) | Next::OnMail) => {
+                let delay = if let Next::After(delay) = next { delay } else { longest_wait };
+                let mut timer = Box::pin(ctx.timer(delay.min(longest_wait)).fuse());
                 select! { _ = mail => {}, _ = timer => {} }
             }
-            Next::OnMail => _ = mail.await,
             // The run may have been resumed and handed over again since that step.
             Next::Nothing if ctx.state(|state| state.has_mail) => course.owner = None,
             Next::Nothing => return Ok(()),
@@ -113,26 +117,32 @@ async fn drive(ctx: &Context, mut course: Course) -> WorkflowResult<()> {
     match ctx.continue_as_new(course, ContinueAsNewOptions::default())? {}
 }
 
-/// A failed step is retried as a move: the next owner learns from the ledger what had started.
+/// A failure is retried as a move: the next owner learns from the ledger what had started.
 async fn step(ctx: &Context, course: &mut Course) -> WorkflowResult<Next> {
+    match step_on_owner(ctx, course).await {
+        Ok(Stepped { next, round }) => {
+            if round > course.round || matches!(next, Next::OnMail) {
+                (course.round, course.moves) = (round, 0);
+            }
+            Ok(next)
+        }
+        Err(error) if course.moves == MAX_MOVES_IN_A_ROUND => Err(error),
+        Err(_) => {
+            course.moves += 1;
+            Ok(course.owner.take().map_or(Next::After(AFTER_A_FAILED_TAKE), |_| Next::Step))
+        }
+    }
+}
+
+async fn step_on_owner(ctx: &Context, course: &mut Course) -> WorkflowResult<Stepped> {
     let run = course.run.clone();
     if course.owner.is_none() {
         course.owner =
             ctx.execute_activity(SharedQueue::take, run.clone(), course.on_any_worker()).await?;
     }
-    let Some(owner) = course.owner.clone() else { return Ok(Next::Nothing) };
-    match ctx.execute_activity(OwnedRuns::step, run, on_owner(owner)).await {
-        Ok(Stepped { next, round }) => {
-            if round > course.round {
-                (course.round, course.moves) = (round, 0);
-            }
-            Ok(next)
-        }
-        Err(error) if course.moves == MAX_MOVES_IN_A_ROUND => Err(error.into()),
-        Err(_) => {
-            (course.owner, course.moves) = (None, course.moves + 1);
-            Ok(Next::Step)
-        }
+    match course.owner.clone() {
+        Some(owner) => Ok(ctx.execute_activity(OwnedRuns::step, run, on_owner(owner)).await?),
+        None => Ok(Stepped { next: Next::Nothing, round: course.round }),
     }
 }
 

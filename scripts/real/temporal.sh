@@ -5,6 +5,6 @@ source scripts/servers.sh
 
 start_postgres
 start_temporal
-build=(-p lh-cli -p lh-memory -p lh-temporal --features lh-cli/temporal)
+build=(--workspace --features lh-cli/temporal)
 cargo test "${build[@]}" --test fleet --test lh -- --ignored real_temporal
 cargo test "${build[@]}" --doc -- lh-temporal

@@ -99,9 +99,14 @@ impl Bench {
         Ok(self.store.entry(run).await?.is_live())
     }
 
+    async fn awaits_worker(&self, run: &RunId) -> Result<bool> {
+        crate::runs::awaits_worker(&self.store, run).await
+    }
+
     async fn running(&self, run: &RunId) -> Answer<Mailbox> {
         let idle = || Refusal(StatusCode::CONFLICT, format!("run {run} is not running"));
-        self.is_live(run).await?.then(|| self.mailbox(run)).ok_or_else(idle)
+        let will_hear = self.is_live(run).await? || self.awaits_worker(run).await?;
+        will_hear.then(|| self.mailbox(run)).ok_or_else(idle)
     }
 }
 
@@ -127,6 +132,9 @@ pub(super) async fn answer(
     drop(indexed);
     // A run that waits at a terminal takes the answer itself. Any other is just letting go.
     for _ in 0..10 {
+        if bench.awaits_worker(&run).await? {
+            break;
+        }
         if !bench.is_live(&run).await? {
             return Ok(Json(bench.launcher.start(vec!["resume".into(), run.to_string()]).await?));
         }

@@ -50,4 +50,8 @@ fn a_wrong_url_is_refused_without_its_password() {
     let ran =
         Project::new("").lh(&["runs", "--store", &store().replace("test-password", "hunter2")]);
     ran.assert_never_says("hunter2").assert_refused("password authentication failed");
+    for command in ["runs", "show"] {
+        let ran = Project::new("").lh(&[command, "postgres://lh:hunter2@localhost/runs"]);
+        ran.assert_never_says("hunter2").assert_refused("put it after --store");
+    }
 }

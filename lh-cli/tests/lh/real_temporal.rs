@@ -119,6 +119,74 @@ fn a_detached_run_asks_is_answered_and_brings_its_work_back() {
 
 #[test]
 #[ignore = "needs servers"]
+fn lh_answer_reaches_a_run_whose_worker_has_left() {
+    let fleet = Fleet::new(
+        r#"planner-1) if once ask; then echo '{"action":"ask","question":"Which colour?"}'; else work "Paint"; fi ;;
+        executor-1) echo blue > paint ;;"#,
+    );
+    let first = fleet.worker("first");
+    fleet
+        .project
+        .run(&fleet.flags())
+        .assert_ended("waiting", 4)
+        .assert_says(&fleet.flags[2..].join(" "));
+    first.press_ctrl_c();
+    first.finish();
+    assert_contains(
+        &fleet.project.lh(&["answer", "Blue", "--store", &store()]).stdout,
+        "The next worker",
+    );
+    let _second = fleet.worker("second");
+    wait_until("the end", || fleet.log().contains("\"complete\""));
+}
+
+#[test]
+#[ignore = "needs servers"]
+fn a_queued_run_can_be_stopped_and_moved_to_another_queue() {
+    let fleet = Fleet::new(r#"planner-1) work "Paint" ;; executor-1) echo blue > paint ;;"#);
+    let (project, flags) = (&fleet.project, fleet.flags());
+    let deserted = [&flags[..4], &["--queue", "deserted", "--detach"]].concat();
+    assert_eq!(project.run(&[&flags[..], &["--detach"]].concat()).code, Some(0));
+    assert_contains(&project.lh(&["stop", "--store", &store()]).stdout, "The next worker");
+    let _worker = fleet.worker("only");
+    wait_until("the stop", || fleet.log().contains("\"ended\""));
+    assert_eq!(project.calls(""), [""; 0]);
+
+    wait_until("the worker to let go", || project.resume(&deserted).code == Some(0));
+    project.resume(&flags).assert_ended("complete", 0);
+}
+
+#[test]
+#[ignore = "needs servers"]
+fn work_that_comes_back_names_the_edits_that_it_meets() {
+    let fleet = Fleet::new(
+        r#"planner-1) work "Write" ;; executor-1) : > .gitignore; echo theirs | tee lines same own.log ;;"#,
+    );
+    let (project, store) = (&fleet.project, store());
+    project.write("own.log", "mine");
+    assert_eq!(project.run(&[&fleet.flags()[..], &["--detach"]].concat()).code, Some(0));
+    for (name, text) in [("lines", "mine"), ("same", "theirs\n"), ("other", "mine")] {
+        project.write(name, text);
+    }
+    let _worker = fleet.worker("only");
+    wait_until("the end", || fleet.log().contains("\"complete\""));
+    let restore = |args: &[&str]| project.lh(&[&["restore", "--store", &store], args].concat());
+    let mut ran = None;
+    wait_until("the worker to let go", || ran.insert(restore(&["--round", "0"])).code == Some(0));
+
+    let ran = ran.unwrap();
+    ran.assert_says("It replaced changes made here meanwhile: lines (modified).")
+        .assert_says("not verified with these changes, which stay: other (added).")
+        .assert_says("Not brought back: own.log");
+    assert_eq!(restore(&["--undo"]).code, Some(0));
+    assert_eq!(project.read("lines").unwrap(), "theirs\n");
+    let saved = ran.stderr.split("--snapshot ").nth(1).unwrap().split(' ').next().unwrap();
+    assert_eq!(restore(&["--snapshot", saved, "--path", "lines"]).code, Some(0));
+    assert_eq!(["lines", "other", "own.log"].map(|it| project.read(it).unwrap()), ["mine"; 3]);
+}
+
+#[test]
+#[ignore = "needs servers"]
 fn a_missing_store_or_server_is_refused_before_a_run_is_made() {
     let (project, store) = (Project::new(""), store());
     let closed =

@@ -1,19 +1,20 @@
 //! Takes a run's files to another machine's workspace, and back.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use super::observe::service_paths;
+use super::observe::{bounded, service_paths};
 use super::{Driver, Ledger, Session};
 use crate::state::Work;
 use crate::{
-    ContextStore, DiffSummary, Event, Executor, Planner, RestoreRequest, Result, ScanRequest,
-    SnapshotId, Verifier,
+    Change, ContextStore, DiffSummary, Event, Executor, Planner, RestoreRequest, Result,
+    ScanRequest, SnapshotId, Verifier, Workspace,
 };
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     /// Records the workspace as it is, calling no role, and frees the run for
-    /// [`Harness::take_over`](crate::Harness::take_over).
-    pub async fn hand_over(mut self) -> Result<()> {
+    /// [`Harness::take_over`](crate::Harness::take_over). `to` names the workers.
+    pub async fn hand_over(mut self, to: impl Into<String>) -> Result<()> {
         let is_about_files = |work: &Work| {
             matches!(
                 work,
@@ -27,30 +28,26 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             self.ledger.begin(&action).await?;
             self.ledger.finish(&action, self.harness.perform(&self.session, &action).await)?;
         }
-        self.ledger.commit().await
+        commit_keeping_ending(&mut self.ledger, Event::HandedOver { to: to.into() }).await
     }
 }
 
 /// Makes a worker's workspace hold the run's latest snapshot, whatever it held before.
 pub(super) async fn move_away(ledger: &mut Ledger, session: &Session) -> Result<()> {
-    bring(ledger, session, None).await.map(drop)
+    bring(ledger, session, true).await.map(drop)
 }
 
 /// Brings what workers changed to the run's own workspace, where other edits stay as they are.
 pub(super) async fn move_back(ledger: &mut Ledger, session: &Session) -> Result<Option<Event>> {
-    match ledger.state().left_at().cloned() {
-        Some(left_at) => bring(ledger, session, Some(left_at)).await.map(Some),
-        None => Ok(None),
+    match ledger.state().is_away() {
+        true => bring(ledger, session, false).await.map(Some),
+        false => Ok(None),
     }
 }
 
 /// Guarantee 6: save, record, and only then restore. If a crash cuts it short, it is done again.
-async fn bring(
-    ledger: &mut Ledger,
-    session: &Session,
-    left_at: Option<SnapshotId>,
-) -> Result<Event> {
-    let (mut saved, mut changes) = (None, Vec::new());
+async fn bring(ledger: &mut Ledger, session: &Session, away: bool) -> Result<Event> {
+    let (mut saved, mut merge, mut kept) = (None, Merge::default(), Vec::new());
     if let Some(target) = ledger.state().snapshot().cloned() {
         let (workspace, needed) =
             (session.required_workspace()?, ledger.state().needed_snapshots());
@@ -59,16 +56,62 @@ async fn bring(
         let found = saved.insert(workspace.snapshot(&request).await?.snapshot);
         ledger.record(Event::Saved { snapshot: found.clone() })?;
         ledger.commit().await?;
-        changes = workspace.diff(left_at.as_ref().unwrap_or(found), &target).await?;
-        let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
-        // The survey that follows a move reports any path that could not be restored.
-        workspace.restore(&RestoreRequest::new(found, &target).limited_to(&paths)).await?;
+        let base = ledger.state().left_at().filter(|_| !away).unwrap_or(found);
+        merge = Merge::plan(workspace, base, found, &target).await?;
+        let paths: Vec<PathBuf> = merge.work.iter().map(|it| it.path().to_owned()).collect();
+        kept = workspace.restore(&RestoreRequest::new(found, &target).limited_to(&paths)).await?;
     }
-    let moved = Event::Moved { away: left_at.is_none(), saved, changes: DiffSummary::of(&changes) };
-    ledger.record(moved.clone())?;
-    // Listings tell a run's status from its last record.
+    let was_brought =
+        |change: &&Change| !kept.iter().any(|it| change.path() == Path::new(it.path()));
+    let moved = Event::Moved {
+        away,
+        saved,
+        changes: DiffSummary::of(merge.work.iter().filter(was_brought)),
+        replaced_edits: DiffSummary::of(merge.replaced_edits.iter().filter(was_brought)),
+        other_edits: DiffSummary::of(&merge.other_edits),
+        kept: bounded(kept),
+    };
+    commit_keeping_ending(ledger, moved.clone()).await.map(|()| moved)
+}
+
+/// Listings tell a run's status from its last record.
+async fn commit_keeping_ending(ledger: &mut Ledger, event: Event) -> Result<()> {
+    ledger.record(event)?;
     if let Some((status, reason)) = ledger.state().ending() {
         ledger.record(Event::Ended { status, reason: reason.to_owned() })?;
     }
-    ledger.commit().await.map(|()| moved)
+    ledger.commit().await
+}
+
+/// How the run's work meets the edits that were made in a workspace since both left `base`.
+#[derive(Default)]
+struct Merge {
+    work: Vec<Change>,
+    replaced_edits: Vec<Change>,
+    other_edits: Vec<Change>,
+}
+
+impl Merge {
+    async fn plan(
+        workspace: &dyn Workspace,
+        base: &SnapshotId,
+        found: &SnapshotId,
+        target: &SnapshotId,
+    ) -> Result<Self> {
+        let work = workspace.diff(base, target).await?;
+        if base == found {
+            return Ok(Self { work, ..Self::default() });
+        }
+        let differences = workspace.diff(found, target).await?;
+        let (worked_on, differing) = (paths(&work), paths(&differences));
+        let edits = workspace.diff(base, found).await?.into_iter();
+        let (replaced_edits, other_edits) = edits
+            .filter(|edit| differing.contains(edit.path()))
+            .partition(|edit| worked_on.contains(edit.path()));
+        Ok(Self { work, replaced_edits, other_edits })
+    }
+}
+
+fn paths(changes: &[Change]) -> HashSet<&Path> {
+    changes.iter().map(Change::path).collect()
 }

@@ -16,6 +16,11 @@ impl Resume {
         Self { run, message: None, budget: None, checks: Vec::new() }
     }
 
+    /// The run.
+    pub fn run(&self) -> &RunId {
+        &self.run
+    }
+
     /// Answers the run's question, steers it or, if it has finished, gives it a follow-up.
     pub fn with_message(self, text: impl Into<String>) -> Self {
         Self { message: Some(text.into()), ..self }

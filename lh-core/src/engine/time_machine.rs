@@ -85,10 +85,14 @@ impl TimeMachine {
     /// Restores the run's workspace.
     ///
     /// # Errors
-    /// If the run or the workspace is in use, or there is no such point. Nothing has then changed.
+    /// If the run or the workspace is in use, there is no such point, or the work of workers is yet
+    /// to be [retrieved](Self::retrieve). Nothing has then changed.
     pub async fn restore(&self, run: &RunId, point: RestorePoint) -> Result<Restoration> {
         let lease = self.store.acquire(run).await?;
         let timeline = Timeline::load(&*self.store, run).await?;
+        if timeline.state().is_away() {
+            return Err(Error::invalid(format!("run {run} is with workers: retrieve it first")));
+        }
         let ((target, destination), paths) = match point {
             RestorePoint::Round(round) => {
                 ((timeline.after(round)?.clone(), Destination::Round(round)), Vec::new())

@@ -68,10 +68,27 @@ impl Event {
                 Destination::Latest => "The user undid their restore.".to_owned(),
                 Destination::Files => "The user restored files from a snapshot.".to_owned(),
             },
+            Self::HandedOver { to } => format!("Waiting for a worker of `{to}`."),
             Self::Moved { away: true, .. } => "A worker took the run.".to_owned(),
-            Self::Moved { saved: Some(saved), changes, .. } if !changes.is_empty() => format!(
-                "Brought the work back: {changes}. What this replaced is saved as snapshot {saved}."
-            ),
+            Self::Moved {
+                saved: Some(saved), changes, kept, replaced_edits, other_edits, ..
+            } if !(changes.is_empty() && kept.is_empty()) => {
+                let mut text = format!(
+                    "Brought the work back: {changes}. What this replaced is saved as snapshot {saved}."
+                );
+                if !kept.is_empty() {
+                    text += &format!(" Not brought back: {}.", LeftOut::list(kept));
+                }
+                if !replaced_edits.is_empty() {
+                    text += &format!(" It replaced changes made here meanwhile: {replaced_edits}.");
+                }
+                if !other_edits.is_empty() {
+                    text += &format!(
+                        " It was not verified with these changes, which stay: {other_edits}."
+                    );
+                }
+                text
+            }
             Self::Moved { .. } => return None,
             Self::Forked { parent } => format!("Forked from run {parent}."),
             Self::Restored { cause, saved, changes, kept } => {

@@ -244,6 +244,12 @@ pub enum Event {
         /// That run.
         parent: RunId,
     },
+    /// The run was left for workers to take.
+    #[non_exhaustive]
+    HandedOver {
+        /// Which workers, such as the name of their queue.
+        to: String,
+    },
     /// The run's files were brought to another workspace.
     #[non_exhaustive]
     Moved {
@@ -253,6 +259,12 @@ pub enum Event {
         saved: Option<SnapshotId>,
         /// What changed there.
         changes: DiffSummary,
+        /// Paths that had to stay as they were.
+        kept: Vec<LeftOut>,
+        /// Changes made there while the run was away, which its work replaced.
+        replaced_edits: DiffSummary,
+        /// The other changes made there meanwhile. They stay, and no verdict covers them.
+        other_edits: DiffSummary,
     },
     /// What a restore is about to replace was saved.
     #[non_exhaustive]

@@ -112,6 +112,10 @@ impl State {
             Event::RestoreRequested { saved, target, destination } => {
                 self.restore_requested(saved, target, *destination)
             }
+            Event::HandedOver { to } => {
+                self.files.handed_to = Some(to.as_str().into());
+                self.files.leave();
+            }
             Event::Moved { away, .. } => self.moved(*away),
             Event::Forked { .. } => self.talk.taken = 0,
             Event::Restored { cause, .. } => self.restored(*cause),
@@ -163,8 +167,11 @@ impl State {
 
     /// A move is the engine's own resume, so the user's request to halt still stands.
     fn moved(&mut self, away: bool) {
-        self.files.left_at =
-            self.files.left_at.take().or(self.files.current.clone()).filter(|_| away);
+        if away {
+            self.files.leave()
+        } else {
+            self.files.come_back()
+        }
         if away && self.ending.is_none() {
             let halting = self.halting;
             self.resumed(self.budget, &[]);

@@ -15,6 +15,7 @@ pub(super) struct Files {
     pub(super) current: Option<SnapshotId>,
     /// What the run's own workspace held when the run moved to a worker's.
     pub(super) left_at: Option<SnapshotId>,
+    pub(super) handed_to: Option<Box<str>>,
     pub(super) head: Option<String>,
     pub(super) base_head: Option<String>,
     /// The base and its HEAD before a killed executor's leftovers were adopted, until checks have run.
@@ -133,6 +134,14 @@ impl Files {
         true
     }
 
+    pub(super) fn leave(&mut self) {
+        self.left_at = self.left_at.take().or(self.current.clone());
+    }
+
+    pub(super) fn come_back(&mut self) {
+        (self.left_at, self.handed_to) = (None, None);
+    }
+
     pub(super) fn begin_step(&mut self) {
         self.adoptions = 0;
         self.before_rewind = None;
@@ -178,7 +187,8 @@ impl Files {
             Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
         self.foreign = None;
         self.current = Some(target.clone());
-        (self.audited, self.left_at) = (None, None);
+        self.audited = None;
+        self.come_back();
         if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
             (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);
         }

@@ -274,6 +274,16 @@ impl State {
         self.files.left_at.as_ref()
     }
 
+    pub(crate) fn is_away(&self) -> bool {
+        self.files.left_at.is_some() || self.files.handed_to.is_some()
+    }
+
+    /// The workers that the run was [handed over](crate::Driver::hand_over) to, until a resume or
+    /// [`TimeMachine::retrieve`](crate::TimeMachine::retrieve) takes it back.
+    pub fn handed_to(&self) -> Option<&str> {
+        self.files.handed_to.as_deref()
+    }
+
     /// How many items of the run's [inbox](ContextStore::inbox) the ledger has taken.
     pub fn mail_taken(&self) -> u64 {
         self.talk.taken

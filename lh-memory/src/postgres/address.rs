@@ -30,7 +30,13 @@ impl Address {
         let rest = rest.ok_or_else(malformed)?;
         // A password with a bare `/`, `?` or `@` would be taken for a host or a database, and shown.
         let after_user = rest.split_once('@').filter(|(user, _)| !user.contains('/'));
-        if after_user.map_or(rest, |(_, place)| place).contains('@') || query.contains('@') {
+        let place = after_user.map_or(rest, |(_, place)| place);
+        if place.contains('@') || query.contains('@') {
+            return Err(malformed());
+        }
+        // So would one that follows the wrong separator.
+        let values = query.split('&').filter(|it| !it.starts_with("password="));
+        if values.chain([place]).any(|part| part.contains("password=")) {
             return Err(malformed());
         }
         let (mut mode, mut roots, mut others) = (None, None, Vec::new());

@@ -175,6 +175,8 @@ async fn no_error_shows_the_password() {
         (format!("postgres://lh:a@hunter2@{closed}/runs"), "is not valid"),
         ("postgres://lh:hunter2".to_owned(), "is not valid"),
         (format!("{wrong}?hunter2=1"), "is not valid"),
+        (format!("{}&password=hunter2", url()), "is not valid"),
+        (format!("{}?sslrootcert=/absent?password=hunter2", url()), "is not valid"),
         (format!("{wrong}?sslmode=prefer"), "`sslmode` must be"),
     ];
     for (url, expected) in cases {

@@ -86,7 +86,8 @@ async fn decisions(store: &dyn ContextStore, run: &RunId) -> Vec<Event> {
     let is_of_a_move = |event: &Event| {
         matches!(
             event,
-            Event::Moved { .. }
+            Event::HandedOver { .. }
+                | Event::Moved { .. }
                 | Event::Saved { .. }
                 | Event::Started { task: Task::Survey, .. }
                 | Event::Observed { by: Actor::Outsider, .. }
@@ -195,6 +196,24 @@ async fn a_run_that_no_worker_can_take_fails_with_the_reason() {
     scene.fleet.work(refuse, async { outcome = Some(run.finish().await) }).await.unwrap();
     let error = outcome.unwrap().unwrap_err();
     assert!(error.to_string().contains("no key is set"), "{error}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs servers"]
+async fn a_run_outlasts_workers_that_cannot_take_it() {
+    let scene = Scene::new(200).await;
+    let run = scene.start("Write the files").await;
+    let harness = scene.script.harness(scene.store.clone(), &scene.machines.path().join("worker"));
+    let tries = std::sync::atomic::AtomicU32::new(0);
+    let harness_for = move |_| {
+        std::future::ready(match tries.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+            0..3 => Err(Error::invalid("the disk is full")),
+            _ => Ok(harness.clone()),
+        })
+    };
+    let mut outcome = None;
+    scene.fleet.work(harness_for, async { outcome = Some(run.finish().await) }).await.unwrap();
+    assert_eq!(outcome.unwrap().unwrap().status(), Status::Complete);
 }
 
 #[tokio::test(flavor = "multi_thread")]
