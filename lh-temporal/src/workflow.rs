@@ -42,6 +42,10 @@ impl Course {
         Self { run, silence, steps_per_history, owner: None, round: 0, moves: 0 }
     }
 
+    fn longest_wait(&self) -> Duration {
+        self.owner.as_ref().map_or(self.silence, |owner| owner.silence) * SILENCES_A_WAIT
+    }
+
     fn on_any_worker(&self) -> ActivityOptions {
         let retries = RetryPolicy::builder()
             .maximum_attempts(TAKE_ATTEMPTS)
@@ -98,10 +102,10 @@ async fn drive(ctx: &Context, mut course: Course) -> WorkflowResult<()> {
         ctx.state_mut(|state| state.has_mail = false);
         // A cancelled wait ends at once, and the next step finds the stop.
         let mut mail = Box::pin(ctx.wait_condition(|state| state.has_mail).fuse());
-        let longest_wait = course.silence * SILENCES_A_WAIT;
         match step(ctx, &mut course).await? {
             Next::Step => {}
             next @ (Next::After(_) | Next::OnMail) => {
+                let longest_wait = course.longest_wait();
                 let delay = if let Next::After(delay) = next { delay } else { longest_wait };
                 let mut timer = Box::pin(ctx.timer(delay.min(longest_wait)).fuse());
                 select! { _ = mail => {}, _ = timer => {} }
