@@ -1,8 +1,9 @@
 //! How long a run of 5,000 rounds takes to open in a workbench that has just started.
 //!
-//! The browser's part needs what `scripts/test-real.sh workbench` installs, named by `LH_REAL`.
+//! It needs the browser that `scripts/test-real.sh workbench` installs, and is skipped without it.
 
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -53,11 +54,21 @@ impl Verifier for Worker {
     }
 }
 
+fn browser_modules() -> Option<PathBuf> {
+    let named = |name: &str| std::env::var_os(name).map(PathBuf::from);
+    let caches = named("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let cache = named("LH_CACHE").or_else(|| Some(caches?.join("longhorizon")))?;
+    Some(cache.join("real/browser/node_modules")).filter(|modules| modules.exists())
+}
+
 #[tokio::main]
 async fn main() -> Result<()> {
-    let cache = std::env::var("LH_REAL").map_err(|_| {
-        Error::invalid("run scripts/test-real.sh workbench, and set LH_REAL to its cache")
-    })?;
+    let Some(modules) = browser_modules() else {
+        println!(
+            "Skipped: run `scripts/test-real.sh workbench` first, which installs the browser."
+        );
+        return Ok(());
+    };
     let (state, worker) = (tempfile::tempdir()?, Arc::new(Worker));
     let builder =
         Harness::builder().planner(worker.clone()).executor(worker.clone()).verifier(worker);
@@ -76,7 +87,7 @@ async fn main() -> Result<()> {
             OPEN_PAGE,
             &format!("{}#/runs/{}", link.unwrap_or_default(), report.run()),
         ]);
-        let opened = node.env("NODE_PATH", format!("{cache}/browser/node_modules")).status();
+        let opened = node.env("NODE_PATH", &modules).status();
         server.kill().and_then(|()| server.wait())?;
         if !opened?.success() {
             return Err(Error::other("the page did not open"));
