@@ -87,6 +87,8 @@ impl Damage {
 /// Runs a test with no other allocating beside it.
 pub(crate) fn alone(test: impl FnOnce(&Runtime)) {
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    // A backtrace of a caught panic loads megabytes of debug info, which are not the parser's.
+    std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
     test(&tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
 }
 
