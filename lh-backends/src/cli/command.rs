@@ -1,7 +1,7 @@
 //! The `command:` agent: any program.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::driver::{self, Reader, quote};
 use super::history::{self, HistoryFiles};
+use super::schemas::SchemaFiles;
 use crate::Price;
 use crate::local::capture::Capture;
 use crate::local::pump::Pipe;
@@ -49,6 +50,7 @@ pub struct CommandAgent {
     script: String,
     idle_timeout: Option<Duration>,
     history: HistoryFiles,
+    schemas: SchemaFiles,
     price: Option<Price>,
 }
 
@@ -59,6 +61,7 @@ impl CommandAgent {
             script: script.into(),
             idle_timeout: None,
             history: HistoryFiles::default(),
+            schemas: SchemaFiles::default(),
             price: None,
         }
     }
@@ -89,13 +92,16 @@ impl CommandAgent {
     }
 
     /// The command, and the schema's file, which must outlive it.
-    async fn prepare(&self, episode: &Episode<'_>) -> Result<(Command, Option<NamedTempFile>)> {
+    async fn prepare(
+        &self,
+        episode: &Episode<'_>,
+    ) -> Result<(Command, Option<Arc<NamedTempFile>>)> {
         if self.script.trim().is_empty() {
             return Err(Error::invalid("the agent's command is empty: name a program to run"));
         }
         let history = self.history.update(episode).await?;
-        let schema = episode.schema().map(schema_file).transpose()?;
-        Ok((self.command(episode, &history, schema.as_ref().map(NamedTempFile::path)), schema))
+        let schema = episode.schema().map(|schema| self.schemas.file(schema)).transpose()?;
+        Ok((self.command(episode, &history, schema.as_deref().map(NamedTempFile::path)), schema))
     }
 
     fn command(&self, episode: &Episode<'_>, history: &Path, schema: Option<&Path>) -> Command {
@@ -201,12 +207,4 @@ fn resembles(reply: &Map<String, Value>, schema: &Value) -> bool {
     let known = schema["properties"].as_object();
     required.all(|key| reply.contains_key(key))
         && known.is_none_or(|known| reply.keys().any(|key| known.contains_key(key)))
-}
-
-fn schema_file(schema: &Value) -> Result<NamedTempFile> {
-    let write = || {
-        let mut file = tempfile::Builder::new().prefix("lh-schema-").suffix(".json").tempfile()?;
-        file.write_all(schema.to_string().as_bytes()).map(|()| file)
-    };
-    write().map_err(|error| Error::other(format!("cannot write the reply's schema: {error}")))
 }

@@ -9,6 +9,7 @@ mod history;
 mod known;
 mod lines;
 mod reset;
+mod schemas;
 
 #[cfg(feature = "acp")]
 pub use acp::AcpAgent;

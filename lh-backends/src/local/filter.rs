@@ -39,7 +39,8 @@ impl Filter {
 
     fn release(&mut self, end: usize) -> Vec<u8> {
         let mut copies = Vec::new();
-        for text in &self.texts {
+        // A search costs as much to set up as its text is long, and a text may be a whole prompt.
+        for text in self.texts.iter().filter(|text| text.len() <= self.held.len()) {
             let starts = memmem::find_iter(&self.held, text).take_while(|start| *start < end);
             copies.extend(starts.map(|start| start..start + text.len()));
         }

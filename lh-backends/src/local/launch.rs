@@ -1,6 +1,5 @@
 //! Starts one command, with its folders, variables, sandbox and supervisor.
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +20,11 @@ impl Local {
         let folder = command.folder().map(existing_folder).transpose()?;
         let inherited = self.variables.inherited();
         let redactor = self.variables.redactor(&inherited, command);
-        let (belongings, lock) = self.belongings(command, folder.as_deref())?;
+        let (supervisor, used_note) = self
+            .spares
+            .take_or_fork(self.tracking)
+            .map_err(|error| not_started(command, &error))?;
+        let belongings = self.belongings(command, folder.as_deref(), used_note)?;
         let scratch = belongings.scratch.path();
         let rules = self.rules(command, &inherited, scratch)?;
 
@@ -37,10 +40,10 @@ impl Local {
                 variables,
                 folder: folder.map_or_else(std::env::current_dir, Ok)?,
                 pipes: (stdin.0, stdout.1, stderr.1),
-                lock,
+                lock: belongings.note.as_ref().and_then(Note::supervisor_lock),
                 rules,
             };
-            let started = self.spares.take_or_fork(self.tracking)?.start(order)?;
+            let started = supervisor.start(order)?;
             let pipes = (stdin.1, stdout.0, stderr.0);
             LocalProcess::watch(self, command.run(), started, pipes, belongings, redactor)
         };
@@ -51,7 +54,8 @@ impl Local {
         &self,
         command: &Command,
         folder: Option<&Path>,
-    ) -> Result<(Belongings, Option<File>)> {
+        used_note: Option<Note>,
+    ) -> Result<Belongings> {
         let temporary = resolve(&std::env::temp_dir());
         let entry = Entry {
             marker: Marker::random(),
@@ -60,12 +64,13 @@ impl Local {
             scratch_parent: temporary.clone().into(),
         };
         let noted = self.state.as_deref().map(|state| {
-            Note::write(state, &entry).map_err(|error| cannot_write("state", state, &error))
+            Note::write(state, &entry, used_note)
+                .map_err(|error| cannot_write("state", state, &error))
         });
-        let (note, lock) = noted.transpose()?.unzip();
+        let note = noted.transpose()?;
         let scratch = Scratch::create(&entry.marker, &temporary)
             .map_err(|error| cannot_write("temporary", &temporary, &error))?;
-        Ok((Belongings { marker: entry.marker, scratch, _note: note }, lock))
+        Ok(Belongings { marker: entry.marker, scratch, note })
     }
 
     fn rules(

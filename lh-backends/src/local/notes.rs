@@ -1,11 +1,13 @@
 //! Notes of live commands, by which the next start finds what a dead owner left.
 //!
-//! A command has two locked files: its note, held by its owner, and one held by its supervisor.
-//! A lock ends with its holder, so no pid is stored and none can be mistaken for another.
+//! A command has two locked files: its note, held by its owner, and one lent to its supervisor.
+//! A lock ends with its holder, so no pid is stored and none can be mistaken for another. A
+//! supervisor's next command writes over the same note, since a new file costs far more.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -29,23 +31,39 @@ pub(super) struct Entry {
 }
 
 /// A note that this process holds. Dropping it removes it.
-pub(super) struct Note {
+pub(crate) struct Note {
     path: PathBuf,
     file: File,
+    /// Locked, and lent with each command. An inherited note has none.
+    for_supervisor: Option<File>,
 }
 
 impl Note {
-    /// Writes the note, and gives the locked file that the supervisor is to inherit.
-    pub(super) fn write(state: &Path, entry: &Entry) -> io::Result<(Self, File)> {
+    /// Writes the note, over `used` if that is still in place.
+    pub(super) fn write(state: &Path, entry: &Entry, used: Option<Self>) -> io::Result<Self> {
+        let used = used.filter(|note| note.path.parent() == Some(state) && note.path.exists());
+        let note = used.map_or_else(|| Self::create(state, &entry.marker), Ok)?;
+        // Padded, so that one write leaves nothing of a longer entry.
+        let mut text = serde_json::to_vec(entry)?;
+        text.resize(text.len().max(note.file.metadata()?.len() as usize), b' ');
+        // Written last, so that a sweep never reads a note that is yet to be locked.
+        note.file.write_all_at(&text, 0)?;
+        Ok(note)
+    }
+
+    fn create(state: &Path, marker: &Marker) -> io::Result<Self> {
         fs::create_dir_all(state)?;
-        let path = state.join(format!("{}.{NOTE}", entry.marker));
-        let mut note = Self { file: File::create_new(&path)?, path };
+        let path = state.join(format!("{marker}.{NOTE}"));
+        let mut note = Self { file: File::create_new(&path)?, path, for_supervisor: None };
         note.file.lock()?;
         let for_supervisor = File::create_new(note.path.with_extension(SUPERVISOR_LOCK))?;
-        for_supervisor.lock()?;
-        // Written last, so that a sweep never reads a note that is yet to be locked.
-        note.file.write_all(&serde_json::to_vec(entry)?)?;
-        Ok((note, for_supervisor))
+        note.for_supervisor.insert(for_supervisor).lock()?;
+        Ok(note)
+    }
+
+    /// The locked file that the supervisor is to keep open while the command has a process.
+    pub(super) fn supervisor_lock(&self) -> Option<&File> {
+        self.for_supervisor.as_ref()
     }
 
     /// Takes over the note at `path`, unless its owner is alive.
@@ -53,7 +71,7 @@ impl Note {
         let file = File::open(&path).ok()?;
         // Shared, so that two sweeps do not take each other for the owner.
         file.try_lock_shared().ok()?;
-        Some(Self { path, file })
+        Some(Self { path, file, for_supervisor: None })
     }
 
     fn wait_for_supervisor(&self) {
@@ -96,6 +114,8 @@ pub(super) fn sweep(
         if (is_here || entry.run.as_ref() == Some(run))
             && let Some(note) = Note::inherit(path)
         {
+            // Its owner may have started one more command before it died.
+            let entry = read(&note.path).unwrap_or(entry);
             note.wait_for_supervisor();
             entry.marker.end_carriers(tracking);
             drop(Scratch::of(&entry.marker, Path::new(&entry.scratch_parent)));

@@ -23,7 +23,7 @@ type Ending = watch::Receiver<Option<Exit>>;
 pub(super) struct Belongings {
     pub(super) marker: Marker,
     pub(super) scratch: Scratch,
-    pub(super) _note: Option<Note>,
+    pub(super) note: Option<Note>,
 }
 
 pub(super) struct LocalProcess {
@@ -48,9 +48,11 @@ impl LocalProcess {
         let ((ended, ending), spares) = (watch::channel(None), local.spares.clone());
         // A thread, because the clearing up must outlive a dropped future and even its runtime.
         std::thread::Builder::new().name("lh-command".into()).spawn(move || {
-            let (exit, free) = supervision.wait(&belongings.marker);
-            let vigil = free.map(|supervisor| spares.keep(supervisor));
-            drop((belongings, spares));
+            let Belongings { marker, scratch, note } = belongings;
+            let (exit, free) = supervision.wait(&marker);
+            drop(scratch);
+            let vigil = free.map(|supervisor| spares.keep(supervisor, note));
+            drop(spares);
             ended.send_replace(Some(exit));
             vigil.into_iter().for_each(Vigil::hold);
         })?;

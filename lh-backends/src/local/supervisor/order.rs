@@ -38,7 +38,7 @@ pub(crate) struct Order<'a> {
     pub(crate) folder: PathBuf,
     pub(crate) pipes: (PipeReader, PipeWriter, PipeWriter),
     /// Kept open until nothing is left of the command.
-    pub(crate) lock: Option<File>,
+    pub(crate) lock: Option<&'a File>,
     pub(crate) rules: Option<Rules>,
 }
 
@@ -72,7 +72,7 @@ impl Order<'_> {
     ) -> io::Result<()> {
         let (stdin, stdout, stderr) = &self.pipes;
         let always = [leash.as_fd(), stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
-        let optional = [self.lock.as_ref().map(File::as_fd), self.rules.as_ref().map(Rules::as_fd)];
+        let optional = [self.lock.map(File::as_fd), self.rules.as_ref().map(Rules::as_fd)];
         let descriptors: Vec<BorrowedFd<'_>> =
             always.into_iter().chain(optional.into_iter().flatten()).collect();
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];

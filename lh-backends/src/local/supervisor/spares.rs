@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::geteuid;
 
 use super::{Supervisor, Tracking};
+use crate::local::notes::Note;
 
 const MAX_IDLE: Duration = Duration::from_secs(5);
 /// A supervisor keeps the host's memory, limits and umask as they were when it was forked.
@@ -21,6 +22,8 @@ type List = Mutex<Vec<Spare>>;
 
 struct Spare {
     supervisor: Supervisor,
+    /// That of its last command.
+    note: Option<Note>,
     until: Instant,
     /// Dropping it ends its [`Vigil`].
     _vigil: Sender<()>,
@@ -30,21 +33,24 @@ struct Spare {
 pub(crate) struct Vigil(Weak<List>, Receiver<()>);
 
 impl Spares {
-    pub(crate) fn take_or_fork(&self, tracking: Tracking) -> io::Result<Supervisor> {
+    pub(crate) fn take_or_fork(
+        &self,
+        tracking: Tracking,
+    ) -> io::Result<(Supervisor, Option<Note>)> {
         loop {
-            let Some(Spare { mut supervisor, .. }) = lock(&self.0).pop() else { break };
+            let Some(Spare { mut supervisor, note, .. }) = lock(&self.0).pop() else { break };
             let (forked_at, user) = supervisor.forked;
             let is_fit = forked_at.elapsed() < MAX_AGE && user == geteuid();
             if is_fit && supervisor.tracking == tracking && supervisor.is_running() {
-                return Ok(supervisor);
+                return Ok((supervisor, note));
             }
         }
-        Supervisor::fork(tracking)
+        Ok((Supervisor::fork(tracking)?, None))
     }
 
-    pub(crate) fn keep(&self, supervisor: Supervisor) -> Vigil {
+    pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> Vigil {
         let (_vigil, taken) = mpsc::channel();
-        lock(&self.0).push(Spare { supervisor, until: Instant::now() + MAX_IDLE, _vigil });
+        lock(&self.0).push(Spare { supervisor, note, until: Instant::now() + MAX_IDLE, _vigil });
         Vigil(Arc::downgrade(&self.0), taken)
     }
 }

@@ -48,6 +48,27 @@ async fn each_role_gets_its_own_variables_and_no_stale_ones() {
 }
 
 #[tokio::test]
+async fn a_schema_keeps_its_file_until_that_is_touched_or_the_agent_is_dropped() {
+    let (fixture, _folder) = workspace(local());
+    let agent = CommandAgent::new(r#"printf %s "$LH_SCHEMA""#);
+    let file_for = async |key: &str| {
+        let schema = json!({ "required": [key] });
+        let episode = Episode::new(fixture.call(Role::Auditor), "Judge.", "Now.");
+        let file = agent.run(&episode.with_schema(&schema)).await.unwrap();
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), schema.to_string());
+        file
+    };
+    let (first, other) = (file_for("verdict").await, file_for("action").await);
+    assert_eq!(file_for("verdict").await, first);
+
+    std::fs::write(&first, "{}").unwrap();
+    std::fs::remove_file(other).unwrap();
+    let files = [first, file_for("verdict").await, file_for("action").await];
+    drop(agent);
+    assert!(!files.iter().any(|file| std::fs::exists(file).unwrap()));
+}
+
+#[tokio::test]
 async fn a_prompt_of_300_kb_arrives_whole_and_is_charged() {
     let (fixture, folder) = workspace(local());
     let prompt = "整理 $(false) `x`\n".repeat(15_000);

@@ -49,7 +49,11 @@ impl Scene {
         if let Some(folder) = host_folder() {
             let script = format!("{WORK}{}", Workers::script("sleep 600"));
             let command = executor(&folder, &script).with_run(the_run());
-            let output = local.with_state_folder(folder.join("state")).run(command).await;
+            let local = local.with_state_folder(folder.join("state"));
+            // The command's note is then written over a longer one.
+            let earlier = executor(&folder, "true").with_run("an-earlier-run".parse().unwrap());
+            assert!(local.run(earlier).await.unwrap().is_success());
+            let output = local.run(command).await;
             panic!("the host outlived its command: {output:?}");
         }
         let workers = Workers::new();
@@ -132,6 +136,22 @@ async fn a_stale_note_ends_what_carries_its_marker_and_nothing_else() {
     eventually(|| scene.workers.alive() == ["cleared", "hidden"]).await;
     assert_eq!(bystanders.alive(), ALL);
     other.stop().await.unwrap();
+}
+
+#[tokio::test]
+async fn commands_in_a_row_share_a_note_that_is_replaced_if_lost_and_removed_at_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let state = folder.path().join("state");
+    let local = local().with_state_folder(&state);
+    let notes = async || local.run(executor(folder.path(), "ls state")).await.unwrap();
+    let first = notes().await;
+    assert_eq!(first.stdout().lines().count(), 2);
+    assert_eq!(notes().await, first);
+
+    fs::remove_dir_all(&state).unwrap();
+    assert_eq!(notes().await.stdout().lines().count(), 2);
+    drop(local);
+    assert_eq!(fs::read_dir(state).unwrap().count(), 0);
 }
 
 #[tokio::test]
