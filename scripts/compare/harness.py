@@ -74,18 +74,18 @@ def warm(workspace: Path) -> None:
 
 def main() -> None:
     lh, lh_harness = map(Path, sys.argv[1:])
-    ours = Ours(lh, "stand-in")
-    # Its Codex adapter has no workspace guard, and so costs the least.
-    unguarded, guarded = Theirs(lh_harness, "codex"), Theirs(lh_harness, "claude")
     adopt_orphans()
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small"), Path(folder, "large")
-        small.mkdir()
-        large.mkdir()
-        # Filled first, so that its files are no longer fresh by the time it is measured.
-        fill(large)
+        homes, small, large = (Path(folder, name) for name in ("homes", "small", "large"))
+        for path in (homes, small, large):
+            path.mkdir()
+        ours = Ours(lh, "stand-in", homes)
+        # Its Codex adapter has no workspace guard, and so costs the least.
+        unguarded, guarded = Theirs(lh_harness, "codex", homes), Theirs(lh_harness, "claude", homes)
         measure_cpu("lh/small", ours, Job(small, 5), Job(small, 45), repeats=9)
         measure_cpu("lh-harness/small", unguarded, Job(small, 5), Job(small, 45), repeats=3)
+        # Not before, or writing it out would disturb the above; not later, or it would be fresh.
+        fill(large)
         measure_prompt("lh/prompt", ours, small)
         measure_prompt("lh-harness/prompt", unguarded, small)
         warm(large)

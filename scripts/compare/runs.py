@@ -9,8 +9,7 @@ import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +48,8 @@ def children_cpu() -> float:
 class Harness(ABC):
     program: Path
     agent: str
+    # No run is cleared away meanwhile: on ext4, recent deletions make each new file cost more.
+    homes: Path
 
     @abstractmethod
     def arguments(self, job: Job, home: Path) -> list[str]: ...
@@ -56,64 +57,58 @@ class Harness(ABC):
     @abstractmethod
     def status(self, stdout: str, home: Path) -> str: ...
 
-    @contextmanager
-    def isolated(self, job: Job) -> Iterator[tuple[Path, dict[str, str]]]:
-        """Yields a new home, and the whole environment for one run."""
+    def isolate(self, job: Job) -> tuple[Path, dict[str, str]]:
+        """Returns a new home, and the whole environment for one run."""
         (job.workspace / "round.txt").write_text("0\n")
-        with tempfile.TemporaryDirectory() as folder:
-            home, programs, temporary = (Path(folder, name) for name in ("home", "bin", "tmp"))
-            for path in (home, programs, temporary):
-                path.mkdir()
-            for tool in TOOLS:
-                (programs / tool).symlink_to(shutil.which(tool) or sys.exit(f"{tool} is missing"))
-            stand_in = shutil.copy(Path(__file__).with_name("stand-in.sh"), programs / self.agent)
-            yield (
-                home,
-                {
-                    "HOME": str(home),
-                    "LH_HOME": str(home / "state"),
-                    "PATH": str(programs),
-                    "TMPDIR": str(temporary),
-                    # On macOS lh-harness would otherwise prefer a desktop app's Codex to the PATH.
-                    "LH_HARNESS_CODEX_BINARY": str(stand_in),
-                    "STAND_IN_ROUNDS": str(job.rounds),
-                    "STAND_IN_DETAIL": job.detail,
-                    "STAND_IN_FAILS": str(job.failing_round or ""),
-                    "STAND_IN_RECORD": str(job.record or ""),
-                },
-            )
+        folder = tempfile.mkdtemp(dir=self.homes)
+        home, programs, temporary = (Path(folder, name) for name in ("home", "bin", "tmp"))
+        for path in (home, programs, temporary):
+            path.mkdir()
+        for tool in TOOLS:
+            (programs / tool).symlink_to(shutil.which(tool) or sys.exit(f"{tool} is missing"))
+        stand_in = shutil.copy(Path(__file__).with_name("stand-in.sh"), programs / self.agent)
+        return home, {
+            "HOME": str(home),
+            "LH_HOME": str(home / "state"),
+            "PATH": str(programs),
+            "TMPDIR": str(temporary),
+            # On macOS lh-harness would otherwise prefer a desktop app's Codex to the PATH.
+            "LH_HARNESS_CODEX_BINARY": str(stand_in),
+            "STAND_IN_ROUNDS": str(job.rounds),
+            "STAND_IN_DETAIL": job.detail,
+            "STAND_IN_FAILS": str(job.failing_round or ""),
+            "STAND_IN_RECORD": str(job.record or ""),
+        }
 
     def run(self, job: Job) -> float:
         """Returns the CPU of a whole run, which must end complete."""
-        with self.isolated(job) as (home, env):
-            before = children_cpu()
-            result = subprocess.run(
-                [str(self.program), *self.arguments(job, home)],
-                cwd=job.workspace,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            cpu = children_cpu() - before
-            rounds = int((job.workspace / "round.txt").read_text())
-            is_complete = not result.returncode and self.status(result.stdout, home) == "complete"
-            if not is_complete or rounds != job.rounds:
-                output = result.stdout[-2000:] + result.stderr[-2000:]
-                sys.exit(
-                    f"{self.program.name} stopped at round {rounds} of {job.rounds}:\n{output}"
-                )
-            return cpu
+        home, env = self.isolate(job)
+        before = children_cpu()
+        result = subprocess.run(
+            [str(self.program), *self.arguments(job, home)],
+            cwd=job.workspace,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        cpu = children_cpu() - before
+        rounds = int((job.workspace / "round.txt").read_text())
+        is_complete = not result.returncode and self.status(result.stdout, home) == "complete"
+        if not is_complete or rounds != job.rounds:
+            output = result.stdout[-2000:] + result.stderr[-2000:]
+            sys.exit(f"{self.program.name} stopped at round {rounds} of {job.rounds}:\n{output}")
+        return cpu
 
     def run_agents_alone(self, job: Job) -> float:
         """Returns the CPU of the stand-in's three calls a round, through `sh -c` as both run it."""
-        with self.isolated(job) as (_, env):
-            before = children_cpu()
-            for role in ROLES * job.rounds:
-                command = ["sh", "-c", f"{self.agent} --model {role}"]
-                subprocess.run(command, cwd=job.workspace, env=env, capture_output=True, check=True)
-            return children_cpu() - before
+        _, env = self.isolate(job)
+        before = children_cpu()
+        for role in ROLES * job.rounds:
+            command = ["sh", "-c", f"{self.agent} --model {role}"]
+            subprocess.run(command, cwd=job.workspace, env=env, capture_output=True, check=True)
+        return children_cpu() - before
 
 
 class Ours(Harness):
