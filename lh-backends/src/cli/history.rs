@@ -1,27 +1,32 @@
 //! Keeps a run's folded history as read-only files, for agents that cannot call a tool of ours.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use lh_core::{CallContext, Error, HistoryPage, Result, RunId};
 use tempfile::TempDir;
-use tokio::sync::Mutex;
+
+/// By the run's folder, so that the agents of its roles copy each record once between them.
+static COPIES: Mutex<BTreeMap<PathBuf, Weak<SharedProgress>>> = Mutex::new(BTreeMap::new());
+
+type SharedProgress = tokio::sync::Mutex<Progress>;
 
 /// One folder for each run, with one file for each reference.
 #[derive(Clone, Debug, Default)]
 pub(super) struct HistoryFiles {
     parent: Option<PathBuf>,
-    copies: Arc<Mutex<Copies>>,
+    held: Arc<Mutex<Held>>,
 }
 
+/// What lasts as long as the agent does.
 #[derive(Debug, Default)]
-struct Copies {
+struct Held {
     temporary: Option<TempDir>,
-    by_run: HashMap<RunId, Progress>,
+    copies: HashMap<RunId, Arc<SharedProgress>>,
 }
 
 /// How far one run has been copied.
@@ -33,13 +38,32 @@ struct Progress {
 
 impl HistoryFiles {
     pub(super) fn under(parent: PathBuf) -> Self {
-        Self { parent: Some(parent), copies: Arc::default() }
+        Self { parent: Some(parent), held: Arc::default() }
     }
 
     /// Brings the run's folder up to this call, and gives its absolute path.
     pub(super) async fn update(&self, cx: &CallContext) -> Result<PathBuf> {
-        let mut copies = self.copies.lock().await;
-        let parent = match (&self.parent, &mut copies.temporary) {
+        let (folder, copy) = self.copy_of(cx.run())?;
+        let mut copy = copy.lock().await;
+        // It is put back only after a whole update, so one that fails starts again from nothing.
+        let mut progress = std::mem::take(&mut *copy);
+        if !folder.is_dir() {
+            progress = Progress::default();
+            fs::create_dir_all(&folder).map_err(|error| failed(&folder, &error))?;
+        }
+        let folder = folder.canonicalize().map_err(|error| failed(&folder, &error))?;
+        while let Some(pages) = cx.history().pages_after(&mut progress.cursor).await? {
+            for pages in pages.chunk_by(|one, next| one.reference() == next.reference()) {
+                progress.write(&folder, pages).map_err(|error| failed(&folder, &error))?;
+            }
+        }
+        *copy = progress;
+        Ok(folder)
+    }
+
+    fn copy_of(&self, run: &RunId) -> Result<(PathBuf, Arc<SharedProgress>)> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let parent = match (&self.parent, &mut held.temporary) {
             (Some(parent), _) => parent.as_path(),
             (None, Some(temporary)) => temporary.path(),
             (None, unmade) => {
@@ -47,24 +71,22 @@ impl HistoryFiles {
                 unmade.insert(made.map_err(|error| failed(&std::env::temp_dir(), &error))?).path()
             }
         };
-        let folder = parent.join(cx.run().as_str());
-        // It is put back only after a whole update, so one that fails starts again from nothing.
-        let progress = copies.by_run.remove(cx.run());
-        let mut progress = progress.filter(|_| folder.is_dir()).unwrap_or_default();
-        let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
-        let folder = made.map_err(|error| failed(&folder, &error))?;
-        while let Some(pages) = cx.history().pages_after(&mut progress.cursor).await? {
-            for pages in pages.chunk_by(|one, next| one.reference() == next.reference()) {
-                progress.write(&folder, pages).map_err(|error| failed(&folder, &error))?;
-            }
-        }
-        copies.by_run.insert(cx.run().clone(), progress);
-        Ok(folder)
+        let folder = parent.join(run.as_str());
+        let copy = held.copies.entry(run.clone()).or_insert_with(|| shared_copy(&folder)).clone();
+        Ok((folder, copy))
     }
 }
 
+fn shared_copy(folder: &Path) -> Arc<SharedProgress> {
+    let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+    copies.retain(|_, copy| copy.strong_count() > 0);
+    let copy = copies.get(folder).and_then(Weak::upgrade).unwrap_or_default();
+    copies.insert(folder.to_owned(), Arc::downgrade(&copy));
+    copy
+}
+
 impl Progress {
-    /// Writes each page at its own offset, so that agents that share a folder never double its text.
+    /// Writes each page at its own offset, so that processes that share a folder never double its text.
     fn write(&mut self, folder: &Path, pages: &[HistoryPage]) -> io::Result<()> {
         let Some(reference) = pages.first().map(HistoryPage::reference) else { return Ok(()) };
         let path = folder.join(reference);

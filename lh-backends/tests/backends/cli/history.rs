@@ -61,7 +61,10 @@ impl Run {
 async fn agents_that_share_a_folder_keep_one_true_copy() {
     let (run, folder) = (Run::new().await, tempdir().unwrap());
     let agent = || CommandAgent::new(WHERE).with_history_folder(folder.path());
-    let (first, second) = (agent(), agent());
+    // Named another way, it is copied to separately, as by another process.
+    let link = folder.path().join("link");
+    std::os::unix::fs::symlink(".", &link).unwrap();
+    let (first, second) = (agent(), CommandAgent::new(WHERE).with_history_folder(link));
     run.assert_copied(&first, 2, 1).await;
     run.assert_copied(&second, 4, 3).await;
     run.assert_copied(&first, 5, 3).await;
@@ -84,6 +87,21 @@ async fn a_call_writes_only_what_is_new() {
 
     drop(agent);
     assert!(!Path::new(&folder).exists());
+}
+
+#[tokio::test]
+async fn agents_that_share_a_folder_do_not_repeat_each_others_writes() {
+    let (run, parent) = (Run::new().await, tempdir().unwrap());
+    let agent = || CommandAgent::new(WHERE).with_history_folder(parent.path());
+    let (first, second) = (agent(), agent());
+    let folder = execute(&first, &run.at(599)).await.unwrap();
+    let exist = || ["round-7", "round-300"].map(|name| Path::new(&folder).join(name).exists());
+    fs::remove_file(Path::new(&folder).join("round-7")).unwrap();
+    execute(&second, &run.at(601)).await.unwrap();
+    assert_eq!(exist(), [false, true]);
+
+    drop((first, second));
+    run.assert_copied(&agent(), 601, 301).await;
 }
 
 #[tokio::test]
