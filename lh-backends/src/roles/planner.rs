@@ -1,12 +1,13 @@
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use lh_core::{
     Agent, Contract, Decision, Episode, Error, ErrorKind, PlanContext, Planner, Result,
     read_json_reply, schema_for,
 };
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::StepOption;
 use super::replies::{ContractReply, PlanReply};
@@ -80,16 +81,22 @@ impl<A: Agent> AgentPlanner<A> {
 
     /// Decides with one more instruction.
     pub(super) async fn plan_with(&self, cx: &PlanContext<'_>, more: &str) -> Result<Decision> {
-        self.ask::<PlanReply>(cx, &format!("{}\n{more}", self.plan)).await?.into_decision()
+        self.decide(cx, &format!("{}\n{more}", self.plan)).await
     }
 
-    async fn ask<T: JsonSchema + DeserializeOwned>(
+    async fn decide(&self, cx: &PlanContext<'_>, instructions: &str) -> Result<Decision> {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<PlanReply>);
+        self.ask::<PlanReply>(cx, instructions, &SCHEMA).await?.into_decision()
+    }
+
+    async fn ask<T: DeserializeOwned>(
         &self,
         cx: &PlanContext<'_>,
         instructions: &str,
+        schema: &Value,
     ) -> Result<T> {
-        let (prompt, schema) = (cx.brief().to_string(), schema_for::<T>());
-        let episode = Episode::new(cx, instructions, &prompt).with_schema(&schema);
+        let prompt = cx.brief().to_string();
+        let episode = Episode::new(cx, instructions, &prompt).with_schema(schema);
         read_json_reply(&episode.play(&self.agent).await?)
     }
 }
@@ -97,11 +104,12 @@ impl<A: Agent> AgentPlanner<A> {
 #[async_trait]
 impl<A: Agent> Planner for AgentPlanner<A> {
     async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
-        self.ask::<PlanReply>(cx, &self.plan).await?.into_decision()
+        self.decide(cx, &self.plan).await
     }
 
     async fn contract(&self, cx: &PlanContext<'_>) -> Result<Contract> {
-        self.ask::<ContractReply>(cx, &self.contract).await?.into_contract()
+        let schema = schema_for::<ContractReply>();
+        self.ask::<ContractReply>(cx, &self.contract, &schema).await?.into_contract()
     }
 
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {

@@ -5,16 +5,20 @@ mod prompt;
 mod reply;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use lh_core::{
     Agent, Claim, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply,
     schema_for,
 };
+use serde_json::Value;
 
 pub use self::drift::Drift;
 use self::prompt::Prompt;
 use self::reply::Reply;
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<Reply>);
 
 /// A [`Verifier`] that has an [`Agent`] examine a step, the goal or an amendment, in one episode.
 ///
@@ -58,8 +62,8 @@ impl<A: Agent> Verifier for Auditor<A> {
             return Ok(Verdict::abstain());
         }
         let diff = cx.diff().await?;
-        let (prompt, schema) = (Prompt { cx, diff: &diff }.to_string(), schema_for::<Reply>());
-        let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&schema);
+        let prompt = Prompt { cx, diff: &diff }.to_string();
+        let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&SCHEMA);
         read_json_reply::<Reply>(&episode.play(&self.agent).await?)?.into_verdict()
     }
 
