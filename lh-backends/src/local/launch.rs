@@ -20,13 +20,13 @@ impl Local {
         let folder = command.folder().map(existing_folder).transpose()?;
         let inherited = self.variables.inherited();
         let redactor = self.variables.redactor(&inherited, command);
-        let (supervisor, used_note) = self
+        let (supervisor, used_note, watcher) = self
             .spares
             .take_or_fork(self.tracking)
             .map_err(|error| not_started(command, &error))?;
         let belongings = self.belongings(command, folder.as_deref(), used_note)?;
         let scratch = belongings.scratch.path();
-        let rules = self.rules(command, &inherited, scratch)?;
+        let rules = self.rules(command, folder.as_deref(), &inherited, scratch)?;
 
         let mut variables =
             self.variables.for_command(inherited, command, folder.as_deref(), scratch);
@@ -45,7 +45,7 @@ impl Local {
             };
             let started = supervisor.start(order)?;
             let pipes = (stdin.1, stdout.0, stderr.0);
-            LocalProcess::watch(self, command.run(), started, pipes, belongings, redactor)
+            LocalProcess::watch(self, command.run(), started, pipes, watcher, belongings, redactor)
         };
         start().map_err(|error| not_started(command, &error))
     }
@@ -76,15 +76,16 @@ impl Local {
     fn rules(
         &self,
         command: &Command,
+        folder: Option<&Path>,
         variables: &VariableMap,
         scratch: &Path,
     ) -> Result<Option<Rules>> {
         if self.sandbox() != Sandbox::Enforced {
             return Ok(None);
         }
-        let mut paths = self.reach.of(command, variables)?;
+        let mut paths = self.reach.of(command, folder, variables)?;
         paths.push(scratch.to_owned());
-        let own = paths.iter().cloned().chain(command.folder().map(resolve));
+        let own = paths.iter().cloned().chain(folder.map(Path::to_owned));
         Rules::allowing(&paths, self.reach.readable(own).as_deref()).map(Some).map_err(|error| {
             Error::other(format!("cannot set up the sandbox: {error}. `--no-sandbox` runs without"))
         })

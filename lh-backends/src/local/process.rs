@@ -14,7 +14,7 @@ use super::filter::{Filter, Filtered};
 use super::marker::Marker;
 use super::notes::Note;
 use super::scratch::Scratch;
-use super::supervisor::{Leash, Supervision, Vigil};
+use super::supervisor::{Leash, Supervision, Watcher};
 
 /// Holds a command's exit once nothing is left of it.
 type Ending = watch::Receiver<Option<Exit>>;
@@ -42,20 +42,20 @@ impl LocalProcess {
         run: Option<&RunId>,
         (supervision, leash): (Supervision, Leash),
         (stdin, stdout, stderr): (PipeWriter, PipeReader, PipeReader),
+        watcher: Watcher,
         belongings: Belongings,
         redactor: Filter,
     ) -> io::Result<Self> {
         let ((ended, ending), spares) = (watch::channel(None), local.spares.clone());
-        // A thread, because the clearing up must outlive a dropped future and even its runtime.
-        std::thread::Builder::new().name("lh-command".into()).spawn(move || {
+        watcher.begin(Box::new(move || {
             let Belongings { marker, scratch, note } = belongings;
             let (exit, free) = supervision.wait(&marker);
             drop(scratch);
             let vigil = free.map(|supervisor| spares.keep(supervisor, note));
             drop(spares);
             ended.send_replace(Some(exit));
-            vigil.into_iter().for_each(Vigil::hold);
-        })?;
+            vigil
+        }))?;
         let reader = |pipe: PipeReader| Receiver::from_owned_fd(pipe.into());
         Ok(Self {
             stdin: Some(Sender::from_owned_fd(stdin.into())?),

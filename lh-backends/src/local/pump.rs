@@ -8,7 +8,7 @@ use lh_core::{Command, Exit, Process, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
-const READ_BYTES: usize = 64 * 1024;
+const READ_BYTES: usize = 8 * 1024;
 /// How long a command may stay silent after it has given its result.
 const RESULT_GRACE: Duration = Duration::from_secs(5);
 /// How long the pipes are read after the end, since a process out of our reach may hold them open.

@@ -37,9 +37,14 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    /// All that `command` may write to, other than its temporary folder.
-    pub(super) fn of(&self, command: &Command, variables: &VariableMap) -> Result<Vec<PathBuf>> {
-        let workspace = command.folder().map(resolve);
+    /// All that `command` may write to, other than its temporary folder. `workspace` is free of links.
+    pub(super) fn of(
+        &self,
+        command: &Command,
+        workspace: Option<&Path>,
+        variables: &VariableMap,
+    ) -> Result<Vec<PathBuf>> {
+        let workspace = workspace.map(Path::to_owned);
         let mut paths = Vec::from(DEVICES.map(PathBuf::from));
         // One that has become a link since it was named may lead anywhere.
         let named = self.writable.iter().chain(&self.build_caches);

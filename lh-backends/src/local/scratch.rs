@@ -30,7 +30,9 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        if fs::remove_dir_all(&self.0).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+        // Most are empty.
+        let removed = fs::remove_dir(&self.0).or_else(|_| fs::remove_dir_all(&self.0));
+        if removed.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
             unlock(self.0.clone());
             if let Err(error) = fs::remove_dir_all(&self.0) {
                 tracing::warn!(folder = %self.0.display(), %error, "a temporary folder is left");

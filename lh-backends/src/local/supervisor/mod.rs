@@ -26,7 +26,7 @@ use rustix::process::{Pid, Signal, Uid, WaitOptions, geteuid, kill_process, wait
 
 use super::marker::Marker;
 pub(super) use order::Order;
-pub(super) use spares::{Spares, Vigil};
+pub(super) use spares::{Spares, Watcher};
 
 /// The time between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);

@@ -25,43 +25,73 @@ struct Spare {
     /// That of its last command.
     note: Option<Note>,
     until: Instant,
-    /// Dropping it ends its [`Vigil`].
-    _vigil: Sender<()>,
+    watcher: Watcher,
 }
 
-/// Lets a spare go when its time is up.
-pub(crate) struct Vigil(Weak<List>, Receiver<()>);
+/// The thread that waits on a supervisor's commands, if it has one yet. Dropping it ends its [`Vigil`].
+///
+/// A thread, because the clearing up must outlive a dropped future and even its runtime.
+#[derive(Default)]
+pub(crate) struct Watcher(Option<Sender<Watch>>);
+
+/// Sees one command to its end.
+type Watch = Box<dyn FnOnce() -> Option<Vigil> + Send>;
+
+/// Waits for a spare's next command, and lets the spare go when its time is up.
+pub(crate) struct Vigil(Weak<List>, Receiver<Watch>);
 
 impl Spares {
     pub(crate) fn take_or_fork(
         &self,
         tracking: Tracking,
-    ) -> io::Result<(Supervisor, Option<Note>)> {
+    ) -> io::Result<(Supervisor, Option<Note>, Watcher)> {
         loop {
-            let Some(Spare { mut supervisor, note, .. }) = lock(&self.0).pop() else { break };
+            let Some(Spare { mut supervisor, note, watcher, .. }) = lock(&self.0).pop() else {
+                break;
+            };
             let (forked_at, user) = supervisor.forked;
             let is_fit = forked_at.elapsed() < MAX_AGE && user == geteuid();
             if is_fit && supervisor.tracking == tracking && supervisor.is_running() {
-                return Ok((supervisor, note));
+                return Ok((supervisor, note, watcher));
             }
         }
-        Ok((Supervisor::fork(tracking)?, None))
+        Ok((Supervisor::fork(tracking)?, None, Watcher::default()))
     }
 
     pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> Vigil {
-        let (_vigil, taken) = mpsc::channel();
-        lock(&self.0).push(Spare { supervisor, note, until: Instant::now() + MAX_IDLE, _vigil });
-        Vigil(Arc::downgrade(&self.0), taken)
+        let (sender, next) = mpsc::channel();
+        let (until, watcher) = (Instant::now() + MAX_IDLE, Watcher(Some(sender)));
+        lock(&self.0).push(Spare { supervisor, note, until, watcher });
+        Vigil(Arc::downgrade(&self.0), next)
+    }
+}
+
+impl Watcher {
+    pub(crate) fn begin(self, watch: Watch) -> io::Result<()> {
+        if let Some(thread) = self.0 {
+            return thread.send(watch).map_err(|_| io::Error::other("its watcher has died"));
+        }
+        let watch_all = move || {
+            let mut vigil = watch();
+            while let Some(watch) = vigil.and_then(Vigil::hold) {
+                vigil = watch();
+            }
+        };
+        std::thread::Builder::new().name("lh-command".into()).spawn(watch_all).map(drop)
     }
 }
 
 impl Vigil {
-    pub(crate) fn hold(self) {
-        if self.1.recv_timeout(MAX_IDLE) == Err(RecvTimeoutError::Timeout)
-            && let Some(list) = self.0.upgrade()
-        {
+    fn hold(self) -> Option<Watch> {
+        match self.1.recv_timeout(MAX_IDLE) {
+            Err(RecvTimeoutError::Timeout) => {}
+            next => return next.ok(),
+        }
+        if let Some(list) = self.0.upgrade() {
             lock(&list).retain(|spare| spare.until > Instant::now());
         }
+        // The spare may have been taken just before.
+        self.1.recv().ok()
     }
 }
 
