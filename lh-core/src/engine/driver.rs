@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{Either, maybe_done, poll_immediate, select};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tracing::Instrument;
 
 use super::handle::Switchboard;
@@ -214,15 +214,15 @@ async fn attend(
     work: Pin<&mut impl Future<Output = Vec<Event>>>,
 ) -> Result<Vec<Event>> {
     let mut work = pin!(maybe_done(work));
-    let mut last_beat = Instant::now();
+    let (mut last_beat, mut last_mail) = (Instant::now(), Instant::now());
     loop {
-        tokio::select! {
+        let is_mail_due = tokio::select! {
             biased;
             () = &mut work => return Ok(work.take_output().unwrap_or_default()),
-            () = session.shared.meter.changed() => {}
-            () = switchboard.rung() => {}
-            () = sleep(MAIL_POLL) => {}
-        }
+            () = switchboard.rung() => true,
+            () = sleep_until(last_mail + MAIL_POLL) => true,
+            () = session.shared.meter.changed() => false,
+        };
         heed_halt(ledger, session, switchboard)?;
         ledger.record_spending(action)?;
         if last_beat.elapsed() >= HEARTBEAT {
@@ -231,7 +231,10 @@ async fn attend(
         }
         // The work goes on meanwhile: it may hold a lock or a connection that the store needs.
         let upkeep = pin!(async {
-            ledger.take_mail().await?;
+            if is_mail_due {
+                ledger.take_mail().await?;
+                last_mail = Instant::now();
+            }
             ledger.commit().await
         });
         match select(upkeep, &mut work).await {

@@ -74,6 +74,31 @@ async fn one_episode_cannot_spend_past_the_budget() {
     assert_eq!((report.status(), report.usage().cost_usd()), (Status::Exhausted, Some(2.0)));
 }
 
+struct SpendsWithoutPause;
+
+#[async_trait]
+impl Executor for SpendsWithoutPause {
+    async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
+        loop {
+            cx.reserve(Usage::estimate(4))?.settle(Usage::measured(1, 0));
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn steady_spending_does_not_keep_a_stop_in_the_inbox_waiting() {
+    let store = MemoryStore::new();
+    let harness = Cast::new().builder().executor(SpendsWithoutPause).store(store.clone()).build();
+    let handle = harness.start("goal").await.unwrap();
+    tokio::time::sleep(Duration::from_millis(5050)).await;
+    Mailbox::new(store, handle.run().clone()).stop().await.unwrap();
+    // Not at once: finishing has the inbox read.
+    tokio::time::sleep(Duration::from_mins(1)).await;
+    let report = handle.finish().await.unwrap();
+    assert_eq!((report.status(), report.elapsed()), (Status::Interrupted, Duration::from_secs(6)));
+}
+
 struct HangsMidCall;
 
 #[async_trait]
