@@ -1,6 +1,6 @@
 //! The objects that one snapshot adds to the store.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use blake3::Hash;
 
 use super::disk::{self, Flush, lock};
-use super::store::{SnapshotStore, make_private};
+use super::store::SnapshotStore;
 
 const MAX_BUFFERED_BYTES: u64 = 1 << 20;
 
@@ -94,19 +94,16 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         self.flush.finish()?;
-        let mut groups = BTreeSet::new();
-        for (hash, draft) in lock(&self.objects).iter() {
-            let path = self.store.object(hash);
-            if let Some(group) = path.parent()
-                && groups.insert(group.to_owned())
-            {
-                make_private(group)?;
-            }
+        let objects = lock(&self.objects);
+        let group = |hash| Some(self.store.object(hash).parent()?.to_owned());
+        let groups = objects.keys().filter_map(group).collect();
+        self.store.prepare_groups(&groups)?;
+        for (hash, draft) in objects.iter() {
             if let Some(number) = draft {
-                fs::rename(self.draft(*number), path)?;
+                fs::rename(self.draft(*number), self.store.object(hash))?;
             }
         }
-        for folder in groups.into_iter().chain([self.store.objects()]) {
+        for folder in groups {
             self.flush.add(File::open(folder)?)?;
         }
         self.flush.finish()

@@ -1,17 +1,19 @@
 //! The folder that holds snapshots, and reading from it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use blake3::Hash;
 use lh_core::{Change, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId, excerpt};
 
 use super::diff::{self, Difference};
-use super::disk::{self, Doing, unblock};
+use super::disk::{self, Doing, Flush, unblock};
 use super::patch;
 use super::sharing::Shared;
 use super::tenant::Release;
@@ -28,6 +30,7 @@ const PRIVATE: u32 = 0o700;
 pub struct SnapshotStore {
     folder: Arc<Path>,
     shared: Option<Shared>,
+    are_groups_durable: Arc<AtomicBool>,
 }
 
 impl SnapshotStore {
@@ -45,7 +48,8 @@ impl SnapshotStore {
                 given.display()
             ))
         })?;
-        let store = Self { folder: folder.into(), shared: None };
+        let store =
+            Self { folder: folder.into(), shared: None, are_groups_durable: Arc::default() };
         store.check_format()?;
         store.lay_out().doing("prepare the snapshot store", &store.folder)?;
         Ok(store)
@@ -145,6 +149,19 @@ impl SnapshotStore {
         }
         parts.iter().try_for_each(|part| make_private(part))?;
         self.folder.ancestors().take(2).flat_map(File::open).try_for_each(|it| it.sync_all())
+    }
+
+    /// Makes sure that these folders of objects exist durably.
+    ///
+    /// All are made at once: a real workspace soon needs all, and later snapshots are spared a sync.
+    pub(super) fn prepare_groups(&self, groups: &BTreeSet<PathBuf>) -> io::Result<()> {
+        if self.are_groups_durable.load(Ordering::Acquire) && groups.iter().all(|it| it.is_dir()) {
+            return Ok(());
+        }
+        let (objects, flush) = (self.objects(), Flush::default());
+        (0..=u8::MAX).try_for_each(|group| make_private(&objects.join(format!("{group:02x}"))))?;
+        flush.add(File::open(objects)?)?;
+        flush.finish().map(|()| self.are_groups_durable.store(true, Ordering::Release))
     }
 
     pub(super) fn shared(&self) -> Option<&dyn ContextStore> {

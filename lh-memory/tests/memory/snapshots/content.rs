@@ -90,6 +90,19 @@ async fn an_unchanged_workspace_adds_nothing_and_one_change_adds_kilobytes() {
 }
 
 #[tokio::test]
+async fn a_store_that_has_lost_its_empty_folders_takes_new_objects() {
+    let project = Project::with(&[("file", "1")]).await;
+    project.save().await;
+    for group in fs::read_dir(project.store().join("objects")).unwrap() {
+        let _ = fs::remove_dir(group.unwrap().path());
+    }
+    assert!(!project.object("new").parent().unwrap().exists());
+    project.write("file", "new");
+    let snapshot = project.save().await;
+    assert!(project.exported(&snapshot).await.unwrap() == project.contents());
+}
+
+#[tokio::test]
 async fn paths_that_appear_and_vanish_during_a_scan_are_tolerated() {
     let project = Project::with(&[("steady", "1"), ("busy/steady", "2")]).await;
     let start = project.save().await;
