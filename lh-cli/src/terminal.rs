@@ -10,8 +10,13 @@ use rustix::termios::tcgetpgrp;
 
 /// Prints progress. A closed stderr must not end a run, so a failure is ignored.
 pub(crate) fn note(text: impl Display) {
+    write_note(harmless(&text.to_string()));
+}
+
+/// In one write, since stderr has no buffer.
+fn write_note(line: String) {
     status("");
-    let _ = writeln!(std::io::stderr(), "{}", harmless(&text.to_string()));
+    let _ = std::io::stderr().write_all((line + "\n").as_bytes());
 }
 
 /// A colour for a line of ours.
@@ -47,8 +52,7 @@ impl Tone {
 
 /// As [`note`], in colour on a terminal.
 pub(crate) fn note_in(tone: Tone, text: impl Display) {
-    status("");
-    let _ = writeln!(std::io::stderr(), "{}", tone.paint(&text.to_string(), is_live()));
+    write_note(tone.paint(&text.to_string(), is_live()));
 }
 
 fn is_dumb() -> bool {
