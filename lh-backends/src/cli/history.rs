@@ -13,7 +13,11 @@ use tempfile::TempDir;
 /// By the run's folder, so that the agents of its roles copy each record once between them.
 static COPIES: Mutex<BTreeMap<PathBuf, Weak<SharedProgress>>> = Mutex::new(BTreeMap::new());
 
-type SharedProgress = tokio::sync::Mutex<Progress>;
+#[derive(Debug)]
+struct SharedProgress {
+    folder: PathBuf,
+    progress: tokio::sync::Mutex<Progress>,
+}
 
 /// One folder for each run, with one file for each reference.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +48,7 @@ impl HistoryFiles {
     /// Brings the run's folder up to this call, and gives its absolute path.
     pub(super) async fn update(&self, cx: &CallContext) -> Result<PathBuf> {
         let (folder, copy) = self.copy_of(cx.run())?;
-        let mut copy = copy.lock().await;
+        let mut copy = copy.progress.lock().await;
         // It is put back only after a whole update, so one that fails starts again from nothing.
         let mut progress = std::mem::take(&mut *copy);
         if !folder.is_dir() {
@@ -72,17 +76,32 @@ impl HistoryFiles {
             }
         };
         let folder = parent.join(run.as_str());
-        let copy = held.copies.entry(run.clone()).or_insert_with(|| shared_copy(&folder)).clone();
+        let copy =
+            held.copies.entry(run.clone()).or_insert_with(|| SharedProgress::of(&folder)).clone();
         Ok((folder, copy))
     }
 }
 
-fn shared_copy(folder: &Path) -> Arc<SharedProgress> {
-    let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
-    copies.retain(|_, copy| copy.strong_count() > 0);
-    let copy = copies.get(folder).and_then(Weak::upgrade).unwrap_or_default();
-    copies.insert(folder.to_owned(), Arc::downgrade(&copy));
-    copy
+impl SharedProgress {
+    fn of(folder: &Path) -> Arc<Self> {
+        let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+        copies.get(folder).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let copy =
+                Arc::new(Self { folder: folder.to_owned(), progress: Progress::default().into() });
+            copies.insert(folder.to_owned(), Arc::downgrade(&copy));
+            copy
+        })
+    }
+}
+
+impl Drop for SharedProgress {
+    fn drop(&mut self) {
+        let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another agent may have begun a new copy already.
+        if copies.get(&self.folder).is_some_and(|copy| copy.strong_count() == 0) {
+            copies.remove(&self.folder);
+        }
+    }
 }
 
 impl Progress {
@@ -90,8 +109,11 @@ impl Progress {
     fn write(&mut self, folder: &Path, pages: &[HistoryPage]) -> io::Result<()> {
         let Some(reference) = pages.first().map(HistoryPage::reference) else { return Ok(()) };
         let path = folder.join(reference);
-        if path.exists() {
-            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        // An unconfined agent could have left a pipe or a link here.
+        match fs::symlink_metadata(&path) {
+            Ok(it) if it.is_file() => fs::set_permissions(&path, Permissions::from_mode(0o600))?,
+            Ok(_) => fs::remove_file(&path)?,
+            Err(_) => {}
         }
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
         for page in pages {

@@ -1,7 +1,8 @@
 //! Keeps replies' schemas as files, for agents that are programs.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lh_core::{Error, Result};
@@ -24,13 +25,23 @@ impl SchemaFiles {
         let earlier = kept.extract_if(.., |(known, _)| *known == text).next();
         // An agent, or whatever cleans the temporary folder, may have touched it since.
         let file = match earlier {
-            Some((_, file)) if fs::read_to_string(file.path()).is_ok_and(|it| it == text) => file,
+            Some((_, file)) if is_intact(&file, &text).unwrap_or(false) => file,
             _ => Arc::new(write(&text)?),
         };
         kept.insert(0, (text, file.clone()));
         kept.truncate(MAX_KEPT);
         Ok(file)
     }
+}
+
+/// Never opens the path, where a pipe or a device could stand by now.
+fn is_intact(file: &NamedTempFile, text: &str) -> io::Result<bool> {
+    let (named, held) = (fs::symlink_metadata(file.path())?, file.as_file().metadata()?);
+    let mut bytes = vec![0; text.len()];
+    file.as_file().read_exact_at(&mut bytes, 0)?;
+    let is_same_file = (named.dev(), named.ino()) == (held.dev(), held.ino());
+    let is_readable = held.mode() & 0o400 != 0;
+    Ok(is_same_file && is_readable && held.len() == text.len() as u64 && bytes == text.as_bytes())
 }
 
 fn write(text: &str) -> Result<NamedTempFile> {

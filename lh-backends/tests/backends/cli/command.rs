@@ -64,6 +64,12 @@ async fn a_schema_keeps_its_file_until_that_is_touched_or_the_agent_is_dropped()
     std::fs::write(&first, "{}").unwrap();
     std::fs::remove_file(other).unwrap();
     let files = [first, file_for("verdict").await, file_for("action").await];
+    for touch in ["rm $0; mkfifo $0", "ln -sf /dev/zero $0", "echo >>$0", "chmod 0 $0"] {
+        let touched = file_for("verdict").await;
+        let mut shell = std::process::Command::new("sh");
+        assert!(shell.args(["-c", touch, &touched]).status().unwrap().success());
+        assert_ne!(file_for("verdict").await, touched, "{touch}");
+    }
     drop(agent);
     assert!(!files.iter().any(|file| std::fs::exists(file).unwrap()));
 }

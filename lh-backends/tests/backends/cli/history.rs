@@ -105,6 +105,19 @@ async fn agents_that_share_a_folder_do_not_repeat_each_others_writes() {
 }
 
 #[tokio::test]
+async fn a_pipe_or_a_link_in_the_folder_is_replaced() {
+    let (run, parent) = (Run::new().await, tempdir().unwrap());
+    let (folder, outside) = (parent.path().join(run.id.as_str()), parent.path().join("outside"));
+    fs::create_dir(&folder).unwrap();
+    fs::write(&outside, "mine").unwrap();
+    std::os::unix::fs::symlink(&outside, folder.join("round-1")).unwrap();
+    let made = std::process::Command::new("mkfifo").arg(folder.join("round-2")).status();
+    assert!(made.unwrap().success());
+    run.assert_copied(&CommandAgent::new(WHERE).with_history_folder(parent.path()), 4, 3).await;
+    assert_eq!(fs::read_to_string(outside).unwrap(), "mine");
+}
+
+#[tokio::test]
 async fn a_history_folder_that_cannot_be_made_is_named() {
     let agent = CommandAgent::new("true").with_history_folder("/dev/null/history");
     let error = execute(&agent, &Run::new().await.at(3)).await.unwrap_err();
