@@ -13,7 +13,7 @@ use lh_core::{BlobId, ContextStore, Error, ErrorKind, Result, SnapshotId};
 
 use super::diff;
 use super::disk::{Doing, unblock};
-use super::store::{SnapshotStore, make_private, write_durably};
+use super::store::{SnapshotStore, write_durably};
 use super::tree::{self, Kind};
 
 const COPIES_AT_ONCE: usize = 8;
@@ -91,9 +91,10 @@ impl SnapshotStore {
     }
 
     async fn keep(&self, hash: Hash, bytes: Vec<u8>) -> Result<()> {
-        let path = self.object(&hash);
+        let (store, path) = (self.clone(), self.object(&hash));
         unblock(move || {
-            path.parent().map_or(Ok(()), make_private).doing("make a folder for", &path)?;
+            let group = path.parent().into_iter().map(Into::into).collect();
+            store.prepare_groups(&group).doing("make a folder for", &path)?;
             if path.exists() { Ok(()) } else { write_durably(&path, &bytes) }
         })
         .await

@@ -158,6 +158,7 @@ impl SnapshotStore {
         if self.are_groups_durable.load(Ordering::Acquire) && groups.iter().all(|it| it.is_dir()) {
             return Ok(());
         }
+        self.are_groups_durable.store(false, Ordering::Release);
         let (objects, flush) = (self.objects(), Flush::default());
         (0..=u8::MAX).try_for_each(|group| make_private(&objects.join(format!("{group:02x}"))))?;
         flush.add(File::open(objects)?)?;
