@@ -166,6 +166,11 @@ impl Decoder for Stream {
         (is_code && !self.has_failed).then_some(Event::Ended(Err(error)))
     }
 
+    /// It prints a line even after a failure, and then sometimes stays alive.
+    fn awaits_plain_reply(&self) -> bool {
+        self.has_completed || self.has_failed
+    }
+
     /// It exits 0, with a blank line, when it is told to end.
     fn plain_reply(&self, stdout: &str) -> Option<String> {
         let reply = stdout.trim();

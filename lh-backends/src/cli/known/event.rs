@@ -45,6 +45,11 @@ pub(super) trait Decoder: Send {
         None
     }
 
+    /// Whether its events are over, and it has only its plain reply left to print.
+    fn awaits_plain_reply(&self) -> bool {
+        false
+    }
+
     /// The reply that a program which exited 0 gave outside its events.
     fn plain_reply(&self, _stdout: &str) -> Option<String> {
         None

@@ -210,8 +210,9 @@ impl Reader for Follower<'_> {
         }
     }
 
-    fn has_result(&self, _stdout: &Capture) -> bool {
+    fn has_result(&self, stdout: &Capture) -> bool {
         matches!(self.ending, Some(Ok(_)))
+            || (self.decoder.awaits_plain_reply() && !stdout.text().is_empty())
     }
 }
 

@@ -51,6 +51,23 @@ async fn a_fault_that_the_program_got_over_is_a_success() {
 }
 
 #[tokio::test]
+async fn a_cli_that_stays_after_its_result_is_ended_and_its_result_stands() {
+    let replies = Cli::ALL.iter().map(async |&cli| {
+        let stage = Stage::replaying(cli, "shell-turn", HANG);
+        let ended = tokio::time::timeout(Duration::from_secs(50), stage.execute()).await;
+        assert_eq!(ended.ok().map(Result::unwrap).as_deref(), Some(REPLY), "{cli}");
+    });
+    let failure = async {
+        let reason = json!({ "kind": "error", "error": { "code": "AUTH", "message": "Bad key" } });
+        let event = json!({ "type": "turn/end", "data": { "reason": reason } });
+        let stage = Stage::new(Dsh, &format!("echo '{event}' >&2; echo; {HANG}"));
+        let ended = tokio::time::timeout(Duration::from_secs(50), stage.execute()).await;
+        assert_eq!(ended.unwrap().unwrap_err().kind(), Auth);
+    };
+    tokio::join!(futures::future::join_all(replies), failure);
+}
+
+#[tokio::test]
 async fn each_captured_failure_has_its_kind() {
     for (cli, case, after, kind, had_no_effect) in [
         (Claude, "http-401", HANG, Auth, true),
