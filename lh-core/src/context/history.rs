@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 use std::fmt::Write;
 
+use super::{Recent, RunContext};
 use crate::{BlobId, ContextStore, Error, ErrorKind, Event, Record, Result, RunId, excerpt};
 
 const PAGE_RECORDS: usize = 512;
@@ -19,6 +20,7 @@ const MESSAGES: &str = "messages";
 pub struct History<'a> {
     store: &'a dyn ContextStore,
     run: &'a RunId,
+    recent: &'a Recent,
     end: u64,
 }
 
@@ -48,8 +50,8 @@ impl HistoryPage {
 }
 
 impl<'a> History<'a> {
-    pub(super) fn new(store: &'a dyn ContextStore, run: &'a RunId, end: u64) -> Self {
-        Self { store, run, end }
+    pub(super) fn new(shared: &'a RunContext, end: u64) -> Self {
+        Self { store: &*shared.store, run: &shared.run, recent: &shared.recent, end }
     }
 
     /// The text under a reference.
@@ -108,12 +110,16 @@ impl<'a> History<'a> {
             return Ok(None);
         }
         let (mut pages, mut blobs) = (Vec::new(), Vec::new());
-        self.visit(*cursor..end, |record| {
+        let mut take = |record: &Record| {
             pages.extend(entry(record).map(|text| part(round_of(record), text)));
             pages.extend(message(record).map(|text| part(MESSAGES.to_owned(), text)));
             blobs.extend(record.event().text_blobs().into_iter().cloned());
-        })
-        .await?;
+        };
+        let range = *cursor..end;
+        match self.recent.get(&range) {
+            Some(records) => records.iter().for_each(|record| take(record)),
+            None => self.visit(range, take).await?,
+        }
         for id in blobs {
             pages.push(HistoryPage {
                 reference: format!("blob-{id}"),

@@ -5,6 +5,7 @@ mod branch;
 mod feed;
 mod history;
 mod meter;
+mod recent;
 mod review;
 
 use std::any::Any;
@@ -20,13 +21,14 @@ pub(crate) use feed::{Feed, Publisher};
 pub use history::{History, HistoryPage};
 pub use meter::Charge;
 pub(crate) use meter::{Meter, Pause};
+pub(crate) use recent::Recent;
 pub(crate) use review::Review;
 
 use crate::sync::lock;
 use crate::{
     Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event,
-    Hook, PathSet, Policy, Result, Role, RunId, Scope, SnapshotId, ToolCall, Usage, Workspace,
-    excerpt,
+    Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId, ToolCall, Usage,
+    Workspace, excerpt,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
@@ -49,12 +51,22 @@ pub(crate) struct RunContext {
     pub(crate) scribe: Option<Arc<dyn Scribe>>,
     pub(crate) meter: Meter,
     pub(crate) updates: Option<Publisher>,
+    pub(crate) recent: Recent,
 }
 
 impl RunContext {
     pub(crate) fn publish(&self, update: impl FnOnce() -> Update) {
         if let Some(updates) = &self.updates {
             updates.publish(update());
+        }
+    }
+
+    /// Hands on a record that has become durable.
+    pub(crate) fn announce(&self, record: Record) {
+        if self.updates.is_some() || self.recent.is_followed() {
+            let record = Arc::new(record);
+            self.recent.keep(&record);
+            self.publish(|| Update::Recorded(record));
         }
     }
 }
@@ -187,7 +199,7 @@ impl CallContext {
 
     /// Opens what briefs have folded away.
     pub fn history(&self) -> History<'_> {
-        History::new(&*self.shared.store, self.run(), self.position)
+        History::new(&self.shared, self.position)
     }
 
     /// Tells subscribers what is happening. Tool use also goes into the trace that verifiers read.

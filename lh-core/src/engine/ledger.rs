@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use super::Session;
 use crate::context::{Pause, RunContext};
 use crate::state::Action;
-use crate::{Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State, Update};
+use crate::{Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State};
 
 /// A run's leased ledger, with the state that its records add up to.
 pub(super) struct Ledger {
@@ -98,9 +98,7 @@ impl Ledger {
         if !self.uncommitted.is_empty() {
             self.shared.store.append(&self.lease, &self.uncommitted).await?;
         }
-        for record in self.uncommitted.drain(..) {
-            self.shared.publish(|| Update::Recorded(Arc::new(record)));
-        }
+        self.uncommitted.drain(..).for_each(|record| self.shared.announce(record));
         Ok(())
     }
 

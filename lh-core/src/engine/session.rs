@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::harness::Options;
 use super::services::Services;
-use crate::context::{Meter, Publisher, RunContext};
+use crate::context::{Meter, Publisher, Recent, RunContext};
 use crate::state::Action;
 use crate::sync::lock;
 use crate::{
@@ -61,6 +61,7 @@ impl Session {
             scribe: options.scribe.clone(),
             meter: Meter::default(),
             updates: opening.is_watched.then(Publisher::default),
+            recent: Recent::default(),
         };
         let held = [(*shared.protected).clone(), PathSet::new(setup.goal.included())?];
         let tenancy =

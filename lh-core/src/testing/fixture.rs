@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::broadcast;
 
-use crate::context::{Meter, Publisher, RunContext};
+use crate::context::{Meter, Publisher, Recent, RunContext};
 use crate::sync::lock;
 use crate::traits::Subject;
 use crate::{
@@ -259,6 +259,7 @@ impl Fixture {
                 scribe: None,
                 meter: Meter::default(),
                 updates: Some(sender),
+                recent: Recent::default(),
             });
             shared.meter.begin_call(self.brief.left);
             let by_role = ROLES.map(|role| CallContext {

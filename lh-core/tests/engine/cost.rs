@@ -33,6 +33,48 @@ async fn a_round_costs_three_commits_and_no_reads_however_long_the_run() {
     assert_eq!(counts, [(6, 0); 3]);
 }
 
+/// Keeps a copy of the history, which it brings up to date in every `stride`th round.
+#[derive(Clone, Default)]
+struct Follower {
+    stride: u32,
+    copy: Arc<tokio::sync::Mutex<(u64, Vec<HistoryPage>)>>,
+}
+
+#[async_trait]
+impl Executor for Follower {
+    async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
+        let (cursor, copy) = &mut *self.copy.lock().await;
+        while cx.round().is_multiple_of(self.stride)
+            && let Some(pages) = cx.history().pages_after(cursor).await?
+        {
+            copy.extend(pages);
+        }
+        Ok(Claim::new(format!("round {}", cx.round())))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_history_followed_closely_costs_two_reads_and_is_the_same_as_the_stores() {
+    let follow = async |stride| {
+        let plan = |cx: &PlanContext<'_>, _: &_| {
+            let step = Decision::step(format!("step {}", cx.round()));
+            Ok(if cx.round() > 60 { Decision::Done } else { step })
+        };
+        let (cast, store) =
+            (Cast::new().judging(STEP_AND_GOAL).plans(plan), WatchedStore::default());
+        let follower = Follower { stride, ..Follower::default() };
+        let builder = cast.without_files().executor(follower.clone()).store(store.clone());
+        let engine = builder.budget(Budget::default().with_rounds(60)).build();
+        assert_eq!(engine.run("goal").await.unwrap().status(), Status::Complete);
+        let copy = follower.copy.lock().await.1.clone();
+        (copy, store.reads())
+    };
+    let (stored, _) = follow(60).await;
+    assert!(stored.iter().any(|page| page.text().contains("step 60")));
+    assert_eq!(follow(1).await, (stored.clone(), 2));
+    assert_eq!(follow(20).await, (stored, 3));
+}
+
 #[derive(Clone, Default)]
 struct Spans(Arc<Mutex<Vec<String>>>);
 
