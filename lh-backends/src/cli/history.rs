@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use lh_core::{CallContext, Error, HistoryPage, Result, RunId};
 use tempfile::TempDir;
 
+use crate::local::route::resolve;
+
 /// By the run's folder, so that the agents of its roles copy each record once between them.
 static COPIES: Mutex<BTreeMap<PathBuf, Weak<SharedProgress>>> = Mutex::new(BTreeMap::new());
 
@@ -55,7 +57,7 @@ impl HistoryFiles {
             progress = Progress::default();
             fs::create_dir_all(&folder).map_err(|error| failed(&folder, &error))?;
         }
-        let folder = folder.canonicalize().map_err(|error| failed(&folder, &error))?;
+        let folder = resolve(&folder);
         while let Some(pages) = cx.history().pages_after(&mut progress.cursor).await? {
             for pages in pages.chunk_by(|one, next| one.reference() == next.reference()) {
                 progress.write(&folder, pages).map_err(|error| failed(&folder, &error))?;

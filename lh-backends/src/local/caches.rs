@@ -78,14 +78,18 @@ pub(super) fn all(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
 /// Those that exist, having created what an installed tool lacks: a confined tool cannot.
 pub(super) fn prepare(variables: &VariableMap) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    for cache in CACHES {
-        let is_wanted = LazyCell::new(|| is_installed(cache.program, variables));
+    for caches in CACHES.chunk_by(|one, next| one.program == next.program) {
+        let is_wanted = LazyCell::new(|| is_installed(caches[0].program, variables));
         let is_due = |path: &PathBuf| path.exists() || *is_wanted;
-        // If this fails, the tool says so when it needs its cache.
-        let folders = cache.paths(cache.folders, variables).filter(is_due);
-        paths.extend(folders.inspect(|folder| _ = fs::create_dir_all(folder)));
-        let locks = cache.paths(cache.locks, variables).filter(is_due);
-        paths.extend(locks.inspect(|lock| _ = File::create_new(lock)));
+        for cache in
+            caches.iter().filter(|cache| cache.root(variables).as_ref().is_some_and(is_due))
+        {
+            // If this fails, the tool says so when it needs its cache.
+            let folders = cache.paths(cache.folders, variables).filter(is_due);
+            paths.extend(folders.inspect(|folder| _ = fs::create_dir_all(folder)));
+            let locks = cache.paths(cache.locks, variables).filter(is_due);
+            paths.extend(locks.inspect(|lock| _ = File::create_new(lock)));
+        }
     }
     paths
 }

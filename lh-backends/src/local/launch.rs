@@ -93,10 +93,15 @@ impl Local {
 }
 
 fn existing_folder(folder: &Path) -> Result<PathBuf> {
-    folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
-        let folder = folder.display();
-        Error::invalid(format!("cannot run a command in {folder}: there is no such folder"))
-    })
+    // A folder that was deleted while in use can still be opened, but has no path.
+    folder
+        .is_dir()
+        .then(|| resolve(folder))
+        .filter(|path| path.is_absolute() && path.is_dir())
+        .ok_or_else(|| {
+            let folder = folder.display();
+            Error::invalid(format!("cannot run a command in {folder}: there is no such folder"))
+        })
 }
 
 fn cannot_write(kind: &str, folder: &Path, error: &io::Error) -> Error {

@@ -11,7 +11,7 @@ mod notes;
 mod process;
 pub(crate) mod pump;
 mod reach;
-mod route;
+pub(crate) mod route;
 mod sandbox;
 mod scratch;
 mod supervisor;

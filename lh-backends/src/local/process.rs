@@ -1,6 +1,7 @@
 //! The handle on a running command, and the record of those that were dropped.
 
 use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
@@ -56,9 +57,9 @@ impl LocalProcess {
             ended.send_replace(Some(exit));
             vigil
         }))?;
-        let reader = |pipe: PipeReader| Receiver::from_owned_fd(pipe.into());
+        let reader = |pipe: PipeReader| Receiver::from_owned_fd_unchecked(unblocked(pipe)?);
         Ok(Self {
-            stdin: Some(Sender::from_owned_fd(stdin.into())?),
+            stdin: Some(Sender::from_owned_fd_unchecked(unblocked(stdin)?)?),
             stdout: Some(Filtered::new(reader(stdout)?, redactor.clone())),
             stderr: Some(Filtered::new(reader(stderr)?, redactor)),
             leash,
@@ -67,6 +68,12 @@ impl LocalProcess {
             dropped: local.dropped.clone(),
         })
     }
+}
+
+fn unblocked(pipe: impl Into<OwnedFd>) -> io::Result<OwnedFd> {
+    let pipe = pipe.into();
+    rustix::io::ioctl_fionbio(&pipe, true)?;
+    Ok(pipe)
 }
 
 #[async_trait]

@@ -18,7 +18,11 @@ impl Route {
         if path.is_relative() {
             route.end = std::env::current_dir().unwrap_or_default();
         }
-        route.follow(path);
+        if is_free_of_links(path) {
+            path.components().for_each(|component| route.step(component));
+        } else {
+            route.follow(path);
+        }
         route
     }
 
@@ -27,13 +31,17 @@ impl Route {
         self.links.iter().any(|link| link.starts_with(folder))
     }
 
+    fn step(&mut self, component: Component<'_>) {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = self.end.pop(),
+            _ => self.end.push(component),
+        }
+    }
+
     fn follow(&mut self, path: &Path) {
         for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir => _ = self.end.pop(),
-                _ => self.end.push(component),
-            }
+            self.step(component);
             if self.links.len() < MAX_LINKS
                 && let Ok(target) = self.end.read_link()
             {
@@ -45,7 +53,21 @@ impl Route {
     }
 }
 
+/// Asks once for the whole path, rather than for each part. Any doubt is a no.
+#[cfg(target_os = "linux")]
+fn is_free_of_links(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+    openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+        .is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_free_of_links(_path: &Path) -> bool {
+    false
+}
+
 /// Where `path` leads.
-pub(super) fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     Route::to(path).end
 }

@@ -94,6 +94,15 @@ async fn a_spawned_process_converses_until_it_is_stopped() {
     assert_eq!(process.wait().await, Ok(Exit::Signal(15)));
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_deleted_folder_that_is_still_open_is_no_folder() {
+    let open = std::fs::File::open(tempdir().unwrap()).unwrap();
+    let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&open));
+    let error = local().run(shell("true").with_folder(path)).await.unwrap_err();
+    assert!(error.to_string().ends_with("there is no such folder"), "{error}");
+}
+
 #[tokio::test]
 async fn the_temporary_folder_is_private_and_removed() {
     let script = r#"cd "$TMPDIR" && mkdir -p a/b && chmod 500 a && ls -ld . | cut -c-10 && pwd"#;
