@@ -6,3 +6,4 @@ mod real_postgres;
 mod snapshots;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod transcripts;
