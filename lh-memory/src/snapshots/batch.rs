@@ -20,6 +20,7 @@ const MAX_BUFFERED_BYTES: u64 = 1 << 20;
 pub(super) struct Batch<'a> {
     store: &'a SnapshotStore,
     staging: &'a Path,
+    /// How many are in the staging folder. It names the next, so only the commit may lower it.
     drafts: AtomicU64,
     /// The draft that holds each object, or `None` if the store has it already.
     objects: Mutex<HashMap<Hash, Option<u64>>>,
@@ -101,6 +102,7 @@ impl<'a> Batch<'a> {
         for (hash, draft) in objects.iter() {
             if let Some(number) = draft {
                 fs::rename(self.draft(*number), self.store.object(hash))?;
+                self.drafts.fetch_sub(1, Ordering::Relaxed);
             }
         }
         for folder in groups {

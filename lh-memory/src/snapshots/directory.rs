@@ -16,6 +16,7 @@ use super::disk::{lock, unblock};
 use super::tenant::{Caps, Hold, Tenant};
 
 const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
+const MAX_KEPT_CHANGES: usize = 256;
 
 /// A local folder as a [`Workspace`], with or without git.
 ///
@@ -55,6 +56,8 @@ pub struct Directory {
     caps: Caps,
     excluded: PathSet,
     tenant: Mutex<Weak<Tenant>>,
+    /// A step's changes are asked for by the engine, and again by each verifier.
+    latest_diff: Mutex<Option<(SnapshotId, SnapshotId, Vec<Change>)>>,
     /// What a branch holds for as long as it lives.
     _branch: Option<(Guard, Scratch)>,
 }
@@ -88,6 +91,7 @@ impl Directory {
             caps: DEFAULT_CAPS,
             excluded: PathSet::default(),
             tenant: Mutex::default(),
+            latest_diff: Mutex::default(),
             _branch: None,
         })
     }
@@ -187,7 +191,15 @@ impl Workspace for Directory {
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
-        self.store.diff(from, to).await
+        if let Some((known_from, known_to, changes)) = &*lock(&self.latest_diff)
+            && (known_from, known_to) == (from, to)
+        {
+            return Ok(changes.clone());
+        }
+        let changes = self.store.diff(from, to).await?;
+        *lock(&self.latest_diff) = (changes.len() <= MAX_KEPT_CHANGES)
+            .then(|| (from.clone(), to.clone(), changes.clone()));
+        Ok(changes)
     }
 
     async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -88,15 +88,17 @@ pub(super) fn read_text(folder: impl AsFd, path: impl AsRef<OsStr>, max: u64) ->
 }
 
 /// Copies `from` to `to`, and returns the hash of what passed.
-pub(super) fn copy_hashing(mut from: impl Read, mut to: impl Write) -> io::Result<Hash> {
-    let mut hasher = Hasher::new();
-    let mut buffer = vec![0; 64 << 10];
+pub(super) fn copy_hashing(from: impl Read, mut to: impl Write) -> io::Result<Hash> {
+    // Unlike an array's, its room need not be zeroed, which would cost more than most files do.
+    let (mut from, mut hasher) = (BufReader::with_capacity(64 << 10, from), Hasher::new());
     loop {
-        match from.read(&mut buffer) {
-            Ok(0) => return Ok(hasher.finalize()),
-            Ok(count) => {
-                hasher.update(&buffer[..count]);
-                to.write_all(&buffer[..count])?;
+        match from.fill_buf() {
+            Ok([]) => return Ok(hasher.finalize()),
+            Ok(bytes) => {
+                hasher.update(bytes);
+                to.write_all(bytes)?;
+                let count = bytes.len();
+                from.consume(count);
             }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),

@@ -155,7 +155,9 @@ impl Journal {
 
     fn append(&mut self, line: &[u8]) -> std::io::Result<()> {
         let file = File::options().write(true).open(&self.path)?;
-        file.set_len(self.length)?;
+        if file.metadata()?.len() != self.length {
+            file.set_len(self.length)?;
+        }
         file.write_all_at(line, self.length)?;
         file.sync_data()?;
         self.length += line.len() as u64;

@@ -31,6 +31,22 @@ async fn a_patch_shows_text_and_names_everything_else() {
 }
 
 #[tokio::test]
+async fn a_diff_does_not_depend_on_the_one_before_it() {
+    let project = Project::with(&[]).await;
+    let mut snapshots = vec![project.save().await];
+    for name in ["a", "b"] {
+        project.write(name, "");
+        snapshots.push(project.save().await);
+    }
+    for (from, to) in [(0, 1), (0, 1), (1, 0), (2, 0), (2, 1), (0, 1), (0, 2), (2, 2)] {
+        let (from, to) = (&snapshots[from], &snapshots[to]);
+        let stored = project.snapshots().diff(from, to).await.unwrap();
+        assert_eq!(stored.is_empty(), from == to);
+        assert_eq!(project.workspace.diff(from, to).await.unwrap(), stored);
+    }
+}
+
+#[tokio::test]
 async fn huge_changes_do_not_crowd_out_a_small_one() {
     let project = Project::with(&[]).await;
     let patch = patch_of(&project, 2000, || {
