@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use longhorizon::{Outcome, Result, Status};
@@ -67,7 +68,9 @@ pub(crate) fn is_attended() -> bool {
 
 /// Whether stderr is a terminal on which a line can be rewritten.
 pub(crate) fn is_live() -> bool {
-    std::io::stderr().is_terminal() && !is_dumb()
+    static IS_LIVE: LazyLock<bool> =
+        LazyLock::new(|| std::io::stderr().is_terminal() && !is_dumb());
+    *IS_LIVE
 }
 
 /// Shows a line that the next one replaces, if stderr is a terminal.
