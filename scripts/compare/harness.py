@@ -7,6 +7,7 @@ import re
 import statistics
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from runs import GOAL, ROLES, Harness, Job, Ours, Theirs, adopt_orphans
@@ -21,18 +22,37 @@ def report(name: str, value: float) -> None:
     print(f"{name}\t{round(value)}", flush=True)
 
 
-def measure_cpu(name: str, harness: Harness, short: Job, long: Job, repeats: int) -> None:
-    """Takes a short run from a long one, so that starting and ending a run cancel out."""
-    pairs = [(harness.run(short), harness.run(long)) for _ in range(repeats)]
-    gross = statistics.median(b - a for a, b in pairs) / (long.rounds - short.rounds)
-    agents = statistics.median(harness.run_agents_alone(long) for _ in range(3)) / long.rounds
-    if gross <= agents:
-        sys.exit(f"{name}: noise exceeds the cost of the extra rounds; use an idle machine")
-    report(f"{name}/round", gross - agents)
-    report(f"{name}/agents", agents)
-    report(
-        f"{name}/one-round-run", statistics.median(a for a, _ in pairs) - gross * (short.rounds - 1)
-    )
+@dataclass(frozen=True)
+class Side:
+    name: str
+    harness: Harness
+    short: Job
+    long: Job
+
+    def sample(self, is_settled: bool) -> dict[str, float]:
+        """Takes a short run from a long one, so that starting and ending a run cancel out."""
+        if not is_settled:
+            # What the other side leaves behind would be charged to the short run alone.
+            self.harness.run(self.short)
+        short, long = self.harness.run(self.short), self.harness.run(self.long)
+        gross = (long - short) / (self.long.rounds - self.short.rounds)
+        agents = self.harness.run_agents_alone(self.long) / self.long.rounds
+        return {
+            "round": gross - agents,
+            "agents": agents,
+            "one-round-run": short - gross * (self.short.rounds - 1),
+        }
+
+
+def measure_cpu(*sides: Side, repeats: int) -> None:
+    """Sides that are given together take turns, since a shared machine's speed drifts."""
+    turns = [[side.sample(is_settled=len(sides) == 1) for side in sides] for _ in range(repeats)]
+    for side, samples in zip(sides, zip(*turns)):
+        medians = {key: statistics.median(it[key] for it in samples) for key in samples[0]}
+        if medians["round"] <= 0:
+            sys.exit(f"{side.name}: noise exceeds the extra rounds' cost; use an idle machine")
+        for key, value in medians.items():
+            report(f"{side.name}/{key}", value)
 
 
 def measure_prompt(name: str, harness: Harness, workspace: Path) -> None:
@@ -82,17 +102,19 @@ def main() -> None:
         ours = Ours(lh, "stand-in", homes)
         # Its Codex adapter has no workspace guard, and so costs the least.
         unguarded, guarded = Theirs(lh_harness, "codex", homes), Theirs(lh_harness, "claude", homes)
-        measure_cpu("lh/small", ours, Job(small, 5), Job(small, 45), repeats=9)
-        measure_cpu("lh-harness/small", unguarded, Job(small, 5), Job(small, 45), repeats=3)
+        jobs = Job(small, 5), Job(small, 45)
+        measure_cpu(
+            Side("lh/small", ours, *jobs), Side("lh-harness/small", unguarded, *jobs), repeats=9
+        )
         # Not before, or writing it out would disturb the above; not later, or it would be fresh.
         fill(large)
         measure_prompt("lh/prompt", ours, small)
         measure_prompt("lh-harness/prompt", unguarded, small)
         warm(large)
         # Our first snapshot costs far more than a round, and its noise needs more rounds to cover.
-        measure_cpu("lh/large", ours, Job(large, 1), Job(large, 61), repeats=1)
+        measure_cpu(Side("lh/large", ours, Job(large, 1), Job(large, 61)), repeats=1)
         warm(large)
-        measure_cpu("lh-harness/large", guarded, Job(large, 1), Job(large, 3), repeats=1)
+        measure_cpu(Side("lh-harness/large", guarded, Job(large, 1), Job(large, 3)), repeats=1)
 
 
 if __name__ == "__main__":
