@@ -7,6 +7,7 @@ mod brief;
 mod context;
 mod engine;
 mod error;
+mod git;
 mod json;
 mod ledger;
 mod memory_store;
@@ -29,6 +30,7 @@ pub use engine::{
     Resume, RunHandle, TimeMachine, Turn, Updates,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use git::GitRepository;
 pub use json::{read_json_reply, schema_for};
 use ledger::LEDGER_FORMAT;
 pub use ledger::{

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
+use lh_core::{Error, ErrorKind, GitRepository, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
 
 use super::batch::{self, Batch};
 use super::branch::Scratch;
 use super::disk::{self, Doing, lock};
-use super::git::Repository;
+use super::git;
 use super::journal::Journal;
 use super::lines::Line;
 use super::lock::Reservation;
@@ -124,8 +124,9 @@ impl Tenant {
         was_read_only: bool,
     ) -> Result<Scan> {
         let memory = &mut *lock(&self.memory);
-        let (root, repository) = (open_root(&self.root)?, Repository::around(&self.root));
-        let rules_above = repository.as_ref().map(Repository::rule_files).unwrap_or_default();
+        let (root, repository) = (open_root(&self.root)?, GitRepository::around(&self.root));
+        let rules_above =
+            repository.as_ref().map(|it| git::rule_files(it, &self.root)).unwrap_or_default();
         let footing = Footing::new(root.as_fd(), &rules_above, ignored);
         let before = memory.journal.latest().cloned();
         let scan = match &before {
