@@ -51,7 +51,7 @@ impl Session {
             policy: setup.policy,
             is_chinese: setup.goal.is_chinese(),
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
-            protected: PathSet::new(setup.goal.protected())?.into(),
+            protected: PathSet::protecting(setup.goal.protected())?.into(),
             workspace: workspace.clone(),
             attachments: setup.goal.attachments().to_vec(),
             kept: Mutex::default(),
@@ -132,7 +132,7 @@ impl Session {
             return self.shared.protected.clone();
         }
         // The user's globs come last, where they win. Each glob was checked when it was given.
-        let all = PathSet::new(action.locked.iter().chain(self.shared.protected.globs()));
+        let all = PathSet::protecting(action.locked.iter().chain(self.shared.protected.globs()));
         all.map_or_else(|_| self.shared.protected.clone(), Arc::new)
     }
 

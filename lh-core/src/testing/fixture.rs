@@ -247,7 +247,7 @@ impl Fixture {
                 policy: self.policy,
                 is_chinese: false,
                 folder: self.folder.clone(),
-                protected: PathSet::new(self.brief.goal.protected())
+                protected: PathSet::protecting(self.brief.goal.protected())
                     .expect("the globs are valid")
                     .into(),
                 workspace: None,

@@ -12,6 +12,7 @@ mod policy;
 mod status;
 mod step;
 mod text;
+mod tool_names;
 mod usage;
 mod verdict;
 

@@ -1,7 +1,9 @@
 use std::path::Path;
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::tool_names::{is_cache, is_dependencies, is_litter, is_output};
 use crate::{Error, Result};
 
 /// Paths inside a workspace, described by globs in gitignore syntax.
@@ -9,6 +11,15 @@ use crate::{Error, Result};
 pub struct PathSet {
     globs: Vec<String>,
     matcher: Gitignore,
+    /// Present in a protecting set.
+    spelled_out: Option<Arc<SpelledOut>>,
+}
+
+/// The globs that name what a protecting set would otherwise spare.
+#[derive(Debug)]
+struct SpelledOut {
+    litter_or_caches: PathSet,
+    dependencies: PathSet,
 }
 
 impl PathSet {
@@ -43,22 +54,117 @@ impl PathSet {
             lines.push(line);
         }
         let matcher = builder.build().map_err(|error| Error::invalid(error.to_string()))?;
-        Ok(Self { globs: lines, matcher })
+        Ok(Self { globs: lines, matcher, spelled_out: None })
+    }
+
+    /// Compiles globs of protected paths. Such a set spares what tools write in passing:
+    ///
+    /// - file managers' litter, such as `.DS_Store`, and well-known cache folders, such as
+    ///   `__pycache__`;
+    /// - whatever is inside a dependency folder, such as `node_modules` or `site-packages`, unless
+    ///   that folder is itself in the set.
+    ///
+    /// A glob that spells such a name out still protects what it matches.
+    ///
+    /// ```
+    /// let protected = lh_core::PathSet::protecting(["tests"])?;
+    /// let has = |file: &str| protected.contains(file.as_ref(), false);
+    /// assert!(has("tests/conftest.py") && has("tests/fixtures/node_modules/a.js"));
+    /// assert!(!has("tests/.DS_Store") && !has("node_modules/left-pad/tests/a.js"));
+    /// # Ok::<(), lh_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn protecting(globs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let set = Self::new(globs)?;
+        let is_litter_or_cache = |name: &str| is_litter(name) || is_cache(name);
+        let spelled_out = SpelledOut {
+            litter_or_caches: Self::new(set.globs_that_spell(is_litter_or_cache))?,
+            dependencies: Self::new(set.globs_that_spell(is_dependencies))?,
+        };
+        Ok(Self { spelled_out: Some(Arc::new(spelled_out)), ..set })
     }
 
     /// Whether `path`, relative to the workspace, or a folder above it is in the set.
     pub fn contains(&self, path: &Path, is_folder: bool) -> bool {
-        path.is_relative() && self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
+        self.matches(path, is_folder) && !self.is_incidental(path, is_folder)
+    }
+
+    /// Whether the globs match `path`, but the set is a protecting one and passes over it.
+    pub fn spares(&self, path: &Path, is_folder: bool) -> bool {
+        self.matches(path, is_folder) && self.is_incidental(path, is_folder)
     }
 
     /// The globs, as lines of a gitignore file.
     pub fn globs(&self) -> &[String] {
         &self.globs
     }
+
+    /// Whether the set was made by [`protecting`](Self::protecting).
+    pub fn is_protecting(&self) -> bool {
+        self.spelled_out.is_some()
+    }
+
+    /// For a [`Workspace`](crate::Workspace): the smaller set that it need hold in a `folder` which
+    /// is ignored or has a `CACHEDIR.TAG`. `None` means the whole set.
+    ///
+    /// A protecting set keeps out of a folder that a tool has filled, but for the globs that spell
+    /// out such a folder's name. That is a tagged folder whose name starts with a dot, or a
+    /// dependency or build folder, such as `dist`, that is not itself in the set.
+    pub fn inside_ignored(&self, folder: &Path, has_cache_tag: bool) -> Option<Self> {
+        if !self.is_protecting() {
+            return None;
+        }
+        let name = folder.file_name()?.to_str()?;
+        let is_generated = |name: &str| is_dependencies(name) || is_output(name);
+        // Anyone can write a tag, so it counts only on a hidden folder, which test runners skip.
+        let is_hidden_cache = has_cache_tag && name.starts_with('.');
+        let is_foreign = is_generated(name) && !self.contains(folder, true);
+        if !is_hidden_cache && !is_foreign {
+            return None;
+        }
+        let kept = self.globs_that_spell(|part| part == name || is_generated(part));
+        if kept.len() == self.globs.len() {
+            return None;
+        }
+        Self::protecting(kept).ok()
+    }
+
+    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        path.is_relative() && self.matcher.matched_path_or_any_parents(path, is_folder).is_ignore()
+    }
+
+    fn is_incidental(&self, path: &Path, is_folder: bool) -> bool {
+        let Some(spelled_out) = &self.spelled_out else { return false };
+        let folders = || path.ancestors().skip(if is_folder { 0 } else { 1 });
+
+        let is_litter_file = !is_folder && is_named(path, is_litter);
+        let is_cached = folders().any(|folder| is_named(folder, is_cache));
+        if (is_litter_file || is_cached) && !spelled_out.litter_or_caches.matches(path, is_folder) {
+            return true;
+        }
+
+        // The outermost decides, since a dependency's own `tests` may hold another such folder.
+        let Some(outermost) = folders().filter(|it| is_named(it, is_dependencies)).last() else {
+            return false;
+        };
+        !self.matches(outermost, true) && !spelled_out.dependencies.matches(path, is_folder)
+    }
+
+    /// The globs with a name in them that `is_wanted`, and all exceptions, in their order.
+    fn globs_that_spell(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&String> {
+        let spells = |glob: &str| glob.trim_end().split(['/', '{', ',', '}']).any(&is_wanted);
+        self.globs.iter().filter(|glob| glob.starts_with('!') || spells(glob)).collect()
+    }
 }
 
 impl Default for PathSet {
     fn default() -> Self {
-        Self { globs: Vec::new(), matcher: Gitignore::empty() }
+        Self { globs: Vec::new(), matcher: Gitignore::empty(), spelled_out: None }
     }
+}
+
+fn is_named(path: &Path, is_wanted: fn(&str) -> bool) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(is_wanted)
 }

@@ -14,6 +14,7 @@ mod footprint;
 mod hooks;
 mod json;
 mod ledger;
+mod protection;
 mod stalls;
 mod steering;
 mod support;
