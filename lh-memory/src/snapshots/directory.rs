@@ -26,13 +26,18 @@ const MAX_KEPT_CHANGES: usize = 256;
 /// They leave out every `.git`, whatever is unreadable or is not a file, folder or link, and *new*
 /// paths that are:
 ///
-/// - ignored by `.gitignore` files or `.git/info/exclude`, as those are now or were at the run's
-///   first snapshot;
-/// - under a `CACHEDIR.TAG`;
+/// - untracked, and ignored by `.gitignore` files, `.git/info/exclude` or git's `core.excludesFile`,
+///   as those are now or were at the run's first snapshot;
+/// - untracked, and under a `CACHEDIR.TAG`;
 /// - in [`ScanRequest::ignored`]; or
 /// - over the [size cap](Self::with_max_file_bytes).
 ///
 /// A path once held stays held for the rest of the run, and [`Tenancy::held`] overrides that list.
+/// A [protecting](PathSet::protecting) set does not reach into the
+/// [ignored folders that tools fill](PathSet::inside_ignored).
+///
+/// Where there is a repository, the `git` program is asked what it tracks and how it is configured.
+/// Without that program, nothing counts as tracked.
 ///
 /// ```
 /// use lh_core::{RestoreRequest, RunId, ScanRequest, Tenancy, Workspace};

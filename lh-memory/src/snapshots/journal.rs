@@ -1,20 +1,22 @@
 //! What a run's scans must remember across processes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
-use lh_core::{Error, ErrorKind, LeftOut, PathSet, Result, RunId, SnapshotId};
+use lh_core::{Error, ErrorKind, LeftOut, Result, RunId, SnapshotId};
 
 use super::diff::{self, Difference};
 use super::disk::Doing;
+use super::held::HeldSets;
 use super::lines::{self, Line, Scanned, Start};
 use super::omission::{AnyPath, Omission, Omissions};
 use super::retention::Holdings;
-use super::rules::{HeldSets, RuleFile};
+use super::rules::RuleFile;
+use super::scan::Findings;
 use super::store::{SnapshotStore, write_durably};
 use super::tree::{Kind, Node};
 
@@ -27,6 +29,26 @@ pub(super) enum Past {
     Held,
 }
 
+/// What a run's first scan did not look at.
+struct Outset {
+    left_out: Omissions,
+    held: HeldSets,
+    narrowed: HashSet<PathBuf>,
+}
+
+impl Outset {
+    /// Whether the scan would have held `path`, had it been there, in spite of rules and tags.
+    fn looked_for(&self, path: &Path, is_folder: bool) -> bool {
+        let mut narrowed = path.ancestors().filter(|folder| self.narrowed.contains(*folder));
+        self.held.contains(path, is_folder)
+            && narrowed.all(|folder| {
+                // A tag can only narrow the sets further, so assuming one never deletes more.
+                let inside = self.held.inside_ignored(folder, true);
+                inside.is_some_and(|held| held.contains(path, is_folder))
+            })
+    }
+}
+
 /// A run's memory of its scans.
 #[derive(Default)]
 pub(super) struct Journal {
@@ -37,10 +59,12 @@ pub(super) struct Journal {
     latest: Option<SnapshotId>,
     starting_rules: Option<HashMap<PathBuf, Vec<RuleFile>>>,
     /// What the first scan of this run, and of each run that it was forked from, left out.
-    starts: Vec<(Omissions, HeldSets)>,
+    starts: Vec<Outset>,
     left_out: Omissions,
     /// Asked about every path in every scan, so its hash is a quick one.
     paths: foldhash::HashMap<OsString, Past>,
+    /// The folders that restores have touched since the last scan, and whether each had to go.
+    restored_folders: HashMap<PathBuf, bool>,
     holdings: Holdings,
 }
 
@@ -87,19 +111,27 @@ impl Journal {
 
     /// The path at or above `path` that the start left out, if it may have hidden `path`.
     pub(super) fn left_out_at_start<'a>(&self, path: &'a Path, node: &Node) -> Option<&'a Path> {
-        self.starts.iter().find_map(|(left_out, held)| {
+        self.starts.iter().find_map(|start| {
             path.ancestors().find(|above| {
-                left_out.get(*above).is_some_and(|why| {
-                    !(why.yields_to_held_sets() && held.contains(path, node.is_folder()))
+                start.left_out.get(*above).is_some_and(|why| {
+                    !(why.yields_to_held_sets() && start.looked_for(path, node.is_folder()))
                 })
             })
         })
     }
 
+    /// Whether a restore has tried to remove this folder, or the previous scan passed over it.
+    pub(super) fn is_unwanted(&self, folder: &Path) -> bool {
+        match self.restored_folders.get(folder) {
+            Some(had_to_go) => *had_to_go,
+            None => self.left_out.get(folder) == Some(&Omission::Ignored),
+        }
+    }
+
     /// What the start and the previous scan left out, caches aside, and `now` lacks.
     pub(super) fn no_longer_left_out(&self, now: &Omissions) -> impl Iterator<Item = &PathBuf> {
         let was_there = |path: &PathBuf| {
-            let mut reasons = self.starts.iter().filter_map(|(left_out, _)| left_out.get(path));
+            let mut reasons = self.starts.iter().filter_map(|start| start.left_out.get(path));
             reasons.any(|why| *why != Omission::Cache)
         };
         self.left_out.keys().filter(move |path| !now.contains_key(*path) && was_there(path))
@@ -110,11 +142,12 @@ impl Journal {
         &mut self,
         store: &SnapshotStore,
         snapshot: &SnapshotId,
-        left_out: &Omissions,
-        rules: Vec<RuleFile>,
+        findings: Findings,
         held: &HeldSets,
     ) -> Result<Vec<LeftOut>> {
-        if self.has_started && self.is_latest(snapshot) && *left_out == self.left_out {
+        let Findings { left_out, rules, narrowed, .. } = findings;
+        self.restored_folders.clear();
+        if self.has_started && self.is_latest(snapshot) && left_out == self.left_out {
             return Ok(Vec::new());
         }
         let previous = self.latest.as_ref().map(|id| store.root_tree(id)).transpose()?;
@@ -124,7 +157,11 @@ impl Journal {
         let no_longer = self.left_out.keys().filter(|path| !left_out.contains_key(*path));
         let scanned = Scanned {
             snapshot: snapshot.clone(),
-            start: (!self.has_started).then(|| Start { rules, held: held.globs() }),
+            start: (!self.has_started).then(|| Start {
+                rules,
+                held: held.stored(),
+                narrowed: narrowed.into_iter().map(AnyPath).collect(),
+            }),
             left_out: newly.map(|(path, why)| (AnyPath(path.clone()), *why)).collect(),
             no_longer_left_out: no_longer.cloned().map(AnyPath).collect(),
             bytes: previous.map_or(0, |_| bytes + store.size(&root)),
@@ -135,10 +172,15 @@ impl Journal {
         self.note(Line::Scan(scanned)).map(|()| named)
     }
 
-    /// Counts the paths that a restore has brought as held.
+    /// Counts the paths that a restore has brought as held, and notes the folders that had to go.
     pub(super) fn hold(&mut self, restored: &[Difference]) {
         for (path, node) in restored.iter().filter_map(|it| Some((&it.path, it.new?))) {
             self.remember(path.clone(), &node);
+        }
+        for Difference { path, old, new } in restored {
+            if old.iter().chain(new).any(Node::is_folder) {
+                self.restored_folders.insert(path.clone(), new.is_none());
+            }
         }
     }
 
@@ -179,9 +221,12 @@ impl Journal {
             self.left_out.remove(&path);
         }
         self.left_out.extend(scanned.left_out.into_iter().map(|(path, why)| (path.0, why)));
-        if let Some(Start { rules, held }) = scanned.start {
-            let held = held.into_iter().map(PathSet::new).collect::<Result<_>>()?;
-            self.starts.push((self.left_out.clone(), HeldSets::new(held)));
+        if let Some(Start { rules, held, narrowed }) = scanned.start {
+            self.starts.push(Outset {
+                left_out: self.left_out.clone(),
+                held: HeldSets::load(held)?,
+                narrowed: narrowed.into_iter().map(|folder| folder.0).collect(),
+            });
             self.starting_rules.get_or_insert_with(|| by_folder(rules));
             self.has_started = true;
         }

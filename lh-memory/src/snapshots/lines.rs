@@ -7,6 +7,7 @@ use lh_core::{Error, ErrorKind, Result, RunId, SnapshotId};
 use serde::{Deserialize, Serialize};
 
 use super::disk::Doing;
+use super::held::StoredSets;
 use super::marks::Keep;
 use super::omission::{AnyPath, Omission};
 use super::rules::RuleFile;
@@ -46,7 +47,11 @@ pub(super) struct Scanned {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Start {
     pub(super) rules: Vec<RuleFile>,
-    pub(super) held: Vec<Vec<String>>,
+    #[serde(flatten)]
+    pub(super) held: StoredSets,
+    /// The folders in which less than the whole of the held sets applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) narrowed: Vec<AnyPath>,
 }
 
 impl Line {

@@ -29,6 +29,7 @@ mod disk;
 mod editor;
 mod export;
 mod git;
+mod held;
 mod journal;
 mod lines;
 mod lock;

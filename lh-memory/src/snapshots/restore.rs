@@ -11,12 +11,13 @@ use super::SnapshotStore;
 use super::diff::Difference;
 use super::disk::Doing;
 use super::editor::{Editor, Obstacle, Stop};
+use super::held::HeldSets;
 use super::journal::Journal;
 use super::tenant::Release;
 use super::tree::{Kind, Node};
 
 /// Keeps the differences at `only`, and those without which they cannot be restored.
-pub(super) fn limit(differences: &mut Vec<Difference>, only: &[PathBuf]) {
+pub(super) fn limit(differences: &mut Vec<Difference>, only: &[PathBuf], held: &HeldSets) {
     let only: HashSet<&Path> = only.iter().map(PathBuf::as_path).collect();
     let is_folder = |node: Option<Node>| node.is_some_and(|node| node.is_folder());
     let mut needed = HashSet::new();
@@ -27,10 +28,18 @@ pub(super) fn limit(differences: &mut Vec<Difference>, only: &[PathBuf]) {
             in_the_way.insert(it.path.clone());
         }
     }
+    // A protected folder that has to go takes its litter with it.
+    let removed = differences.iter().filter(|it| it.new.is_none() && only.contains(&*it.path));
+    let removed: HashSet<PathBuf> = removed.map(|it| it.path.clone()).collect();
+    let is_litter_in_removed = |it: &Difference| {
+        held.spares(&it.path, is_folder(it.old))
+            && it.path.ancestors().any(|above| removed.contains(above))
+    };
     differences.retain(|it| {
         only.contains(&*it.path)
             || (needed.contains(&it.path) && !is_folder(it.old))
             || it.path.ancestors().any(|above| in_the_way.contains(above))
+            || is_litter_in_removed(it)
     });
 }
 

@@ -1,11 +1,13 @@
-//! Ignore rules, and the held sets that override them.
+//! Ignore rules, read as git reads them.
 
 use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use lh_core::PathSet;
+use gix_glob::Pattern;
+use gix_glob::pattern::Case;
+use gix_glob::wildmatch::Mode;
 use serde::{Deserialize, Serialize};
 
 use super::disk::lock;
@@ -22,15 +24,37 @@ pub(super) struct RuleFile {
     /// For a file above the workspace, the way from its folder to the root.
     way_down: AnyPath,
     text: String,
+    /// Its repository's `core.ignoreCase`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    ignores_case: bool,
+    /// Whether a nested repository begins here, in which the files before this one do not apply.
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_boundary: bool,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
 }
 
 impl RuleFile {
-    pub(super) fn inside(folder: &Path, text: String) -> Self {
-        Self { folder: AnyPath(folder.into()), way_down: AnyPath::default(), text }
+    pub(super) fn inside(folder: &Path, text: String, ignores_case: bool) -> Self {
+        Self {
+            folder: AnyPath(folder.into()),
+            way_down: AnyPath::default(),
+            text,
+            ignores_case,
+            is_boundary: false,
+        }
     }
 
-    pub(super) fn above(way_down: &Path, text: String) -> Self {
-        Self { folder: AnyPath::default(), way_down: AnyPath(way_down.into()), text }
+    pub(super) fn above(way_down: &Path, text: String, ignores_case: bool) -> Self {
+        let at_root = Self::inside(Path::new(""), text, ignores_case);
+        Self { way_down: AnyPath(way_down.into()), ..at_root }
+    }
+
+    /// Ends the outer rules at the top of a nested repository.
+    pub(super) fn boundary(folder: &Path) -> Self {
+        Self { is_boundary: true, ..Self::inside(folder, String::new(), false) }
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -38,37 +62,47 @@ impl RuleFile {
     }
 }
 
-/// Compiles each distinct ignore file once.
+/// Parses each distinct ignore file once.
 #[derive(Default)]
-pub(super) struct Compiler(Mutex<HashMap<String, Arc<Gitignore>>>);
+pub(super) struct Compiler(Mutex<HashMap<String, Arc<[Pattern]>>>);
 
 impl Compiler {
-    fn matcher(&self, text: &str) -> Arc<Gitignore> {
-        if let Some(matcher) = lock(&self.0).get(text) {
-            return matcher.clone();
+    fn patterns(&self, text: &str) -> Arc<[Pattern]> {
+        if let Some(patterns) = lock(&self.0).get(text) {
+            return patterns.clone();
         }
-        let mut builder = GitignoreBuilder::new(".");
-        for line in text.trim_start_matches('\u{feff}').lines() {
-            // Git, too, passes over a malformed line.
-            let _ = builder.add_line(None, line);
-        }
-        let matcher = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
-        lock(&self.0).insert(text.to_owned(), matcher.clone());
-        matcher
+        // Git ends the last line itself, so a carriage return there is no part of the pattern.
+        let lines = format!("{text}\n");
+        // To git, a leading `$` is an ordinary character.
+        let parsed = gix_ignore::parse(lines.as_bytes(), false);
+        let patterns: Arc<[Pattern]> = parsed.map(|(pattern, ..)| pattern).collect();
+        lock(&self.0).insert(text.to_owned(), patterns.clone());
+        patterns
     }
 }
 
 struct Layer {
     folder: PathBuf,
     way_down: PathBuf,
-    matcher: Arc<Gitignore>,
+    patterns: Arc<[Pattern]>,
+    case: Case,
 }
 
 impl Layer {
     /// Whether this file ignores or keeps `path`, given from its own folder, if it says.
     fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
-        let found = self.matcher.matched(path, is_folder);
-        (!found.is_none()).then(|| found.is_ignore())
+        let path = path.as_os_str().as_bytes();
+        let name_start = path.iter().rposition(|byte| *byte == b'/').map(|slash| slash + 1);
+        let last_match = self.patterns.iter().rev().find(|pattern| {
+            pattern.matches_repo_relative_path(
+                path.into(),
+                name_start,
+                Some(is_folder),
+                self.case,
+                Mode::NO_MATCH_SLASH_LITERAL,
+            )
+        })?;
+        Some(!last_match.is_negative())
     }
 }
 
@@ -78,10 +112,15 @@ pub(super) struct Rules(Arc<Vec<Arc<Layer>>>);
 
 impl Rules {
     pub(super) fn add(&mut self, file: &RuleFile, compiler: &Compiler) {
+        if file.is_boundary {
+            *self = Self::default();
+            return;
+        }
         Arc::make_mut(&mut self.0).push(Arc::new(Layer {
             folder: file.folder.0.clone(),
             way_down: file.way_down.0.clone(),
-            matcher: compiler.matcher(&file.text),
+            patterns: compiler.patterns(&file.text),
+            case: if file.ignores_case { Case::Fold } else { Case::Sensitive },
         }));
     }
 
@@ -103,45 +142,4 @@ impl Rules {
             self.0.iter().rev().find_map(ask).unwrap_or(false)
         })
     }
-}
-
-/// The paths that snapshots hold in spite of any rule, tag or cap.
-pub(super) struct HeldSets {
-    sets: Vec<PathSet>,
-    /// Matches each folder that such a path could lie in. `None` if any folder could hold one.
-    ways: Option<Gitignore>,
-}
-
-impl HeldSets {
-    pub(super) fn new(sets: Vec<PathSet>) -> Self {
-        Self { ways: ways_to(&sets), sets }
-    }
-
-    pub(super) fn globs(&self) -> Vec<Vec<String>> {
-        self.sets.iter().map(|set| set.globs().to_vec()).collect()
-    }
-
-    pub(super) fn contains(&self, path: &Path, is_folder: bool) -> bool {
-        self.sets.iter().any(|set| set.contains(path, is_folder))
-    }
-
-    pub(super) fn may_reach_into(&self, folder: &Path) -> bool {
-        self.ways.as_ref().is_none_or(|ways| ways.matched(folder, true).is_ignore())
-    }
-}
-
-fn ways_to(sets: &[PathSet]) -> Option<Gitignore> {
-    let mut builder = GitignoreBuilder::new(".");
-    builder.allow_unclosed_class(false);
-    for glob in sets.iter().flat_map(PathSet::globs).filter(|glob| !glob.starts_with('!')) {
-        // A glob with no slash before its end matches at any depth.
-        let (folders, last) = glob.trim_end().trim_end_matches('/').rsplit_once('/')?;
-        let parts = folders.split('/').filter(|part| !part.is_empty());
-        let mut way = String::new();
-        for part in parts.chain((last == "**").then_some(last)) {
-            way = format!("{way}/{part}");
-            builder.add_line(None, &way).ok()?;
-        }
-    }
-    builder.build().ok()
 }

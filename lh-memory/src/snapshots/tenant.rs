@@ -11,13 +11,14 @@ use lh_core::{Error, ErrorKind, GitRepository, LeftOut, PathSet, Result, RunId, 
 use super::batch::{self, Batch};
 use super::branch::Scratch;
 use super::disk::{self, Doing, lock};
-use super::git;
+use super::git::{Git, Repository};
+use super::held::HeldSets;
 use super::journal::Journal;
 use super::lines::Line;
 use super::lock::Reservation;
 use super::restore;
-use super::rules::{Compiler, HeldSets, RuleFile};
-use super::scan::{Findings, Scanner};
+use super::rules::{Compiler, RuleFile};
+use super::scan::Scanner;
 use super::stamps::Stamps;
 use super::store::{SnapshotStore, make_private};
 use super::sweep::{self, Sweep};
@@ -54,7 +55,8 @@ pub(super) struct Tenant {
     root: Arc<Path>,
     store: SnapshotStore,
     staging: PathBuf,
-    held: HeldSets,
+    held: Arc<HeldSets>,
+    git: Git,
     excluded: PathSet,
     compiler: Compiler,
     release: Release,
@@ -68,6 +70,8 @@ struct Memory {
     journal: Journal,
     stamps: Stamps,
     watch: Watch,
+    /// The repositories that it found inside the workspace.
+    nested: Vec<Arc<Repository>>,
 }
 
 /// What the run's guard keeps.
@@ -104,14 +108,20 @@ impl Tenant {
         Ok(Self {
             run: run.clone(),
             held_sets: held.clone(),
+            git: Git::new(root.clone()),
             root,
             store,
             staging,
-            held: HeldSets::new(held),
+            held: Arc::new(HeldSets::new(held)),
             excluded,
             compiler: Compiler::default(),
             release,
-            memory: Mutex::new(Memory { journal: journal?, stamps, watch: Watch::default() }),
+            memory: Mutex::new(Memory {
+                journal: journal?,
+                stamps,
+                watch: Watch::default(),
+                nested: Vec::new(),
+            }),
             _reservation: reservation,
         })
     }
@@ -124,19 +134,20 @@ impl Tenant {
         was_read_only: bool,
     ) -> Result<Scan> {
         let memory = &mut *lock(&self.memory);
-        let (root, repository) = (open_root(&self.root)?, GitRepository::around(&self.root));
-        let rules_above =
-            repository.as_ref().map(|it| git::rule_files(it, &self.root)).unwrap_or_default();
-        let footing = Footing::new(root.as_fd(), &rules_above, ignored);
+        let root = open_root(&self.root)?;
+        let repository = GitRepository::around(&self.root);
+        let around = repository.clone().map(|it| Repository::read(it, &self.git, &self.release));
+        let rules_above = around.as_ref().map(|it| it.rules_above(&self.root)).unwrap_or_default();
+        let footing = Footing::new(root.as_fd(), around.clone(), &rules_above, ignored);
         let before = memory.journal.latest().cloned();
         let scan = match &before {
-            Some(latest) if was_read_only && memory.watch.saw_no_change(&footing) => {
+            Some(latest) if was_read_only && self.saw_no_change(memory, &footing) => {
                 Scan::new(latest.clone())
             }
             _ => {
                 memory.watch.begin_scan(memory.journal.known_paths());
                 let scan =
-                    self.scan(memory, root.as_fd(), rules_above, ignored, caps.file_bytes)?;
+                    self.scan(memory, root.as_fd(), around, rules_above, ignored, caps.file_bytes)?;
                 memory.watch.end_scan(footing);
                 scan
             }
@@ -155,6 +166,15 @@ impl Tenant {
         });
         let left_out = [scan.left_out(), &expired].concat();
         Ok(scan.with_left_out(left_out))
+    }
+
+    fn saw_no_change(&self, memory: &Memory, footing: &Footing) -> bool {
+        // No `.git` is watched, so each nested repository is read again.
+        let is_unchanged = |known: &Arc<Repository>| {
+            let location = GitRepository::at(known.location.top());
+            location.is_some_and(|it| Repository::read(it, &self.git, &self.release) == *known)
+        };
+        memory.watch.saw_no_change(footing) && memory.nested.iter().all(is_unchanged)
     }
 
     /// Brings the run within `max_bytes`, and names the paths that lose old versions.
@@ -181,8 +201,9 @@ impl Tenant {
 
     fn scan(
         &self,
-        Memory { journal, stamps, watch }: &mut Memory,
+        Memory { journal, stamps, watch, nested }: &mut Memory,
         root: BorrowedFd<'_>,
+        around: Option<Arc<Repository>>,
         rules_above: Vec<RuleFile>,
         ignored: &PathSet,
         max_file_bytes: u64,
@@ -198,6 +219,7 @@ impl Tenant {
             watch,
             journal,
             held: &self.held,
+            git: &self.git,
             ignored,
             excluded: &self.excluded,
             max_file_bytes,
@@ -208,18 +230,19 @@ impl Tenant {
             began: SystemTime::now(),
             findings: Mutex::default(),
         };
-        let tree = scanner.run(rules_above)?;
-        let Findings { left_out, rules } = std::mem::take(&mut *lock(&scanner.findings));
+        let tree = scanner.run(around.clone(), rules_above)?;
+        let mut findings = std::mem::take(&mut *lock(&scanner.findings));
+        *nested = std::mem::take(&mut findings.nested);
+        self.git.retain(|top| nested.iter().chain(&around).any(|it| it.location.top() == top));
 
         let id: SnapshotId = tree.to_hex().parse()?;
         batch.commit(!journal.is_latest(&id)).doing("save a snapshot in", &self.store.objects())?;
         stamps.end_scan(&tree);
-        let lost = (journal.no_longer_left_out(&left_out))
+        let lost = (journal.no_longer_left_out(&findings.left_out))
             .filter(|path| self.root.join(path).symlink_metadata().is_err())
             .map(|path| LeftOut::new(path, "deleted, and no snapshot can bring it back"));
         let lost: Vec<_> = lost.collect();
-        let left_out =
-            [lost, journal.record(&self.store, &id, &left_out, rules, &self.held)?].concat();
+        let left_out = [lost, journal.record(&self.store, &id, findings, &self.held)?].concat();
         Ok(Scan::new(id).with_left_out(left_out))
     }
 
@@ -233,7 +256,7 @@ impl Tenant {
         let _turn = Turn::shared(&self.store, &self.release)?;
         let mut differences = self.store.differences(saved, target)?;
         if let Some(only) = only {
-            restore::limit(&mut differences, only);
+            restore::limit(&mut differences, only, &self.held);
         }
         let root = open_root(&self.root)?;
         // On a full disk, a restore may be what frees space.

@@ -5,10 +5,12 @@
 
 use std::os::fd::BorrowedFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use lh_core::PathSet;
 use rustix::fs::fstat;
 
+use super::git::Repository;
 use super::rules::RuleFile;
 use system::Notices;
 
@@ -19,14 +21,21 @@ const MIN_PATHS: usize = 2000;
 #[derive(PartialEq)]
 pub(super) struct Footing {
     root: Option<[i128; 2]>,
+    around: Option<Arc<Repository>>,
     rules_above: Vec<RuleFile>,
     ignored: Vec<String>,
 }
 
 impl Footing {
-    pub(super) fn new(root: BorrowedFd<'_>, rules_above: &[RuleFile], ignored: &PathSet) -> Self {
+    pub(super) fn new(
+        root: BorrowedFd<'_>,
+        around: Option<Arc<Repository>>,
+        rules_above: &[RuleFile],
+        ignored: &PathSet,
+    ) -> Self {
         Self {
             root: fstat(root).ok().map(|stat| [stat.st_dev.into(), stat.st_ino.into()]),
+            around,
             rules_above: rules_above.to_vec(),
             ignored: ignored.globs().to_vec(),
         }

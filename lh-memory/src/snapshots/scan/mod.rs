@@ -1,12 +1,13 @@
 //! Walks a workspace level by level, which needs no recursion and few open folders.
 
+mod enter;
 mod save;
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use blake3::Hash;
@@ -17,16 +18,16 @@ use rustix::io::Errno;
 
 use super::batch::Batch;
 use super::disk::{self, Doing, lock};
+use super::git::{Git, Repository};
+use super::held::HeldSets;
 use super::journal::{Journal, Past};
 use super::omission::{Omission, Omissions};
-use super::rules::{Compiler, HeldSets, IGNORE_FILE, MAX_RULE_BYTES, RuleFile, Rules};
+use super::rules::{Compiler, RuleFile, Rules};
 use super::stamps::Stamps;
 use super::tenant::Release;
 use super::tree::{Entry, Kind, Node};
 use super::watch::Watch;
 
-const CACHE_TAG: &str = "CACHEDIR.TAG";
-const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
 /// Less work than this is not worth handing to another thread.
 const FOLDERS_PER_TASK: usize = 4;
 const NAMES_PER_TASK: usize = 64;
@@ -37,7 +38,8 @@ pub(super) struct Scanner<'a> {
     pub(super) root_path: &'a Path,
     pub(super) watch: &'a Watch,
     pub(super) journal: &'a Journal,
-    pub(super) held: &'a HeldSets,
+    pub(super) held: &'a Arc<HeldSets>,
+    pub(super) git: &'a Git,
     pub(super) ignored: &'a PathSet,
     pub(super) excluded: &'a PathSet,
     pub(super) max_file_bytes: u64,
@@ -54,10 +56,13 @@ pub(super) struct Scanner<'a> {
 pub(super) struct Findings {
     pub(super) left_out: Omissions,
     pub(super) rules: Vec<RuleFile>,
+    /// The folders in which less than the whole of the held sets applied.
+    pub(super) narrowed: Vec<PathBuf>,
+    /// The repositories inside the workspace.
+    pub(super) nested: Vec<Arc<Repository>>,
 }
 
 /// A folder to be read, with what it inherits.
-#[derive(Default)]
 struct Place {
     path: PathBuf,
     /// Its parent's position in the level above.
@@ -69,6 +74,9 @@ struct Place {
     exclusion: Option<Omission>,
     starting_rules: Rules,
     present_rules: Rules,
+    /// The repositories that it lies in, outermost first.
+    repositories: Vec<Arc<Repository>>,
+    held: Arc<HeldSets>,
 }
 
 struct Folder {
@@ -88,8 +96,22 @@ enum Found {
 
 impl Scanner<'_> {
     /// Adds the workspace's content to the batch, and returns the hash of its root tree.
-    pub(super) fn run(&self, rules_above: Vec<RuleFile>) -> Result<Hash> {
-        let mut top = Place::default();
+    pub(super) fn run(
+        &self,
+        around: Option<Arc<Repository>>,
+        rules_above: Vec<RuleFile>,
+    ) -> Result<Hash> {
+        let mut top = Place {
+            path: PathBuf::new(),
+            parent: 0,
+            mode: None,
+            is_in_passage: false,
+            exclusion: None,
+            starting_rules: Rules::default(),
+            present_rules: Rules::default(),
+            repositories: around.into_iter().collect(),
+            held: self.held.clone(),
+        };
         rules_above.iter().for_each(|file| top.present_rules.add(file, self.compiler));
         if top.present_rules.ignores_root() {
             // The workspace is no part of that repository, whose rules could hide all of it.
@@ -132,13 +154,11 @@ impl Scanner<'_> {
         });
         let Some((dir, names)) = self.tolerate(&place.path, listed)? else { return Ok(None) };
         let fd = dir.fd().doing("read", &place.path)?;
-        if place.exclusion.is_none() {
-            self.read_rules(&mut place, fd, &names);
-        }
-        let omission = place.exclusion.filter(|_| !self.is_held(&place.path, true));
+        self.enter(&mut place, fd, &names);
+        let omission = place.exclusion.filter(|_| !self.is_held(&place, &place.path, true));
         let mut folder = Folder { place, omission, has_omissions: false, entries: Vec::new() };
         let mut below = Vec::new();
-        if omission.is_none() || self.may_lead_to_held(&folder.place.path) {
+        if omission.is_none() || self.may_lead_to_held(&folder.place, &folder.place.path) {
             let tasks = names.into_par_iter().with_min_len(NAMES_PER_TASK);
             let found = tasks.map(|name| self.examine(&folder, fd, name));
             for found in found.collect::<Result<Vec<_>>>()? {
@@ -153,24 +173,6 @@ impl Scanner<'_> {
         Ok(Some((folder, below)))
     }
 
-    fn read_rules(&self, place: &mut Place, fd: BorrowedFd<'_>, names: &[OsString]) {
-        let read = |name: &str, max| {
-            names.iter().any(|it| it == name).then(|| disk::read_text(fd, name, max)).flatten()
-        };
-        let is_root = place.mode.is_none();
-        if !is_root && read(CACHE_TAG, 64).is_some_and(|tag| tag.starts_with(CACHE_SIGNATURE)) {
-            place.exclusion = Some(Omission::Cache);
-        }
-        for file in self.journal.starting_rules(&place.path) {
-            place.starting_rules.add(file, self.compiler);
-        }
-        if let Some(text) = read(IGNORE_FILE, MAX_RULE_BYTES) {
-            let file = RuleFile::inside(&place.path, text);
-            place.present_rules.add(&file, self.compiler);
-            lock(&self.findings).rules.push(file);
-        }
-    }
-
     fn examine(&self, folder: &Folder, fd: BorrowedFd<'_>, name: OsString) -> Result<Found> {
         self.release.check()?;
         if name == ".git" {
@@ -183,7 +185,10 @@ impl Scanner<'_> {
         }
         let (place, path) = (&folder.place, disk::join(&folder.place.path, &name));
         let omit = |why| {
-            if folder.omission.is_none() || self.is_held(&path, false) {
+            if folder.omission.is_none()
+                || self.is_held(place, &path, false)
+                || self.is_tracked(place, &path)
+            {
                 self.leave_out(&path, why);
             }
             Ok(Found::Omitted)
@@ -194,7 +199,7 @@ impl Scanner<'_> {
             stat => stat.doing("read", &path)?,
         };
         let is_folder = disk::file_type(&stat) == FileType::Directory;
-        if self.excluded.contains(&path, is_folder) && !self.held.contains(&path, is_folder) {
+        if self.excluded.contains(&path, is_folder) && !place.held.contains(&path, is_folder) {
             return omit(Omission::Ignored);
         }
         let was_held = self.journal.past(&path) == Past::Held;
@@ -203,7 +208,10 @@ impl Scanner<'_> {
             FileType::Directory => {
                 let exclusion = self.exclusion(place, &path, true);
                 return match exclusion {
-                    Some(why) if !self.is_held(&path, true) && !self.may_lead_to_held(&path) => {
+                    Some(why)
+                        if !self.is_held(place, &path, true)
+                            && !self.may_lead_to_held(place, &path) =>
+                    {
                         omit(why)
                     }
                     _ => Ok(Found::Folder(Box::new(Place {
@@ -214,12 +222,15 @@ impl Scanner<'_> {
                         exclusion,
                         starting_rules: place.starting_rules.clone(),
                         present_rules: place.present_rules.clone(),
+                        repositories: place.repositories.clone(),
+                        held: place.held.clone(),
                     }))),
                 };
             }
             FileType::Symlink => Kind::Link,
             FileType::RegularFile
-                if disk::size(&stat) <= self.max_file_bytes || self.held.contains(&path, false) =>
+                if disk::size(&stat) <= self.max_file_bytes
+                    || place.held.contains(&path, false) =>
             {
                 Kind::File
             }
@@ -228,8 +239,8 @@ impl Scanner<'_> {
         };
         let too_large = (kind == Kind::Oversize).then_some(Omission::TooLarge);
         if !was_held
-            && let Some(why) = self.exclusion(place, &path, false).or(too_large)
-            && !self.held.contains(&path, false)
+            && let Some(why) = self.untracked_exclusion(place, &path).or(too_large)
+            && !place.held.contains(&path, false)
         {
             return omit(why);
         }
@@ -250,12 +261,20 @@ impl Scanner<'_> {
         })
     }
 
-    fn is_held(&self, path: &Path, is_folder: bool) -> bool {
-        self.journal.past(path) == Past::Held || self.held.contains(path, is_folder)
+    /// As [`Self::exclusion`], for a file or link. No rule or tag leaves out one that git tracks.
+    fn untracked_exclusion(&self, parent: &Place, path: &Path) -> Option<Omission> {
+        let why = self.exclusion(parent, path, false)?;
+        if self.is_tracked(parent, path) { None } else { Some(why) }
     }
 
-    fn may_lead_to_held(&self, folder: &Path) -> bool {
-        self.journal.past(folder) != Past::New || self.held.may_reach_into(folder)
+    fn is_held(&self, place: &Place, path: &Path, is_folder: bool) -> bool {
+        self.journal.past(path) == Past::Held || place.held.contains(path, is_folder)
+    }
+
+    fn may_lead_to_held(&self, place: &Place, folder: &Path) -> bool {
+        self.journal.past(folder) != Past::New
+            || place.held.may_reach_into(folder)
+            || self.leads_to_tracked(place, folder)
     }
 
     fn leave_out(&self, path: &Path, why: Omission) {

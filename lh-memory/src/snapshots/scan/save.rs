@@ -12,6 +12,7 @@ use rustix::io::Errno;
 
 use super::{Folder, Scanner};
 use crate::snapshots::disk::{self, Doing};
+use crate::snapshots::omission::Omission;
 use crate::snapshots::stamps::{self, Stamp};
 use crate::snapshots::tree::{self, Kind, Node};
 
@@ -56,6 +57,9 @@ impl Scanner<'_> {
 
     /// Saves a folder's tree, unless it is a passage that leads to nothing.
     pub(super) fn save_tree(&self, folder: &mut Folder) -> Result<Option<Hash>> {
+        if folder.omission.is_none() && self.is_remnant(folder) {
+            folder.omission = Some(Omission::Ignored);
+        }
         if folder.omission.is_some() && folder.entries.is_empty() {
             return Ok(None);
         }
@@ -67,5 +71,14 @@ impl Scanner<'_> {
             self.stamps.learn(Stamp::of_hash(&hash), hash);
         }
         Ok(Some(hash))
+    }
+
+    /// Whether this is a protected folder that outlived a restore only because of what no snapshot
+    /// holds, such as an ignored `__pycache__`. It would otherwise be a protected change for ever.
+    fn is_remnant(&self, folder: &Folder) -> bool {
+        let path = &folder.place.path;
+        folder.entries.is_empty()
+            && self.journal.is_unwanted(path)
+            && self.held.protects_folder(path)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use lh_core::{
     Guard, PathSet, RestoreRequest, RunId, Scan, ScanRequest, SnapshotId, Tenancy, Workspace,
@@ -29,10 +30,14 @@ impl Project {
     }
 
     pub(super) async fn holding(globs: &[&str], files: &[(&str, &str)]) -> Self {
+        Self::holding_set(set(globs), files).await
+    }
+
+    pub(super) async fn holding_set(held: PathSet, files: &[(&str, &str)]) -> Self {
         let top = TempDir::new().unwrap();
         fs::create_dir_all(top.path().join("repo/app")).unwrap();
         let workspace = open(top.path());
-        let guard = workspace.acquire(&Tenancy::new(&run("first"), &[set(globs)])).await.unwrap();
+        let guard = workspace.acquire(&Tenancy::new(&run("first"), &[held])).await.unwrap();
         let project = Self { guard: Some(guard), workspace, top };
         project.write_all(files);
         project
@@ -104,6 +109,40 @@ impl Project {
 
     pub(super) fn chmod(&self, path: &str, mode: u32) {
         fs::set_permissions(self.path(path), Permissions::from_mode(mode)).unwrap();
+    }
+
+    /// Runs real git in a folder of the workspace, and returns what it prints.
+    pub(super) fn git(&self, folder: &str, args: &[&str]) -> String {
+        let output = Command::new("git")
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.top.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .args(["-c", "user.name=Test", "-c", "user.email=test@example.invalid"])
+            .args(args)
+            .current_dir(self.path(folder))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "git {args:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Makes a repository that takes no ignore rules from whoever runs the tests.
+    pub(super) fn init(&self, folder: &str) {
+        fs::create_dir_all(self.path(folder)).unwrap();
+        self.git(folder, &["init", "--quiet"]);
+        let excludes = self.top.path().join("excludes");
+        self.git(folder, &["config", "core.excludesFile", excludes.to_str().unwrap()]);
+        self.git(folder, &["config", "core.ignoreCase", "false"]);
+    }
+
+    /// The files that a snapshot taken now holds.
+    pub(super) async fn held_files(&self) -> Vec<String> {
+        let held = self.exported(&self.save().await).await.unwrap();
+        let files = held.into_iter().filter(|(_, (mode, _))| mode & 0o170000 != 0o040000);
+        let mut names: Vec<_> = files.map(|(path, _)| path.display().to_string()).collect();
+        names.sort();
+        names
     }
 
     pub(super) fn contents(&self) -> Contents {

@@ -61,3 +61,20 @@ async fn what_the_kernel_does_not_report_waits_for_the_next_full_look() {
     assert_eq!(glance(&project).await, before, "no scan was made");
     assert_eq!(project.changes_since(&before).await, ["deep/down/file (modified)"]);
 }
+
+#[tokio::test]
+async fn a_file_that_becomes_tracked_is_seen_though_only_an_index_changed() {
+    let (project, _) = large_project().await;
+    project.write_all(&[("inner/.gitignore", "*.log"), ("inner/build.log", "")]);
+    project.init("..");
+    project.init("inner");
+    for (repository, file) in [("..", "app/deep/build.log"), ("inner", "build.log")] {
+        let_files_settle();
+        let before = project.save().await;
+        assert_eq!(glance(&project).await, before);
+        project.git(repository, &["add", "-f", file]);
+        let after = glance(&project).await;
+        assert_ne!(after, before, "{file}");
+        assert_eq!(after, project.save().await, "{file}");
+    }
+}
