@@ -1,15 +1,17 @@
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::Rights;
 use crate::sync::lock;
 use crate::{
-    CallContext, Change, ChangeKind, Error, LeftOut, RestoreRequest, Result, Scan, ScanRequest,
-    SnapshotId, Sweep, Usage, Workspace,
+    CallContext, Change, ChangeKind, CommandGroup, Error, LeftOut, RestoreRequest, Result, Scan,
+    ScanRequest, SnapshotId, Sweep, Usage, Workspace, WorkspaceCopy,
 };
 
-/// A copy of the workspace, which holds only what snapshots do. It goes when it is dropped.
+/// A copy of the workspace, which goes when it is dropped. Its commands can use the dependencies
+/// that snapshots leave out, if the environment [furnishes](crate::Environment::furnish) copies.
 ///
 /// It dereferences to a [`CallContext`] whose folder is the copy.
 pub struct Branch {
@@ -32,7 +34,7 @@ impl BranchWork {
         &self.changes
     }
 
-    /// New paths that no snapshot holds, and that a merge therefore lacks.
+    /// New and changed paths that no snapshot holds, and that a merge therefore lacks.
     pub fn left_out(&self) -> &[LeftOut] {
         &self.left_out
     }
@@ -63,6 +65,12 @@ impl Branch {
         let missing = || Error::invalid("branches need a workspace: give the harness one");
         let (workspace, from) = call.shared.workspace.as_ref().zip(from).ok_or_else(missing)?;
         let copy = workspace.branch(from).await?;
+        let commands = CommandGroup::new();
+        if let Some(environment) = &call.shared.environment {
+            let left_out = workspace.left_out().await?;
+            let bare = WorkspaceCopy::new(copy.root(), workspace.root(), &left_out);
+            environment.furnish(&bare, &commands).await?;
+        }
         let start = copy.snapshot(&ScanRequest::default()).await?.snapshot;
         let call = CallContext {
             branch: Some(Arc::new(Place { folder: copy.root().to_owned(), ..Place::default() })),
@@ -72,6 +80,8 @@ impl Branch {
             snapshot: call.snapshot.clone(),
             start: call.start.clone(),
             trace: call.trace.clone(),
+            rights: Rights::OfRole,
+            commands: commands.into(),
             ..*call
         };
         Ok(Self { call, copy, start })
@@ -82,6 +92,26 @@ impl Branch {
         self.copy.restore(&request.limited_to(paths)).await.map(drop)
     }
 
+    /// A check as it must read to test this copy. Planners often name the workspace by its full
+    /// path, and not every system can show a copy there.
+    pub fn redirect(&self, check: &str) -> String {
+        match (self.original_folder().and_then(Path::to_str), self.copy.root().to_str()) {
+            (Some(original), Some(copy)) => {
+                let mut redirected = String::new();
+                // `/src/app` is no part of `/src/app-old` or of `/home/src/app`.
+                let is_in_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+                let mut rest = check;
+                while let Some((before, after)) = rest.split_once(original) {
+                    let is_whole = !before.ends_with(is_in_name) && !after.starts_with(is_in_name);
+                    redirected.extend([before, if is_whole { copy } else { original }]);
+                    rest = after;
+                }
+                redirected + rest
+            }
+            _ => check.to_owned(),
+        }
+    }
+
     /// What was spent in it.
     pub fn usage(&self) -> Usage {
         self.call.branch.as_ref().map(|place| *lock(&place.spent)).unwrap_or_default()
@@ -89,10 +119,14 @@ impl Branch {
 
     /// Saves what it holds now.
     pub async fn work(&self) -> Result<BranchWork> {
+        let mut borrowed = Vec::new();
         if let Some(environment) = &self.call.shared.environment {
             environment.sweep(&Sweep::after_call(self.run())).await?;
+            borrowed = environment.overlay_changes(self.commands()).await?.borrowed;
         }
-        let Scan { snapshot, left_out, .. } = self.copy.snapshot(&ScanRequest::default()).await?;
+        let Scan { snapshot, mut left_out, .. } =
+            self.copy.snapshot(&ScanRequest::default()).await?;
+        left_out.extend(borrowed.iter().map(|path| LeftOut::new(path, "ignored, and changed")));
         Ok(BranchWork {
             changes: self.copy.diff(&self.start, &snapshot).await?,
             snapshot,

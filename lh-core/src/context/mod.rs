@@ -11,7 +11,7 @@ mod review;
 use std::any::Any;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 pub(crate) use activity::Trace;
@@ -24,11 +24,11 @@ pub(crate) use meter::{Meter, Pause};
 pub(crate) use recent::Recent;
 pub(crate) use review::Review;
 
-use crate::sync::lock;
+use crate::sync::{find_or_add, lock};
 use crate::{
-    Access, Backoff, Budget, Change, Command, ContextStore, Environment, Error, ErrorKind, Event,
-    Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId, ToolCall, Usage,
-    Workspace, excerpt,
+    Access, Backoff, Budget, Change, Command, CommandGroup, ContextStore, Environment, Error,
+    ErrorKind, Event, Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId,
+    ToolCall, Usage, Workspace, excerpt,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
@@ -71,6 +71,17 @@ impl RunContext {
     }
 }
 
+/// What a call's commands may do to the workspace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rights {
+    /// What the role itself may.
+    OfRole,
+    /// They write to the real files, as a check does, and the engine undoes that.
+    OfCheck,
+    /// They write to an overlay, which is thrown away.
+    InOverlay,
+}
+
 /// The surroundings of one call to a plugin. Every other context dereferences to it.
 pub struct CallContext {
     pub(crate) shared: Arc<RunContext>,
@@ -87,6 +98,9 @@ pub struct CallContext {
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) branch: Option<Arc<branch::Place>>,
     pub(crate) trace: Arc<Mutex<Trace>>,
+    pub(crate) rights: Rights,
+    /// Made with the call's first command.
+    pub(crate) commands: OnceLock<CommandGroup>,
 }
 
 impl CallContext {
@@ -135,6 +149,11 @@ impl CallContext {
         self.own_folder().ok_or_else(missing)
     }
 
+    /// In a [`Branch`], the workspace that it is a copy of. Its commands may see it at that path.
+    pub fn original_folder(&self) -> Option<&Path> {
+        self.branch.as_ref().and(self.shared.folder.as_deref())
+    }
+
     fn own_folder(&self) -> Option<&Path> {
         self.branch.as_ref().map(|branch| &*branch.folder).or(self.shared.folder.as_deref())
     }
@@ -153,11 +172,22 @@ impl CallContext {
     }
 
     /// What this call may do to the workspace: only an executor writes, or anyone to a branch.
+    ///
+    /// A verifier's [commands](Self::command_access) may do more.
     pub fn access(&self) -> Access {
         if self.role == Role::Executor || self.branch.is_some() {
             Access::ReadWrite
         } else {
             Access::ReadOnly
+        }
+    }
+
+    /// What this call's commands may do to the workspace. A verifier's may write, as test tools
+    /// must, unless the [policy](Policy::with_read_only_auditor) forbids it. Their writes do not last.
+    pub fn command_access(&self) -> Access {
+        match self.rights {
+            Rights::OfRole => self.access(),
+            Rights::OfCheck | Rights::InOverlay => Access::ReadWrite,
         }
     }
 
@@ -171,13 +201,25 @@ impl CallContext {
         self.shared.environment.as_deref().ok_or_else(missing)
     }
 
-    /// A command with this call's run, folder and access.
+    /// A command with this call's run, folder and [access](Self::command_access). The commands of
+    /// one call are one [group](CommandGroup).
     pub fn command(&self, program: impl Into<OsString>) -> Command {
-        let command = Command::new(program).with_run(self.run().clone()).with_access(self.access());
+        let mut command = Command::new(program)
+            .with_run(self.run().clone())
+            .with_group(self.commands())
+            .with_access(self.command_access());
+        if self.rights == Rights::InOverlay {
+            command = command.throwaway();
+        }
         match self.own_folder() {
             Some(folder) => command.with_folder(folder),
             None => command,
         }
+    }
+
+    /// The group of this call's commands.
+    pub fn commands(&self) -> &CommandGroup {
+        self.commands.get_or_init(CommandGroup::new)
     }
 
     /// A [`command`](Self::command) that runs `script` through `sh -c`.
@@ -189,12 +231,7 @@ impl CallContext {
     ///
     /// It is dropped at a rollback and when the run ends, and no resume has it.
     pub fn kept<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
-        let mut kept = lock(self.branch.as_ref().map_or(&self.shared.kept, |it| &it.kept));
-        kept.iter().find_map(|value| value.clone().downcast().ok()).unwrap_or_else(|| {
-            let value = Arc::<T>::default();
-            kept.push(value.clone());
-            value
-        })
+        find_or_add(self.branch.as_ref().map_or(&self.shared.kept, |it| &it.kept))
     }
 
     /// Opens what briefs have folded away.
@@ -234,8 +271,18 @@ impl CallContext {
 
     /// Puts up to 4 kB of text in the ledger when this call ends, such as the reasons for a choice.
     pub fn note(&self, text: &str) {
+        self.put_on_record(text, false);
+    }
+
+    /// A [note](Self::note) that the next briefs repeat among their notices. Roles trust those, so
+    /// it must hold no text of an agent's or a command's.
+    pub fn note_for_roles(&self, text: &str) {
+        self.put_on_record(text, true);
+    }
+
+    fn put_on_record(&self, text: &str, for_roles: bool) {
         let text = excerpt(text, MAX_NOTE_BYTES).into_owned();
-        lock(&self.trace).events.push(Event::Noted { role: self.role, text });
+        lock(&self.trace).events.push(Event::Noted { role: self.role, text, for_roles });
     }
 
     /// Opens the charge for a model call that is about to be made.

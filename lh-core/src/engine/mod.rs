@@ -1,5 +1,6 @@
 //! The generic engine: it performs the state machine's actions, and drives it on tokio.
 
+mod audit;
 mod builder;
 mod checks;
 mod driver;

@@ -34,6 +34,11 @@ impl Look {
         DiffSummary::of(self.unexplained.iter().filter(|change| change.kind() != ChangeKind::Added))
     }
 
+    /// The commit that git's HEAD names.
+    pub(super) fn head(&self) -> Option<&str> {
+        self.observation.head.as_deref()
+    }
+
     pub(super) fn event(self, by: Actor) -> Option<Event> {
         self.is_news.then(|| self.event_anyway(by))
     }

@@ -7,13 +7,14 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::session::catching;
-use super::{Harness, Session, checks, reviews};
+use super::{Harness, Session, audit, checks, reviews};
+use crate::context::Rights;
 use crate::state::{Action, CheckOrder, Work};
 use crate::sync::lock;
 use crate::traits::{DiffSource, Subject};
 use crate::{
     Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
-    Planner, Result, Role, Scope, State, Step, StepContext, Text, Verifier, VerifyContext,
+    Planner, Result, Role, Scope, State, Step, StepContext, Text, Verdict, Verifier, VerifyContext,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;
@@ -182,7 +183,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events: &mut Vec<Event>,
     ) -> Result<()> {
         let (verifier, scope) = (&self.parts.verifier, subject.scope);
-        let call = session.call(action, Role::Auditor, Some(scope));
+        let mut call = session.call(action, Role::Auditor, Some(scope));
         let review = match call.has_hooks() {
             true => {
                 let review = Box::pin(reviews::before_verdict(&call, brief, scope).map(Ok));
@@ -197,6 +198,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 return Ok(());
             }
         };
+        let rights = session.verifier_rights(action).await?;
+        call.rights = rights;
         let cx = VerifyContext {
             call: &call,
             brief: noticed.as_ref().unwrap_or(brief),
@@ -210,21 +213,26 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             verifier.verify(&cx).await
         });
         let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
+        // The hooks that review the verdict come after the look, so they must not write.
+        call.rights = Rights::OfRole;
         let notes = session.take_notes(&call).await?;
         let mut observed = None;
-        let is_confined = verifier.respects_access() && session.confines();
+        let may_have_written = rights == Rights::OfCheck && call.commands.get().is_some();
+        let is_confined = verifier.respects_access() && session.confines() && !may_have_written;
         if let Some(look) = session.glance(action, is_confined && scope == Scope::Step).await? {
             let author = look.author(is_confined);
-            let altered = look.alterations();
             if author == Actor::Outsider && verdict.is_ok() {
                 // The verdict is about files that are no longer there, through no fault of the verifier.
                 events.push(look.event_anyway(author));
                 return Ok(());
             }
-            if verdict.is_ok() && !altered.is_empty() {
-                verdict = Err(Error::other(format!(
-                    "the verdict is void, because the verifier changed {altered}"
-                )));
+            let mut void = audit::review_files(&look, action, is_confined);
+            if void.is_none() && rights == Rights::InOverlay {
+                let has_passed = verdict.as_ref().is_ok_and(Verdict::is_pass);
+                void = Box::pin(session.review_overlay(&call, has_passed)).await?;
+            }
+            if let (Some(why), Ok(_)) = (void, &verdict) {
+                verdict = Err(Error::other(why));
             }
             observed = look.event(author);
         }

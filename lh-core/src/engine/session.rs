@@ -1,7 +1,8 @@
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -11,7 +12,7 @@ use tokio::time::Instant;
 
 use super::harness::Options;
 use super::services::Services;
-use crate::context::{Meter, Publisher, Recent, RunContext};
+use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
 use crate::state::Action;
 use crate::sync::lock;
 use crate::{
@@ -27,6 +28,8 @@ const PAUSED_RECHECK: Duration = Duration::from_secs(1);
 pub(super) struct Session {
     pub(super) shared: Arc<RunContext>,
     pub(super) services: Services,
+    /// An overlay has been in a verifier's way, so verifiers get the real files.
+    pub(super) overlay_has_failed: AtomicBool,
     cancelled: watch::Sender<bool>,
     _reservation: Option<Guard>,
 }
@@ -76,6 +79,7 @@ impl Session {
         Ok(Self {
             shared: Arc::new(shared),
             services: Services::default(),
+            overlay_has_failed: AtomicBool::new(false),
             cancelled: watch::Sender::new(false),
             _reservation: reservation,
         })
@@ -123,6 +127,8 @@ impl Session {
             snapshot: action.snapshot.clone(),
             branch: None,
             trace: Arc::default(),
+            rights: Rights::OfRole,
+            commands: OnceLock::new(),
         }
     }
 

@@ -133,6 +133,9 @@ pub enum Event {
         role: Role,
         /// Its words.
         text: String,
+        /// Whether the next briefs repeat it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        for_roles: bool,
     },
     /// Work was done in copies of the workspace.
     #[non_exhaustive]

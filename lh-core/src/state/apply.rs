@@ -140,6 +140,7 @@ impl State {
         let ending = self.ending.take().map(|(status, _)| status);
         self.files.resume(ending.is_some() && self.calls.is_idle() && self.calls.broken.is_none());
         self.calls.resume();
+        self.doubts.forget();
         self.budget = budget;
         self.halting = None;
         self.pause_after_plan &= !self.plan.has_work();
@@ -188,6 +189,7 @@ impl State {
             self.void_proof();
             self.plan.contract = Arc::new(self.plan.contract.with_message(text));
             self.gate.denied.clear();
+            self.doubts.forget();
             self.plan.done = false;
             self.plan.blocked = None;
             self.plan.new_work = false;
@@ -203,6 +205,9 @@ impl State {
             self.files.begin_step();
             self.files.outside_effects |=
                 self.plan.begin_attempt().is_some_and(|step| step.has_outside_effects());
+        }
+        if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
+            self.doubts.begin_audit();
         }
         self.calls.start(position);
     }
@@ -235,6 +240,7 @@ impl State {
 
     fn adopted(&mut self, snapshot: &SnapshotId, changes: &DiffSummary) {
         self.void_proof();
+        self.doubts.forget();
         self.talk.settle(Topic::ProtectedFiles);
         if self.plan.attempt.as_mut().is_some_and(|it| std::mem::take(&mut it.unobserved)) {
             self.files.remember_base();
@@ -367,6 +373,7 @@ fn is_news(event: &Event) -> bool {
         Event::Executed { claim: Err(error), .. } => {
             !error.had_no_effect() && !is_interruption(error)
         }
+        Event::Noted { for_roles, .. } => *for_roles,
         Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
         Event::Judged { scope, .. } => *scope == Scope::Amendment,
         Event::Adopted { .. }

@@ -7,6 +7,7 @@ mod action;
 mod apply;
 mod briefing;
 mod calls;
+mod doubts;
 mod facts;
 mod files;
 mod gate;
@@ -62,6 +63,7 @@ pub struct State {
     /// Kept from a user's restore until the next step, so that undoing the restore brings them back.
     facts_before_rewind: Option<Box<facts::Facts>>,
     progress: progress::Progress,
+    doubts: doubts::Doubts,
     notes: notes::Notes,
     proof: Proof,
     /// The latest results of the contract's checks, and the snapshot that they are about.
@@ -112,6 +114,7 @@ impl State {
             facts: facts::Facts::default(),
             facts_before_rewind: None,
             progress: progress::Progress::default(),
+            doubts: doubts::Doubts::default(),
             notes: notes::Notes::default(),
             proof: Proof::default(),
             contract_checks: Default::default(),

@@ -181,6 +181,14 @@ impl State {
         if let Some(reason) = &self.plan.blocked {
             return end(Status::Blocked, reason);
         }
+        if let Some(verdict) = self.doubts.repeated() {
+            let cause = verdict.to_string();
+            let reason = format!(
+                "the audit was inconclusive twice, for the same cause and on the same files: {}",
+                excerpt(cause.trim(), MAX_REASON_BYTES)
+            );
+            return end(Status::Stalled, reason);
+        }
         if self.progress.idle >= self.setup.policy.stall_rounds {
             return end(
                 Status::Stalled,

@@ -46,6 +46,9 @@ impl State {
         if snapshot != self.files.current.as_ref() {
             return;
         }
+        // Subtasks are unrelated pieces of work, and many of them change no file.
+        let is_subtask = self.plan.attempt.as_ref().is_some_and(|it| it.step.is_subtask());
+        self.doubts.note(scope, verdict, if is_subtask { None } else { snapshot });
         self.gate.start_afresh();
         self.drop_hold(|_| true);
         match (scope, verdict.is_pass()) {

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::broadcast;
 
-use crate::context::{Meter, Publisher, Recent, RunContext};
+use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
 use crate::sync::lock;
 use crate::traits::Subject;
 use crate::{
@@ -35,6 +35,7 @@ pub struct Fixture {
     position: u64,
     escalation: u32,
     policy: Policy,
+    auditor_rights: Rights,
     folder: Option<PathBuf>,
     store: Arc<dyn ContextStore>,
     environment: Option<Arc<dyn Environment>>,
@@ -63,6 +64,7 @@ impl Fixture {
             position: 0,
             escalation: 0,
             policy: Policy::default(),
+            auditor_rights: Rights::OfRole,
             folder: None,
             store: Arc::new(MemoryStore::new()),
             environment: None,
@@ -82,6 +84,12 @@ impl Fixture {
     #[must_use]
     pub fn environment(self, environment: impl Environment + 'static) -> Self {
         Self { environment: Some(Arc::new(environment)), ..self }
+    }
+
+    /// Lets the auditor's commands write, as the engine does. Here nothing undoes their writes.
+    #[must_use]
+    pub fn writing_auditor(self) -> Self {
+        Self { auditor_rights: Rights::OfCheck, ..self }
     }
 
     /// Adds a hook.
@@ -276,6 +284,8 @@ impl Fixture {
                 snapshot: None,
                 branch: None,
                 trace: Arc::default(),
+                rights: if role == Role::Auditor { self.auditor_rights } else { Rights::OfRole },
+                commands: OnceLock::new(),
             });
             Calls { by_role, updates: Mutex::new(updates) }
         })

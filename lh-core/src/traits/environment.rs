@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{Error, Result, RunId};
+use crate::{CommandGroup, Error, OverlayChanges, Result, RunId, WorkspaceCopy};
 
 /// Runs commands: on this machine, in a container, or elsewhere.
 ///
@@ -52,6 +52,32 @@ pub trait Environment: Send + Sync {
     fn confines(&self, _folder: &Path) -> bool {
         false
     }
+
+    /// Whether [throwaway](Command::throwaway) commands in `folder` get an overlay: they see the
+    /// workspace at its own path and may write to it, while the real files stay as they are.
+    ///
+    /// Where they do not, the engine lets a verifier write to the real files and undoes that.
+    fn overlays(&self, _folder: &Path) -> bool {
+        false
+    }
+
+    /// What a group's commands did to their overlay, or to what their copy borrowed. They have ended.
+    async fn overlay_changes(&self, _group: &CommandGroup) -> Result<OverlayChanges> {
+        Ok(OverlayChanges::default())
+    }
+
+    /// Moves what a group's throwaway commands put in build caches to the real ones, so that it
+    /// need not be built again. The group runs no throwaway command afterwards.
+    async fn keep_builds(&self, _group: &CommandGroup) {}
+
+    /// Makes a copy of a workspace fit for a group's commands: they find the dependencies that
+    /// snapshots leave out, and what is installed from the workspace leads to the copy's code.
+    ///
+    /// # Errors
+    /// With [`Invalid`](crate::ErrorKind::Invalid) and the reason, if that cannot be had.
+    async fn furnish(&self, _copy: &WorkspaceCopy<'_>, _group: &CommandGroup) -> Result<()> {
+        Ok(())
+    }
 }
 
 for_box_and_arc!(impl Environment {
@@ -66,6 +92,18 @@ for_box_and_arc!(impl Environment {
     }
     fn confines(&self, folder: &Path) -> bool {
         (**self).confines(folder)
+    }
+    fn overlays(&self, folder: &Path) -> bool {
+        (**self).overlays(folder)
+    }
+    async fn overlay_changes(&self, group: &CommandGroup) -> Result<OverlayChanges> {
+        (**self).overlay_changes(group).await
+    }
+    async fn keep_builds(&self, group: &CommandGroup) {
+        (**self).keep_builds(group).await
+    }
+    async fn furnish(&self, copy: &WorkspaceCopy<'_>, group: &CommandGroup) -> Result<()> {
+        (**self).furnish(copy, group).await
     }
 });
 
@@ -154,9 +192,10 @@ impl<'a> Sweep<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Access {
-    /// Planners and verifiers read it.
+    /// Planners only read it.
     ReadOnly,
-    /// Executors, checks and services also write to it.
+    /// Executors, checks and services also write to it. So do verifiers' commands, whose writes
+    /// do not last.
     ReadWrite,
 }
 
@@ -169,6 +208,8 @@ pub struct Command {
     env: Vec<(OsString, OsString)>,
     folder: Option<PathBuf>,
     access: Access,
+    is_throwaway: bool,
+    group: Option<CommandGroup>,
     writable: Vec<PathBuf>,
     provider_keys: bool,
     stdin: Vec<u8>,
@@ -186,6 +227,8 @@ impl Command {
             env: Vec::new(),
             folder: None,
             access: Access::ReadOnly,
+            is_throwaway: false,
+            group: None,
             writable: Vec::new(),
             provider_keys: false,
             stdin: Vec::new(),
@@ -215,10 +258,23 @@ impl Command {
         Self { folder: Some(folder.into()), ..self }
     }
 
-    /// Sets what it may do to the workspace.
+    /// Sets what it may do to the workspace's real files.
     #[must_use]
     pub fn with_access(self, access: Access) -> Self {
-        Self { access, ..self }
+        Self { access, is_throwaway: false, ..self }
+    }
+
+    /// Lets it write to the workspace, in an overlay that its [group](Self::with_group) shares and
+    /// that goes with it. Ask for this only of an environment that [has one](Environment::overlays).
+    #[must_use]
+    pub fn throwaway(self) -> Self {
+        Self { access: Access::ReadWrite, is_throwaway: true, ..self }
+    }
+
+    /// Puts it in a group. Otherwise it shares nothing with other commands.
+    #[must_use]
+    pub fn with_group(self, group: &CommandGroup) -> Self {
+        Self { group: Some(group.clone()), ..self }
     }
 
     /// Lets it write to one more existing path, such as an agent's own state.
@@ -281,6 +337,16 @@ impl Command {
     /// What it may do to the workspace.
     pub fn access(&self) -> Access {
         self.access
+    }
+
+    /// Whether its writes to the workspace are to go to an overlay.
+    pub fn is_throwaway(&self) -> bool {
+        self.is_throwaway
+    }
+
+    /// The group that it is in.
+    pub fn group(&self) -> Option<&CommandGroup> {
+        self.group.as_ref()
     }
 
     /// The further paths that it may write to.

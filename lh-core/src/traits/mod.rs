@@ -12,6 +12,7 @@ macro_rules! for_box_and_arc {
 }
 
 mod agent;
+mod command_group;
 mod compactor;
 mod environment;
 mod executor;
@@ -24,6 +25,7 @@ mod verifier;
 mod workspace;
 
 pub use agent::{Agent, Episode};
+pub use command_group::{CommandGroup, OverlayChanges, WorkspaceCopy};
 pub use compactor::{CompactContext, Compactor};
 pub use environment::{Access, Command, Environment, Exit, Output, Process, Sweep};
 pub use executor::{Executor, StepContext};

@@ -14,7 +14,9 @@ const MAX_PATCH_BYTES: usize = 32 * 1024;
 /// Judges work independently. Only its pass, or a check's, makes a fact.
 ///
 /// It is called after protected paths and checks have held. An error, a panic or a timeout is
-/// never a pass, and a verifier that alters or deletes a workspace file loses its verdict.
+/// never a pass. Its [commands](CallContext::command) can run whatever a check can, and what they
+/// write does not last. It loses its verdict if it alters or deletes a file that snapshots hold,
+/// or moves git's HEAD.
 ///
 /// ```
 /// use lh_core::{Result, Verdict, Verifier, VerifyContext, async_trait};

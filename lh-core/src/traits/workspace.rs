@@ -72,6 +72,21 @@ pub trait Workspace: Send + Sync {
     async fn branch(&self, _from: &SnapshotId) -> Result<Box<dyn Workspace>> {
         Err(Error::invalid("this workspace cannot be copied"))
     }
+
+    /// Those of `paths` that a snapshot holds, or `None` if this workspace cannot tell. Only one
+    /// that can is audited in an [overlay](crate::Environment::overlays).
+    async fn held_among(
+        &self,
+        _snapshot: &SnapshotId,
+        _paths: &[PathBuf],
+    ) -> Result<Option<Vec<PathBuf>>> {
+        Ok(None)
+    }
+
+    /// The topmost paths that the latest snapshot left out, which a [branch](Self::branch) lacks.
+    async fn left_out(&self) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
 }
 
 for_box_and_arc!(impl Workspace {
@@ -95,6 +110,16 @@ for_box_and_arc!(impl Workspace {
     }
     async fn branch(&self, from: &SnapshotId) -> Result<Box<dyn Workspace>> {
         (**self).branch(from).await
+    }
+    async fn held_among(
+        &self,
+        snapshot: &SnapshotId,
+        paths: &[PathBuf],
+    ) -> Result<Option<Vec<PathBuf>>> {
+        (**self).held_among(snapshot, paths).await
+    }
+    async fn left_out(&self) -> Result<Vec<PathBuf>> {
+        (**self).left_out().await
     }
 });
 

@@ -20,6 +20,8 @@ pub struct Policy {
     pub(crate) tries: u32,
     pub(crate) outage_wait: Duration,
     pub(crate) limit_wait: Duration,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) read_only_auditor: bool,
 }
 
 impl Default for Policy {
@@ -34,6 +36,7 @@ impl Default for Policy {
             tries: 3,
             outage_wait: Duration::from_hours(4),
             limit_wait: Duration::from_hours(12),
+            read_only_auditor: false,
         }
     }
 }
@@ -55,6 +58,12 @@ impl Policy {
     #[must_use]
     pub fn without_approvals(self) -> Self {
         Self { approvals: false, ..self }
+    }
+
+    /// Keeps a verifier's commands read-only, as a planner's are. Most test tools then fail.
+    #[must_use]
+    pub fn with_read_only_auditor(self) -> Self {
+        Self { read_only_auditor: true, ..self }
     }
 
     /// Sets how long a hook may take before it counts as a denial. The default is a minute.

@@ -226,4 +226,16 @@ impl Workspace for Directory {
         let guard = copy.acquire(&tenancy).await?;
         Ok(Box::new(Self { _branch: Some((guard, scratch)), ..copy }))
     }
+
+    async fn held_among(
+        &self,
+        snapshot: &SnapshotId,
+        paths: &[PathBuf],
+    ) -> Result<Option<Vec<PathBuf>>> {
+        self.store.held_among(snapshot, paths).await.map(Some)
+    }
+
+    async fn left_out(&self) -> Result<Vec<PathBuf>> {
+        self.store.left_out(&self.tenant()?.run).await
+    }
 }

@@ -84,6 +84,15 @@ impl Journal {
         Ok(journal)
     }
 
+    /// What the latest scan in the journal at `path` left out. It needs no hold on the workspace.
+    pub(super) fn read_left_out(path: &Path) -> Result<Vec<PathBuf>> {
+        let mut journal = Self::default();
+        if path.try_exists().doing("find", path)? {
+            lines::replay(path, |line| journal.apply(line))?;
+        }
+        Ok(journal.left_out.into_keys().collect())
+    }
+
     pub(super) fn past(&self, path: &Path) -> Past {
         self.paths.get(path.as_os_str()).copied().unwrap_or(Past::New)
     }

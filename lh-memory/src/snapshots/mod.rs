@@ -33,6 +33,7 @@ mod held;
 mod journal;
 mod lines;
 mod lock;
+mod lookup;
 mod marks;
 mod omission;
 mod patch;
