@@ -17,6 +17,7 @@ use super::history::{self, HistoryFiles};
 use super::schemas::SchemaFiles;
 use crate::Price;
 use crate::local::capture::Capture;
+use crate::local::denial;
 use crate::local::pump::Pipe;
 
 const MAX_REPORTED_BYTES: usize = 4096;
@@ -174,7 +175,10 @@ impl Agent for CommandAgent {
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }
-        self.reply(episode, &output?).await
+        let output = output?;
+        // Its tools' errors may be anywhere in what it prints.
+        denial::explain(episode, output.stdout());
+        self.reply(episode, &output).await
     }
 
     fn respects_access(&self) -> bool {

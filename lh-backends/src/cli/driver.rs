@@ -1,6 +1,6 @@
 //! Runs an agent program for one episode, and streams its lines to whatever can read them.
 
-use lh_core::{Activity, CallContext, Command, Error, ErrorKind, Exit, Output, Result};
+use lh_core::{CallContext, Command, Error, ErrorKind, Exit, Output, Result};
 
 use super::lines::Lines;
 use crate::local::capture::Capture;
@@ -37,10 +37,8 @@ pub(super) async fn drive(
     let last_pipe = transcript.last_pipe;
     let (stdout, stderr) = (transcript.finish(Pipe::Stdout), transcript.finish(Pipe::Stderr));
 
-    if command.folder().is_some_and(|folder| environment.confines(folder))
-        && let Some(hint) = denial::hint(command.access(), exit, &stdout, &stderr)
-    {
-        cx.report(Activity::Notice(hint));
+    if exit != denial::NOT_EXECUTABLE {
+        denial::explain(cx, &stderr);
     }
     let (what, limit) = match exit {
         Exit::Idle => ("was silent for", command.idle_timeout()),

@@ -2,30 +2,45 @@
 
 mod caches;
 pub(crate) mod capture;
+mod copies;
 pub(crate) mod denial;
+mod files;
 pub(crate) mod filter;
+mod group;
 mod hiding;
 mod launch;
 mod marker;
+mod namespace;
 mod notes;
+mod overlay;
 mod process;
 pub(crate) mod pump;
 mod reach;
+mod repository;
 pub(crate) mod route;
 mod sandbox;
 mod scratch;
+mod shared_temp;
 mod supervisor;
 pub(crate) mod variables;
+mod view;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
-use lh_core::{Command, Environment, Error, Output, Process, Result, Sweep};
+use lh_core::{
+    Command, CommandGroup, Environment, Error, Output, OverlayChanges, Process, Result, Sweep,
+    WorkspaceCopy,
+};
 
 use capture::Captures;
+use copies::Fittings;
 pub use denial::DENIED_WRITE_PREFIX;
+use group::{Shared, lock};
 use process::Dropped;
 use reach::Reach;
 use route::resolve;
@@ -51,8 +66,11 @@ use variables::Variables;
 ///
 /// | Access | May write to |
 /// |---|---|
-/// | any | its own `TMPDIR`, harmless devices, [writable folders](Self::with_writable), [build caches](Self::with_build_cache) |
-/// | read-write | also the workspace and the usual package caches |
+/// | any | its group's `TMPDIR`, harmless devices, [writable folders](Self::with_writable), [build caches](Self::with_build_cache) |
+/// | read-write | also the workspace, its repository's git folders, the usual package caches and [`/tmp`](Self::opens_tmp) |
+///
+/// A [throwaway](Command::throwaway) command writes to the same places, but those of its writes
+/// that go to the workspace, the git folders, the build caches and `/tmp` land in an overlay.
 ///
 /// Reads that are not [hidden](Self::with_hidden), the network and signals stay open, and so do a file's mode and times, which Landlock
 /// does not cover. A confined command cannot gain privileges, so `sudo` fails.
@@ -81,10 +99,19 @@ pub struct Local {
     reach: Reach,
     variables: Variables,
     unconfined: bool,
-    state: Option<PathBuf>,
+    has_no_overlay: bool,
+    probes: Arc<Probes>,
     tracking: Tracking,
     dropped: Dropped,
     spares: Spares,
+}
+
+/// What trying has shown of this machine. Clones of an environment share it.
+#[derive(Default)]
+struct Probes {
+    can_guard: OnceLock<bool>,
+    /// For each workspace, why it can have no overlay, if it cannot.
+    overlays: Mutex<HashMap<PathBuf, Option<String>>>,
 }
 
 impl Local {
@@ -124,11 +151,19 @@ impl Local {
         Self { unconfined: true, ..self }
     }
 
-    /// Notes live commands in `folder`, so that after a crash [`sweep`](Environment::sweep) can
-    /// wait until they are gone.
+    /// Works as on a system that allows no overlays: an auditor writes to the real files, and a
+    /// copy of the workspace gets copies of its dependencies.
     #[must_use]
-    pub fn with_state_folder(self, folder: impl AsRef<Path>) -> Self {
-        Self { state: Some(resolve(folder.as_ref())), ..self }
+    pub fn without_overlay(self) -> Self {
+        Self { has_no_overlay: true, ..self }
+    }
+
+    /// Notes live commands in `folder`, so that after a crash [`sweep`](Environment::sweep) can
+    /// wait until they are gone. Overlays keep their writes there too.
+    #[must_use]
+    pub fn with_state_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.reach.state = Some(resolve(folder.as_ref()));
+        self
     }
 
     /// Treats one more variable as a provider's key.
@@ -168,6 +203,53 @@ impl Local {
         if self.unconfined { Sandbox::Off } else { sandbox::on_this_machine() }
     }
 
+    /// Why an auditor of `workspace` gets no [overlay](Environment::overlays), or `None` if it does.
+    pub fn why_no_overlay(&self, workspace: &Path) -> Option<String> {
+        if self.unconfined {
+            return Some("the sandbox is off".to_owned());
+        }
+        if !sandbox::stops_every_write() {
+            return Some("that needs Linux 6.2 or later, with Landlock".to_owned());
+        }
+        if !self.reach.keeps_judges_out_of(workspace) {
+            return Some("a writable folder overlaps the workspace".to_owned());
+        }
+        self.why_no_mounts(&resolve(workspace))
+    }
+
+    /// Mounts an overlay of `workspace`, once, to see whether that works.
+    fn why_no_mounts(&self, workspace: &Path) -> Option<String> {
+        if self.has_no_overlay {
+            return Some("overlays are switched off".to_owned());
+        }
+        let mut tried = lock(&self.probes.overlays);
+        let try_it = || self.mount_overlay(workspace, None).err();
+        tried.entry(workspace.to_owned()).or_insert_with(try_it).clone()
+    }
+
+    /// Whether commands that may write to `workspace` may also write to `/tmp` itself.
+    ///
+    /// They may not if that would expose a hidden path or the [state](Self::with_state_folder):
+    /// state in `/tmp` needs a system that allows mounts. If no state folder is named, a workspace
+    /// in `/tmp` keeps it closed.
+    pub fn opens_tmp(&self, workspace: &Path) -> bool {
+        self.sandbox() != Sandbox::Enforced || self.opens_shared_temp(&resolve(workspace))
+    }
+
+    /// Whether commands that may write to `workspace` may also write to all of `folder`.
+    pub fn opens(&self, folder: &Path, workspace: &Path) -> bool {
+        let folder = resolve(folder);
+        let workspace = resolve(workspace);
+        let mut open = self.reach.of_repository(&workspace);
+        open.extend(self.reach.writable.iter().chain(&self.reach.build_caches).cloned());
+        let is_guarded = self.guarded_in_temp().is_some_and(|guarded| folder.starts_with(guarded));
+        if !is_guarded && self.opens_shared_temp(&workspace) {
+            open.push(shared_temp::folder().to_owned());
+        }
+        open.push(workspace);
+        self.sandbox() != Sandbox::Enforced || open.iter().any(|open| folder.starts_with(open))
+    }
+
     /// Checks that `state`, which need not exist yet, is apart from all that roles are given to
     /// write to when they work in `workspace`, and that no hidden path lies in any of that.
     ///
@@ -185,6 +267,7 @@ impl Environment for Local {
         let mut captures = Captures::default();
         let exit = pump::attend(&mut process, &command, &mut captures).await?;
         let (stdout, mut stderr) = (captures.stdout.text(), captures.stderr.text());
+        denial::look_for_obstacle(&command, &stdout, &stderr);
         if self.sandbox() == Sandbox::Enforced
             && let Some(hint) = denial::hint(command.access(), exit, &stdout, &stderr)
         {
@@ -200,19 +283,57 @@ impl Environment for Local {
 
     async fn sweep(&self, sweep: &Sweep<'_>) -> Result<()> {
         self.dropped.wait(sweep).await;
-        let Some(state) = self.state.clone().filter(|_| sweep.is_at_start()) else {
+        let Some(state) = self.reach.state.clone().filter(|_| sweep.is_at_start()) else {
             return Ok(());
         };
         let (run, tracking) = (sweep.run().clone(), self.tracking);
         let folder = sweep.folder().map(resolve);
-        tokio::task::spawn_blocking(move || notes::sweep(&state, &run, folder.as_deref(), tracking))
-            .await
-            .map_err(|error| Error::other(format!("the sweep did not finish: {error}")))?
+        unblock(move || notes::sweep(&state, &run, folder.as_deref(), tracking)).await?
     }
 
     fn confines(&self, folder: &Path) -> bool {
         !self.unconfined && sandbox::stops_every_write() && self.reach.keeps_judges_out_of(folder)
     }
+
+    fn overlays(&self, folder: &Path) -> bool {
+        self.why_no_overlay(folder).is_none()
+    }
+
+    async fn overlay_changes(&self, group: &CommandGroup) -> Result<OverlayChanges> {
+        let shared = group.kept::<Shared>();
+        let mut changes = match shared.mounted_overlay() {
+            Some(overlay) => unblock(move || overlay.changes()).await?,
+            None => OverlayChanges::default(),
+        };
+        changes.obstacle = shared.obstacle.get().cloned();
+        if shared.fittings.get().is_some() {
+            let changed = move || shared.fittings.get().map(Fittings::changed);
+            changes.borrowed = unblock(changed).await?.unwrap_or_default();
+        }
+        Ok(changes)
+    }
+
+    async fn keep_builds(&self, group: &CommandGroup) {
+        if let Some(overlay) = group.kept::<Shared>().take_overlay() {
+            // What is not kept is built again.
+            let _ = unblock(move || overlay.keep_builds()).await;
+        }
+    }
+
+    async fn furnish(&self, copy: &WorkspaceCopy<'_>, group: &CommandGroup) -> Result<()> {
+        let local = self.clone();
+        let folder = copy.folder().to_owned();
+        let original = copy.original().to_owned();
+        let left_out = copy.left_out().to_vec();
+        let fittings = unblock(move || local.fit_out(&folder, &original, &left_out)).await??;
+        let set = group.kept::<Shared>().fittings.set(fittings);
+        set.map_err(|_| Error::invalid("each copy needs a group of commands of its own"))
+    }
+}
+
+async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| Error::other(format!("work on files did not finish: {error}")))
 }
 
 /// Leaves out the variables, which may hold keys.
@@ -222,7 +343,7 @@ impl fmt::Debug for Local {
             .field("sandbox", &self.sandbox())
             .field("writable", &self.reach.writable)
             .field("build_caches", &self.reach.build_caches)
-            .field("state", &self.state)
+            .field("state", &self.reach.state)
             .finish_non_exhaustive()
     }
 }

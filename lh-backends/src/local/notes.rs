@@ -51,11 +51,21 @@ impl Note {
         Ok(note)
     }
 
-    fn create(state: &Path, marker: &Marker) -> io::Result<Self> {
+    /// Notes a folder that several commands share. It has no process, and so no supervisor.
+    pub(super) fn of_folder(state: &Path, entry: &Entry) -> io::Result<Self> {
+        Self::write(state, entry, Some(Self::create_locked(state, &entry.marker)?))
+    }
+
+    fn create_locked(state: &Path, marker: &Marker) -> io::Result<Self> {
         fs::create_dir_all(state)?;
         let path = state.join(format!("{marker}.{NOTE}"));
-        let mut note = Self { file: File::create_new(&path)?, path, for_supervisor: None };
+        let note = Self { file: File::create_new(&path)?, path, for_supervisor: None };
         note.file.lock()?;
+        Ok(note)
+    }
+
+    fn create(state: &Path, marker: &Marker) -> io::Result<Self> {
+        let mut note = Self::create_locked(state, marker)?;
         let for_supervisor = File::create_new(note.path.with_extension(SUPERVISOR_LOCK))?;
         note.for_supervisor.insert(for_supervisor).lock()?;
         Ok(note)
@@ -106,6 +116,7 @@ pub(super) fn sweep(
             return Err(Error::other(format!("cannot read the state folder {state}: {error}")));
         }
     };
+    let mut left = Vec::new();
     let paths = files.flatten().map(|file| file.path());
     for path in paths.filter(|path| path.extension().is_some_and(|it| it == NOTE)) {
         // A command starts only once its note is whole.
@@ -118,9 +129,11 @@ pub(super) fn sweep(
             let entry = read(&note.path).unwrap_or(entry);
             note.wait_for_supervisor();
             entry.marker.end_carriers(tracking);
-            drop(Scratch::of(&entry.marker, Path::new(&entry.scratch_parent)));
+            left.push((Scratch::of(&entry.marker, Path::new(&entry.scratch_parent)), note));
         }
     }
+    // Commands share folders, so none is removed until every process has gone.
+    drop(left);
     Ok(())
 }
 

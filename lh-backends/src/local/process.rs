@@ -12,9 +12,10 @@ use tokio::sync::watch;
 
 use super::Local;
 use super::filter::{Filter, Filtered};
+use super::group::NotedFolder;
 use super::marker::Marker;
 use super::notes::Note;
-use super::scratch::Scratch;
+use super::overlay::layers::Layers;
 use super::supervisor::{Leash, Supervision, Watcher};
 
 /// Holds a command's exit once nothing is left of it.
@@ -23,7 +24,8 @@ type Ending = watch::Receiver<Option<Exit>>;
 /// What lasts as long as any process of a command does.
 pub(super) struct Belongings {
     pub(super) marker: Marker,
-    pub(super) scratch: Scratch,
+    pub(super) temp: Arc<NotedFolder>,
+    pub(super) layers: Option<Arc<Layers>>,
     pub(super) note: Option<Note>,
 }
 
@@ -49,9 +51,9 @@ impl LocalProcess {
     ) -> io::Result<Self> {
         let ((ended, ending), spares) = (watch::channel(None), local.spares.clone());
         watcher.begin(Box::new(move || {
-            let Belongings { marker, scratch, note } = belongings;
+            let Belongings { marker, temp, layers, note } = belongings;
             let (exit, free) = supervision.wait(&marker);
-            drop(scratch);
+            drop((temp, layers));
             let vigil = free.map(|supervisor| spares.keep(supervisor, note));
             drop(spares);
             ended.send_replace(Some(exit));

@@ -8,7 +8,7 @@ use lh_core::{Access, Command, Error, Result};
 
 use super::route::{Route, resolve};
 use super::variables::VariableMap;
-use super::{caches, hiding};
+use super::{caches, hiding, repository};
 
 const DEVICES: [&str; 15] = [
     "/dev/null",
@@ -34,10 +34,11 @@ pub(super) struct Reach {
     pub(super) writable: Vec<PathBuf>,
     pub(super) build_caches: Vec<PathBuf>,
     pub(super) hidden: Vec<PathBuf>,
+    pub(super) state: Option<PathBuf>,
 }
 
 impl Reach {
-    /// All that `command` may write to, other than its temporary folder. `workspace` is free of links.
+    /// All that `command` may write to, other than temporary folders. `workspace` is free of links.
     pub(super) fn of(
         &self,
         command: &Command,
@@ -62,6 +63,7 @@ impl Reach {
         }
         if command.access() == Access::ReadWrite {
             paths.extend(workspace.clone());
+            paths.extend(workspace.iter().flat_map(|folder| self.of_repository(folder)));
             routes.extend(caches::prepare(variables).iter().map(|path| Route::to(path)));
         } else {
             paths.extend(workspace.iter().flat_map(|folder| tagged_caches(folder)));
@@ -71,6 +73,16 @@ impl Reach {
         routes.retain(|route| !open.iter().any(|folder| route.has_link_in(folder)));
         paths.extend(routes.into_iter().map(|route| route.end));
         Ok(paths)
+    }
+
+    /// What the tools of the repository around `workspace` write to outside it.
+    pub(super) fn of_repository(&self, workspace: &Path) -> Vec<PathBuf> {
+        let mut folders = repository::git_folders(workspace);
+        folders.extend(repository::shared_build_folders(workspace));
+        // Nobody asked for these, so one that holds what must stay closed is passed over.
+        let closed = || self.hidden.iter().chain(&self.state);
+        folders.retain(|folder| !closed().any(|closed| overlap(closed, folder)));
+        folders
     }
 
     /// All that a command may read, given the paths that are its own, or `None` for everything.

@@ -1,4 +1,4 @@
-//! A command's private temporary folder.
+//! A private temporary folder.
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
@@ -13,7 +13,7 @@ const PRIVATE: u32 = 0o700;
 pub(super) struct Scratch(PathBuf);
 
 impl Scratch {
-    /// The folder in `parent` that belongs to the command with `marker`.
+    /// The folder in `parent` that `marker` names.
     pub(super) fn of(marker: &Marker, parent: &Path) -> Self {
         Self(path(marker, parent))
     }

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -14,11 +15,17 @@ use super::routines::run;
 ///
 /// The checks are the step's own, and the user's: those that pass already or, for the last step
 /// and one with no check of its own, all. A step with no checks, or one that cannot be done in a copy, gets one attempt.
+/// So does the step after one that passed in its copy and not in the workspace: a merge brings no
+/// ignored files, so that step may have to install a dependency.
 #[derive(Clone, Debug)]
 pub struct BestOf<E> {
     executor: E,
     attempts: usize,
 }
+
+/// Whether the attempt that was merged last had passed its checks.
+#[derive(Default)]
+struct PassedInCopy(AtomicBool);
 
 struct Attempt<'a> {
     branch: &'a Branch,
@@ -49,7 +56,8 @@ impl<E: Executor> BestOf<E> {
         }
         let mut faults = 0;
         for check in checks {
-            let ran = tokio::time::timeout(cx.budget_left().check_timeout(), run(branch, check));
+            let check = branch.redirect(check);
+            let ran = tokio::time::timeout(cx.budget_left().check_timeout(), run(branch, &check));
             faults += usize::from(!matches!(ran.await, Ok(Ok(Ok(_)))));
         }
         Ok(Attempt { branch, claim, work, faults })
@@ -64,6 +72,13 @@ impl<E: Executor> Executor for BestOf<E> {
         let of_user = cx.brief().checks().iter().filter(|it| it.is_pass() || needs_all);
         let checks: Vec<&str> = of_user.map(|it| it.command()).chain(step.check()).collect();
         let is_plain = step.can_branch() && step.parts().is_empty() && step.routine().is_none();
+        let passed_in_copy = cx.kept::<PassedInCopy>();
+        if passed_in_copy.0.swap(false, Ordering::Relaxed) && cx.escalation() > 0 {
+            cx.note(
+                "The last attempt passed only in its copy, so this one works in the workspace.",
+            );
+            return self.executor.execute(cx).await;
+        }
         if checks.is_empty() || !is_plain || step.role().is_some() || self.attempts < 2 {
             return self.executor.execute(cx).await;
         }
@@ -84,6 +99,7 @@ impl<E: Executor> Executor for BestOf<E> {
         drop(running);
         let Some(best) = best else { return self.executor.execute(cx).await };
         merge(best.branch, &best.work).await?;
+        passed_in_copy.0.store(best.faults == 0, Ordering::Relaxed);
         let mut discarded = Usage::default();
         let others = branches.iter().filter(|branch| !std::ptr::eq(*branch, best.branch));
         others.for_each(|branch| discarded += branch.usage());

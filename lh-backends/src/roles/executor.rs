@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext};
 
 use super::Skills;
+use crate::local::denial;
 
 /// An [`Executor`] that gives each step to an [`Agent`], as one episode.
 ///
@@ -48,7 +49,8 @@ impl<A: Agent> AgentExecutor<A> {
 impl<A: Agent> Executor for AgentExecutor<A> {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
         let prompt = format!("{}\n# Your step\n\n{}\n", cx.brief(), cx.step());
-        let instructions = format!("{}{}", self.instructions, self.skills.listing);
+        let instructions =
+            format!("{}{}{}", self.instructions, self.skills.listing, denial::forewarning(cx));
         let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
         let episode = cx.step().role().into_iter().fold(episode, Episode::with_role_name);
         episode.play(&self.agent).await.map(Claim::new)

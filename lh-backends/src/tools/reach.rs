@@ -14,6 +14,8 @@ const MAX_LINKS: u32 = 40;
 /// What one call of a file tool may touch.
 pub(super) struct Reach {
     workspace: lh_core::Result<PathBuf>,
+    /// In a branch, the path at which its commands see it.
+    original: Option<PathBuf>,
     writable: Vec<PathBuf>,
     readable: Vec<PathBuf>,
     pub(super) page_bytes: usize,
@@ -31,6 +33,7 @@ impl Reach {
         let waiting = Arc::new(());
         let reach = Self {
             workspace: cx.folder().map(Path::to_owned),
+            original: cx.original_folder().map(Path::to_owned),
             writable: cx.writable().to_vec(),
             readable: cx.readable().cloned().collect(),
             page_bytes: cx.page_bytes(),
@@ -60,7 +63,8 @@ impl Reach {
         if path.is_empty() {
             return Err(invalid("the path is empty", "give a path relative to the workspace"));
         }
-        let asked = match Path::new(path) {
+        let in_original = self.original.iter().find_map(|it| Path::new(path).strip_prefix(it).ok());
+        let asked = match in_original.unwrap_or(Path::new(path)) {
             absolute if absolute.is_absolute() => absolute.to_owned(),
             relative => self.workspace.clone()?.join(relative),
         };

@@ -81,7 +81,9 @@ impl<V: Verifier> Integrity<V> {
         let tests: Vec<PathBuf> = paths.filter(|it| is_test_file(&it.to_string_lossy())).collect();
         let before = cx.branch_before(&tests).await?;
         for command in commands {
-            let command = before.shell(command).with_timeout(cx.budget_left().check_timeout());
+            let command = before
+                .shell(&before.redirect(command))
+                .with_timeout(cx.budget_left().check_timeout());
             if !cx.environment()?.run(command).await?.is_success() {
                 return Ok(false);
             }

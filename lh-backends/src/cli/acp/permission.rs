@@ -6,6 +6,8 @@ use agent_client_protocol::v1::schema::{
 };
 use lh_core::{Access, CallContext, Ruling, ToolCall};
 
+use crate::local::denial::is_confined;
+
 /// Rules by the role, and then by the host's hooks.
 pub(super) async fn rule(
     cx: &CallContext,
@@ -17,7 +19,9 @@ pub(super) async fn rule(
         _ if cx.access() == Access::ReadWrite => true,
         ToolKind::Read | ToolKind::Search | ToolKind::Think => true,
         // MCP tools, and OpenCode's reads outside the workspace, are of no named kind.
-        ToolKind::Execute | ToolKind::Fetch | ToolKind::Other => is_confined(cx),
+        ToolKind::Execute | ToolKind::Fetch | ToolKind::Other => {
+            cx.command_access() == Access::ReadWrite || is_confined(cx)
+        }
         _ => false,
     };
     if !is_allowed {
@@ -44,10 +48,6 @@ pub(super) fn outcome(ruling: &Ruling, options: &[PermissionOption]) -> RequestP
     find(options, kind).map_or(RequestPermissionOutcome::Cancelled, |option| {
         RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
     })
-}
-
-pub(super) fn is_confined(cx: &CallContext) -> bool {
-    matches!((cx.environment(), cx.folder()), (Ok(it), Ok(folder)) if it.confines(folder))
 }
 
 fn find(options: &[PermissionOption], kind: PermissionOptionKind) -> Option<&PermissionOption> {

@@ -86,10 +86,8 @@ impl<'a> Session<'a> {
         }
         self.spending.settle(matches!(result, Err(Fault::Answered(_))) && !self.has_model_answered);
         let output = self.link.close().await?;
-        if permission::is_confined(self.episode) {
-            let stderr = self.transcript.redact(output.stderr());
-            let hint = denial::hint(self.episode.access(), output.exit(), "", &stderr);
-            hint.inspect(|hint| self.transcript.notify(hint));
+        if output.exit() != denial::NOT_EXECUTABLE {
+            denial::explain(self.episode, &self.transcript.redact(output.stderr()));
         }
         result.map_err(|fault| {
             let is_cut = matches!(fault, Fault::EndlessLine) && self.id.is_some();

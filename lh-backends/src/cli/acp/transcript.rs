@@ -105,6 +105,9 @@ impl<'a> Transcript<'a> {
         let ok = status == ToolCallStatus::Completed && exit.is_none_or(|code| code == 0);
         let tool = std::mem::replace(tool, Tool { stage: Stage::Finished, ..Tool::default() });
         let (name, output) = (shown(tool.name()), shown(&tool.output));
+        if !ok {
+            crate::local::denial::explain(self.cx, &self.secrets.redact(&tool.output));
+        }
         self.cx.report(Activity::tool_finished(name, ok, output));
         Some(tool.arguments.to_string().len() + tool.output.len())
     }

@@ -85,7 +85,7 @@ fn permissions(setup: &Setup<'_>) -> Result<Vec<String>> {
     let mut allowed = String::from("Read,Grep,Glob,WebFetch,WebSearch");
     allowed.extend(setup.agent.mcp_servers.keys().map(|name| format!(",mcp__{name}")));
     let mut settings = json!({});
-    match (is_own, is_judge) {
+    match (is_own, setup.is_read_only()) {
         (false, _) => {
             allowed += ",Bash,Edit,Write,NotebookEdit";
             settings["sandbox"] = json!({ "enabled": false });
@@ -107,7 +107,9 @@ fn permissions(setup: &Setup<'_>) -> Result<Vec<String>> {
         args.push("--disallowedTools=Edit,Write,NotebookEdit,EnterWorktree".into());
     } else {
         args.push("--permission-mode=acceptEdits".into());
-        let folders = setup.agent.writable.iter().filter(|_| is_own);
+    }
+    if is_own && !setup.is_read_only() {
+        let folders = setup.agent.writable.iter();
         args.extend(folders.map(|folder| format!("--add-dir={}", folder.display())));
     }
     args.push(format!("--settings={settings}"));

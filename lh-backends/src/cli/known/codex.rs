@@ -26,7 +26,7 @@ impl Program for Codex {
         setup.check_own_sandbox()?;
         command = match setup.guard {
             Guard::Outside => command.with_args(["--dangerously-bypass-approvals-and-sandbox"]),
-            Guard::Own if setup.is_judge() => command.with_args(["--sandbox=read-only"]),
+            Guard::Own if setup.is_read_only() => command.with_args(["--sandbox=read-only"]),
             Guard::Own => command
                 .with_args(["--sandbox=workspace-write"])
                 .with_args(agent.writable.iter().flat_map(|it| [Path::new("--add-dir"), it])),
@@ -66,7 +66,8 @@ fn config(setup: &mut Setup<'_>) -> Result<Vec<(String, Value)>> {
         set("project_doc_max_bytes", 0.into());
         set("skills.include_instructions", false.into());
         set("features.hooks", false.into());
-    } else if setup.guard == Guard::Own {
+    }
+    if setup.guard == Guard::Own && !setup.is_read_only() {
         // Our own sandbox leaves the network open too.
         set("sandbox_workspace_write.network_access", true.into());
     }

@@ -39,7 +39,7 @@ impl Program for Dsh {
         let patch = setup.write("patch.yml", &json!(patch(setup)?).to_string())?;
         let mode = match setup.guard {
             Guard::Outside => "danger-full-access",
-            Guard::Own if setup.is_judge() => "read-only",
+            Guard::Own if setup.is_read_only() => "read-only",
             Guard::Own => "workspace-write",
         };
         let mut command = (setup.command())

@@ -12,6 +12,7 @@ use super::event::{Decoder, Event};
 use super::tab::Tab;
 use crate::cli::driver::{Reader, quote};
 use crate::local::capture::Capture;
+use crate::local::denial;
 use crate::local::pump::Pipe;
 
 const MAX_REPORTED_BYTES: usize = 4096;
@@ -142,6 +143,9 @@ impl<'a> Follower<'a> {
             Event::ToolFinished { id, ok, output } => {
                 let index = self.tools.iter().position(|(open, _)| *open == id);
                 let name = index.and_then(|index| self.tools.remove(index)).unwrap_or_default().1;
+                if !ok {
+                    denial::explain(self.cx, &output);
+                }
                 let output = shorten(&output);
                 self.tab.add_unreported(output.len());
                 self.cx.report(Activity::tool_finished(name, ok, output));

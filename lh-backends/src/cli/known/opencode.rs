@@ -136,7 +136,7 @@ fn laid_over(under: Value, over: Value) -> Value {
     }
 }
 
-/// It has no sandbox, so with none outside it a judge does without the shell.
+/// It has no sandbox, so with none outside it a read-only role does without the shell.
 fn permissions(setup: &Setup<'_>) -> Value {
     let mut permissions = json!({});
     if setup.is_judge() {
@@ -149,7 +149,7 @@ fn permissions(setup: &Setup<'_>) -> Value {
             folders[format!("{}/*", folder.display())] = "allow".into();
         }
         permissions["external_directory"] = folders;
-        if setup.is_judge() {
+        if setup.is_read_only() {
             permissions["bash"] = "deny".into();
         }
     }

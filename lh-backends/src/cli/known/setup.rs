@@ -51,12 +51,16 @@ pub(super) struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub(super) async fn new(agent: &'a CliAgent, episode: &'a Episode<'a>) -> Result<Self> {
         let is_confined = episode.environment()?.confines(episode.folder()?);
-        let guard = if is_confined || agent.unconfined { Guard::Outside } else { Guard::Own };
         let private = (tempfile::Builder::new().prefix("lh-agent-"))
             .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .map_err(|error| Error::other(format!("cannot make a temporary folder: {error}")))?;
         let variables = look_around(agent, episode, private.path()).await?;
+        // An auditor that is in our sandbox with a check's rights needs no other.
+        let is_sandboxed_auditor =
+            episode.access() != episode.command_access() && !variables.contains_key("unrestricted");
+        let is_guarded = is_confined || agent.unconfined || is_sandboxed_auditor;
+        let guard = if is_guarded { Guard::Outside } else { Guard::Own };
         let history = agent.history.update(episode).await?;
         let mut prompt = episode.whole_prompt();
         // The CLIs' own schema options enforce nothing, and not every server accepts them.
@@ -73,8 +77,14 @@ impl<'a> Setup<'a> {
         self.lent.iter().fold(command, |command, (name, value)| command.with_env(name, value))
     }
 
+    /// A judge gets no tool for editing, and takes no instructions from the workspace.
     pub(super) fn is_judge(&self) -> bool {
         self.episode.access() == Access::ReadOnly
+    }
+
+    /// Whether even its shell commands may not write. An auditor's may, so that tests can run.
+    pub(super) fn is_read_only(&self) -> bool {
+        self.episode.command_access() == Access::ReadOnly
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
@@ -163,7 +173,8 @@ async fn look_around(
         (: > "$1/probe") 2>/dev/null && printf unrestricted=yes"#
     );
     let probe = episode.shell(&script).with_args([&agent.program, outside]).with_provider_keys();
-    let output = episode.environment()?.run(probe).await?;
+    // A command that may write can write to `/tmp`, where the probe's folder is.
+    let output = episode.environment()?.run(probe.with_access(Access::ReadOnly)).await?;
     let variables: BTreeMap<_, _> = (output.stdout().split('\0'))
         .filter_map(|entry| entry.split_once('=').filter(|(_, value)| !value.is_empty()))
         .map(|(name, value)| (name.to_owned(), value.to_owned()))

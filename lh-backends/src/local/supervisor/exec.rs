@@ -15,7 +15,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recv, re
 
 use super::Tracking;
 use super::order::{Header, MAX_DESCRIPTORS};
-use crate::local::sandbox;
+use crate::local::{namespace, sandbox};
 
 /// What stays open for as long as the command has a process.
 pub(super) struct Started {
@@ -30,11 +30,16 @@ pub(super) struct Started {
 pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<Started> {
     let (mut header, mut descriptors) = (Header::default(), [const { None }; MAX_DESCRIPTORS]);
     receive(orders, header.as_flattened_mut(), &mut descriptors)?;
-    let [bytes, arguments, variables, locks] = header.map(usize::from_ne_bytes);
+    let [bytes, arguments, variables, locks, namespaces] = header.map(usize::from_ne_bytes);
     let mut descriptors = descriptors.into_iter().flatten();
     let mut next = || descriptors.next();
     let (leash, pipes) = (next()?, [next()?, next()?, next()?]);
-    let (lock, rules) = (if locks > 0 { next() } else { None }, next());
+    let lock = if locks > 0 { next() } else { None };
+    let mut doors = [None, None];
+    for door in doors.iter_mut().take(namespaces) {
+        *door = Some(next()?);
+    }
+    let rules = next();
 
     let mut strings = Strings::new(bytes, 2 + arguments + 1 + variables + 1)?;
     let (pointers, mut text) = strings.parts();
@@ -47,7 +52,7 @@ pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<S
         *pointer = string.as_ptr().cast();
     }
 
-    let mut child = Child { pointers, arguments, pipes, rules, leash: leash.as_fd() };
+    let mut child = Child { pointers, arguments, pipes, doors, rules, leash: leash.as_fd() };
     let command = child.spawn(tracking);
     drop(child);
     // A child that failed has written first.
@@ -127,6 +132,8 @@ struct Child<'a> {
     pointers: &'a mut [*const c_char],
     arguments: usize,
     pipes: [OwnedFd; 3],
+    /// The namespaces to enter, in order.
+    doors: [Option<OwnedFd>; 2],
     rules: Option<OwnedFd>,
     leash: BorrowedFd<'a>,
 }
@@ -189,6 +196,10 @@ impl Child<'_> {
             checked(libc::setpgid(0, 0))?;
             for (target, pipe) in (0..).zip(&self.pipes) {
                 checked(libc::dup2(pipe.as_raw_fd(), target))?;
+            }
+            // Entering one resets the working folder, and Landlock would forbid it.
+            for door in self.doors.iter().flatten() {
+                namespace::enter(door.as_fd())?;
             }
             checked(libc::chdir(*pointers))?;
             self.rules.as_ref().map_or(Ok(()), |rules| sandbox::enforce(rules.as_fd()))?;

@@ -16,11 +16,12 @@ use rustix::fs::{Access, access};
 use rustix::io::retry_on_intr;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, send, sendmsg};
 
+use crate::local::namespace::Namespace;
 use crate::local::sandbox::Rules;
 use crate::local::variables::VariableMap;
 
-/// The leash, the three pipes, the lock and the rules.
-pub(super) const MAX_DESCRIPTORS: usize = 6;
+/// The leash, the three pipes, the lock, two namespaces and the rules.
+pub(super) const MAX_DESCRIPTORS: usize = 8;
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 /// A host need not ignore SIGPIPE.
 #[cfg(target_os = "linux")]
@@ -28,8 +29,8 @@ const QUIETLY: SendFlags = SendFlags::NOSIGNAL;
 #[cfg(not(target_os = "linux"))]
 const QUIETLY: SendFlags = SendFlags::empty();
 
-/// The strings' bytes, the arguments, the variables, and whether there is a lock.
-pub(super) type Header = [[u8; size_of::<usize>()]; 4];
+/// How many there are of the strings' bytes, the arguments, the variables, locks and namespaces.
+pub(super) type Header = [[u8; size_of::<usize>()]; 5];
 
 pub(crate) struct Order<'a> {
     pub(crate) program: &'a OsStr,
@@ -39,6 +40,7 @@ pub(crate) struct Order<'a> {
     pub(crate) pipes: (PipeReader, PipeWriter, PipeWriter),
     /// Kept open until nothing is left of the command.
     pub(crate) lock: Option<&'a File>,
+    pub(crate) namespace: Option<Namespace>,
     pub(crate) rules: Option<Rules>,
 }
 
@@ -58,8 +60,13 @@ impl Order<'_> {
             })?;
             strings.extend(string.as_bytes_with_nul());
         }
-        let counts =
-            [strings.len(), 1 + self.args.len(), self.variables.len(), self.lock.is_some().into()];
+        let counts = [
+            strings.len(),
+            1 + self.args.len(),
+            self.variables.len(),
+            self.lock.is_some().into(),
+            self.namespace.iter().flat_map(Namespace::doors).count(),
+        ];
         let header: Header = counts.map(usize::to_ne_bytes);
         Ok([header.as_flattened(), &strings].concat())
     }
@@ -71,10 +78,11 @@ impl Order<'_> {
         to: &UnixStream,
     ) -> io::Result<()> {
         let (stdin, stdout, stderr) = &self.pipes;
-        let always = [leash.as_fd(), stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
-        let optional = [self.lock.map(File::as_fd), self.rules.as_ref().map(Rules::as_fd)];
-        let descriptors: Vec<BorrowedFd<'_>> =
-            always.into_iter().chain(optional.into_iter().flatten()).collect();
+        let mut descriptors: Vec<BorrowedFd<'_>> =
+            vec![leash.as_fd(), stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
+        descriptors.extend(self.lock.map(File::as_fd));
+        descriptors.extend(self.namespace.iter().flat_map(Namespace::doors));
+        descriptors.extend(self.rules.as_ref().map(Rules::as_fd));
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
         let mut attached = SendAncillaryBuffer::new(&mut space);
         attached.push(SendAncillaryMessage::ScmRights(&descriptors));
@@ -96,9 +104,14 @@ impl Order<'_> {
             .get(OsStr::new("PATH"))
             .map_or(DEFAULT_PATH.as_ref(), OsString::as_os_str);
         let places = std::env::split_paths(path).map(|place| self.folder.join(place));
-        let mut files = places.map(|place| place.join(self.program)).filter(|it| it.is_file());
+        let seen = |file: &Path| match &self.namespace {
+            Some(namespace) => namespace.reach(file),
+            None => file.to_owned(),
+        };
+        let mut files =
+            places.map(|place| place.join(self.program)).filter(|file| seen(file).is_file());
         let first = files.next().ok_or(io::Error::from_raw_os_error(libc::ENOENT))?;
-        let can_run = |file: &Path| access(file, Access::EXEC_OK).is_ok();
+        let can_run = |file: &Path| access(seen(file), Access::EXEC_OK).is_ok();
         Ok(if can_run(&first) { first } else { files.find(|it| can_run(it)).unwrap_or(first) })
     }
 }

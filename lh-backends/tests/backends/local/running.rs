@@ -153,3 +153,19 @@ async fn a_key_is_redacted_wherever_the_reads_split_it() {
         assert_eq!(String::from_utf8(read).unwrap(), expected, "in reads of {size}");
     }
 }
+
+#[tokio::test]
+async fn the_commands_of_one_call_share_a_temporary_folder_that_goes_with_the_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let fixture = lh_core::testing::Fixture::new("Work").folder(folder.path()).environment(local());
+    let run_as = async |role, script| {
+        let call = fixture.call(role);
+        call.environment().unwrap().run(call.shell(script)).await.unwrap()
+    };
+    let temp =
+        run_as(lh_core::Role::Executor, r#"echo kept > $TMPDIR/log; printf %s $TMPDIR"#).await;
+    assert_eq!(run_as(lh_core::Role::Executor, "cat $TMPDIR/log").await.stdout(), "kept\n");
+    assert!(!run_as(lh_core::Role::Planner, "cat $TMPDIR/log").await.is_success());
+    drop(fixture);
+    assert!(!std::path::Path::new(temp.stdout()).exists());
+}
