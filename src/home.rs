@@ -80,7 +80,12 @@ impl Home {
             .store(self.store().await?)
             .scribe(self.transcripts())
             .workspace(workspace)
-            .environment(self.tracking(local)))
+            .environment(self.environment(local)))
+    }
+
+    /// `local`, with this home as the place for its notes of live commands and its overlays.
+    pub fn environment(&self, local: Local) -> Local {
+        local.with_state_folder(self.root.join("processes"))
     }
 
     /// The prompts and transcripts of this home's runs.
@@ -104,7 +109,7 @@ impl Home {
         let workspace = self.workspace(folder.as_ref())?;
         Local::new().without_sandbox().check_out_of_reach(&self.root, folder.as_ref())?;
         Ok(TimeMachine::new(self.store().await?, workspace)
-            .with_environment(self.tracking(Local::new())))
+            .with_environment(self.environment(Local::new())))
     }
 
     fn workspace(&self, folder: &Path) -> Result<Directory> {
@@ -115,10 +120,6 @@ impl Home {
             .clone()
             .into_iter()
             .fold(workspace.with_excluded(logs), Directory::with_shared))
-    }
-
-    fn tracking(&self, local: Local) -> Local {
-        local.with_state_folder(self.root.join("processes"))
     }
 
     pub(crate) fn snapshots_folder(&self) -> PathBuf {

@@ -1,13 +1,14 @@
 //! `lh bisect`: finds where a check went from passing to failing, in scratch copies.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use longhorizon::local::Local;
 use longhorizon::snapshots::SnapshotStore;
 use longhorizon::{
-    Access, Command, Environment, Error, Home, Milestone, Outcome, Output, Result, Settings,
-    excerpt,
+    Access, Command, CommandGroup, Environment, Error, Home, Milestone, Outcome, Output, Result,
+    Settings, WorkspaceCopy, excerpt,
 };
 use serde_json::json;
 
@@ -23,7 +24,7 @@ const MAX_OUTPUT_BYTES: usize = 2000;
 pub(crate) struct BisectArgs {
     #[command(flatten)]
     which: WhichRun,
-    /// The command that now fails. Its scratch copy has no .git and no ignored files
+    /// The command that now fails. It runs in scratch copies, with the workspace's ignored files
     #[arg(long, value_name = "CMD")]
     check: String,
     /// Time for one run of the check [default: the run's own]
@@ -38,6 +39,9 @@ struct Probe {
     snapshots: SnapshotStore,
     local: Local,
     check: Command,
+    workspace: PathBuf,
+    /// What the copies borrow from the workspace as it is now.
+    left_out: Vec<PathBuf>,
 }
 
 pub(crate) async fn bisect(args: BisectArgs, home: &Home) -> Result<u8> {
@@ -49,9 +53,14 @@ pub(crate) async fn bisect(args: BisectArgs, home: &Home) -> Result<u8> {
     let timeout = args.check_timeout.unwrap_or(timeline.state().budget().check_timeout());
     let setup = timeline.state().setup();
     let folder = setup.folder().unwrap_or(&args.which.folder);
+    let local = home.environment(Settings::of_run(setup).unwrap_or_default().environment(folder));
+    local.check_copies(folder, std::slice::from_ref(&args.check))?;
+    let snapshots = home.snapshots()?;
     let probe = Probe {
-        snapshots: home.snapshots()?,
-        local: Settings::of_run(setup).unwrap_or_default().environment(folder),
+        workspace: folder.to_owned(),
+        left_out: snapshots.left_out(setup.run()).await?,
+        snapshots,
+        local,
         check: Command::new("sh")
             .with_args(["-c", &args.check])
             .with_access(Access::ReadWrite)
@@ -104,9 +113,7 @@ impl Probe {
                 Some(good) => usize::midpoint(good, bad),
                 None if bad > 1 => bad - 1,
                 None => {
-                    return Ok(Finding::NotBroken(
-                        "The check passes on no snapshot of the run. Does it need .git or ignored files?",
-                    ));
+                    return Ok(Finding::NotBroken("The check passes on no snapshot of the run."));
                 }
             };
             match self.failure(&milestones[next]).await? {
@@ -121,7 +128,11 @@ impl Probe {
         let scratch = tempfile::Builder::new().prefix("lh-bisect-").tempdir()?;
         let copy = scratch.path().canonicalize()?.join("workspace");
         self.snapshots.export(milestone.snapshot(), &copy).await?;
-        let output = self.local.run(self.check.clone().with_folder(copy)).await?;
+        let group = CommandGroup::new();
+        let bare = WorkspaceCopy::new(&copy, &self.workspace, &self.left_out);
+        self.local.furnish(&bare, &group).await?;
+        let check = self.check.clone().with_folder(copy).with_group(&group);
+        let output = self.local.run(check).await?;
         note(format_args!("{}: {} ({})", place(milestone), output.outcome(), output.exit()));
         Ok((output.outcome() != Outcome::Pass).then_some(output))
     }

@@ -101,6 +101,10 @@ async fn check_settings(
         findings.push(finding("settings", Health::Ok, file.path().display().to_string()));
     }
     let mut settings = config.settings(|_| Ok(()))?;
+    findings.push(finding("auditor", Health::Ok, settings.auditor_confinement(&args.folder, home)));
+    for warning in settings.sandbox_warnings(&args.folder, home) {
+        findings.push(finding("sandbox", Health::Warning, warning));
+    }
     if let Some(what) = &config.withheld {
         let health =
             if settings.unfilled_role().is_some() { Health::Fault } else { Health::Warning };
@@ -113,6 +117,7 @@ async fn check_settings(
         });
     }
     settings.harness(&args.folder, home).await?;
+    settings.check_copies(&args.folder, home)?;
     findings.push(finding("run", Health::Ok, summary(&settings)));
     Ok(())
 }

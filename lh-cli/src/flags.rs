@@ -180,6 +180,12 @@ struct Confinement {
     /// Do not confine commands
     #[arg(long)]
     no_sandbox: bool,
+    /// Use no overlays: undo the auditor's writes afterwards, and give copies their own dependencies
+    #[arg(long)]
+    no_overlay: bool,
+    /// Keep the auditor's commands read-only. Most test tools then fail
+    #[arg(long)]
+    read_only_auditor: bool,
     /// Let irreversible steps run without asking. Hooks still ask
     #[arg(long)]
     no_approvals: bool,
@@ -217,6 +223,8 @@ impl SharedFlags {
         add(&mut settings.writable, &self.confinement.writable);
         add(&mut settings.build_cache, &self.confinement.build_cache);
         settings.no_sandbox |= self.confinement.no_sandbox;
+        settings.no_overlay |= self.confinement.no_overlay;
+        settings.read_only_auditor |= self.confinement.read_only_auditor;
         settings.no_approvals |= self.confinement.no_approvals;
         self.everyday.apply(settings);
         self.limits.apply(settings);

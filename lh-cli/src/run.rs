@@ -31,6 +31,7 @@ pub(crate) async fn run(args: RunArgs, place: &StoreArgs) -> Result<u8> {
     let settings = settle(&args.flags, &args.folder, &home).await?;
     let goal = settings.goal(text, &args.folder)?;
     let harness = settings.harness(&args.folder, &home).await?;
+    settings.check_copies(&args.folder, &home)?;
     let begin = async |run: &RunId| {
         introduce(run, &settings, &args.folder);
         warnings::about_unused_agents(&settings);
@@ -54,6 +55,7 @@ pub(crate) async fn run(args: RunArgs, place: &StoreArgs) -> Result<u8> {
     let signals = Signals::listen()?;
     let handle = harness.start(goal).await?;
     let (progress, exporter) = begin(handle.run()).await?;
+    describe_sandbox(&settings, &args.folder, &home);
     end(traces::during(exporter, follow(handle, signals, progress)).await?).await
 }
 
@@ -135,6 +137,7 @@ pub(crate) async fn resume(args: ResumeArgs, place: &StoreArgs) -> Result<u8> {
     let signals = Signals::listen()?;
     let handle = harness.resume(resume).await?;
     introduce(handle.run(), &settings, folder);
+    describe_sandbox(&settings, folder, &home);
     give(&traces::during(exporter, follow(handle, signals, progress)).await?, args.json)
 }
 
@@ -147,6 +150,16 @@ fn introduce(run: &RunId, settings: &Settings, folder: &Path) {
         note(
             "This system has no Landlock, so commands are not confined. Snapshots still guard the workspace.",
         );
+    }
+}
+
+/// For a run on this machine. A worker's sandbox may differ.
+fn describe_sandbox(settings: &Settings, folder: &Path, home: &Home) {
+    if !settings.agents_for(Role::Auditor).is_empty() {
+        note(format_args!("  {}.", settings.auditor_confinement(folder, home)));
+    }
+    for warning in settings.sandbox_warnings(folder, home) {
+        note(format_args!("warning: {warning}"));
     }
 }
 

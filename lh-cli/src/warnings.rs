@@ -39,7 +39,7 @@ pub(crate) fn about_idle_globs(globs: &[String], folder: &Path) {
     let is_own = |glob: &str| glob.strip_prefix('/') == Some(crate::config::FILE_NAME);
     let is_plain = |glob: &&String| !glob.starts_with('!') && !Path::new(glob).starts_with(&root);
     for glob in globs.iter().filter(is_plain).filter(|glob| !is_own(glob)) {
-        if PathSet::new([glob]).is_ok_and(|paths| {
+        if PathSet::protecting([glob]).is_ok_and(|paths| {
             !walk(&root).any(|(path, kind)| paths.contains(&path, kind.is_dir()))
         }) {
             note(format_args!(
@@ -52,7 +52,7 @@ pub(crate) fn about_idle_globs(globs: &[String], folder: &Path) {
 /// Writing through a protected link changes only its target, which must be protected too.
 pub(crate) fn about_protected_links(globs: &[String], folder: &Path) {
     let root = folder.canonicalize().unwrap_or_default();
-    let Some(paths) = PathSet::new(globs).ok().filter(|_| !globs.is_empty()) else { return };
+    let Some(paths) = PathSet::protecting(globs).ok().filter(|_| !globs.is_empty()) else { return };
     for (link, _) in
         walk(&root).filter(|(path, kind)| kind.is_symlink() && paths.contains(path, false))
     {

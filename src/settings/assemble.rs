@@ -53,6 +53,7 @@ impl Settings {
         let fleet_secrets =
             FLEET_SECRETS.into_iter().filter(|name| std::env::var_os(name).is_some());
         let local = local.each(fleet_secrets, |local, name| local.with_variable(name, ""));
+        let local = if self.no_overlay { local.without_overlay() } else { local };
         if self.no_sandbox { local.without_sandbox() } else { local }
     }
 

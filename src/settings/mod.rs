@@ -2,6 +2,7 @@
 
 mod agents;
 mod assemble;
+mod confinement;
 mod everyday;
 mod file;
 mod forms;
@@ -154,6 +155,12 @@ pub struct Settings {
     pub hidden: Vec<PathBuf>,
     /// Runs commands without confinement.
     pub no_sandbox: bool,
+    /// Uses no overlays, as on a system that allows none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_overlay: bool,
+    /// Keeps the auditor's commands read-only, as the planner's are.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub read_only_auditor: bool,
 
     /// Rounds in all.
     pub max_rounds: Option<u32>,
@@ -291,6 +298,7 @@ impl Settings {
         };
         let policy = if self.plan_only { policy.pausing_after_plan() } else { policy };
         let policy = if self.no_approvals { policy.without_approvals() } else { policy };
+        let policy = if self.read_only_auditor { policy.with_read_only_auditor() } else { policy };
         let policy = self.hook_timeout.into_iter().fold(policy, Policy::with_hook_timeout);
         let policy = self.limit_wait.into_iter().fold(policy, Policy::with_limit_wait);
         self.outage_wait.into_iter().fold(policy, Policy::with_outage_wait)

@@ -11,10 +11,17 @@ fn independent(steps: &[(&str, &str)]) -> String {
     steps.iter().map(step).collect()
 }
 
+/// Prints where a copy really is. Its commands may see it at the workspace's path.
+const REAL_FOLDER: &str = "find /tmp/lh-branch-*/work -maxdepth 0 -samefile . 2>/dev/null";
+
+fn is_gone(copy: &str) -> bool {
+    copy.starts_with("/tmp/lh-branch-") && fs::metadata(copy).is_err()
+}
+
 /// Waits until the step of the `other` name has begun, which it can only if both run at once.
 fn meeting(own: &str, other: &str) -> String {
     format!(
-        "pwd > $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; mkdir -p d; touch d/{own}"
+        "{REAL_FOLDER} > $NOTES/{own}; until [ -e $NOTES/{other} ]; do sleep 0.05; done; mkdir -p d; touch d/{own}"
     )
 }
 
@@ -22,16 +29,19 @@ const AT_ONCE: [&str; 4] = ["--parallel", "2", "--check", "true"];
 
 #[test]
 fn independent_steps_run_at_once_in_copies_that_are_merged_and_removed() {
-    let project = Project::new("");
-    project.write("old", "");
-    let (a, b) = (meeting("a", "b") + "; rm old", meeting("b", "a") + "; sleep 1");
-    let plan = independent(&[(&format!("{a}; sleep 1"), "ls d/a"), (&b, "ls d/b")]);
-    let ran = project.run_plan("p.toml", plan, &AT_ONCE);
-    let report = ran.assert_ended("complete", 0).assert_says("Branches saved").report();
-    assert_eq!((project.tree().join(" "), &report["rounds"]), ("d/ d/a= d/b=".into(), &1.into()));
-    assert!(report["seconds_saved"].is_f64());
-    let copies = ["a", "b"].map(|name| project.note(name).unwrap().trim().to_owned());
-    assert!(copies[0] != copies[1] && copies.iter().all(|copy| fs::metadata(copy).is_err()));
+    for way in BOTH_WAYS {
+        let project = Project::new("");
+        project.write("old", "");
+        let (a, b) = (meeting("a", "b") + "; rm old", meeting("b", "a") + "; sleep 1");
+        let plan = independent(&[(&format!("{a}; sleep 1"), "ls d/a"), (&b, "ls d/b")]);
+        let ran = project.run_plan("p.toml", plan, &[&AT_ONCE, way].concat());
+        let report = ran.assert_ended("complete", 0).assert_says("Branches saved").report();
+        let tree = project.tree().join(" ");
+        assert_eq!((tree, &report["rounds"]), ("d/ d/a= d/b=".into(), &1.into()));
+        assert!(report["seconds_saved"].is_f64());
+        let copies = ["a", "b"].map(|name| project.note(name).unwrap().trim().to_owned());
+        assert!(copies[0] != copies[1] && copies.iter().all(|copy| is_gone(copy)), "{copies:?}");
+    }
 }
 
 #[test]
@@ -102,7 +112,9 @@ fn best_of_keeps_a_passing_attempt_and_ends_the_others() {
 #[test]
 fn a_kill_among_branches_leaves_the_workspace_whole_and_the_resume_clears_the_copies() {
     let project = Project::new("");
-    let hanging = "pwd >> $NOTES/copies; touch b; if mkdir $NOTES/once; then touch $NOTES/hanging; sleep 600; fi";
+    let hanging = &format!(
+        "{REAL_FOLDER} >> $NOTES/copies; touch b; if mkdir $NOTES/once; then touch $NOTES/hanging; sleep 600; fi"
+    );
     let plan = "[[step]]\nname = 'first'\ncommand = 'echo once >> log'\n".to_owned()
         + &independent(&[("touch a", "ls a"), (hanging, "ls b")]).replace("[]", "['first']");
     fs::write(project.beside("p.toml"), plan).unwrap();
@@ -110,7 +122,8 @@ fn a_kill_among_branches_leaves_the_workspace_whole_and_the_resume_clears_the_co
     assert_eq!(project.tree(), ["log=once"]);
     project.resume(&[]).assert_ended("complete", 0);
     assert_eq!(project.tree(), ["a=", "b=", "log=once"]);
-    assert!(project.note("copies").unwrap().lines().all(|copy| fs::metadata(copy).is_err()));
+    let copies = project.note("copies").unwrap();
+    assert!(copies.lines().count() == 2 && copies.lines().all(is_gone), "{copies}");
 }
 
 #[test]

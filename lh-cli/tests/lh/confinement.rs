@@ -35,13 +35,16 @@ fn assert_writers(target: &str, flags: &[&str], cargo_target: Option<&str>, expe
 }
 
 #[test]
-fn planner_and_auditor_cannot_write_to_the_workspace() {
-    assert_writers(".", &[], None, "check executor");
+fn the_planner_cannot_write_to_the_workspace_and_a_setting_keeps_the_auditor_so() {
+    assert_writers(".", &[], None, "auditor check executor");
+    assert_writers(".", &["--no-overlay"], None, "auditor check executor");
+    assert_writers(".", &["--read-only-auditor"], None, "check executor");
 }
 
 #[test]
 fn no_role_can_write_to_the_state_folder() {
     assert_writers("$LH_HOME", &[], None, "");
+    assert_writers("$LH_HOME", &["--no-overlay"], None, "");
     assert_writers("$LH_HOME/snapshots", &[], None, "");
     Project::new("").run(&["--build-cache", "../state"]).assert_refused("overlaps the build cache");
 }
@@ -64,7 +67,7 @@ fn every_role_writes_to_a_build_cache_and_no_judge_is_taken_for_a_person() {
 #[test]
 fn cargos_target_folder_is_a_build_cache_only_when_apart_from_the_workspace() {
     assert_writers("$CARGO_TARGET_DIR", &[], Some("../unmade"), EVERYONE);
-    assert_writers("build", &[], Some("build"), "check executor");
+    assert_writers("build", &[], Some("build"), "auditor check executor");
     assert_writers("../outside", &[], Some(".."), "");
 }
 

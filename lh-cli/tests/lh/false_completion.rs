@@ -35,7 +35,7 @@ fn silence_from_executor_and_auditor_is_inconclusive_and_stops() {
         .assert_ended("stalled", 3)
         .assert_says("inconclusive")
         .assert_says("no usable verdict in 3 tries");
-    assert_eq!((project.calls("auditor-step").len(), project.calls("auditor-goal").len()), (3, 15));
+    assert_eq!((project.calls("auditor-step").len(), project.calls("auditor-goal").len()), (3, 6));
 }
 
 #[test]

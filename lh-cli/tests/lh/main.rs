@@ -1,10 +1,12 @@
 //! Tests of the `lh` program, with scripted `command:` agents and real files and processes.
 #![cfg(test)]
 
+mod audits;
 mod bad_input;
 mod branches;
 mod compatibility;
 mod confinement;
+mod copies;
 mod decompose;
 mod doctor;
 mod endurance;
@@ -41,4 +43,5 @@ mod storage;
 mod telemetry;
 mod terminal;
 mod time_travel;
+mod toolchains;
 mod web;

@@ -35,6 +35,9 @@ auditor-*) verdict pass ;;
 reply-*) echo "The written reply." ;;
 "#;
 
+/// The flags for working with overlays, where the machine has them, and without.
+pub(crate) const BOTH_WAYS: [&[&str]; 2] = [&[], &["--no-overlay"]];
+
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_mins(2);
 
@@ -179,6 +182,25 @@ impl Project {
             eprintln!("skipped: this machine cannot confine judges");
         }
         confined
+    }
+
+    /// Whether auditors get an overlay on this machine. A test that needs one says so if not.
+    pub(crate) fn has_overlay(&self) -> bool {
+        let why_not = Local::new().why_no_overlay(&self.beside("work"));
+        why_not.inspect(|why| eprintln!("skipped: {why}")).is_none()
+    }
+
+    /// Runs a script as the project's owner would, in the workspace, and gives what it printed.
+    #[track_caller]
+    pub(crate) fn sh(&self, script: &str) -> String {
+        let identity =
+            "[user]\nname = Test\nemail = test@localhost\n[protocol \"file\"]\nallow = always\n";
+        fs::write(self.beside("user/.gitconfig"), identity).unwrap();
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-ec", script]).current_dir(self.beside("work")).env_clear();
+        let ran = Ran::of(shell.env("PATH", "/usr/bin:/bin").env("HOME", self.beside("user")));
+        assert_eq!(ran.code, Some(0), "{script}: {}", ran.stderr);
+        ran.stdout
     }
 
     /// The status and ledger of each run, as a host would read them.
