@@ -26,6 +26,12 @@ install_npm() {
   install_once "$1" npm_into "${@:2}"
 }
 
+# The agent CLIs, and the Node that they run on. dsh needs 24.
+install_clis() {
+  install_npm clis @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
+  install_npm node node@24.9.0
+}
+
 # install_python FOLDER REQUIREMENT...
 install_python() {
   install_once "$1" pip_into "${@:2}"

@@ -3,9 +3,8 @@
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
 
-install_npm clis @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
-# dsh needs Node 24, and crashes at its start with later releases of the packages that it depends on.
-install_npm node node@24.9.0
+install_clis
+# dsh crashes at its start with later releases of the packages that it depends on.
 # Its peers are named, because npm can take more than ten minutes to work them out.
 peers=(
   anonymous-user-id atomic-write bash-local code-runtime compaction fs invariants output-retention

@@ -30,6 +30,7 @@ mod real_clis;
 mod real_everyday;
 #[cfg(feature = "postgres")]
 mod real_postgres;
+mod real_projects;
 #[cfg(feature = "temporal")]
 mod real_temporal;
 mod remedies;
