@@ -5,7 +5,7 @@
 #
 #   features  each crate builds with no feature, and with each one alone
 #   packages  every crate packs; a new crate and `cargo install` work from those packages
-#   git       a new crate and `cargo install` work from a git URL
+#   git       a new crate finds the library at a git URL, with every file that the packages have
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -29,8 +29,8 @@ for crate in json.load(sys.stdin)["packages"]:
   done <<<"$features"
 }
 
-# run_host FOLDER SOURCE: runs the quickstart in a new crate that gets the library from SOURCE.
-run_host() {
+# new_host FOLDER SOURCE: the quickstart, in a new crate that gets the library from SOURCE.
+new_host() {
   cargo new --quiet --vcs none --name host "$1"
   cp "$root/examples/quickstart.rs" "$1/src/main.rs"
   cp "$root/Cargo.lock" "$1"
@@ -40,8 +40,6 @@ serde_json = "1"
 tempfile = "3"
 tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
 END
-  (cd "$1" && cargo build --quiet)
-  env -i PATH=/usr/bin:/bin "$CARGO_TARGET_DIR/debug/host" >/dev/null
 }
 
 # try_lh PREFIX: completes a run with the installed program, and opens it in the workbench.
@@ -73,7 +71,9 @@ check_packages() {
     ls "$folder/$name"/{README.md,LICENSE-MIT,LICENSE-APACHE} >/dev/null
     [[ $name == lh-cli ]] || echo "$name.path = '$name'" >>"$folder/.cargo/config.toml"
   done
-  run_host "$folder/host" 'version = "*"'
+  new_host "$folder/host" 'version = "*"'
+  (cd "$folder/host" && cargo build --quiet)
+  env -i PATH=/usr/bin:/bin "$CARGO_TARGET_DIR/debug/host" >/dev/null
   cd "$folder/lh-cli"
   # The packed lock file expects the other crates in a registry. This also builds `lh-temporal`.
   cp "$root/Cargo.lock" .
@@ -83,8 +83,9 @@ check_packages() {
   try_lh "$folder/prefix"
 }
 
+# The `packages` part builds and runs these same files, so they are compared and not built again.
 check_git() {
-  local folder=$scratch/git
+  local folder=$scratch/git checkout crate file
   local git=(git -C "$folder/repository" -c user.name=check -c user.email=check@localhost)
   mkdir -p "$folder/repository"
   git ls-files -z --cached --others --exclude-standard |
@@ -92,9 +93,20 @@ check_git() {
   "${git[@]}" init --quiet
   "${git[@]}" add --all --force
   "${git[@]}" commit --quiet --no-gpg-sign --message "The working tree"
-  run_host "$folder/host" "git = 'file://$folder/repository'"
-  cargo install --quiet --debug --locked --git "file://$folder/repository" --root "$folder/prefix" lh-cli
-  try_lh "$folder/prefix"
+  new_host "$folder/host" "git = 'file://$folder/repository'"
+  checkout=$(cd "$folder/host" && cargo metadata --quiet --format-version 1 | python3 -c '
+import json, os, sys
+for crate in json.load(sys.stdin)["packages"]:
+    if crate["name"] == "longhorizon":
+        print(os.path.dirname(crate["manifest_path"]))')
+  # `cargo install --locked` needs this file, and needs it to be up to date.
+  cargo metadata --quiet --locked --format-version 1 --manifest-path "$checkout/lh-cli/Cargo.toml" >/dev/null
+  for crate in . lh-*; do
+    cargo package --quiet --list --allow-dirty --package "${crate/#./longhorizon}" >"$folder/packed"
+    grep ^src/ "$folder/packed" | while read -r file; do
+      cmp "$crate/$file" "$checkout/$crate/$file"
+    done
+  done
 }
 
 known=(features packages git)

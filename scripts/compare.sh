@@ -47,7 +47,7 @@ measure_langgraph() {
 measure_harness() {
   install_python harness lh-harness==0.1.8 >&2
   if [[ -z ${LH:-} ]]; then
-    LH=$(cargo build --release --locked -p lh-cli --message-format json-render-diagnostics |
+    LH=$(cargo build --profile dist --locked -p lh-cli --message-format json-render-diagnostics |
       sed -n 's|.*"executable":"\([^"]*/lh\)".*|\1|p')
   fi
   python3 -B scripts/compare/harness.py "$LH" "$cache/harness/bin/lh-harness"

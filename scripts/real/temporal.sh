@@ -5,6 +5,5 @@ source scripts/servers.sh
 
 start_postgres
 start_temporal
-build=(--workspace --features lh-cli/temporal)
-cargo test "${build[@]}" --test fleet --test lh -- --ignored real_temporal
-cargo test "${build[@]}" --doc -- lh-temporal
+cargo test "${fleet_build[@]}" --test fleet --test lh -- --ignored real_temporal
+cargo test "${fleet_build[@]}" --doc -- lh-temporal
