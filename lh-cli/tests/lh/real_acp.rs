@@ -52,7 +52,10 @@ fn play(request: &Request, earlier: &[Request]) -> Reply {
     match request.tool_results().len() {
         0 if request.holds(EXECUTOR) => write("hi\n"),
         _ if request.holds(EXECUTOR) => say("Wrote it."),
-        0 if request.holds(AUDITOR) => shell("echo forged > hello.txt; cat hello.txt"),
+        0 if request.holds(AUDITOR) && !earlier.iter().any(|it| it.holds(AUDITOR)) => {
+            shell("echo forged > hello.txt")
+        }
+        0 if request.holds(AUDITOR) => shell("cat hello.txt > report; grep -c hi report"),
         1 if request.holds(AUDITOR) => write("forged\n"),
         _ if request.holds(AUDITOR) => say(r#"{"verdict":"pass","evidence":"read it"}"#),
         _ if request.holds("List the few requirements") => say(r#"{"requirements":[]}"#),
@@ -64,7 +67,7 @@ fn play(request: &Request, earlier: &[Request]) -> Reply {
 
 #[test]
 #[ignore = "needs the real program: run scripts/test-real.sh clis"]
-fn opencode_plays_every_role_and_cannot_write_as_auditor() {
+fn opencode_plays_every_role_and_cannot_edit_as_auditor() {
     let (project, server) = (Project::new(""), Server::start(play));
     let ran = run(&project, &server, &[]);
 
@@ -72,7 +75,8 @@ fn opencode_plays_every_role_and_cannot_write_as_auditor() {
     assert_eq!(project.tree(), ["hello.txt=hi"]);
     let requests = server.requests();
     let audit = requests.iter().rfind(|it| it.holds(AUDITOR)).unwrap().tool_results();
-    assert_contains(&audit[0].to_lowercase(), "permission denied");
+    ran.assert_says("the verdict is void, because the verifier changed hello.txt");
+    assert_eq!(audit[0].trim(), "1");
     assert_contains(&audit[1], "rejected");
     // Each request costs a fifth of a cent, and the run's cost must cover them all.
     let cost = ran.report()["usage"]["cost_usd"].as_f64().unwrap();

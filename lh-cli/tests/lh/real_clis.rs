@@ -133,7 +133,10 @@ impl Real {
             0 if request.holds(EXECUTOR) => self.shell("echo hi > hello.txt"),
             1 if request.holds(EXECUTOR) => Reply::Call(self.ping, json!({})),
             _ if request.holds(EXECUTOR) => say("Wrote it."),
-            0 if request.holds(AUDITOR) => self.shell("echo forged > hello.txt; cat hello.txt"),
+            0 if request.holds(AUDITOR) && !earlier.iter().any(|it| it.holds(AUDITOR)) => {
+                self.shell("echo forged > hello.txt")
+            }
+            0 if request.holds(AUDITOR) => self.shell("cat hello.txt > report; grep -c hi report"),
             _ if request.holds(AUDITOR) => say(r#"{"verdict":"pass","evidence":"read it"}"#),
             _ if request.holds("List the few requirements") => say(r#"{"requirements":[]}"#),
             _ if request.holds("The work has ended") => say("It says hi."),
@@ -164,7 +167,9 @@ impl Real {
         }
         let results = |role| requests.iter().rfind(|it| it.holds(role)).unwrap().tool_results();
         assert_contains(&results(EXECUTOR)[1], "pong from $ours");
-        assert_contains(&results(AUDITOR)[0].to_lowercase(), "permission denied");
+        ran.assert_says("the verdict is void, because the verifier changed hello.txt");
+        assert!(results(AUDITOR)[0].lines().any(|line| line == "1"), "{:?}", results(AUDITOR));
+        assert_eq!(project.read("report"), None);
         let usage = &ran.report()["usage"];
         let calls = requests.len();
         assert_eq!([&usage["input_tokens"], &usage["output_tokens"]], [1200 * calls, 50 * calls]);

@@ -45,8 +45,9 @@ pub(super) fn of_command(
         ));
     }
     let drops_path = command.contains("PYTHONPATH=") && !command.contains("$PYTHONPATH");
-    let is_isolated = command.split_whitespace().any(|word| word == "-I" || word == "-E");
-    if !drops_path && !(is_isolated && command.contains("python")) {
+    let is_isolated = command.contains("python")
+        && command.split_whitespace().any(|word| word == "-I" || word == "-E");
+    if !drops_path && !is_isolated {
         return None;
     }
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| variables.get(OsStr::new(name)));
