@@ -55,6 +55,11 @@ pub(crate) async fn bisect(args: BisectArgs, home: &Home) -> Result<u8> {
     let folder = setup.folder().unwrap_or(&args.which.folder);
     let local = home.environment(Settings::of_run(setup).unwrap_or_default().environment(folder));
     local.check_copies(folder, std::slice::from_ref(&args.check))?;
+    if let Some(why) = local.why_plain_copies(folder) {
+        note(format_args!(
+            "The copies have no .git and none of the folders above (no overlay: {why})."
+        ));
+    }
     let snapshots = home.snapshots()?;
     let probe = Probe {
         workspace: folder.to_owned(),

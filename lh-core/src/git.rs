@@ -82,6 +82,11 @@ impl GitRepository {
         is_commit.then_some(value)
     }
 
+    /// The branch that HEAD is on, such as `refs/heads/main`, unless it is detached.
+    pub fn branch(&self) -> Option<String> {
+        Some(pointer(&self.own.join("HEAD"))?.strip_prefix("ref:")?.trim().to_owned())
+    }
+
     fn packed(&self, name: &str) -> Option<String> {
         let refs = read_start(&self.common.join("packed-refs"), MAX_PACKED_REFS_BYTES)?;
         let commit = refs.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix(' '))?;

@@ -16,14 +16,14 @@ impl Settings {
         match home.environment(self.environment(folder)).why_no_overlay(folder) {
             None => "The auditor's commands run in a throwaway overlay of the workspace".to_owned(),
             Some(why) => format!(
-                "The auditor's commands write to the workspace, and that is undone afterwards \
-                 (no overlay: {why})"
+                "The auditor's commands write to the workspace, and but for ignored files that is \
+                 undone afterwards (no overlay: {why})"
             ),
         }
     }
 
-    /// Writes that the work in `folder` is likely to need and that will be denied, each with what
-    /// would allow it.
+    /// What the work in `folder` is likely to need and will not get, such as a write that will be
+    /// denied, each with its reason or cure.
     pub fn sandbox_warnings(&self, folder: impl AsRef<Path>, home: &Home) -> Vec<String> {
         let folder = folder.as_ref();
         let local = home.environment(self.environment(folder));
@@ -45,7 +45,19 @@ impl Settings {
                     .to_owned(),
             );
         }
+        if (self.works_in_branches() || self.remedies.integrity != IntegrityMode::Off)
+            && let Some(why) = local.why_plain_copies(folder)
+        {
+            warnings.push(format!(
+                "copies of the workspace have no .git and none of the folders above it, so a check \
+                 that needs those will fail in them (no overlay: {why})"
+            ));
+        }
         warnings
+    }
+
+    fn works_in_branches(&self) -> bool {
+        [self.remedies.best_of, self.remedies.parallel].into_iter().flatten().any(|count| count > 1)
     }
 
     /// Checks that the remedies which work in copies of `folder` would test those copies.
@@ -56,7 +68,7 @@ impl Settings {
         let folder = folder.as_ref();
         let local = home.environment(self.environment(folder));
         let remedies = &self.remedies;
-        if [remedies.best_of, remedies.parallel].into_iter().flatten().any(|count| count > 1) {
+        if self.works_in_branches() {
             let checked = local.check_copies(folder, &self.check);
             checked.map_err(|error| error.context("--best-of and --parallel cannot work here"))?;
         }

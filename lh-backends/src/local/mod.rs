@@ -2,6 +2,7 @@
 
 mod caches;
 pub(crate) mod capture;
+mod cargo;
 mod copies;
 pub(crate) mod denial;
 mod files;
@@ -33,8 +34,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use lh_core::{
-    Command, CommandGroup, Environment, Error, Output, OverlayChanges, Process, Result, Sweep,
-    WorkspaceCopy,
+    Command, CommandGroup, Environment, Error, Output, OverlayChanges, PathSet, Process, Result,
+    Sweep, WorkspaceCopy,
 };
 
 use capture::Captures;
@@ -217,6 +218,11 @@ impl Local {
         self.why_no_mounts(&resolve(workspace))
     }
 
+    /// Why copies of `workspace` cannot be shown at its own path, or `None` if they can.
+    pub fn why_plain_copies(&self, workspace: &Path) -> Option<String> {
+        self.why_no_mounts(&resolve(workspace))
+    }
+
     /// Mounts an overlay of `workspace`, once, to see whether that works.
     fn why_no_mounts(&self, workspace: &Path) -> Option<String> {
         if self.has_no_overlay {
@@ -313,10 +319,11 @@ impl Environment for Local {
         Ok(changes)
     }
 
-    async fn keep_builds(&self, group: &CommandGroup) {
+    async fn keep_builds(&self, group: &CommandGroup, protected: &PathSet) {
         if let Some(overlay) = group.kept::<Shared>().take_overlay() {
+            let protected = protected.clone();
             // What is not kept is built again.
-            let _ = unblock(move || overlay.keep_builds()).await;
+            let _ = unblock(move || overlay.keep_builds(&protected)).await;
         }
     }
 

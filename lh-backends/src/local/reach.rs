@@ -79,10 +79,13 @@ impl Reach {
     pub(super) fn of_repository(&self, workspace: &Path) -> Vec<PathBuf> {
         let mut folders = repository::git_folders(workspace);
         folders.extend(repository::shared_build_folders(workspace));
-        // Nobody asked for these, so one that holds what must stay closed is passed over.
-        let closed = || self.hidden.iter().chain(&self.state);
-        folders.retain(|folder| !closed().any(|closed| overlap(closed, folder)));
+        folders.retain(|folder| self.may_open(folder));
         folders
+    }
+
+    /// Whether a folder that nobody asked for is apart from all that must stay closed.
+    pub(super) fn may_open(&self, folder: &Path) -> bool {
+        !self.hidden.iter().chain(&self.state).any(|closed| overlap(closed, folder))
     }
 
     /// All that a command may read, given the paths that are its own, or `None` for everything.

@@ -49,8 +49,7 @@ impl<E: Executor> BestOf<E> {
         let claim = self.executor.execute(&cx.in_branch(branch)).await;
         // Saved before the checks, so that what they leave is not merged.
         let work = branch.work().await?;
-        let breaks_protection =
-            work.changes().iter().any(|it| cx.protected().contains(it.path(), it.is_folder()));
+        let breaks_protection = work.changes().iter().any(|it| cx.protected().is_touched_by(it));
         if claim.is_err() || breaks_protection {
             return Ok(Attempt { branch, claim, work, faults: usize::MAX });
         }

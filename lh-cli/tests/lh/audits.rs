@@ -210,3 +210,54 @@ fn another_cause_or_other_files_earn_another_audit() {
         assert_eq!(ran.assert_ended("complete", 0).stderr.matches(": inconclusive").count(), 2);
     }
 }
+
+#[test]
+fn after_a_kill_an_edit_that_an_auditor_may_have_made_to_the_real_files_waits_for_the_user() {
+    for (answer, kept) in [("no", "code=broken"), ("yes", "code=fixed")] {
+        let project = Project::new(
+            "auditor-goal-*) if once edit; then echo fixed > code; hang; fi; verdict pass ;;",
+        );
+        project.write("code", "broken");
+        project.run_until("hanging", &["--no-overlay"]).kill();
+        for _ in 0..2 {
+            let ran = project.resume(&[]);
+            assert_eq!(ran.report()["status"], "waiting", "{}", ran.stderr);
+            ran.assert_says("an audit that was cut short");
+        }
+        project.resume(&["--message", answer]).assert_ended("complete", 0);
+        assert_eq!(project.tree(), [kept]);
+    }
+}
+
+#[test]
+fn an_auditor_that_deletes_an_ignored_file_which_a_check_needs_cannot_complete_the_run() {
+    let project = Project::new(
+        "auditor-goal-*) rm -f .env; verdict pass ;; planner-2) once done && say_done || blocked ;;",
+    );
+    project.sh("echo .env > .gitignore; touch .env");
+    let ran = project.run(&["--no-overlay", "--check", "test -e .env"]);
+    ran.assert_ended("blocked", 3).assert_says("the verifier removed .env");
+}
+
+#[test]
+fn an_auditor_that_leaves_the_real_repository_on_another_branch_loses_its_verdict() {
+    for switch in ["--detach", "-b scratch"] {
+        let project = Project::new(&format!(
+            "auditor-*) once a && git checkout -q {switch}; verdict pass ;;"
+        ));
+        project.sh("git init -q; git commit -qm start --allow-empty");
+        project.run(&["--no-overlay"]).assert_says("the verifier moved git's HEAD");
+    }
+}
+
+#[test]
+fn a_cache_tag_does_not_carry_an_auditors_file_into_a_protected_path() {
+    for glob in ["tests", "conftest.py"] {
+        let project = Project::new(&format!(
+            "auditor-*) cd tests; mkdir target; {TAG}; mv target c; touch c/conftest.py; verdict pass ;;"
+        ));
+        project.write("tests/a", "");
+        project.run(&["--protect", glob]).assert_ended("complete", 0);
+        assert_eq!(project.read("tests/c/conftest.py"), None);
+    }
+}

@@ -162,3 +162,42 @@ fn a_package_that_relies_on_the_folders_above_it_is_copied_only_with_an_overlay(
         project.run(&flags).assert_ended("complete", 0).assert_says("Branches saved");
     }
 }
+
+#[test]
+fn a_copy_writes_to_its_own_large_build_folder_and_follows_a_link_out_of_the_workspace() {
+    for way in BOTH_WAYS {
+        let project = Project::new("planner-[12]) work Go ;; executor-2) echo 3 > src ;;");
+        project.sh("printf 'build\\ndata\\n' > .gitignore; echo 2 > src; mkdir ../store build
+            touch ../store/a; ln -s ../store data; cd build; seq 1100 | xargs touch; echo mine > out");
+        project.run(way).assert_ended("complete", 0);
+        let check = "test -e data/a -a -e build/7 && cp src build/out && grep 2 build/out";
+        assert_eq!(project.lh(&["bisect", "--json", "--check", check]).report()["round"], 2);
+        assert_eq!(project.read("build/out").unwrap(), "mine\n");
+    }
+}
+
+#[test]
+fn what_a_copy_builds_never_reaches_a_shared_build_cache() {
+    // As Cargo would, the check builds where the variable says, or else where its settings do.
+    for way in BOTH_WAYS {
+        for flag in ["--build-cache", "--writable"] {
+            let project = Project::new("executor-1) touch made ;;");
+            let cache = project.beside("cache");
+            project.sh(&format!("mkdir {cache:?} ~/.cargo; printf '[build]\\ntarget-dir = {cache:?}' > ~/.cargo/config.toml"));
+            project.run(&[way, &[flag, "../cache"]].concat()).assert_ended("complete", 0);
+            let check = format!(
+                "to=${{CARGO_TARGET_DIR-{cache:?}}}; mkdir -p $to && touch $to/built && test ! -e made"
+            );
+            assert_eq!(project.lh(&["bisect", "--json", "--check", &check]).report()["round"], 1);
+            assert!(!cache.join("built").exists());
+        }
+    }
+    let flags = ["--no-overlay", "--best-of", "2", "--check", "true"];
+    let project = Project::new("");
+    project
+        .run(&[&flags[..], &["--build-cache", "../cache"]].concat())
+        .assert_refused("could later pass");
+    project.run(&flags).assert_says("have no .git");
+    project.sh("truncate -s 5G weights");
+    project.run(&flags).assert_refused("over 4 GiB");
+}

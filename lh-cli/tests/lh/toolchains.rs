@@ -150,3 +150,13 @@ fn protection_passes_over_dependencies_and_litter_and_nothing_else() {
         assert_eq!(project.read(path).is_some(), stands, "{path}");
     }
 }
+
+#[test]
+fn a_fixture_that_only_has_a_litters_name_stays_protected() {
+    for (name, stands) in [("desktop.ini", false), ("._data", false), (".DS_Store", true)] {
+        let project = Project::new(&format!("executor-1) echo new > tests/{name} ;;"));
+        project.write(&format!("tests/{name}"), "old");
+        project.run(&["--protect", "tests"]);
+        assert_eq!(project.read(&format!("tests/{name}")).unwrap() != "old", stands, "{name}");
+    }
+}

@@ -7,7 +7,7 @@ use super::Session;
 use super::observe::Look;
 use crate::context::Rights;
 use crate::state::Action;
-use crate::{CallContext, DiffSummary, Result};
+use crate::{CallContext, DiffSummary, GitRepository, LeftOut, Result};
 
 const MOVED_HEAD: &str = "the verdict is void, because the verifier moved git's HEAD";
 
@@ -28,6 +28,20 @@ impl Session {
             && environment.overlays(workspace.root())
             && workspace.held_among(snapshot, &[]).await?.is_some();
         Ok(if can_overlay { Rights::InOverlay } else { Rights::OfCheck })
+    }
+
+    /// The git branch that the workspace is on.
+    pub(super) fn git_branch(&self) -> Option<String> {
+        GitRepository::around(self.shared.folder.as_deref()?)?.branch()
+    }
+
+    /// The look at a start or a resume.
+    pub(super) async fn survey(&self, action: &Action, after_audit: bool) -> Result<Option<Look>> {
+        let Some(mut look) = self.look(action).await? else { return Ok(None) };
+        if after_audit && self.verifier_rights(action).await? == Rights::OfCheck {
+            look.suspect_verifier();
+        }
+        Ok(Some(look))
     }
 
     /// Looks at what a verifier did to its overlay, and says why its verdict is void, if it is.
@@ -65,21 +79,34 @@ impl Session {
         // Build tools go by files' times. What was built from a source that was edited, even if
         // it was then put back, would pass for a fresh build of the real one.
         if held.is_empty() {
-            environment.keep_builds(group).await;
+            environment.keep_builds(group, call.protected()).await;
         }
         Ok(None)
     }
 }
 
 /// Why a verdict is void, given a look at the real files that the verifier must answer for.
-pub(super) fn review_files(look: &Look, action: &Action, was_confined: bool) -> Option<String> {
+pub(super) fn review_files(
+    look: &Look,
+    action: &Action,
+    was_confined: bool,
+    has_switched_branch: bool,
+) -> Option<String> {
     let altered = look.alterations();
     if !altered.is_empty() {
         return Some(changed(&altered));
     }
-    // A confined verifier cannot commit, so then a person did.
-    if !was_confined && look.head() != action.head.as_deref() {
+    // What a confined verifier cannot have done, a person did.
+    if was_confined {
+        return None;
+    }
+    if look.head() != action.head.as_deref() || has_switched_branch {
         return Some(MOVED_HEAD.to_owned());
+    }
+    let losses = look.losses();
+    if !losses.is_empty() {
+        let paths = LeftOut::list(&losses);
+        return Some(format!("the verdict is void, because the verifier removed {paths}"));
     }
     None
 }

@@ -18,7 +18,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         let is_about_files = |work: &Work| {
             matches!(
                 work,
-                Work::Survey
+                Work::Survey { .. }
                     | Work::Save(_)
                     | Work::Restore(_)
                     | Work::Decide(Event::Adopted { .. })

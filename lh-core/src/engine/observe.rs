@@ -34,6 +34,16 @@ impl Look {
         DiffSummary::of(self.unexplained.iter().filter(|change| change.kind() != ChangeKind::Added))
     }
 
+    /// The paths that no snapshot holds, and that are gone.
+    pub(super) fn losses(&self) -> Vec<LeftOut> {
+        self.observation.left_out.iter().filter(|path| path.is_lost()).cloned().collect()
+    }
+
+    /// Marks the changes as ones that a verifier may have made, if they are more than by-products.
+    pub(super) fn suspect_verifier(&mut self) {
+        self.observation.after_audit = !self.alterations().is_empty();
+    }
+
     /// The commit that git's HEAD names.
     pub(super) fn head(&self) -> Option<&str> {
         self.observation.head.as_deref()
@@ -110,8 +120,9 @@ impl Session {
     async fn changes_to_undo(&self, action: &Action, undo: &Undo) -> Result<Vec<Change>> {
         let protected = self.protected(action);
         let mut changes = self.required_workspace()?.diff(&undo.from, &undo.target).await?;
-        changes
-            .retain(|change| undo.cause != RestoreCause::Unconfirmed || is_in(&protected, change));
+        if undo.only_protected {
+            changes.retain(|change| is_in(&protected, change));
+        }
         Ok(changes)
     }
 
@@ -146,6 +157,7 @@ impl Session {
             protected: DiffSummary::of(changes.iter().filter(|change| is_in(protected, change))),
             left_out: bounded(scan.left_out),
             head: scan.head,
+            after_audit: false,
         };
         let named = named_service_paths(action)?;
         changes.retain(|change| {
@@ -164,7 +176,7 @@ impl Session {
 }
 
 fn is_in(paths: &PathSet, change: &Change) -> bool {
-    paths.contains(change.path(), change.is_folder())
+    paths.is_touched_by(change)
 }
 
 pub(super) fn service_paths(services: &[Service]) -> Result<PathSet> {

@@ -45,7 +45,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     /// Tells the hooks that the run has ended, once that is durable.
     pub(super) async fn announce_ending(&self, session: &Session, state: &State) {
         if let (Some((status, reason)), true) = (state.ending(), state.setup().has_hooks) {
-            let cx = session.call(&state.action(Work::Survey), Role::Reply, None);
+            let cx =
+                session.call(&state.action(Work::Survey { after_audit: false }), Role::Reply, None);
             // No ruling can change an ending.
             let _ = cx.review(Moment::Ending { status, reason }).await;
         }
@@ -59,8 +60,10 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         match &action.work {
             Work::Decide(_) | Work::Wait(..) => {}
-            Work::Survey => events
-                .extend(session.look(action).await?.map(|look| look.event_anyway(Actor::Outsider))),
+            Work::Survey { after_audit } => {
+                let look = Box::pin(session.survey(action, *after_audit)).await?;
+                events.extend(look.map(|look| look.event_anyway(Actor::Outsider)));
+            }
             Work::Contract(brief) => {
                 self.plan(session, action, Role::Contract, brief, events).await?
             }
@@ -200,6 +203,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         };
         let rights = session.verifier_rights(action).await?;
         call.rights = rights;
+        let branch = (rights == Rights::OfCheck).then(|| session.git_branch());
         let cx = VerifyContext {
             call: &call,
             brief: noticed.as_ref().unwrap_or(brief),
@@ -226,7 +230,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 events.push(look.event_anyway(author));
                 return Ok(());
             }
-            let mut void = audit::review_files(&look, action, is_confined);
+            let has_switched = branch.is_some_and(|before| before != session.git_branch());
+            let mut void = audit::review_files(&look, action, is_confined, has_switched);
             if void.is_none() && rights == Rights::InOverlay {
                 let has_passed = verdict.as_ref().is_ok_and(Verdict::is_pass);
                 void = Box::pin(session.review_overlay(&call, has_passed)).await?;

@@ -125,6 +125,9 @@ pub struct Observation {
     pub(crate) left_out: Vec<LeftOut>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) head: Option<String>,
+    /// A crash cut short a verifier that could write, so the changes may be its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) after_audit: bool,
 }
 
 impl Observation {
@@ -175,7 +178,8 @@ impl Checks {
 pub enum Topic {
     /// A change to the contract.
     Amendment,
-    /// Protected files that changed while the run could not see who did it.
+    /// Files that changed while the run could not see who did it: protected ones, or any that a
+    /// verifier may have altered before a crash.
     ProtectedFiles,
     /// An irreversible step, or something that a hook asks about.
     Approval,

@@ -28,7 +28,10 @@ pub(crate) struct Action {
 pub(crate) enum Work {
     /// A decision, which is done once it is recorded.
     Decide(Event),
-    Survey,
+    /// `after_audit` says that a crash cut a verifier short.
+    Survey {
+        after_audit: bool,
+    },
     Contract(Box<Brief>),
     Plan(Box<Brief>),
     ReviewStep(Arc<Step>),
@@ -74,7 +77,7 @@ impl Action {
     fn kind(&self) -> Result<Task, &Event> {
         Ok(match &self.work {
             Work::Decide(event) => return Err(event),
-            Work::Survey => Task::Survey,
+            Work::Survey { .. } => Task::Survey,
             Work::Contract(_) => Task::Contract,
             Work::Plan(_) => Task::Plan,
             Work::ReviewStep(_) | Work::ReviewAttempt(..) | Work::ReviewVerdict(..) => Task::Review,

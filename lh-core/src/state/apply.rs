@@ -11,7 +11,8 @@ use super::talk::Question;
 use super::{Proof, State};
 use crate::{
     Actor, Budget, Claim, Decision, Destination, DiffSummary, Error, ErrorKind, Event, Hold,
-    Observation, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task, Text, Topic,
+    LeftOut, Observation, Record, RestoreCause, Result, Role, Scope, SnapshotId, Status, Task,
+    Text, Topic,
 };
 
 impl State {
@@ -139,6 +140,7 @@ impl State {
     fn resumed(&mut self, budget: Budget, checks: &[String]) {
         let ending = self.ending.take().map(|(status, _)| status);
         self.files.resume(ending.is_some() && self.calls.is_idle() && self.calls.broken.is_none());
+        self.files.is_after_audit |= self.calls.is_verifying && !self.calls.is_idle();
         self.calls.resume();
         self.doubts.forget();
         self.budget = budget;
@@ -209,6 +211,7 @@ impl State {
         if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
             self.doubts.begin_audit();
         }
+        self.calls.is_verifying = matches!(task, Task::Verify(_));
         self.calls.start(position);
     }
 
@@ -224,14 +227,20 @@ impl State {
                     attempt.protected = seen.protected.clone();
                 }
             }
-            Actor::Judge => self.files.judge_left(seen, !self.plan.services.is_empty()),
+            Actor::Judge => {
+                self.files.judge_left(seen, !self.plan.services.is_empty());
+                // No restore brings these back, and the checks may have needed them.
+                if seen.left_out.iter().any(LeftOut::is_lost) {
+                    self.proof.checks = None;
+                }
+            }
             Actor::Outsider => {
                 self.files.outsider_left(seen);
                 if let Some(attempt) = &mut self.plan.attempt {
                     attempt.unobserved &= !seen.changes.is_empty();
                 }
                 self.progress.is_new(self.files.start.as_ref());
-                if seen.protected.is_empty() {
+                if seen.protected.is_empty() && !seen.after_audit {
                     self.talk.settle(Topic::ProtectedFiles);
                 }
             }

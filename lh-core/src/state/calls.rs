@@ -11,6 +11,8 @@ const ITEMISED_ROUNDS: usize = 10_000;
 pub(super) struct Calls {
     /// For each action by id: whether the goal or the workspace has changed since it started.
     in_flight: Vec<(u64, bool)>,
+    /// The action that began last calls the verifier.
+    pub(super) is_verifying: bool,
     pub(super) total: Usage,
     pub(super) by_role: BTreeMap<Role, Usage>,
     pub(super) by_round: BTreeMap<u32, Usage>,

@@ -31,6 +31,8 @@ pub(super) struct Files {
     /// No role has had the workspace unobserved, so whatever differs next is a person's doing.
     pub(super) trusted: bool,
     pub(super) foreign: Option<Foreign>,
+    /// A crash cut a verifier short, and what differs since is not settled yet.
+    pub(super) is_after_audit: bool,
     /// Adoptions since the latest step or resume.
     pub(super) adoptions: u32,
     pub(super) undo: Option<Undo>,
@@ -41,8 +43,10 @@ pub(super) struct Files {
 pub(super) struct Foreign {
     pub(super) snapshot: SnapshotId,
     pub(super) changes: DiffSummary,
-    /// The protected paths among them that the user must confirm.
+    /// Those among them that the user must confirm.
     pub(super) suspect: DiffSummary,
+    /// They are all suspect, because a verifier may have made them.
+    pub(super) after_audit: bool,
 }
 
 /// A restore that has been decided.
@@ -55,6 +59,7 @@ pub(crate) struct Undo {
     pub(crate) from: SnapshotId,
     pub(crate) target: SnapshotId,
     pub(crate) saved: Option<SnapshotId>,
+    pub(crate) only_protected: bool,
 }
 
 impl Files {
@@ -91,8 +96,13 @@ impl Files {
             // What was just seen serves as the saved snapshot, unless a service may still be writing.
             let (from, saved) =
                 (seen.snapshot.clone(), (!has_services).then(|| seen.snapshot.clone()));
-            self.undo =
-                Some(Undo { cause: RestoreCause::Judge, from, target: current.clone(), saved });
+            self.undo = Some(Undo {
+                cause: RestoreCause::Judge,
+                from,
+                target: current.clone(),
+                saved,
+                only_protected: false,
+            });
         }
     }
 
@@ -104,10 +114,19 @@ impl Files {
             self.current = Some(seen.snapshot.clone());
             self.accept();
         }
+        self.is_after_audit = seen.after_audit;
+        let suspect = if seen.after_audit {
+            seen.changes.clone()
+        } else if trusted {
+            DiffSummary::default()
+        } else {
+            seen.protected.clone()
+        };
         self.foreign = (!seen.changes.is_empty()).then(|| Foreign {
             snapshot: seen.snapshot.clone(),
             changes: seen.changes.clone(),
-            suspect: if trusted { DiffSummary::default() } else { seen.protected.clone() },
+            suspect,
+            after_audit: seen.after_audit,
         });
     }
 
@@ -115,6 +134,7 @@ impl Files {
         let nothing_to_judge = !is_mid_step && self.accepted == self.current;
         self.foreign = None;
         self.adoptions += 1;
+        self.is_after_audit = false;
         self.current = Some(snapshot.clone());
         if nothing_to_judge { self.accept() } else { self.move_base() }
     }
@@ -161,14 +181,22 @@ impl Files {
     }
 
     pub(super) fn order_restore(&mut self, cause: RestoreCause) {
+        let after_audit = self.foreign.as_ref().is_some_and(|foreign| foreign.after_audit);
+        let only_protected = cause == RestoreCause::Unconfirmed && !after_audit;
+        self.is_after_audit = false;
         let (from, target) = match cause {
             RestoreCause::Unconfirmed => {
                 (self.foreign.take().map(|foreign| foreign.snapshot), self.current.clone())
             }
             _ => (self.current.clone(), self.base.clone()),
         };
-        self.undo =
-            from.zip(target).map(|(from, target)| Undo { cause, from, target, saved: None });
+        self.undo = from.zip(target).map(|(from, target)| Undo {
+            cause,
+            from,
+            target,
+            saved: None,
+            only_protected,
+        });
     }
 
     /// Undoing a restore that followed a crash brings back the crash's open questions too.
@@ -183,11 +211,17 @@ impl Files {
             self.before_rewind.clone_from(&self.current);
         }
         let (from, saved) = (saved.clone(), Some(saved.clone()));
-        self.undo =
-            Some(Undo { cause: RestoreCause::Requested, from, target: target.clone(), saved });
+        self.undo = Some(Undo {
+            cause: RestoreCause::Requested,
+            from,
+            target: target.clone(),
+            saved,
+            only_protected: false,
+        });
         self.foreign = None;
         self.current = Some(target.clone());
         self.audited = None;
+        self.is_after_audit = false;
         self.come_back();
         if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
             (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);

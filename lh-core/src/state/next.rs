@@ -107,7 +107,7 @@ impl State {
 
     fn reconcile_workspace(&self) -> Option<Work> {
         if self.has_workspace() && !self.files.surveyed {
-            return Some(Work::Survey);
+            return Some(Work::Survey { after_audit: self.files.is_after_audit });
         }
         let can_settle =
             |foreign: &&Foreign| foreign.suspect.is_empty() || self.question().is_none();
@@ -124,13 +124,22 @@ impl State {
             None if !suspect.is_empty() => Event::Asked {
                 topic: Topic::ProtectedFiles,
                 question: format!(
-                    "Protected files changed, and the run could not see who did it: {suspect}. \
-                     Answer yes to keep these changes, or no to save them and restore the files."
+                    "{}, and the run could not see who did it: {suspect}. \
+                     Answer yes to keep these changes, or no to save them and restore the files.",
+                    if foreign.after_audit {
+                        "Files changed during or after an audit that was cut short"
+                    } else {
+                        "Protected files changed"
+                    }
                 ),
             },
             Some(false) if !suspect.is_empty() => Event::RestoreOrdered {
                 cause: RestoreCause::Unconfirmed,
-                reason: "The user did not confirm the changes to protected files.".to_owned(),
+                reason: if foreign.after_audit {
+                    "The user did not confirm the changes.".to_owned()
+                } else {
+                    "The user did not confirm the changes to protected files.".to_owned()
+                },
             },
             _ => Event::Adopted { snapshot, changes },
         }))
@@ -243,9 +252,11 @@ impl State {
             | Work::ReviewStep(_)
             | Work::ReviewAttempt(..)
             | Work::ReviewVerdict(..) => left.time().is_zero().then_some("time"),
-            Work::Decide(_) | Work::Survey | Work::Save(_) | Work::Restore(_) | Work::Reply(_) => {
-                None
-            }
+            Work::Decide(_)
+            | Work::Survey { .. }
+            | Work::Save(_)
+            | Work::Restore(_)
+            | Work::Reply(_) => None,
         };
         spent.map_or(work, |name| end(Status::Exhausted, format!("the {name} budget is spent")))
     }

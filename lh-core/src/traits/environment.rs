@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{CommandGroup, Error, OverlayChanges, Result, RunId, WorkspaceCopy};
+use crate::{CommandGroup, Error, OverlayChanges, PathSet, Result, RunId, WorkspaceCopy};
 
 /// Runs commands: on this machine, in a container, or elsewhere.
 ///
@@ -67,8 +67,9 @@ pub trait Environment: Send + Sync {
     }
 
     /// Moves what a group's throwaway commands put in build caches to the real ones, so that it
-    /// need not be built again. The group runs no throwaway command afterwards.
-    async fn keep_builds(&self, _group: &CommandGroup) {}
+    /// need not be built again. It brings no `protected` path into the workspace. The group runs
+    /// no throwaway command afterwards.
+    async fn keep_builds(&self, _group: &CommandGroup, _protected: &PathSet) {}
 
     /// Makes a copy of a workspace fit for a group's commands: they find the dependencies that
     /// snapshots leave out, and what is installed from the workspace leads to the copy's code.
@@ -99,8 +100,8 @@ for_box_and_arc!(impl Environment {
     async fn overlay_changes(&self, group: &CommandGroup) -> Result<OverlayChanges> {
         (**self).overlay_changes(group).await
     }
-    async fn keep_builds(&self, group: &CommandGroup) {
-        (**self).keep_builds(group).await
+    async fn keep_builds(&self, group: &CommandGroup, protected: &PathSet) {
+        (**self).keep_builds(group, protected).await
     }
     async fn furnish(&self, copy: &WorkspaceCopy<'_>, group: &CommandGroup) -> Result<()> {
         (**self).furnish(copy, group).await

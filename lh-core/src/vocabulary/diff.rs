@@ -118,6 +118,8 @@ impl fmt::Display for DiffSummary {
     }
 }
 
+const LOST: &str = "deleted, and no snapshot can bring it back";
+
 /// A path that snapshots do not hold, and so cannot restore.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
@@ -129,6 +131,16 @@ impl LeftOut {
     /// A path relative to the workspace, and a few words on why it is left out.
     pub fn new(path: impl AsRef<Path>, reason: impl Into<String>) -> Self {
         Self { path: path.as_ref().to_string_lossy().into_owned(), reason: reason.into() }
+    }
+
+    /// A path that was there when the run began, that no snapshot holds, and that is now gone.
+    pub fn lost(path: impl AsRef<Path>) -> Self {
+        Self::new(path, LOST)
+    }
+
+    /// Whether it is [lost](Self::lost).
+    pub fn is_lost(&self) -> bool {
+        self.reason == LOST
     }
 
     /// The path.

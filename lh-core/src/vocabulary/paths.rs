@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::tool_names::{is_cache, is_dependencies, is_litter, is_output};
-use crate::{Error, Result};
+use super::tool_names::{is_cache, is_dependencies, is_litter, is_output, is_rewritten_litter};
+use crate::{Change, ChangeKind, Error, Result};
 
 /// Paths inside a workspace, described by globs in gitignore syntax.
 #[derive(Clone, Debug)]
@@ -89,6 +89,23 @@ impl PathSet {
     /// Whether `path`, relative to the workspace, or a folder above it is in the set.
     pub fn contains(&self, path: &Path, is_folder: bool) -> bool {
         self.matches(path, is_folder) && !self.is_incidental(path, is_folder)
+    }
+
+    /// Whether a change is to a path in the set.
+    ///
+    /// A file that only has a litter's name may be a test's fixture. So once it exists, a
+    /// protecting set spares it only if it is of a kind that file managers keep rewriting.
+    pub fn is_touched_by(&self, change: &Change) -> bool {
+        let path = change.path();
+        if self.contains(path, change.is_folder()) {
+            return true;
+        }
+        let is_fixture = change.kind() != ChangeKind::Added
+            && is_named(path, is_litter)
+            && !is_named(path, is_rewritten_litter);
+        is_fixture
+            && self.matches(path, false)
+            && !self.is_incidental(&path.with_file_name("any"), false)
     }
 
     /// Whether the globs match `path`, but the set is a protecting one and passes over it.

@@ -66,6 +66,11 @@ pub(super) fn is_litter(name: &str) -> bool {
     name.starts_with("._") || LITTER.iter().any(|litter| litter.eq_ignore_ascii_case(name))
 }
 
+/// Showing a folder is enough to change these.
+pub(super) fn is_rewritten_litter(name: &str) -> bool {
+    name == ".DS_Store" || name.eq_ignore_ascii_case("Thumbs.db")
+}
+
 pub(super) fn is_cache(name: &str) -> bool {
     CACHES.contains(&name)
 }

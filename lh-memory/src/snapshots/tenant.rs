@@ -240,7 +240,7 @@ impl Tenant {
         stamps.end_scan(&tree);
         let lost = (journal.no_longer_left_out(&findings.left_out))
             .filter(|path| self.root.join(path).symlink_metadata().is_err())
-            .map(|path| LeftOut::new(path, "deleted, and no snapshot can bring it back"));
+            .map(LeftOut::lost);
         let lost: Vec<_> = lost.collect();
         let left_out = [lost, journal.record(&self.store, &id, findings, &self.held)?].concat();
         Ok(Scan::new(id).with_left_out(left_out))

@@ -2,7 +2,6 @@
 
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::redirect;
@@ -84,11 +83,10 @@ impl<'a> Lender<'a> {
             }
             // Such a folder would build the original's sources, wherever it is moved.
             Way::Copies if redirect::is_configured_build(&from) => Ok(()),
-            // Their links and scripts lead back into the workspace, and must lead into the copy.
-            Way::Copies if is_small || is_dependencies(&from) => self.copy_tree(path),
             // Building it again costs about as much as a copy.
-            Way::Copies if is_tagged_cache(&from) => Ok(()),
-            Way::Copies => symlink(from, to),
+            Way::Copies if !is_small && is_rebuilt(&from) => Ok(()),
+            // Through a link, a command could write to the real files, or could not write at all.
+            Way::Copies => self.copy_tree(path),
         }
     }
 
@@ -126,10 +124,28 @@ fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)
 }
 
-fn is_dependencies(folder: &Path) -> bool {
-    folder.ends_with("node_modules")
-        || folder.join("pyvenv.cfg").exists()
-        || folder.join("conda-meta").exists()
+/// A virtualenv has a cache's tag too, but no check would make it again.
+fn is_rebuilt(folder: &Path) -> bool {
+    is_tagged_cache(folder) && !folder.join("pyvenv.cfg").exists()
+}
+
+/// Whether a plain copy of `workspace`, with what it borrows, would take more than `max_bytes`.
+pub(super) fn is_larger_than(workspace: &Path, max_bytes: u64) -> bool {
+    let mut bytes = 0;
+    let mut folders = vec![workspace.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            bytes += metadata.len();
+            if bytes > max_bytes {
+                return true;
+            }
+            if metadata.is_dir() && entry.file_name() != ".git" && !is_rebuilt(&entry.path()) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    false
 }
 
 /// It stops counting at the limits, so a large folder costs no more than a small one.

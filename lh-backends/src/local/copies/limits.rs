@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::lending::is_larger_than;
 use super::redirect::{is_editable_install, replace_path};
+use crate::local::cargo;
 use crate::local::repository::shared_build_folders;
 use crate::local::variables::VariableMap;
 
@@ -12,16 +14,35 @@ use crate::local::variables::VariableMap;
 const SHARED: [(&str, &str); 3] =
     [("node_modules", "package.json"), ("target", "Cargo.toml"), (".venv", "pyproject.toml")];
 
+const MAX_COPY_GIB: u64 = 4;
+
 /// Why no command could be trusted in a plain copy of `workspace`, if none could.
-pub(super) fn of_workspace(workspace: &Path) -> Option<String> {
+pub(super) fn of_workspace(
+    workspace: &Path,
+    build_caches: &[PathBuf],
+    variables: &VariableMap,
+) -> Option<String> {
     let is_needed = |folder: &PathBuf| {
         SHARED.iter().any(|(name, mark)| folder.ends_with(name) && workspace.join(mark).exists())
     };
-    let needed = shared_build_folders(workspace).into_iter().find(is_needed)?;
-    Some(format!(
-        "it relies on {}, which is above the workspace. Work from the top of the repository",
-        needed.display()
-    ))
+    if let Some(needed) = shared_build_folders(workspace).into_iter().find(is_needed) {
+        return Some(format!(
+            "it relies on {}, which is above the workspace. Work from the top of the repository",
+            needed.display()
+        ));
+    }
+    // Cargo can be given another folder. Nothing is known of other tools.
+    let of_cargo = cargo::outside_target(workspace, variables);
+    if let Some(cache) = build_caches.iter().find(|cache| Some(*cache) != of_cargo.as_ref()) {
+        return Some(format!(
+            "what it built in {} could later pass for the workspace's own build",
+            cache.display()
+        ));
+    }
+    if is_larger_than(workspace, MAX_COPY_GIB << 30) {
+        return Some(format!("with its ignored files, each would take over {MAX_COPY_GIB} GiB"));
+    }
+    None
 }
 
 /// Why `command`, run in a plain copy, would not test that copy, if it would not.

@@ -77,13 +77,19 @@ impl Local {
         let real = resolve(workspace);
         let Some(why_not) = self.why_no_mounts(&real) else { return Ok(()) };
         let variables = self.variables.inherited();
+        let of_all = limits::of_workspace(&real, &self.reach.build_caches, &variables);
         for command in commands {
             let fault = limits::of_command(command, workspace, &real, &variables);
-            if let Some(why) = fault.or_else(|| limits::of_workspace(&real)) {
+            if let Some(why) = fault.or_else(|| of_all.clone()) {
                 return Err(Error::invalid(format!(
                     "`{command}` cannot test a copy of the workspace: {why} (no overlay: {why_not})"
                 )));
             }
+        }
+        if let Some(why) = of_all {
+            return Err(Error::invalid(format!(
+                "no check could test a copy of the workspace: {why} (no overlay: {why_not})"
+            )));
         }
         Ok(())
     }

@@ -5,10 +5,11 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use memchr::memmem;
 
+use crate::local::cargo;
 use crate::local::variables::VariableMap;
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
@@ -27,9 +28,17 @@ pub(super) fn installed_file(
     copy: &Path,
 ) -> io::Result<()> {
     if metadata.is_symlink() {
-        if let Ok(inside) = file.read_link()?.strip_prefix(original) {
+        let target = file.read_link()?;
+        let folder = file.parent().unwrap_or(copy);
+        let mut mended = target.strip_prefix(original).ok().map(|inside| copy.join(inside));
+        // A relative link that leads out of the workspace would lead nowhere from the copy.
+        if is_leaving(&target, folder, copy) {
+            mended =
+                folder.strip_prefix(copy).ok().map(|inside| original.join(inside).join(&target));
+        }
+        if let Some(target) = mended {
             fs::remove_file(file)?;
-            symlink(copy.join(inside), file)?;
+            symlink(target, file)?;
         }
         return Ok(());
     }
@@ -46,6 +55,12 @@ pub(super) fn installed_file(
         fs::set_permissions(file, metadata.permissions())?;
     }
     Ok(())
+}
+
+/// Whether a link in `folder` to `target` climbs above `top`.
+fn is_leaving(target: &Path, folder: &Path, top: &Path) -> bool {
+    let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
+    climbs + top.components().count() > folder.components().count()
 }
 
 fn is_launcher(file: &Path) -> bool {
@@ -67,17 +82,13 @@ pub(super) fn variables(
     copy: &Path,
     temp: &Path,
 ) -> io::Result<()> {
+    if cargo::outside_target(original, variables).is_some() {
+        variables.insert("CARGO_TARGET_DIR".into(), temp.join("cargo-target").into());
+    }
     for value in variables.values_mut() {
         if let Some(replaced) = replace_path(value.as_bytes(), original, copy) {
             *value = OsString::from_vec(replaced);
         }
-    }
-    // Cargo would take what it built from one copy's sources for a fresh build of another's.
-    if let Some(folder) = variables.get_mut(OsStr::new("CARGO_TARGET_DIR"))
-        && Path::new(folder).is_absolute()
-        && !Path::new(folder).starts_with(copy)
-    {
-        *folder = temp.join("cargo-target").into();
     }
     // An environment outside the workspace cannot be changed, so Python itself is told at its start.
     let hook = temp.join("python-hook");

@@ -5,14 +5,15 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use lh_core::ChangeKind;
+use lh_core::{ChangeKind, PathSet};
 
 use super::compare::compare;
 use super::layers::{Layer, Layers};
 use crate::local::files::{copy_entry, is_tagged_cache};
 
 /// The folders that a layer wrote in and that declare themselves caches, such as Cargo's `target`.
-pub(super) fn tagged_folders(layers: &Layers, layer: &Layer) -> Vec<PathBuf> {
+/// Anyone can write a tag, so one that would bring a protected path with it does not count.
+pub(super) fn tagged_folders(layers: &Layers, layer: &Layer, protected: &PathSet) -> Vec<PathBuf> {
     let view = layers.view_of(layer);
     let mut tagged = Vec::new();
     let mut folders = vec![PathBuf::new()];
@@ -39,6 +40,12 @@ pub(super) fn tagged_folders(layers: &Layers, layer: &Layer) -> Vec<PathBuf> {
             }
         }
     }
+    tagged.retain(|cache| {
+        let Ok(Written { files, .. }) = written(&layer.upper(), cache) else { return false };
+        let inside = protected.inside_ignored(cache, true);
+        let protected = inside.as_ref().unwrap_or(protected);
+        !files.iter().any(|(path, _)| protected.contains(path, false))
+    });
     tagged
 }
 

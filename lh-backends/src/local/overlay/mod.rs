@@ -7,11 +7,11 @@ pub(super) mod layers;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lh_core::{GitRepository, OverlayChanges, RunId};
+use lh_core::{GitRepository, OverlayChanges, PathSet, RunId};
 
 use super::files::is_tagged_cache;
 use super::route::resolve;
-use super::{Local, repository, shared_temp};
+use super::{Local, cargo, repository, shared_temp};
 use layers::Layers;
 
 /// A workspace, and all else that its commands write to and that could bear on a later check.
@@ -41,6 +41,11 @@ impl Local {
         let head = GitRepository::around(workspace).and_then(|repository| repository.head());
         let layers = self.mount_layers(&real, workspace, run)?;
         let mut build_caches = self.reach.build_caches.clone();
+        let target = cargo::outside_target(workspace, &self.variables.inherited());
+        // Keeping a build writes to the real folder, which must be one that a check could write to.
+        build_caches.extend(
+            target.filter(|it| self.reach.writable.iter().any(|open| it.starts_with(open))),
+        );
         let shared = repository::shared_build_folders(workspace).into_iter();
         build_caches
             .extend(shared.filter(|it| is_tagged_cache(it) && !it.join("pyvenv.cfg").exists()));
@@ -56,6 +61,9 @@ impl Local {
                 folders.push(cache.clone());
             }
         }
+        // It may be open to commands in another way, such as by lying in a writable folder.
+        let target = cargo::outside_target(workspace, &self.variables.inherited());
+        folders.extend(target.filter(|target| target.is_dir() && self.reach.may_open(target)));
         folders.sort();
         folders.dedup_by(|inner, outer| inner.starts_with(outer));
         folders
@@ -86,10 +94,10 @@ impl Overlay {
         changes
     }
 
-    pub(super) fn keep_builds(&self) {
+    pub(super) fn keep_builds(&self, protected: &PathSet) {
         for layer in &self.layers.list {
             let caches = if layer.real == self.workspace {
-                builds::tagged_folders(&self.layers, layer)
+                builds::tagged_folders(&self.layers, layer, protected)
             } else if self.build_caches.contains(&layer.real) {
                 vec![PathBuf::new()]
             } else {
