@@ -184,6 +184,10 @@ impl Agent for CommandAgent {
     fn respects_access(&self) -> bool {
         true
     }
+
+    fn has_own_tools(&self) -> bool {
+        true
+    }
 }
 
 /// Reads output that has no structure but, for some roles, a closing JSON object.

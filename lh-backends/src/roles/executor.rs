@@ -49,8 +49,10 @@ impl<A: Agent> AgentExecutor<A> {
 impl<A: Agent> Executor for AgentExecutor<A> {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
         let prompt = format!("{}\n# Your step\n\n{}\n", cx.brief(), cx.step());
-        let instructions =
-            format!("{}{}{}", self.instructions, self.skills.listing, denial::forewarning(cx));
+        let mut instructions = format!("{}{}", self.instructions, self.skills.listing);
+        if self.agent.has_own_tools() {
+            instructions.push_str(denial::forewarning(cx));
+        }
         let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
         let episode = cx.step().role().into_iter().fold(episode, Episode::with_role_name);
         episode.play(&self.agent).await.map(Claim::new)

@@ -119,6 +119,10 @@ impl Agent for AgentList {
     fn respects_access(&self) -> bool {
         self.members.iter().all(|member| member.agent.respects_access())
     }
+
+    fn has_own_tools(&self) -> bool {
+        self.members.iter().any(|member| member.agent.has_own_tools())
+    }
 }
 
 impl Member {

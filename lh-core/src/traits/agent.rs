@@ -40,6 +40,12 @@ pub trait Agent: Send + Sync {
     fn respects_access(&self) -> bool {
         false
     }
+
+    /// Whether its tools are out of the harness's reach, as an outside program's are. It is then
+    /// told beforehand what cannot be added to a tool's output, such as what a sandbox denies.
+    fn has_own_tools(&self) -> bool {
+        false
+    }
 }
 
 for_box_and_arc!(impl Agent {
@@ -48,6 +54,9 @@ for_box_and_arc!(impl Agent {
     }
     fn respects_access(&self) -> bool {
         (**self).respects_access()
+    }
+    fn has_own_tools(&self) -> bool {
+        (**self).has_own_tools()
     }
 });
 

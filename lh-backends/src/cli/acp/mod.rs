@@ -154,4 +154,8 @@ impl Agent for AcpAgent {
     fn respects_access(&self) -> bool {
         true
     }
+
+    fn has_own_tools(&self) -> bool {
+        true
+    }
 }

@@ -177,6 +177,10 @@ impl Agent for CliAgent {
     fn respects_access(&self) -> bool {
         true
     }
+
+    fn has_own_tools(&self) -> bool {
+        true
+    }
 }
 
 fn absolute(path: &Path) -> PathBuf {
