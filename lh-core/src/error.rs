@@ -119,6 +119,12 @@ impl Error {
         self.had_no_effect
     }
 
+    /// Whether it says nothing about the work: the call was prevented, or cut short from outside.
+    pub(crate) fn is_interruption(&self) -> bool {
+        use ErrorKind::{Auth, Cancelled, Exhausted, Invalid};
+        self.is_provider_fault() || matches!(self.kind(), Auth | Invalid | Exhausted | Cancelled)
+    }
+
     /// Whether waiting may cure this: the provider is at fault, and the work is not.
     pub fn is_provider_fault(&self) -> bool {
         matches!(self.kind, ErrorKind::Transient | ErrorKind::Unreachable | ErrorKind::Limit)

@@ -46,7 +46,8 @@ pub fn read_json_reply<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 fn last_object(text: &str) -> Option<&str> {
-    let (mut last, mut rest) = (None, text);
+    let mut last = None;
+    let mut rest = text;
     let mut is_inside_malformed = false;
     while let Some(start) = rest.find('{') {
         rest = &rest[start..];
@@ -60,13 +61,15 @@ fn last_object(text: &str) -> Option<&str> {
                 let (object, after) = rest.split_at(values.byte_offset());
                 // After an object that never closed, only the very end of the text is surely outside it.
                 let ends_text = after.chars().all(|letter| letter.is_whitespace() || letter == '`');
-                (last, rest) = ((ends_text || !is_inside_malformed).then_some(object), after);
+                last = (ends_text || !is_inside_malformed).then_some(object);
+                rest = after;
             }
             Err(error) if error.is_eof() => return None,
             Err(error) => {
                 let (skipped, after) = rest.split_at(end_of_malformed(rest, error.line()));
                 is_inside_malformed |= !skipped.ends_with('}');
-                (last, rest) = (None, after);
+                last = None;
+                rest = after;
             }
         }
     }
@@ -76,13 +79,16 @@ fn last_object(text: &str) -> Option<&str> {
 /// Where scanning resumes after the malformed object that starts `text`: at its closing brace or,
 /// if that is missing, at the next line past the fault that itself starts with a brace.
 fn end_of_malformed(text: &str, faulty_line: usize) -> usize {
-    let (mut depth, mut line) = (0usize, 1);
-    let (mut in_string, mut escaped) = (false, false);
+    let mut depth = 0usize;
+    let mut line = 1;
+    let mut in_string = false;
+    let mut escaped = false;
     for (index, byte) in text.bytes().enumerate() {
         match byte {
             b'\n' => {
                 line += 1;
-                (in_string, escaped) = (false, false);
+                in_string = false;
+                escaped = false;
                 if line >= faulty_line && text[index + 1..].starts_with('{') {
                     return index + 1;
                 }

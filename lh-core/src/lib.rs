@@ -11,6 +11,7 @@ mod git;
 mod json;
 mod ledger;
 mod memory_store;
+mod policy;
 mod state;
 mod sync;
 #[cfg(feature = "testing")]
@@ -39,6 +40,6 @@ pub use ledger::{
 };
 pub use memory_store::MemoryStore;
 pub use state::{Standing, State};
-pub use timeline::{Milestone, Timeline};
+pub use timeline::{Milestone, RoundSummary, Timeline};
 pub use traits::*;
 pub use vocabulary::*;

@@ -34,16 +34,15 @@ impl fmt::Display for Brief {
 impl Brief {
     /// A reply made without a model: what is verified, and what is not.
     pub fn summary(&self) -> String {
-        let [verified, not_done, last_words, nothing] = match self.goal.is_chinese() {
-            true => {
-                ["已验证：", "未完成：", "执行者最后的话（未经验证）：", "没有任何步骤通过验证。"]
-            }
-            false => [
+        let [verified, not_done, last_words, nothing] = if self.goal.is_chinese() {
+            ["已验证：", "未完成：", "执行者最后的话（未经验证）：", "没有任何步骤通过验证。"]
+        } else {
+            [
                 "Verified:",
                 "Not done:",
                 "The executor's last words, which nobody verified:",
                 "No step was verified.",
-            ],
+            ]
         };
         let summary = fmt::from_fn(|f| {
             let passing = self

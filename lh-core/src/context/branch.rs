@@ -41,9 +41,10 @@ impl BranchWork {
 
     /// Whether both changed one file, or one took away a folder that the other needs.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        let clash = |mine: &Change, theirs: &Change| match mine.path() == theirs.path() {
-            true => !(mine.is_folder() && mine == theirs),
-            false => {
+        let clash = |mine: &Change, theirs: &Change| {
+            if mine.path() == theirs.path() {
+                !(mine.is_folder() && mine == theirs)
+            } else {
                 let keeps_folder = mine.is_folder() && mine.kind() != ChangeKind::Deleted;
                 theirs.path().starts_with(mine.path()) && !keeps_folder
             }

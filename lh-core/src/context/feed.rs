@@ -78,6 +78,7 @@ impl Publisher {
 impl Drop for Publisher {
     fn drop(&mut self) {
         let mut line = lock(&self.0.0);
-        (line.live, line.is_closed) = (None, true);
+        line.live = None;
+        line.is_closed = true;
     }
 }

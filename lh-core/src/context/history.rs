@@ -109,7 +109,8 @@ impl<'a> History<'a> {
         if *cursor >= end {
             return Ok(None);
         }
-        let (mut pages, mut blobs) = (Vec::new(), Vec::new());
+        let mut pages = Vec::new();
+        let mut blobs = Vec::new();
         let mut take = |record: &Record| {
             pages.extend(entry(record).map(|text| part(round_of(record), text)));
             pages.extend(message(record).map(|text| part(MESSAGES.to_owned(), text)));
@@ -137,7 +138,8 @@ impl<'a> History<'a> {
 
     /// Finds a round's first position by bisection, as rounds never decrease along a ledger.
     async fn start_of(&self, round: u32) -> Result<u64> {
-        let (mut low, mut high) = (0, self.end);
+        let mut low = 0;
+        let mut high = self.end;
         while low < high {
             let middle = low.midpoint(high);
             let records = self.store.read(self.run, middle, 1).await?;

@@ -158,7 +158,9 @@ impl Drop for Charge<'_> {
         if let Some(index) = account.open.iter().position(|open| *open == self.estimate) {
             account.open.swap_remove(index);
         }
-        self.tally.iter().for_each(|tally| *lock(tally) += self.due);
+        if let Some(tally) = &self.tally {
+            *lock(tally) += self.due;
+        }
         account.of_this_call += self.due;
         account.unrecorded += self.due;
         account.dirty = true;

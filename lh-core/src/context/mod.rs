@@ -241,7 +241,9 @@ impl CallContext {
 
     /// Tells subscribers what is happening. Tool use also goes into the trace that verifiers read.
     pub fn report(&self, activity: Activity) {
-        activity.entry().into_iter().for_each(|entry| self.transcribe(entry));
+        if let Some(entry) = activity.entry() {
+            self.transcribe(entry);
+        }
         self.announce(activity);
     }
 
@@ -256,7 +258,9 @@ impl CallContext {
 
     /// Adds to the call's transcript, if the harness has a [`Scribe`].
     pub(crate) fn transcribe(&self, entry: TranscriptEntry<'_>) {
-        self.shared.scribe.iter().for_each(|scribe| scribe.write(self, entry));
+        if let Some(scribe) = &self.shared.scribe {
+            scribe.write(self, entry);
+        }
     }
 
     /// The ledger position at which this call began. The branches of one call share it.
@@ -304,8 +308,9 @@ impl CallContext {
     /// Gives `error` back when there should be no retry.
     pub async fn back_off(&self, backoff: &mut Backoff, error: Error) -> Result<()> {
         // A verified result is not kept waiting for its wording.
-        let Some(delay) = backoff.delay(&error, self.policy()).filter(|_| self.role != Role::Reply)
-        else {
+        let may_wait = self.role != Role::Reply;
+        let delay = if may_wait { backoff.delay(&error, self.policy()) } else { None };
+        let Some(delay) = delay else {
             return Err(if error.is_provider_fault() { error.give_up() } else { error });
         };
         backoff.record(&error, delay);

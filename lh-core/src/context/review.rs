@@ -56,8 +56,8 @@ impl CallContext {
         if self.role != Role::Executor {
             return Err(format!("only an approved step may do this: {}", asks.join("; ")));
         }
-        let (reason, open) =
-            (format!("{AWAITING}: {}", asks.join("; ")), &mut lock(&self.trace).asks);
+        let reason = format!("{AWAITING}: {}", asks.join("; "));
+        let open = &mut lock(&self.trace).asks;
         open.retain(|known| !asks.contains(known));
         open.extend(asks);
         Err(reason)
@@ -76,7 +76,8 @@ impl CallContext {
     }
 
     async fn ask_hooks(&self, moment: Moment<'_>) -> Result<Review, String> {
-        let (mut review, limit) = (Review::default(), self.policy().hook_timeout);
+        let mut review = Review::default();
+        let limit = self.policy().hook_timeout;
         let short = |reason: &str| excerpt(reason, MAX_REASON_BYTES).into_owned();
         for hook in self.shared.hooks.iter() {
             let edited = review.edit.as_ref().and_then(|edit| moment.edited(edit));

@@ -1,19 +1,117 @@
-//! What a verifier's commands may do, and what it costs the verdict if they go too far.
+//! Calls the verifier: what its commands may do, and what they turn out to have done.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::Session;
+use futures_util::FutureExt;
+
 use super::observe::Look;
+use super::{Harness, Session, reviews};
 use crate::context::Rights;
-use crate::state::Action;
-use crate::{CallContext, DiffSummary, GitRepository, LeftOut, Result};
+use crate::policy::Action;
+use crate::policy::blame::{self, Conduct};
+use crate::traits::{DiffSource, Subject};
+use crate::{
+    Actor, Brief, CallContext, ContextStore, DiffSummary, Error, Event, Executor, GitRepository,
+    Planner, Result, Role, Scope, Verdict, Verifier, VerifyContext,
+};
 
-const MOVED_HEAD: &str = "the verdict is void, because the verifier moved git's HEAD";
+impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> {
+    pub(super) async fn verify(
+        &self,
+        session: &Session,
+        action: &Action,
+        brief: &Brief,
+        subject: &Subject,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
+        let verifier = &self.parts.verifier;
+        let scope = subject.scope;
+        let mut call = session.call(action, Role::Auditor, Some(scope));
+        let mut noticed = None;
+        if call.has_hooks() {
+            let review = Box::pin(reviews::before_verdict(&call, brief, scope).map(Ok));
+            let review = session.contain(&call, Duration::MAX, review).await;
+            match review.unwrap_or_else(|_| Err(Event::Abandoned.into())) {
+                Ok(brief) => noticed = brief,
+                Err(refusal) => {
+                    events.push(*refusal);
+                    return Ok(());
+                }
+            }
+        }
+
+        let rights = session.verifier_rights(action).await?;
+        let branch_before = (rights == Rights::OfCheck).then(|| session.git_branch());
+        call.rights = rights;
+        let cx = VerifyContext {
+            call: &call,
+            brief: noticed.as_ref().unwrap_or(brief),
+            subject,
+            diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
+            since: None,
+            findings: "",
+        };
+        let work = Box::pin(async {
+            session.services.ensure(&call, &action.services).await;
+            verifier.verify(&cx).await
+        });
+        let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
+        // The hooks that review the verdict come after the look, so they must not write.
+        call.rights = Rights::OfRole;
+        let notes = session.take_notes(&call).await?;
+
+        let may_have_written = rights == Rights::OfCheck && call.commands.get().is_some();
+        let is_confined = verifier.respects_access() && session.confines() && !may_have_written;
+        let mut observed = None;
+        if let Some(look) = session.glance(action, is_confined && scope == Scope::Step).await? {
+            let author = look.author(is_confined);
+            if author == Actor::Outsider && verdict.is_ok() {
+                // The verdict is about files that are no longer there, through no fault of the verifier.
+                events.push(look.event_anyway(author));
+                return Ok(());
+            }
+            let mut conduct = Conduct { altered: look.alterations(), ..Conduct::default() };
+            // What a confined verifier cannot have done, a person did.
+            if !is_confined {
+                let has_switched = branch_before.is_some_and(|it| it != session.git_branch());
+                conduct.moved_head = has_switched || look.head() != action.head.as_deref();
+                conduct.lost = look.losses();
+            }
+            let mut void = blame::void_verdict(&conduct);
+            if void.is_none() && rights == Rights::InOverlay {
+                let has_passed = verdict.as_ref().is_ok_and(Verdict::is_pass);
+                let conduct = Box::pin(session.close_overlay(&call, has_passed)).await?;
+                void = blame::void_verdict(&conduct);
+            }
+            if let (Some(why), Ok(_)) = (void, &verdict) {
+                verdict = Err(Error::other(why));
+            }
+            observed = look.event(author);
+        }
+
+        if let Ok(verdict) = &mut verdict {
+            verdict.fold(self.parts.store.as_ref()).await?;
+        }
+        events.push(match verdict {
+            Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
+            Ok(verdict) if !call.has_hooks() => reviews::judged(&call, scope, verdict),
+            Ok(verdict) => {
+                let review = reviews::after_verdict(&call, scope, verdict, Vec::new());
+                session.review(&call, review).await
+            }
+            Err(error) => Event::Faulted { role: Role::Auditor, error },
+        });
+        events.extend(notes.into_iter().chain(observed));
+        Ok(())
+    }
+}
 
 impl Session {
     /// The widest rights that a verifier can have here without harm to the workspace.
-    pub(super) async fn verifier_rights(&self, action: &Action) -> Result<Rights> {
+    async fn verifier_rights(&self, action: &Action) -> Result<Rights> {
         if self.shared.policy.read_only_auditor {
             return Ok(Rights::OfRole);
         }
@@ -31,7 +129,7 @@ impl Session {
     }
 
     /// The git branch that the workspace is on.
-    pub(super) fn git_branch(&self) -> Option<String> {
+    fn git_branch(&self) -> Option<String> {
         GitRepository::around(self.shared.folder.as_deref()?)?.branch()
     }
 
@@ -44,73 +142,32 @@ impl Session {
         Ok(Some(look))
     }
 
-    /// Looks at what a verifier did to its overlay, and says why its verdict is void, if it is.
-    pub(super) async fn review_overlay(
-        &self,
-        call: &CallContext,
-        has_passed: bool,
-    ) -> Result<Option<String>> {
+    /// Looks at what a verifier did in its overlay, and keeps what it built if that is safe.
+    async fn close_overlay(&self, call: &CallContext, has_passed: bool) -> Result<Conduct> {
         let (Some(group), Some(snapshot)) = (call.commands.get(), &call.snapshot) else {
-            return Ok(None);
+            return Ok(Conduct::default());
         };
         let environment = call.environment()?;
         let changes = environment.overlay_changes(group).await?;
         let mut written: Vec<PathBuf> = changes.rewritten;
         written.extend(changes.altered.iter().map(|change| change.path().to_owned()));
         let held = self.required_workspace()?.held_among(snapshot, &written).await?;
-        let mut held = held.unwrap_or(written);
-        held.sort();
+        let held: HashSet<PathBuf> = held.unwrap_or(written).into_iter().collect();
 
-        let is_held = |path: &std::path::Path| held.binary_search_by(|it| (**it).cmp(path)).is_ok();
-        let altered = DiffSummary::of(changes.altered.iter().filter(|it| is_held(it.path())));
-        if !altered.is_empty() {
-            return Ok(Some(changed(&altered)));
-        }
-        if changes.moved_head {
-            return Ok(Some(MOVED_HEAD.to_owned()));
-        }
-        if let (Some(obstacle), false) = (changes.obstacle, has_passed) {
+        let conduct = Conduct {
+            altered: DiffSummary::of(changes.altered.iter().filter(|it| held.contains(it.path()))),
+            moved_head: changes.moved_head,
+            lost: Vec::new(),
+            // A pass shows that the overlay was not in the way after all.
+            obstacle: if has_passed { None } else { changes.obstacle },
+        };
+        if conduct.obstacle.is_some() {
             self.overlay_has_failed.store(true, Ordering::Relaxed);
-            return Ok(Some(format!(
-                "the verdict is void, because the overlay got in the verifier's way ({obstacle}). \
-                 From now on it works on the real files"
-            )));
-        }
-        // Build tools go by files' times. What was built from a source that was edited, even if
-        // it was then put back, would pass for a fresh build of the real one.
-        if held.is_empty() {
+        } else if held.is_empty() && !conduct.moved_head {
+            // Build tools go by files' times. What was built from a source that was edited, even
+            // if it was then put back, would pass for a fresh build of the real one.
             environment.keep_builds(group, call.protected()).await;
         }
-        Ok(None)
+        Ok(conduct)
     }
-}
-
-/// Why a verdict is void, given a look at the real files that the verifier must answer for.
-pub(super) fn review_files(
-    look: &Look,
-    action: &Action,
-    was_confined: bool,
-    has_switched_branch: bool,
-) -> Option<String> {
-    let altered = look.alterations();
-    if !altered.is_empty() {
-        return Some(changed(&altered));
-    }
-    // What a confined verifier cannot have done, a person did.
-    if was_confined {
-        return None;
-    }
-    if look.head() != action.head.as_deref() || has_switched_branch {
-        return Some(MOVED_HEAD.to_owned());
-    }
-    let losses = look.losses();
-    if !losses.is_empty() {
-        let paths = LeftOut::list(&losses);
-        return Some(format!("the verdict is void, because the verifier removed {paths}"));
-    }
-    None
-}
-
-fn changed(altered: &DiffSummary) -> String {
-    format!("the verdict is void, because the verifier changed {altered}")
 }

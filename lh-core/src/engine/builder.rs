@@ -25,10 +25,9 @@ pub struct HarnessBuilder<P = Missing, E = Missing, V = NoVerifier, S = MemorySt
 impl Harness<Missing, Missing, NoVerifier, MemoryStore> {
     /// Starts a harness with no verifier, no workspace, no environment and a store in memory.
     pub fn builder() -> HarnessBuilder {
-        let (planner, executor) = (Missing, Missing);
         HarnessBuilder {
-            planner,
-            executor,
+            planner: Missing,
+            executor: Missing,
             verifier: NoVerifier,
             store: MemoryStore::new(),
             options: Options::default(),

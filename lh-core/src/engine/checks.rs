@@ -1,7 +1,7 @@
 //! Runs check commands, under the executor's sandbox.
 
-use crate::state::CheckOrder;
-use crate::{CallContext, CheckResult, Checks, DiffSummary, Outcome, Result};
+use crate::policy::CheckOrder;
+use crate::{CallContext, CheckResult, Checks, Outcome, Result};
 
 const MAX_OUTPUT_BYTES: usize = 1500;
 
@@ -26,18 +26,6 @@ pub(super) async fn run_all(cx: &CallContext, order: &CheckOrder) -> Result<Chec
         checks.contract.push(result);
     }
     Ok(checks)
-}
-
-/// A pass proves nothing of the snapshot if a service may have `altered` the files that it read.
-pub(super) fn doubt_passes(checks: &mut Checks, altered: &DiffSummary) {
-    let results = checks.user.iter_mut().chain(&mut checks.step).chain(&mut checks.contract);
-    for result in results.filter(|result| result.is_pass() && !altered.is_empty()) {
-        let why = format!(
-            "It exited 0, but these files changed while it and a service ran: {altered}. \
-             A service may change only unprotected files that its `writes` name."
-        );
-        *result = CheckResult::new(result.command(), Outcome::Inconclusive, why);
-    }
 }
 
 async fn run_unless_known(cx: &CallContext, command: &str, known: &Checks) -> Result<CheckResult> {

@@ -13,7 +13,7 @@ use super::handle::Switchboard;
 use super::session::catching;
 use super::wait::Wait;
 use super::{Control, Harness, Ledger, Report, Session};
-use crate::state::Action;
+use crate::policy::{self, Action};
 use crate::{ContextStore, Error, Event, Executor, Mail, Planner, Result, State, Status, Verifier};
 
 /// How often the inbox is read for mail that another process posted.
@@ -87,7 +87,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     /// If the ledger cannot be kept, or an earlier step was dropped half done. Drop the driver then.
     pub async fn step(&mut self) -> Result<Turn> {
         let turn = self.turn().await?;
-        self.ledger.commit().await.map(|()| turn)
+        self.ledger.commit().await?;
+        Ok(turn)
     }
 
     /// Ends when mail has come, or a control was used. Safe to cancel.
@@ -142,7 +143,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
                 return self.go_on_waiting(wait).await;
             }
             let cut_short = || Error::invalid("a step was dropped half done: resume the run");
-            let action = self.state().next().ok_or_else(cut_short)?;
+            let action = policy::next(self.state()).ok_or_else(cut_short)?;
             self.ledger.begin(&action).await?;
             if let Some(wait) = Wait::begin(&self.session, &action) {
                 return self.go_on_waiting(Box::new(wait)).await;
@@ -156,7 +157,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
                             .await?
                     }
                 };
-                return self.ledger.finish(&action, events).map(|()| Turn::Acted);
+                self.ledger.finish(&action, events)?;
+                return Ok(Turn::Acted);
             }
             if let Some((status, reason)) = self.state().ending() {
                 tracing::info!(%status, reason, "ended");
@@ -171,13 +173,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     }
 
     async fn go_on_waiting(&mut self, wait: Box<Wait>) -> Result<Turn> {
-        match wait.time_left().filter(|_| self.state().halting().is_none()) {
-            Some(left) => {
-                self.wait = Some(wait);
-                self.ledger.commit().await.map(|()| Turn::Wait(left))
-            }
-            None => wait.end(&mut self.ledger).map(|()| Turn::Acted),
+        // A request to halt ends the wait at once.
+        if self.state().halting().is_none()
+            && let Some(left) = wait.time_left()
+        {
+            self.wait = Some(wait);
+            self.ledger.commit().await?;
+            return Ok(Turn::Wait(left));
         }
+        wait.end(&mut self.ledger)?;
+        Ok(Turn::Acted)
     }
 
     /// A sender who was told that the run was live has their message taken as an answer or a follow-up.
@@ -195,7 +200,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             return Ok(if status == Status::Waiting { Turn::Question } else { Turn::Ended });
         }
         let budget = Box::new(*self.state().budget());
-        self.ledger.record(Event::Resumed { budget, checks: Vec::new() }).map(|()| Turn::Acted)
+        self.ledger.record(Event::Resumed { budget, checks: Vec::new() })?;
+        Ok(Turn::Acted)
     }
 }
 
@@ -214,7 +220,8 @@ async fn attend(
     work: Pin<&mut impl Future<Output = Vec<Event>>>,
 ) -> Result<Vec<Event>> {
     let mut work = pin!(maybe_done(work));
-    let (mut last_beat, mut last_mail) = (Instant::now(), Instant::now());
+    let mut last_beat = Instant::now();
+    let mut last_mail = Instant::now();
     loop {
         let is_mail_due = tokio::select! {
             biased;

@@ -182,8 +182,10 @@ where
 
     async fn create(&self, goal: Goal, is_watched: bool) -> Result<Driver<P, E, V, S>> {
         let Parts { verifier, options, .. } = &*self.parts;
-        let goal =
-            options.workspace.iter().fold(goal, |goal, workspace| goal.rooted_at(workspace.root()));
+        let goal = match &options.workspace {
+            Some(workspace) => goal.rooted_at(workspace.root()),
+            None => goal,
+        };
         let setup = Setup {
             run: RunId::random(),
             goal: Arc::new(goal),
@@ -205,17 +207,19 @@ where
 
     async fn take_up(&self, resume: Resume) -> Result<Driver<P, E, V, S>> {
         let store = self.store();
-        resume.message.iter().try_for_each(|text| Goal::validate_message(text))?;
+        if let Some(text) = &resume.message {
+            Goal::validate_message(text)?;
+        }
         let lease = store.acquire(&resume.run).await?;
         let state = State::load(store, &resume.run).await?;
         let budget = resume.budget.unwrap_or(*state.budget());
         let mut checks = resume.checks;
         checks.retain(|check| !state.goal().checks().contains(check));
-        self.admit(
-            state.setup(),
-            &checks.iter().fold(state.goal().clone(), |goal, check| goal.check(check)),
-            &budget,
-        )?;
+        let mut goal = state.goal().clone();
+        for check in &checks {
+            goal = goal.check(check);
+        }
+        self.admit(state.setup(), &goal, &budget)?;
         let session = self.attach(state.setup(), true).await?;
         let mut ledger = Ledger::new(state, lease, &session);
         move_back(&mut ledger, &session).await?;

@@ -5,7 +5,8 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::context::{Pause, RunContext};
-use crate::state::Action;
+use crate::ledger::Rulings;
+use crate::policy::{self, Action};
 use crate::{Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State};
 
 /// A run's leased ledger, with the state that its records add up to.
@@ -40,8 +41,15 @@ impl Ledger {
 
     pub(super) async fn create(setup: Setup, lease: Lease, session: &Session) -> Result<Self> {
         let event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
-        let first =
-            Record { position: 0, at_ms: now_ms(), elapsed_ms: 0, round: 0, answers: None, event };
+        let first = Record {
+            position: 0,
+            at_ms: now_ms(),
+            elapsed_ms: 0,
+            round: 0,
+            answers: None,
+            event,
+            rulings: None,
+        };
         let mut ledger = Self::with_history(vec![first], lease, session)?;
         ledger.commit().await?;
         Ok(ledger)
@@ -126,9 +134,18 @@ impl Ledger {
         })
     }
 
+    /// What the policy makes of `event`, as its record is to keep that.
+    fn rulings_on(&self, event: &Event) -> Option<Rulings> {
+        let rulings = policy::rule_on(&self.state, event);
+        // In a ledger of format 1, a record with no rulings would be read by that format's rules.
+        let goes_without_saying = rulings == Rulings::default() && self.state.format() > 1;
+        if goes_without_saying { None } else { Some(rulings) }
+    }
+
     fn push(&mut self, event: Event, answers: Option<u64>) -> Result<()> {
         self.stopped = None;
-        let ((_, excused), open_for) = (self.shared.meter.paused(), self.opened.elapsed());
+        let (_, excused) = self.shared.meter.paused();
+        let open_for = self.opened.elapsed();
         let elapsed = self.elapsed_before + open_for.saturating_sub(excused);
         if self.wall_clock.1 != milliseconds(open_for) {
             self.wall_clock = (now_ms(), milliseconds(open_for));
@@ -139,6 +156,7 @@ impl Ledger {
             elapsed_ms: milliseconds(elapsed),
             round: self.state.round_of(&event),
             answers,
+            rulings: self.rulings_on(&event),
             event,
         };
         self.state.apply(&record)?;

@@ -38,7 +38,8 @@ impl Mailbox {
     /// As [`tell`](Self::tell) does, and if no question is open. A second `yes` could otherwise
     /// approve something that nobody has seen.
     pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
-        let (run, state) = (&self.run, State::load(&*self.store, &self.run).await?);
+        let run = &self.run;
+        let state = State::load(&*self.store, &self.run).await?;
         let unread = self.store.inbox(run, state.mail_taken()).await?;
         match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message { .. }))) {
             (Some(_), false) => self.send(text.into(), state.position()).await,

@@ -12,6 +12,7 @@ mod moving;
 mod observe;
 mod perform;
 mod report;
+mod restoring;
 mod resume;
 mod reviews;
 mod services;

@@ -1,14 +1,15 @@
 //! Takes a run's files to another machine's workspace, and back.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::observe::{bounded, service_paths};
+use super::observe::bounded;
+use super::restoring::{RestorePlan, save_record_restore};
 use super::{Driver, Ledger, Session};
-use crate::state::Work;
+use crate::policy::{self, Work};
 use crate::{
-    Change, ContextStore, DiffSummary, Event, Executor, Planner, RestoreRequest, Result,
-    ScanRequest, SnapshotId, Verifier, Workspace,
+    Change, ContextStore, DiffSummary, Event, Executor, Planner, Result, SnapshotId, Verifier,
+    Workspace,
 };
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
@@ -24,7 +25,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
                     | Work::Decide(Event::Adopted { .. })
             )
         };
-        while let Some(action) = self.state().next().filter(|it| is_about_files(&it.work)) {
+        while let Some(action) = policy::next(self.state()).filter(|it| is_about_files(&it.work)) {
             self.ledger.begin(&action).await?;
             self.ledger.finish(&action, self.harness.perform(&self.session, &action).await)?;
         }
@@ -39,39 +40,44 @@ pub(super) async fn move_away(ledger: &mut Ledger, session: &Session) -> Result<
 
 /// Brings what workers changed to the run's own workspace, where other edits stay as they are.
 pub(super) async fn move_back(ledger: &mut Ledger, session: &Session) -> Result<Option<Event>> {
-    match ledger.state().is_away() {
-        true => bring(ledger, session, false).await.map(Some),
-        false => Ok(None),
+    if !ledger.state().files().is_away() {
+        return Ok(None);
     }
+    bring(ledger, session, false).await.map(Some)
 }
 
-/// Guarantee 6: save, record, and only then restore. If a crash cuts it short, it is done again.
+/// If a crash cuts it short, it is done again.
 async fn bring(ledger: &mut Ledger, session: &Session, away: bool) -> Result<Event> {
-    let (mut saved, mut merge, mut kept) = (None, Merge::default(), Vec::new());
+    let mut merge = Merge::default();
+    let mut saved = None;
+    let mut kept = Vec::new();
     if let Some(target) = ledger.state().snapshot().cloned() {
-        let (workspace, needed) =
-            (session.required_workspace()?, ledger.state().needed_snapshots());
-        let services = service_paths(ledger.state().services())?;
-        let request = ScanRequest::default().ignoring(&services).needing(&needed);
-        let found = saved.insert(workspace.snapshot(&request).await?.snapshot);
-        ledger.record(Event::Saved { snapshot: found.clone() })?;
-        ledger.commit().await?;
-        let base = ledger.state().left_at().filter(|_| !away).unwrap_or(found);
-        merge = Merge::plan(workspace, base, found, &target).await?;
-        let paths: Vec<PathBuf> = merge.work.iter().map(|it| it.path().to_owned()).collect();
-        kept = workspace.restore(&RestoreRequest::new(found, &target).limited_to(&paths)).await?;
+        let workspace = session.required_workspace()?;
+        // Whatever a worker's folder holds is nobody's work, so all of it gives way.
+        let base = if away { None } else { ledger.state().files().left_at().cloned() };
+        let plan = async |found: SnapshotId| {
+            merge =
+                Merge::plan(workspace, base.as_ref().unwrap_or(&found), &found, &target).await?;
+            let changes = std::mem::take(&mut merge.work);
+            Ok(RestorePlan { event: Event::Saved { snapshot: found }, changes })
+        };
+        let (snapshot, restored) = save_record_restore(ledger, session, &target, plan).await?;
+        saved = Some(snapshot);
+        merge.work = restored.changes;
+        kept = restored.kept;
     }
-    let was_brought =
-        |change: &&Change| !kept.iter().any(|it| change.path() == Path::new(it.path()));
+    let brought = paths(&merge.work);
+    let replaced_edits = merge.replaced_edits.iter().filter(|edit| brought.contains(edit.path()));
     let moved = Event::Moved {
         away,
         saved,
-        changes: DiffSummary::of(merge.work.iter().filter(was_brought)),
-        replaced_edits: DiffSummary::of(merge.replaced_edits.iter().filter(was_brought)),
+        changes: DiffSummary::of(&merge.work),
+        replaced_edits: DiffSummary::of(replaced_edits),
         other_edits: DiffSummary::of(&merge.other_edits),
         kept: bounded(kept),
     };
-    commit_keeping_ending(ledger, moved.clone()).await.map(|()| moved)
+    commit_keeping_ending(ledger, moved.clone()).await?;
+    Ok(moved)
 }
 
 /// Listings tell a run's status from its last record.
@@ -103,7 +109,9 @@ impl Merge {
             return Ok(Self { work, ..Self::default() });
         }
         let differences = workspace.diff(found, target).await?;
-        let (worked_on, differing) = (paths(&work), paths(&differences));
+        let worked_on = paths(&work);
+        // An edit that matches the work is neither lost nor left uncovered.
+        let differing = paths(&differences);
         let edits = workspace.diff(base, found).await?.into_iter();
         let (replaced_edits, other_edits) = edits
             .filter(|edit| differing.contains(edit.path()))

@@ -1,12 +1,10 @@
-//! Looks at the workspace after each action, and restores it: guarantees 4 and 6.
-
-use std::path::PathBuf;
+//! Looks at the workspace after each action, which guarantee 4 rests on.
 
 use super::Session;
-use crate::state::{Action, Undo};
+use crate::policy::{Action, blame};
 use crate::{
-    Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet,
-    RestoreCause, RestoreRequest, Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
+    Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet, Result,
+    ScanRequest, Service, SnapshotId, Sweep, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
@@ -21,17 +19,13 @@ pub(super) struct Look {
 
 impl Look {
     /// Who made the changes that were found after a judge's call.
-    ///
-    /// Confinement stops every write but a change of permissions.
     pub(super) fn author(&self, judge_was_confined: bool) -> Actor {
-        let beyond_judge =
-            self.unexplained.iter().any(|change| change.kind() != ChangeKind::Permissions);
-        if judge_was_confined && beyond_judge { Actor::Outsider } else { Actor::Judge }
+        blame::author(&self.unexplained, judge_was_confined)
     }
 
     /// The changes that are more than by-products.
     pub(super) fn alterations(&self) -> DiffSummary {
-        DiffSummary::of(self.unexplained.iter().filter(|change| change.kind() != ChangeKind::Added))
+        blame::alterations(&self.unexplained)
     }
 
     /// The paths that no snapshot holds, and that are gone.
@@ -73,43 +67,6 @@ impl Session {
         Box::pin(self.compare(action, action.snapshot.as_ref(), was_read_only)).await
     }
 
-    pub(super) async fn save(&self, action: &Action, undo: &Undo) -> Result<Event> {
-        let services = service_paths(&action.services)?;
-        let changes = self.changes_to_undo(action, undo).await?;
-        // A service must not go on with files that are swapped under it.
-        if undo.cause != RestoreCause::Judge
-            || changes.iter().any(|change| is_in(&services, change))
-        {
-            self.stop_background_work().await;
-        }
-        Ok(Event::Saved { snapshot: self.scan(action, &services, false).await?.snapshot })
-    }
-
-    pub(super) async fn restore(
-        &self,
-        action: &Action,
-        undo: &Undo,
-        events: &mut Vec<Event>,
-    ) -> Result<()> {
-        let saved = undo
-            .saved
-            .as_ref()
-            .ok_or_else(|| Error::other("nothing may be restored before it is saved"))?;
-        let changes = self.changes_to_undo(action, undo).await?;
-        let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
-        let request = RestoreRequest::new(saved, &undo.target).limited_to(&paths);
-        let kept = bounded(self.required_workspace()?.restore(&request).await?);
-        events.push(Event::Restored {
-            cause: undo.cause,
-            saved: saved.clone(),
-            changes: DiffSummary::of(&changes),
-            kept,
-        });
-        let remains = Box::pin(self.compare(action, Some(&undo.target), false)).await?;
-        events.extend(remains.and_then(|look| look.event(Actor::Outsider)));
-        Ok(())
-    }
-
     pub(super) fn confines(&self) -> bool {
         match (&self.shared.environment, &self.shared.folder) {
             (Some(environment), Some(folder)) => environment.confines(folder),
@@ -117,21 +74,7 @@ impl Session {
         }
     }
 
-    async fn changes_to_undo(&self, action: &Action, undo: &Undo) -> Result<Vec<Change>> {
-        let protected = self.protected(action);
-        let mut changes = self.required_workspace()?.diff(&undo.from, &undo.target).await?;
-        if undo.only_protected {
-            changes.retain(|change| is_in(&protected, change));
-        }
-        Ok(changes)
-    }
-
-    async fn scan(&self, action: &Action, services: &PathSet, was_read_only: bool) -> Result<Scan> {
-        let request = ScanRequest::default().ignoring(services).needing(&action.needed);
-        self.required_workspace()?.snapshot(&request.with_read_only(was_read_only)).await
-    }
-
-    async fn compare(
+    pub(super) async fn compare(
         &self,
         action: &Action,
         with: Option<&SnapshotId>,
@@ -141,8 +84,10 @@ impl Session {
             environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
         }
         let Some(workspace) = &self.shared.workspace else { return Ok(None) };
-        let (services, protected) = (service_paths(&action.services)?, &*self.protected(action));
-        let mut scan = self.scan(action, &services, was_read_only).await?;
+        let services = service_paths(&action.services)?;
+        let protected = self.protected(action);
+        let request = ScanRequest::default().ignoring(&services).needing(&action.needed);
+        let mut scan = workspace.snapshot(&request.with_read_only(was_read_only)).await?;
         if action.head.is_some() && scan.head.is_none() {
             scan.left_out.push(LeftOut::new(".git", "gone, or its HEAD names no commit any more"));
         }
@@ -154,7 +99,9 @@ impl Session {
         let observation = Observation {
             snapshot: scan.snapshot,
             changes: DiffSummary::of(&changes),
-            protected: DiffSummary::of(changes.iter().filter(|change| is_in(protected, change))),
+            protected: DiffSummary::of(
+                changes.iter().filter(|change| protected.is_touched_by(change)),
+            ),
             left_out: bounded(scan.left_out),
             head: scan.head,
             after_audit: false,
@@ -162,7 +109,7 @@ impl Session {
         let named = named_service_paths(action)?;
         changes.retain(|change| {
             let declared = if change.kind() == ChangeKind::Added { &services } else { &named };
-            !is_in(declared, change) || is_in(protected, change)
+            !declared.is_touched_by(change) || protected.is_touched_by(change)
         });
         Ok(Some(Look { observation, unexplained: changes, is_news }))
     }
@@ -173,10 +120,6 @@ impl Session {
             .as_deref()
             .ok_or_else(|| Error::invalid("this harness has no workspace"))
     }
-}
-
-fn is_in(paths: &PathSet, change: &Change) -> bool {
-    paths.is_touched_by(change)
 }
 
 pub(super) fn service_paths(services: &[Service]) -> Result<PathSet> {

@@ -3,18 +3,15 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::session::catching;
-use super::{Harness, Session, audit, checks, reviews};
-use crate::context::Rights;
-use crate::state::{Action, CheckOrder, Work};
+use super::{Harness, Session, checks, reviews};
+use crate::policy::{Action, CheckOrder, Work, blame};
 use crate::sync::lock;
-use crate::traits::{DiffSource, Subject};
 use crate::{
     Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
-    Planner, Result, Role, Scope, State, Step, StepContext, Text, Verdict, Verifier, VerifyContext,
+    Planner, Result, Role, State, Step, StepContext, Text, Verifier,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;
@@ -45,8 +42,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     /// Tells the hooks that the run has ended, once that is durable.
     pub(super) async fn announce_ending(&self, session: &Session, state: &State) {
         if let (Some((status, reason)), true) = (state.ending(), state.setup().has_hooks) {
-            let cx =
-                session.call(&state.action(Work::Survey { after_audit: false }), Role::Reply, None);
+            let cx = session.call(
+                &Action::new(state, Work::Survey { after_audit: false }),
+                Role::Reply,
+                None,
+            );
             // No ruling can change an ending.
             let _ = cx.review(Moment::Ending { status, reason }).await;
         }
@@ -78,7 +78,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 events.push(session.review(&cx, reviews::before_step(&cx, step)).await);
             }
             Work::ReviewAttempt(step, claim) => {
-                let (cx, mut claim) = (session.call(action, Role::Executor, None), claim.clone());
+                let cx = session.call(action, Role::Executor, None);
+                let mut claim = claim.clone();
                 events.push(session.review(&cx, reviews::after_step(&cx, step, &mut claim)).await);
             }
             Work::ReviewVerdict(scope, verdict) => {
@@ -93,8 +94,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::Verify(brief, subject) => {
                 self.verify(session, action, brief, subject, events).await?
             }
-            Work::Save(undo) => events.push(Box::pin(session.save(action, undo)).await?),
-            Work::Restore(undo) => Box::pin(session.restore(action, undo, events)).await?,
+            Work::Save(undo) => events.push(Box::pin(session.save_for_undo(action, undo)).await?),
+            Work::Restore(undo) => Box::pin(session.undo(action, undo, events)).await?,
         }
         Ok(())
     }
@@ -162,9 +163,10 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
         });
         let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
-        let ruling = match call.has_hooks() {
-            true => Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await),
-            false => None,
+        let ruling = if call.has_hooks() {
+            Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
+        } else {
+            None
         };
         let mut trace = Text::from(lock(&call.trace).text());
         trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
@@ -174,87 +176,6 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events.push(Event::Executed { claim, trace });
         events.extend(session.take_notes(&call).await?.into_iter().chain(ruling));
         events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
-        Ok(())
-    }
-
-    async fn verify(
-        &self,
-        session: &Session,
-        action: &Action,
-        brief: &Brief,
-        subject: &Subject,
-        events: &mut Vec<Event>,
-    ) -> Result<()> {
-        let (verifier, scope) = (&self.parts.verifier, subject.scope);
-        let mut call = session.call(action, Role::Auditor, Some(scope));
-        let review = match call.has_hooks() {
-            true => {
-                let review = Box::pin(reviews::before_verdict(&call, brief, scope).map(Ok));
-                session.contain(&call, Duration::MAX, review).await
-            }
-            false => Ok(Ok(None)),
-        };
-        let noticed = match review.unwrap_or_else(|_| Err(Event::Abandoned.into())) {
-            Ok(noticed) => noticed,
-            Err(refusal) => {
-                events.push(*refusal);
-                return Ok(());
-            }
-        };
-        let rights = session.verifier_rights(action).await?;
-        call.rights = rights;
-        let branch = (rights == Rights::OfCheck).then(|| session.git_branch());
-        let cx = VerifyContext {
-            call: &call,
-            brief: noticed.as_ref().unwrap_or(brief),
-            subject,
-            diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
-            since: None,
-            findings: "",
-        };
-        let work = Box::pin(async {
-            session.services.ensure(&call, &action.services).await;
-            verifier.verify(&cx).await
-        });
-        let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
-        // The hooks that review the verdict come after the look, so they must not write.
-        call.rights = Rights::OfRole;
-        let notes = session.take_notes(&call).await?;
-        let mut observed = None;
-        let may_have_written = rights == Rights::OfCheck && call.commands.get().is_some();
-        let is_confined = verifier.respects_access() && session.confines() && !may_have_written;
-        if let Some(look) = session.glance(action, is_confined && scope == Scope::Step).await? {
-            let author = look.author(is_confined);
-            if author == Actor::Outsider && verdict.is_ok() {
-                // The verdict is about files that are no longer there, through no fault of the verifier.
-                events.push(look.event_anyway(author));
-                return Ok(());
-            }
-            let has_switched = branch.is_some_and(|before| before != session.git_branch());
-            let mut void = audit::review_files(&look, action, is_confined, has_switched);
-            if void.is_none() && rights == Rights::InOverlay {
-                let has_passed = verdict.as_ref().is_ok_and(Verdict::is_pass);
-                void = Box::pin(session.review_overlay(&call, has_passed)).await?;
-            }
-            if let (Some(why), Ok(_)) = (void, &verdict) {
-                verdict = Err(Error::other(why));
-            }
-            observed = look.event(author);
-        }
-        if let Ok(verdict) = &mut verdict {
-            verdict.fold(self.parts.store.as_ref()).await?;
-        }
-        events.push(match verdict {
-            Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
-            Ok(verdict) if !call.has_hooks() => reviews::judged(&call, scope, verdict),
-            Ok(verdict) => {
-                session
-                    .review(&call, reviews::after_verdict(&call, scope, verdict, Vec::new()))
-                    .await
-            }
-            Err(error) => Event::Faulted { role: Role::Auditor, error },
-        });
-        events.extend(notes.into_iter().chain(observed));
         Ok(())
     }
 }
@@ -275,7 +196,7 @@ async fn check(
     if let (Ok(results), Some(look)) = (&mut results, &look)
         && !action.services.is_empty()
     {
-        checks::doubt_passes(results, &look.alterations());
+        blame::doubt_passes(results, &look.alterations());
     }
     events.push(match results {
         Ok(checks) => Event::Checked { scope: order.scope, checks: Box::new(checks) },

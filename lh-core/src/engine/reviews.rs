@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::context::Review;
-use crate::state::IRREVERSIBLE;
+use crate::policy::approval;
 use crate::sync::lock;
 use crate::{
     Amendment, Brief, CallContext, Claim, Contract, Decision, Edit, Event, Hold, Moment, Result,
@@ -12,6 +12,7 @@ use crate::{
 
 const BY_USER: &str = "the user did not approve it";
 const MAX_DENIED_BYTES: usize = 300;
+const MAX_EVIDENCE_BYTES: usize = 3000;
 
 /// What to record in place of a call that may not be made.
 pub(super) type Refusal = Box<Event>;
@@ -92,8 +93,8 @@ pub(super) async fn after_contract(cx: &CallContext, contract: Contract) -> Even
     if let Err(error) = contract.validate() {
         return denial("A hook's contract", &error.to_string());
     }
-    let (agreed, if_no) =
-        (Event::Contracted { contract: Arc::new(contract) }, denial(&subject, BY_USER));
+    let agreed = Event::Contracted { contract: Arc::new(contract) };
+    let if_no = denial(&subject, BY_USER);
     if asks.is_empty() { agreed } else { hold(subject, asks, Some(agreed), if_no) }
 }
 
@@ -114,14 +115,15 @@ pub(super) async fn before_step(cx: &CallContext, step: &Step) -> Event {
     if let Err(error) = step.validate() {
         return denial("A hook's step", &error.to_string());
     }
-    let is_risky = cx.policy().approvals && step.irreversible_part().is_some();
-    if is_risky && !cx.approved.iter().any(|reason| reason == IRREVERSIBLE) {
-        asks.push(IRREVERSIBLE.to_owned());
+    let is_risky = approval::needs_a_person(cx.policy(), step);
+    if is_risky && !cx.approved.iter().any(|reason| reason == Hold::IRREVERSIBLE) {
+        asks.push(Hold::IRREVERSIBLE.to_owned());
     }
     if asks.is_empty() {
         return Event::Cleared { changed };
     }
-    let (subject, if_no) = (consequences(cx, step), denial(step.instruction(), BY_USER));
+    let subject = consequences(cx, step);
+    let if_no = denial(step.instruction(), BY_USER);
     hold(subject, asks, Some(Event::Cleared { changed }), if_no)
 }
 
@@ -132,15 +134,17 @@ fn consequences(cx: &CallContext, step: &Step) -> String {
         [] => say("the workspace", "工作区").to_owned(),
         bounds => bounds.join(", "),
     };
-    let (outside, lasting) = match step.has_outside_effects() {
-        true => (
+    let (outside, lasting) = if step.has_outside_effects() {
+        (
             say(", and things outside it", "，以及工作区之外的事物"),
             say("its effects outside the workspace", "对工作区之外的影响"),
-        ),
-        false => ("", say("nothing that the plan declares", "计划未声明")),
+        )
+    } else {
+        ("", say("nothing that the plan declares", "计划未声明"))
     };
     let lasting = step.irreversible_part().unwrap_or(lasting);
-    let (affects, undone) = (say("Affects: ", "影响："), say("Cannot be undone: ", "无法撤销："));
+    let affects = say("Affects: ", "影响：");
+    let undone = say("Cannot be undone: ", "无法撤销：");
     format!("{affects}{files}{outside}\n{undone}{lasting}\n{}{step}", say("Step: ", "步骤："))
 }
 
@@ -154,8 +158,8 @@ pub(super) async fn after_step(cx: &CallContext, step: &Step, claim: &mut Result
     if let (Some(text), Ok(claim)) = (review.text(), claim) {
         claim.text = text.into();
     }
-    let (of_tools, if_no) =
-        (std::mem::take(&mut lock(&cx.trace).asks), denial(step.instruction(), BY_USER));
+    let of_tools = std::mem::take(&mut lock(&cx.trace).asks);
+    let if_no = denial(step.instruction(), BY_USER);
     if !of_tools.is_empty() {
         let again = Event::Retrying { goal_first: false };
         return hold(consequences(cx, step), of_tools, Some(again), if_no);
@@ -203,8 +207,10 @@ pub(super) async fn after_verdict(
         Err(reason) if verdict.is_pass() => return failure(cx, scope, &reason),
         review => review.unwrap_or_default(),
     };
-    let evidence = review.text().map(|text| excerpt(text, 3000));
-    let verdict = evidence.iter().fold(verdict, |verdict, text| verdict.with_evidence(text));
+    let verdict = match review.text() {
+        Some(text) => verdict.with_evidence(&excerpt(text, MAX_EVIDENCE_BYTES)),
+        None => verdict,
+    };
     asks.extend(review.asks);
     if asks.is_empty() || !verdict.is_pass() {
         return judged(cx, scope, verdict);

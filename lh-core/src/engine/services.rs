@@ -93,8 +93,8 @@ async fn tend(
     mut stopped: oneshot::Receiver<()>,
     output: Arc<Mutex<Vec<u8>>>,
 ) {
-    let (stdout, stderr) =
-        (drain(process.take_stdout(), &output), drain(process.take_stderr(), &output));
+    let stdout = drain(process.take_stdout(), &output);
+    let stderr = drain(process.take_stderr(), &output);
     let life = async {
         tokio::select! {
             _ = process.wait() => {}

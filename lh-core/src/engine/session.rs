@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::harness::Options;
 use super::services::Services;
 use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
-use crate::state::Action;
+use crate::policy::Action;
 use crate::sync::lock;
 use crate::{
     BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture, Result,
@@ -67,8 +67,10 @@ impl Session {
             recent: Recent::default(),
         };
         let held = [(*shared.protected).clone(), PathSet::new(setup.goal.included())?];
-        let tenancy =
-            opening.parent.into_iter().fold(Tenancy::new(&setup.run, &held), Tenancy::with_parent);
+        let mut tenancy = Tenancy::new(&setup.run, &held);
+        if let Some(parent) = opening.parent {
+            tenancy = tenancy.with_parent(parent);
+        }
         let reservation = match &workspace {
             Some(workspace) => Some(workspace.acquire(&tenancy).await?),
             None => None,
@@ -184,8 +186,8 @@ impl Session {
 
     /// Ends when the call has used its own time or the run's. Waits for a provider stop the clocks.
     async fn deadline(&self, cx: &CallContext, limit: Duration) -> Error {
-        let (started, (waited_before, excused_before)) =
-            (Instant::now(), self.shared.meter.paused());
+        let started = Instant::now();
+        let (waited_before, excused_before) = self.shared.meter.paused();
         loop {
             let (waited, excused) = self.shared.meter.paused();
             let of_run = cx

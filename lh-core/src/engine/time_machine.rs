@@ -1,17 +1,17 @@
 //! Restores and forks that the user asks for. No role is called, so no agent or key is needed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::harness::Options;
 use super::moving::move_back;
-use super::observe::{bounded, service_paths};
+use super::observe::bounded;
+use super::restoring::{RestorePlan, Restored, save_record_restore};
 use super::session::Opening;
 use super::{Ledger, Session};
 use crate::{
-    Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LEDGER_FORMAT,
-    LeftOut, RestoreCause, RestoreRequest, Result, RunId, ScanRequest, Setup, SnapshotId, State,
-    Status, Timeline, Workspace,
+    Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LeftOut,
+    RestoreCause, Result, RunId, Setup, SnapshotId, State, Status, Timeline, Workspace,
 };
 
 /// Takes a run's workspace to another point of its [`Timeline`], or forks the run there.
@@ -90,15 +90,19 @@ impl TimeMachine {
     pub async fn restore(&self, run: &RunId, point: RestorePoint) -> Result<Restoration> {
         let lease = self.store.acquire(run).await?;
         let timeline = Timeline::load(&*self.store, run).await?;
-        if timeline.state().is_away() {
+        if timeline.state().files().is_away() {
             return Err(Error::invalid(format!("run {run} is with workers: retrieve it first")));
         }
-        let ((target, destination), paths) = match point {
+        let mut paths = Vec::new();
+        let (target, destination) = match point {
             RestorePoint::Round(round) => {
-                ((timeline.after(round)?.clone(), Destination::Round(round)), Vec::new())
+                (timeline.after(round)?.clone(), Destination::Round(round))
             }
-            RestorePoint::Files(snapshot, paths) => ((snapshot, Destination::Files), paths),
-            RestorePoint::Undo => (timeline.undo()?, Vec::new()),
+            RestorePoint::Files(snapshot, only) => {
+                paths = only;
+                (snapshot, Destination::Files)
+            }
+            RestorePoint::Undo => timeline.undo()?,
         };
         let session = Session::open(
             self.store.clone(),
@@ -158,7 +162,9 @@ impl TimeMachine {
         let length = usize::try_from(timeline.records_through(round)?).unwrap_or(usize::MAX);
         let mut records = self.store.read(parent, 0, length).await?;
         if let Some(first) = records.first_mut() {
-            first.event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
+            // The copied records are to be read as the parent's are.
+            let format = timeline.state().format();
+            first.event = Event::Created { format, setup: Arc::new(setup) };
         }
         let mut ledger = Ledger::with_history(records, lease, &session)?;
         ledger.record(Event::Forked { parent: parent.clone() })?;
@@ -166,7 +172,7 @@ impl TimeMachine {
     }
 }
 
-/// Guarantees 5 and 6: save, record, and only then restore. A resume finishes what a crash cuts short.
+/// Restores `target`, or only what is `within` some paths, and leaves the run paused.
 async fn travel(
     mut ledger: Ledger,
     session: &Session,
@@ -175,32 +181,13 @@ async fn travel(
     within: &[PathBuf],
 ) -> Result<Restoration> {
     let workspace = session.required_workspace()?;
-    let needed = [ledger.state().needed_snapshots(), vec![target.clone()]].concat();
-    let services = service_paths(ledger.state().services())?;
-    let request = ScanRequest::default().ignoring(&services).needing(&needed);
-    let saved = workspace.snapshot(&request).await?.snapshot;
-    let mut changes = workspace.diff(&saved, &target).await?;
-    changes.retain(|change| {
-        within.is_empty() || within.iter().any(|path| change.path().starts_with(path))
-    });
-    if let Some(idle) =
-        within.iter().find(|path| !changes.iter().any(|change| change.path().starts_with(path)))
-    {
-        return Err(Error::invalid(format!(
-            "{} does not differ from that snapshot: give a path from the top of the workspace",
-            idle.display()
-        )));
-    }
-    ledger.record(Event::RestoreRequested {
-        saved: saved.clone(),
-        target: target.clone(),
-        destination,
-    })?;
-    ledger.commit().await?;
-
-    let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
-    let kept = workspace.restore(&RestoreRequest::new(&saved, &target).limited_to(&paths)).await?;
-    changes.retain(|change| !kept.iter().any(|it| change.path() == Path::new(it.path())));
+    let plan = async |saved: SnapshotId| {
+        let changes = limited_to(within, workspace.diff(&saved, &target).await?)?;
+        let event = Event::RestoreRequested { saved, target: target.clone(), destination };
+        Ok(RestorePlan { event, changes })
+    };
+    let (saved, Restored { changes, kept }) =
+        save_record_restore(&mut ledger, session, &target, plan).await?;
     let summary = DiffSummary::of(&changes);
     ledger.record(Event::Restored {
         cause: RestoreCause::Requested,
@@ -214,4 +201,21 @@ async fn travel(
     })?;
     ledger.commit().await?;
     Ok(Restoration { run: session.shared.run.clone(), saved, changes, kept })
+}
+
+/// The changes under `paths`, or all of them if no path is named.
+fn limited_to(paths: &[PathBuf], mut changes: Vec<Change>) -> Result<Vec<Change>> {
+    if paths.is_empty() {
+        return Ok(changes);
+    }
+    changes.retain(|change| paths.iter().any(|path| change.path().starts_with(path)));
+    for path in paths {
+        if !changes.iter().any(|change| change.path().starts_with(path)) {
+            return Err(Error::invalid(format!(
+                "{} does not differ from that snapshot: give a path from the top of the workspace",
+                path.display()
+            )));
+        }
+    }
+    Ok(changes)
 }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{Ledger, Session};
 use crate::context::Pause;
-use crate::state::{Action, Work};
+use crate::policy::{Action, Work};
 use crate::{ErrorKind, Event, Result, Role};
 
 pub(super) struct Wait {

@@ -8,8 +8,10 @@ use serde_json::Value;
 
 use crate::{
     BlobId, Budget, CheckResult, DiffSummary, Event, Goal, LeftOut, Policy, Role, RunId, Scope,
-    SnapshotId,
+    SnapshotId, excerpt,
 };
+
+const MAX_SUBJECT_BYTES: usize = 3000;
 
 /// What is fixed when a run starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -243,6 +245,9 @@ pub struct Hold {
 }
 
 impl Hold {
+    /// The reason for asking about an irreversible step.
+    pub(crate) const IRREVERSIBLE: &str = "it cannot be undone";
+
     /// What is to be approved.
     pub fn subject(&self) -> &str {
         &self.subject
@@ -251,6 +256,22 @@ impl Hold {
     /// Why a person is asked. An answer of `always` stands for these.
     pub fn reasons(&self) -> &[String] {
         &self.reasons
+    }
+
+    /// The question that puts it to the user.
+    pub(crate) fn question(&self, in_chinese: bool) -> String {
+        let subject = excerpt(&self.subject, MAX_SUBJECT_BYTES);
+        let reasons = self.reasons.join("; ");
+        if in_chinese {
+            let reasons = reasons.replace(Self::IRREVERSIBLE, "此操作无法撤销");
+            return format!(
+                "是否批准？\n{subject}\n询问原因：{reasons}\n请回答：是、总是（本次运行内不再询问），或否（可附理由）。"
+            );
+        }
+        format!(
+            "Approve this?\n{subject}\nAsked because: {reasons}\n\
+             Answer yes, always (for the rest of the run), or no with any reason."
+        )
     }
 
     /// Whether it is about a plan or the goal, and so lapses when the goal or the files change.

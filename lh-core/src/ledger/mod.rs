@@ -3,6 +3,7 @@
 mod describe;
 mod details;
 mod event;
+mod rulings;
 
 use std::time::{Duration, SystemTime};
 
@@ -13,11 +14,12 @@ pub use details::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 pub use event::Event;
+pub(crate) use rulings::{Answer, BaseMove, Repairs, Rulings, StepsMove};
 
 use crate::{Error, ErrorKind, Result, RunId};
 
-/// The version of the ledger's format that this library writes and reads.
-pub(crate) const LEDGER_FORMAT: u32 = 1;
+/// The format of the ledgers that this library begins. It reads every earlier one too.
+pub(crate) const LEDGER_FORMAT: u32 = 2;
 
 /// An event at its place in a ledger.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +31,9 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answers: Option<u64>,
     pub(crate) event: Event,
+    /// With none, there are none in format 2, and in format 1 they are worked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rulings: Option<Rulings>,
 }
 
 impl Record {
@@ -98,13 +103,13 @@ impl Record {
 }
 
 pub(crate) fn check_format(run: &RunId, format: u64) -> Result<()> {
-    if format == u64::from(LEDGER_FORMAT) {
+    if (1..=u64::from(LEDGER_FORMAT)).contains(&format) {
         return Ok(());
     }
     Err(Error::new(
         ErrorKind::Corrupt,
         format!(
-            "run {run} has ledger format {format}, and this version reads format {LEDGER_FORMAT}: upgrade to open it"
+            "run {run} has ledger format {format}, and this version reads up to format {LEDGER_FORMAT}: upgrade to open it"
         ),
     ))
 }

@@ -1,108 +1,120 @@
+//! The actions under way, and how calls to roles have failed.
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{Backoff, Error, ErrorKind, Role, Usage};
+use crate::{Backoff, Error, Role, Task};
 
-/// Keeps the state from growing for ever. The totals cover every round.
-const ITEMISED_ROUNDS: usize = 10_000;
-
-/// The actions under way, what calls have cost, and how they have failed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Calls {
-    /// For each action by id: whether the goal or the workspace has changed since it started.
-    in_flight: Vec<(u64, bool)>,
-    /// The action that began last calls the verifier.
-    pub(super) is_verifying: bool,
-    pub(super) total: Usage,
-    pub(super) by_role: BTreeMap<Role, Usage>,
-    pub(super) by_round: BTreeMap<u32, Usage>,
-    pending: Option<(Role, u32, Usage)>,
-    pub(super) fault: Option<Fault>,
+pub(crate) struct Calls {
+    in_flight: Vec<InFlight>,
+    failure: Option<CallFailure>,
     backoffs: BTreeMap<Role, Backoff>,
-    pub(super) broken: Option<Error>,
+    broken: Option<Error>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct InFlight {
+    id: u64,
+    task: Task,
+    /// The goal or the workspace has changed since it started.
+    is_outdated: bool,
 }
 
 /// The latest failure of a role that has not succeeded since.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Fault {
-    pub(super) role: Role,
-    pub(super) error: Error,
-    /// Failures in a row, those of the provider aside.
-    pub(super) tries: u32,
-    pub(super) waited: bool,
+pub(crate) struct CallFailure {
+    role: Role,
+    error: Error,
+    tries: u32,
+    was_waited_out: bool,
 }
 
-/// Whether an error says nothing about the work: the call was prevented, or cut short from outside.
-pub(super) fn is_interruption(error: &Error) -> bool {
-    use ErrorKind::{Auth, Cancelled, Exhausted, Invalid};
-    error.is_provider_fault() || matches!(error.kind(), Auth | Invalid | Exhausted | Cancelled)
+impl CallFailure {
+    pub(crate) fn role(&self) -> Role {
+        self.role
+    }
+
+    pub(crate) fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// Failures in a row, interruptions aside.
+    pub(crate) fn tries(&self) -> u32 {
+        self.tries
+    }
+
+    pub(crate) fn was_waited_out(&self) -> bool {
+        self.was_waited_out
+    }
 }
 
 impl Calls {
-    pub(super) fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.in_flight.is_empty()
     }
 
-    pub(super) fn start(&mut self, id: u64) {
-        self.in_flight.push((id, false));
+    pub(super) fn is_verifying(&self) -> bool {
+        self.in_flight.iter().any(|action| matches!(action.task, Task::Verify(_)))
+    }
+
+    pub(crate) fn failure(&self) -> Option<&CallFailure> {
+        self.failure.as_ref()
+    }
+
+    pub(crate) fn failure_of(&self, role: Role) -> Option<&CallFailure> {
+        self.failure.as_ref().filter(|failure| failure.role == role)
+    }
+
+    pub(crate) fn backoff(&self, role: Role) -> Backoff {
+        self.backoffs.get(&role).copied().unwrap_or_default()
+    }
+
+    /// How the workspace, the environment or the store failed, if one did.
+    pub(crate) fn broken(&self) -> Option<&Error> {
+        self.broken.as_ref()
+    }
+
+    pub(super) fn start(&mut self, id: u64, task: Task) {
+        self.in_flight.push(InFlight { id, task, is_outdated: false });
     }
 
     /// Ends an action, and tells whether its result is about a state that no longer holds.
     pub(super) fn finish(&mut self, id: u64) -> bool {
-        let place = self.in_flight.iter().position(|(started, _)| *started == id);
-        place.is_some_and(|place| self.in_flight.remove(place).1)
+        match self.in_flight.iter().position(|action| action.id == id) {
+            Some(place) => self.in_flight.remove(place).is_outdated,
+            None => false,
+        }
     }
 
     pub(super) fn outdate(&mut self) {
-        self.in_flight.iter_mut().for_each(|(_, outdated)| *outdated = true);
-    }
-
-    pub(super) fn spend(&mut self, role: Role, round: u32, usage: Usage, pending: Usage) {
-        self.total += usage;
-        *self.by_role.entry(role).or_default() += usage;
-        *self.by_round.entry(round).or_default() += usage;
-        if self.by_round.len() > ITEMISED_ROUNDS {
-            self.by_round.pop_first();
+        for action in &mut self.in_flight {
+            action.is_outdated = true;
         }
-        self.pending = Some((role, round, pending));
     }
 
     pub(super) fn succeed(&mut self, role: Role) {
-        self.fault.take_if(|fault| fault.role == role);
+        self.failure.take_if(|failure| failure.role == role);
         self.backoffs.remove(&role);
     }
 
     pub(super) fn fail(&mut self, role: Role, error: &Error) {
-        let tries =
-            self.fault_of(role).map_or(0, |fault| fault.tries) + u32::from(!is_interruption(error));
-        self.fault = Some(Fault { role, error: error.clone(), tries, waited: false });
-    }
-
-    pub(super) fn fault_of(&self, role: Role) -> Option<&Fault> {
-        self.fault.as_ref().filter(|fault| fault.role == role)
-    }
-
-    pub(super) fn backoff(&self, role: Role) -> Backoff {
-        self.backoffs.get(&role).copied().unwrap_or_default()
-    }
-
-    pub(super) fn waited(&mut self, delay: Duration) {
-        if let Some(fault) = &mut self.fault {
-            fault.waited = true;
-            self.backoffs.entry(fault.role).or_default().record(&fault.error, delay);
+        let mut tries = self.failure_of(role).map_or(0, CallFailure::tries);
+        if !error.is_interruption() {
+            tries += 1;
         }
+        self.failure =
+            Some(CallFailure { role, error: error.clone(), tries, was_waited_out: false });
     }
 
-    /// Begins afresh after a resume, and charges the calls that the last owner left open.
-    pub(super) fn resume(&mut self) {
-        if let Some((role, round, pending)) = self.pending {
-            self.spend(role, round, pending, Usage::default());
+    pub(super) fn break_down(&mut self, error: &Error) {
+        self.broken = Some(error.clone());
+    }
+
+    pub(super) fn note_wait(&mut self, delay: Duration) {
+        if let Some(failure) = &mut self.failure {
+            failure.was_waited_out = true;
+            self.backoffs.entry(failure.role).or_default().record(&failure.error, delay);
         }
-        *self = Self {
-            total: self.total,
-            by_role: std::mem::take(&mut self.by_role),
-            by_round: std::mem::take(&mut self.by_round),
-            ..Self::default()
-        };
     }
 }

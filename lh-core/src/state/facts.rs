@@ -16,7 +16,7 @@ const RELEASED_AT_ONCE: usize = 1000;
 
 /// What passing verdicts have established, indexed by the words in it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     /// Oldest first.
     held: Vec<Held>,
     /// How many facts are no longer held, and the round of the latest of them.
@@ -27,8 +27,7 @@ pub(super) struct Facts {
     unaccepted: BTreeSet<PathBuf>,
     /// A change too large to list, which may have reached any file.
     unaccepted_sweep: bool,
-    /// The latest round in which each named step was accepted.
-    pub(super) finished: Arc<BTreeMap<String, u32>>,
+    finished: Arc<BTreeMap<String, u32>>,
     locks: Vec<(u32, String)>,
 }
 
@@ -41,21 +40,25 @@ struct Held {
 }
 
 impl Facts {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.held.len() + self.released.0 as usize
     }
 
-    /// Notes an accepted step's names and locks, and tells whether any name is new.
-    pub(super) fn finish(&mut self, round: u32, step: &Step) -> bool {
+    /// The latest round in which each named step was accepted.
+    pub(crate) fn finished(&self) -> &Arc<BTreeMap<String, u32>> {
+        &self.finished
+    }
+
+    /// Notes an accepted step's names and locks.
+    pub(super) fn finish(&mut self, round: u32, step: &Step) {
         self.locks.extend(step.locks().iter().map(|glob| (round, glob.clone())));
-        let before = self.finished.len();
         for name in step.names() {
             Arc::make_mut(&mut self.finished).insert(name.to_owned(), round);
         }
-        self.finished.len() > before
     }
 
-    pub(super) fn locked(&self) -> impl Iterator<Item = String> {
+    /// The globs that accepted steps have added to the protected paths.
+    pub(crate) fn locked(&self) -> impl Iterator<Item = String> {
         self.locks.iter().map(|(_, glob)| glob.clone())
     }
 
@@ -113,7 +116,8 @@ impl Facts {
 
     pub(super) fn add(&mut self, round: u32, step: &str, evidence: &str, files: BTreeSet<PathBuf>) {
         let files: Vec<PathBuf> = files.into_iter().take(MAX_FILES).collect();
-        let (number, names) = (self.next_number(), files.iter().filter_map(|path| path.to_str()));
+        let number = self.next_number();
+        let names = files.iter().filter_map(|path| path.to_str());
         self.index.add(number, [step, evidence].into_iter().chain(names));
         self.owners.extend(files.iter().map(|path| (path.clone(), number)));
         let step = excerpt(step, MAX_STEP_BYTES).into();
@@ -126,7 +130,8 @@ impl Facts {
     }
 
     fn release(&mut self) {
-        let (first, last) = (&self.held[FIRST_HELD], &self.held[FIRST_HELD + RELEASED_AT_ONCE - 1]);
+        let first = &self.held[FIRST_HELD];
+        let last = &self.held[FIRST_HELD + RELEASED_AT_ONCE - 1];
         let numbers = first.number..=last.number;
         self.released = (self.released.0 + RELEASED_AT_ONCE as u32, last.finding.round);
         self.held.drain(FIRST_HELD..FIRST_HELD + RELEASED_AT_ONCE);
@@ -135,7 +140,7 @@ impl Facts {
     }
 
     /// The `latest` facts, and up to `related` older ones that share rare words with `texts`.
-    pub(super) fn select<'a>(
+    pub(crate) fn select<'a>(
         &self,
         latest: usize,
         related: usize,

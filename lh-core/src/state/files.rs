@@ -1,70 +1,145 @@
-use crate::{Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
+//! What the run knows of its workspace. Every snapshot is `None` where there is none.
+
+use super::foreign::Foreign;
+use super::undo::Undo;
+use crate::ledger::BaseMove;
+use crate::{Destination, LeftOut, Observation, RestoreCause, SnapshotId};
 
 const MAX_LEFT_OUT: usize = 100;
 
-/// What the run knows of its workspace. Every snapshot is `None` where there is none.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Files {
-    pub(super) start: Option<SnapshotId>,
-    /// What a rollback returns to.
-    pub(super) base: Option<SnapshotId>,
-    /// Where a step's diff starts. It trails the base when a half-done step was adopted.
-    pub(super) accepted: Option<SnapshotId>,
-    /// What a verifier last passed a step on.
-    pub(super) audited: Option<SnapshotId>,
-    pub(super) current: Option<SnapshotId>,
-    /// What the run's own workspace held when the run moved to a worker's.
-    pub(super) left_at: Option<SnapshotId>,
-    pub(super) handed_to: Option<Box<str>>,
-    pub(super) head: Option<String>,
-    pub(super) base_head: Option<String>,
+pub(crate) struct Files {
+    start: Option<SnapshotId>,
+    base: Option<SnapshotId>,
+    accepted: Option<SnapshotId>,
+    audited: Option<SnapshotId>,
+    current: Option<SnapshotId>,
+    left_at: Option<SnapshotId>,
+    handed_to: Option<Box<str>>,
+    head: Option<String>,
+    base_head: Option<String>,
     /// The base and its HEAD before a killed executor's leftovers were adopted, until checks have run.
     before_crash: Option<(SnapshotId, Option<String>)>,
     /// The last snapshot seen before a restore that replaced changes which nobody had accounted for.
     before_rewind: Option<SnapshotId>,
-    /// Paths left out since the start, and how many of the latest came after the accepted work.
-    pub(super) left_out: Vec<LeftOut>,
+    left_out: Vec<LeftOut>,
+    /// How many of the latest of those came after the accepted work.
     newly_left_out: usize,
-    /// Work since the base acted outside the workspace.
-    pub(super) outside_effects: bool,
-    pub(super) surveyed: bool,
+    has_outside_effects: bool,
+    is_surveyed: bool,
     /// No role has had the workspace unobserved, so whatever differs next is a person's doing.
-    pub(super) trusted: bool,
-    pub(super) foreign: Option<Foreign>,
-    /// A crash cut a verifier short, and what differs since is not settled yet.
-    pub(super) is_after_audit: bool,
-    /// Adoptions since the latest step or resume.
-    pub(super) adoptions: u32,
-    pub(super) undo: Option<Undo>,
-}
-
-/// Someone else's changes, not adopted yet.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Foreign {
-    pub(super) snapshot: SnapshotId,
-    pub(super) changes: DiffSummary,
-    /// Those among them that the user must confirm.
-    pub(super) suspect: DiffSummary,
-    /// They are all suspect, because a verifier may have made them.
-    pub(super) after_audit: bool,
-}
-
-/// A restore that has been decided.
-///
-/// Only the paths that differ between `from` and `target` are restored, so whatever else a person
-/// edits in the meantime survives.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Undo {
-    pub(crate) cause: RestoreCause,
-    pub(crate) from: SnapshotId,
-    pub(crate) target: SnapshotId,
-    pub(crate) saved: Option<SnapshotId>,
-    pub(crate) only_protected: bool,
+    is_trusted: bool,
+    foreign: Option<Foreign>,
+    is_after_audit: bool,
+    adoptions: u32,
+    undo: Option<Undo>,
 }
 
 impl Files {
+    pub(crate) fn start(&self) -> Option<&SnapshotId> {
+        self.start.as_ref()
+    }
+
+    /// What a rollback returns to.
+    pub(crate) fn base(&self) -> Option<&SnapshotId> {
+        self.base.as_ref()
+    }
+
+    /// Where a step's diff starts. It trails the base when a half-done step was adopted.
+    pub(crate) fn accepted(&self) -> Option<&SnapshotId> {
+        self.accepted.as_ref()
+    }
+
+    /// What a verifier last passed a step on.
+    pub(crate) fn audited(&self) -> Option<&SnapshotId> {
+        self.audited.as_ref()
+    }
+
+    pub(crate) fn current(&self) -> Option<&SnapshotId> {
+        self.current.as_ref()
+    }
+
+    /// What the run's own workspace held when the run moved to a worker's.
+    pub(crate) fn left_at(&self) -> Option<&SnapshotId> {
+        self.left_at.as_ref()
+    }
+
+    pub(super) fn handed_to(&self) -> Option<&str> {
+        self.handed_to.as_deref()
+    }
+
+    /// Whether the run is with workers, or has been and their work is yet to be brought back.
+    pub(crate) fn is_away(&self) -> bool {
+        self.left_at.is_some() || self.handed_to.is_some()
+    }
+
+    /// The commit that git's HEAD names.
+    pub(crate) fn head(&self) -> Option<&str> {
+        self.head.as_deref()
+    }
+
+    pub(crate) fn has_head_moved_since_base(&self) -> bool {
+        self.head != self.base_head
+    }
+
+    /// Whether work since the base acted outside the workspace.
+    pub(crate) fn has_outside_effects(&self) -> bool {
+        self.has_outside_effects
+    }
+
+    /// Whether the base holds a killed executor's leftovers that no check has been run on.
+    pub(crate) fn has_base_from_crash(&self) -> bool {
+        self.before_crash.is_some()
+    }
+
+    /// The latest paths that snapshots have left out since the start.
+    pub(crate) fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+
+    pub(crate) fn left_out_by_step(&self) -> &[LeftOut] {
+        &self.left_out[self.left_out.len() - self.newly_left_out..]
+    }
+
+    /// Whether the workspace has been looked at since the run was started or resumed.
+    pub(crate) fn is_surveyed(&self) -> bool {
+        self.is_surveyed
+    }
+
+    pub(crate) fn foreign(&self) -> Option<&Foreign> {
+        self.foreign.as_ref()
+    }
+
+    /// Whether a crash cut a verifier short, and what differs since is not settled yet.
+    pub(crate) fn is_after_audit(&self) -> bool {
+        self.is_after_audit
+    }
+
+    /// Adoptions since the latest step or resume.
+    pub(crate) fn adoptions(&self) -> u32 {
+        self.adoptions
+    }
+
+    pub(crate) fn undo(&self) -> Option<&Undo> {
+        self.undo.as_ref()
+    }
+
+    /// The snapshots that the run cannot go on without.
+    pub(crate) fn needed(&self) -> Vec<SnapshotId> {
+        let own =
+            [&self.start, &self.left_at, &self.base, &self.accepted, &self.audited, &self.current];
+        let mut needed: Vec<SnapshotId> = own.into_iter().flatten().cloned().collect();
+        needed.extend(self.before_crash.iter().map(|(base, _)| base.clone()));
+        needed.extend(self.before_rewind.clone());
+        needed.extend(self.foreign.iter().map(|foreign| foreign.snapshot().clone()));
+        needed.extend(self.undo.iter().flat_map(Undo::snapshots).cloned());
+        needed
+    }
+
+    /// Notes what any look finds, whoever made the changes.
     pub(super) fn notice(&mut self, seen: &Observation) {
         self.head.clone_from(&seen.head);
+        // What the first look leaves out was there before the run.
         if self.start.is_some() {
             self.left_out.extend(seen.left_out.iter().cloned());
             self.left_out.drain(..self.left_out.len().saturating_sub(MAX_LEFT_OUT));
@@ -73,133 +148,119 @@ impl Files {
         }
     }
 
-    /// The snapshots that the run cannot go on without.
-    pub(super) fn needed(&self) -> Vec<SnapshotId> {
-        let foreign = self.foreign.iter().map(|foreign| &foreign.snapshot);
-        let undo = self
-            .undo
-            .iter()
-            .flat_map(|undo| [&undo.from, &undo.target].into_iter().chain(&undo.saved));
-        let own =
-            [&self.start, &self.left_at, &self.base, &self.accepted, &self.audited, &self.current];
-        let own = own.into_iter().flatten();
-        let earlier = self.before_crash.iter().map(|(base, _)| base).chain(&self.before_rewind);
-        own.chain(earlier).chain(foreign).chain(undo).cloned().collect()
-    }
-
-    pub(super) fn left_out_by_step(&self) -> &[LeftOut] {
-        &self.left_out[self.left_out.len() - self.newly_left_out..]
+    pub(super) fn executor_left(&mut self, seen: &Observation) {
+        self.current = Some(seen.snapshot.clone());
     }
 
     pub(super) fn judge_left(&mut self, seen: &Observation, has_services: bool) {
-        if let (Some(current), false) = (&self.current, seen.changes.is_empty()) {
-            // What was just seen serves as the saved snapshot, unless a service may still be writing.
-            let (from, saved) =
-                (seen.snapshot.clone(), (!has_services).then(|| seen.snapshot.clone()));
-            self.undo = Some(Undo {
-                cause: RestoreCause::Judge,
-                from,
-                target: current.clone(),
-                saved,
-                only_protected: false,
-            });
+        let Some(current) = &self.current else { return };
+        if seen.changes.is_empty() {
+            return;
         }
+        let mut undo = Undo::new(RestoreCause::Judge, &seen.snapshot, current);
+        // What was just seen serves as the saved snapshot, unless a service may still be writing.
+        if !has_services {
+            undo.set_saved(Some(&seen.snapshot));
+        }
+        self.undo = Some(undo);
     }
 
     pub(super) fn outsider_left(&mut self, seen: &Observation) {
-        self.surveyed = true;
-        let trusted = std::mem::take(&mut self.trusted);
         if self.start.is_none() {
             self.start = Some(seen.snapshot.clone());
             self.current = Some(seen.snapshot.clone());
-            self.accept();
+            self.move_base(BaseMove::Accept);
         }
+        self.foreign = Foreign::found(seen, self.is_trusted);
         self.is_after_audit = seen.after_audit;
-        let suspect = if seen.after_audit {
-            seen.changes.clone()
-        } else if trusted {
-            DiffSummary::default()
-        } else {
-            seen.protected.clone()
-        };
-        self.foreign = (!seen.changes.is_empty()).then(|| Foreign {
-            snapshot: seen.snapshot.clone(),
-            changes: seen.changes.clone(),
-            suspect,
-            after_audit: seen.after_audit,
-        });
+        self.is_surveyed = true;
+        self.is_trusted = false;
     }
 
-    pub(super) fn adopt(&mut self, snapshot: &SnapshotId, is_mid_step: bool) {
-        let nothing_to_judge = !is_mid_step && self.accepted == self.current;
+    pub(super) fn adopt(&mut self, snapshot: &SnapshotId) {
         self.foreign = None;
-        self.adoptions += 1;
         self.is_after_audit = false;
+        self.adoptions += 1;
         self.current = Some(snapshot.clone());
-        if nothing_to_judge { self.accept() } else { self.move_base() }
     }
 
+    /// Keeps the base in mind, since a killed executor's leftovers are about to be adopted.
     pub(super) fn remember_base(&mut self) {
         if self.before_crash.is_none() {
             self.before_crash = self.base.clone().map(|base| (base, self.base_head.clone()));
         }
     }
 
-    /// Goes back to the remembered base if what was adopted `is_broken`, and tells whether it did.
-    pub(super) fn settle_base(&mut self, is_broken: bool) -> bool {
-        let Some((base, head)) = self.before_crash.take().filter(|_| is_broken) else {
-            return false;
-        };
-        (self.base, self.base_head) = (Some(base), head);
-        true
+    pub(super) fn forget_base_before_crash(&mut self) {
+        self.before_crash = None;
+    }
+
+    pub(super) fn move_base(&mut self, how: BaseMove) {
+        match how {
+            BaseMove::Accept => {
+                self.before_crash = None;
+                self.accepted.clone_from(&self.current);
+                self.newly_left_out = 0;
+                self.move_base(BaseMove::Advance);
+            }
+            BaseMove::Advance => {
+                self.base.clone_from(&self.current);
+                self.base_head.clone_from(&self.head);
+                self.has_outside_effects = false;
+            }
+            BaseMove::BeforeCrash => {
+                if let Some((base, head)) = self.before_crash.take() {
+                    self.base = Some(base);
+                    self.base_head = head;
+                }
+            }
+        }
+    }
+
+    pub(super) fn note_audit(&mut self) {
+        self.audited.clone_from(&self.current);
+    }
+
+    pub(super) fn hand_over(&mut self, to: &str) {
+        self.handed_to = Some(to.into());
+        self.leave();
     }
 
     pub(super) fn leave(&mut self) {
-        self.left_at = self.left_at.take().or(self.current.clone());
+        if self.left_at.is_none() {
+            self.left_at.clone_from(&self.current);
+        }
     }
 
     pub(super) fn come_back(&mut self) {
-        (self.left_at, self.handed_to) = (None, None);
+        self.left_at = None;
+        self.handed_to = None;
     }
 
-    pub(super) fn begin_step(&mut self) {
+    pub(super) fn begin_step(&mut self, has_outside_effects: bool) {
         self.adoptions = 0;
         self.before_rewind = None;
-    }
-
-    pub(super) fn accept(&mut self) {
-        self.before_crash = None;
-        self.accepted.clone_from(&self.current);
-        self.newly_left_out = 0;
-        self.move_base();
-    }
-
-    fn move_base(&mut self) {
-        self.base.clone_from(&self.current);
-        self.base_head.clone_from(&self.head);
-        self.outside_effects = false;
+        self.has_outside_effects |= has_outside_effects;
     }
 
     pub(super) fn order_restore(&mut self, cause: RestoreCause) {
-        let after_audit = self.foreign.as_ref().is_some_and(|foreign| foreign.after_audit);
-        let only_protected = cause == RestoreCause::Unconfirmed && !after_audit;
         self.is_after_audit = false;
-        let (from, target) = match cause {
-            RestoreCause::Unconfirmed => {
-                (self.foreign.take().map(|foreign| foreign.snapshot), self.current.clone())
-            }
-            _ => (self.current.clone(), self.base.clone()),
+        self.undo = if cause == RestoreCause::Unconfirmed {
+            let foreign = self.foreign.take();
+            foreign.zip(self.current.as_ref()).map(|(foreign, current)| foreign.undo_to(current))
+        } else {
+            let span = self.current.as_ref().zip(self.base.as_ref());
+            span.map(|(current, base)| Undo::new(cause, current, base))
         };
-        self.undo = from.zip(target).map(|(from, target)| Undo {
-            cause,
-            from,
-            target,
-            saved: None,
-            only_protected,
-        });
     }
 
-    /// Undoing a restore that followed a crash brings back the crash's open questions too.
+    pub(super) fn note_saved(&mut self, snapshot: &SnapshotId) {
+        if let Some(undo) = &mut self.undo {
+            undo.set_saved(Some(snapshot));
+        }
+    }
+
+    /// Begins a restore that the user asked for.
     pub(super) fn rewind(
         &mut self,
         saved: &SnapshotId,
@@ -210,39 +271,40 @@ impl Files {
         if self.before_rewind.is_none() && (has_crashed || self.foreign.is_some()) {
             self.before_rewind.clone_from(&self.current);
         }
-        let (from, saved) = (saved.clone(), Some(saved.clone()));
-        self.undo = Some(Undo {
-            cause: RestoreCause::Requested,
-            from,
-            target: target.clone(),
-            saved,
-            only_protected: false,
-        });
+        let mut undo = Undo::new(RestoreCause::Requested, saved, target);
+        undo.set_saved(Some(saved));
+        self.undo = Some(undo);
         self.foreign = None;
+        self.is_after_audit = false;
         self.current = Some(target.clone());
         self.audited = None;
-        self.is_after_audit = false;
         self.come_back();
-        if let (Destination::Latest, Some(seen)) = (destination, &self.before_rewind) {
-            (self.current, self.surveyed, self.trusted) = (Some(seen.clone()), false, false);
+        // Undoing a restore that followed a crash brings back the crash's open questions too.
+        if destination == Destination::Latest && self.before_rewind.is_some() {
+            self.current.clone_from(&self.before_rewind);
+            self.is_surveyed = false;
+            self.is_trusted = false;
         }
-        self.accept();
+        self.move_base(BaseMove::Accept);
     }
 
-    pub(super) fn restored(&mut self, cause: RestoreCause) {
-        self.undo.take_if(|undo| undo.cause == cause);
+    pub(super) fn finish_restore(&mut self, cause: RestoreCause) {
+        self.undo.take_if(|undo| undo.cause() == cause);
         if cause == RestoreCause::Rollback {
             self.current.clone_from(&self.base);
-            self.move_base();
+            self.move_base(BaseMove::Advance);
         }
     }
 
-    pub(super) fn resume(&mut self, after_clean_stop: bool) {
-        let is_accounted_for = std::mem::take(&mut self.surveyed) || self.trusted;
-        self.trusted = after_clean_stop && is_accounted_for && self.foreign.is_none();
+    pub(super) fn resume(&mut self, after_clean_stop: bool, was_verifying: bool) {
+        let is_accounted_for = self.is_surveyed || self.is_trusted;
+        self.is_trusted = after_clean_stop && is_accounted_for && self.foreign.is_none();
+        self.is_surveyed = false;
+        self.is_after_audit |= was_verifying;
         self.adoptions = 0;
+        // The files may have changed since, so they are saved again.
         if let Some(undo) = &mut self.undo {
-            undo.saved = None;
+            undo.set_saved(None);
         }
     }
 }

@@ -1,118 +1,100 @@
+//! What the planner has decided, and how far the work on it has got.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::calls::is_interruption;
-use crate::{Amendment, CheckResult, Claim, Contract, DiffSummary, Result, Service, Step, Text};
+use super::attempt::Attempt;
+use crate::{Amendment, Claim, Contract, Decision, Result, Service, Step, Text};
 
 const MAX_SERVICES: usize = 8;
 
-/// What the planner has decided, and how far the work on it has got.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Plan {
-    pub(super) contract: Arc<Contract>,
-    pub(super) amendment: Option<Amendment>,
-    pub(super) queue: VecDeque<Arc<Step>>,
-    pub(super) attempt: Option<Attempt>,
-    pub(super) done: bool,
-    pub(super) blocked: Option<String>,
-    pub(super) rounds: u32,
+pub(crate) struct Plan {
+    contract: Arc<Contract>,
+    amendment: Option<Amendment>,
+    queue: VecDeque<Arc<Step>>,
+    attempt: Option<Attempt>,
+    is_done: bool,
+    blocked: Option<String>,
+    rounds: u32,
     /// The latest round was cut short, so the next attempt takes its number.
     repeats_round: bool,
-    pub(super) new_work: bool,
-    pub(super) services: Vec<Service>,
-    pub(super) claim: Option<Claim>,
-    pub(super) trace: Text,
-}
-
-/// A step that has started and has no verdict yet.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Attempt {
-    pub(super) step: Arc<Step>,
-    pub(super) ending: Option<Result<Claim>>,
-    /// The owner died before it saw what the executor had left.
-    pub(super) unobserved: bool,
-    pub(super) changed: bool,
-    pub(super) changes: DiffSummary,
-    pub(super) trace: Text,
-    pub(super) protected: DiffSummary,
-    pub(super) checked: bool,
-    pub(super) abstained: bool,
-    /// The hooks have had their say on what the executor did.
-    pub(super) reviewed: bool,
-    /// Why a hook or a person denied it after it had run.
-    pub(super) veto: Option<String>,
-    pub(super) check: Option<CheckResult>,
-}
-
-impl Attempt {
-    pub(super) fn claim(&self) -> Text {
-        match &self.ending {
-            Some(Ok(claim)) => claim.text.clone(),
-            Some(Err(error)) => format!("(it did not finish) {error}").into(),
-            None => Text::default(),
-        }
-    }
-
-    pub(super) fn was_interrupted(&self) -> bool {
-        matches!(&self.ending, Some(Err(error)) if is_interruption(error))
-    }
+    has_new_work: bool,
+    services: Vec<Service>,
+    /// Of the latest executor. A verdict on the goal comes after its attempt has gone.
+    claim: Option<Claim>,
+    trace: Text,
 }
 
 impl Plan {
-    pub(super) fn next_round(&self) -> u32 {
-        self.rounds.saturating_add(u32::from(!self.repeats_round)).max(1)
+    pub(crate) fn contract(&self) -> &Arc<Contract> {
+        &self.contract
     }
 
-    pub(super) fn begin_attempt(&mut self) -> Option<&Step> {
-        let step = self.queue.pop_front()?;
-        self.rounds = self.next_round();
-        self.repeats_round = false;
-        self.new_work = true;
-        self.services = self.services_with(&step);
-        let attempt = Attempt {
-            step,
-            ending: None,
-            unobserved: false,
-            changed: false,
-            changes: DiffSummary::default(),
-            trace: Text::default(),
-            protected: DiffSummary::default(),
-            checked: false,
-            abstained: false,
-            reviewed: false,
-            veto: None,
-            check: None,
-        };
-        Some(&self.attempt.insert(attempt).step)
+    /// The change to the contract that waits for consent.
+    pub(crate) fn amendment(&self) -> Option<&Amendment> {
+        self.amendment.as_ref()
     }
 
-    /// Puts a step that was cut short back at the front, at no cost in rounds.
-    pub(super) fn retry(&mut self, attempt: Attempt) {
-        self.queue.push_front(attempt.step);
-        self.repeats_round = true;
+    /// The steps that have not started.
+    pub(crate) fn queue(&self) -> &VecDeque<Arc<Step>> {
+        &self.queue
     }
 
-    /// Forgets all work that was planned or under way. Rounds stay spent.
-    pub(super) fn drop_work(&mut self) {
-        let (contract, services) = (self.contract.clone(), std::mem::take(&mut self.services));
-        *self = Self { contract, services, rounds: self.rounds, ..Self::default() };
+    pub(crate) fn attempt(&self) -> Option<&Attempt> {
+        self.attempt.as_ref()
     }
 
-    pub(super) fn has_work(&self) -> bool {
-        self.done || !self.queue.is_empty()
+    /// Whether the goal is to be judged.
+    pub(crate) fn is_done(&self) -> bool {
+        self.is_done
     }
 
-    /// Whether the step under way has run to its end, and awaits only its verdict.
-    pub(super) fn has_ended_attempt(&self) -> bool {
-        self.attempt.as_ref().is_some_and(|it| it.ending.is_some() && !it.was_interrupted())
+    /// Why the planner has given up, if it has.
+    pub(crate) fn blocked(&self) -> Option<&str> {
+        self.blocked.as_deref()
     }
 
-    pub(super) fn is_mid_step(&self) -> bool {
+    pub(crate) fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    pub(crate) fn next_round(&self) -> u32 {
+        if self.repeats_round { self.rounds.max(1) } else { self.rounds.saturating_add(1) }
+    }
+
+    /// Whether a step has run since the goal was last judged or changed.
+    pub(crate) fn has_new_work(&self) -> bool {
+        self.has_new_work
+    }
+
+    pub(crate) fn has_work(&self) -> bool {
+        self.is_done || !self.queue.is_empty()
+    }
+
+    pub(crate) fn is_mid_step(&self) -> bool {
         self.attempt.is_some() || self.repeats_round
     }
 
+    /// Whether the step under way has run to its end, and awaits only its verdict.
+    pub(crate) fn has_ended_attempt(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|it| it.ending().is_some() && !it.was_interrupted())
+    }
+
+    pub(crate) fn claim(&self) -> Option<&Claim> {
+        self.claim.as_ref()
+    }
+
+    pub(crate) fn trace(&self) -> &Text {
+        &self.trace
+    }
+
+    pub(crate) fn services(&self) -> &[Service] {
+        &self.services
+    }
+
     /// The services that run once `step` has started. Past the limit, the oldest makes way.
-    pub(super) fn services_with(&self, step: &Step) -> Vec<Service> {
+    pub(crate) fn services_with(&self, step: &Step) -> Vec<Service> {
         let mut services = self.services.clone();
         if let Some(service) = step.service() {
             services.retain(|known| known.command() != service.command());
@@ -120,5 +102,109 @@ impl Plan {
             services.drain(..services.len().saturating_sub(MAX_SERVICES));
         }
         services
+    }
+
+    pub(super) fn draw_contract(&mut self, contract: &Contract) {
+        self.contract = Arc::new(contract.after(&self.contract));
+    }
+
+    /// Adds the user's message to the contract. The planner must see it before the goal is judged.
+    pub(super) fn add_message(&mut self, text: &Arc<str>) {
+        self.contract = Arc::new(self.contract.with_message(text));
+        self.is_done = false;
+        self.blocked = None;
+        self.has_new_work = false;
+    }
+
+    /// Gives the amendment, if it has changed the contract.
+    pub(super) fn settle_amendment(&mut self, agreed: bool) -> Option<Amendment> {
+        let amendment = self.amendment.take()?;
+        if !agreed {
+            return None;
+        }
+        self.contract = Arc::new(self.contract.amended(&amendment));
+        Some(amendment)
+    }
+
+    pub(super) fn decide(&mut self, decision: &Decision) {
+        self.queue.clear();
+        match decision {
+            Decision::Work(steps) => self.queue.extend(steps.iter().cloned().map(Arc::new)),
+            Decision::Done => self.is_done = true,
+            Decision::Ask(_) => {}
+            Decision::Amend(amendment) => self.amendment = Some(amendment.clone()),
+            Decision::Blocked(reason) => {
+                self.blocked = Some(reason.clone());
+                self.has_new_work = false;
+            }
+        }
+    }
+
+    pub(super) fn replace_next_step(&mut self, step: &Step) {
+        if let Some(next) = self.queue.front_mut() {
+            *next = Arc::new(step.clone());
+        }
+    }
+
+    pub(super) fn drop_steps(&mut self) {
+        self.queue.clear();
+    }
+
+    pub(super) fn begin_attempt(&mut self) -> Option<&Step> {
+        let step = self.queue.pop_front()?;
+        self.rounds = self.next_round();
+        self.repeats_round = false;
+        self.has_new_work = true;
+        self.services = self.services_with(&step);
+        Some(self.attempt.insert(Attempt::begin(step)).step())
+    }
+
+    pub(super) fn attempt_mut(&mut self) -> Option<&mut Attempt> {
+        self.attempt.as_mut()
+    }
+
+    pub(super) fn end_execution(&mut self, claim: &Result<Claim>, trace: &Text, has_hooks: bool) {
+        self.claim = claim.as_ref().ok().cloned();
+        self.trace = trace.clone();
+        if let Some(attempt) = &mut self.attempt {
+            attempt.end(claim.clone(), trace.clone(), has_hooks);
+        }
+    }
+
+    pub(super) fn take_attempt(&mut self) -> Option<Attempt> {
+        self.attempt.take()
+    }
+
+    /// Puts a step that was cut short back at the front, at no cost in rounds.
+    pub(super) fn retry(&mut self, attempt: &Attempt) {
+        self.queue.push_front(attempt.step().clone());
+        self.repeats_round = true;
+    }
+
+    pub(super) fn set_done(&mut self, is_done: bool) {
+        self.is_done = is_done;
+    }
+
+    pub(super) fn note_goal_verdict(&mut self, has_passed: bool) {
+        self.has_new_work = false;
+        if has_passed {
+            self.queue.clear();
+        } else {
+            self.is_done = false;
+        }
+    }
+
+    pub(super) fn unblock(&mut self) {
+        self.blocked = None;
+    }
+
+    /// Forgets all work that was planned or under way. Rounds stay spent.
+    pub(super) fn drop_work(&mut self) {
+        *self = Self {
+            contract: self.contract.clone(),
+            services: std::mem::take(&mut self.services),
+            rounds: self.rounds,
+            ..Self::default()
+        };
     }
 }

@@ -1,83 +1,121 @@
+//! Whether the run is getting anywhere, and how its repairs are going.
+
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::HashSet;
 
-use crate::{CheckResult, Defect, DefectKind, Outcome, Step, Verdict};
+use super::attempt::Attempt;
+use crate::ledger::Repairs;
+use crate::{CheckResult, Defect, SnapshotId, Step, Verdict};
 
-/// At least this many of the latest things are remembered. A longer cycle ends by its budget.
+/// At least this many of the latest sightings are remembered. A longer cycle ends by its budget.
 const REMEMBERED: usize = 3000;
 
-/// Whether the run is getting anywhere, and how its repairs are going.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Progress {
-    /// Rounds, and idle turns of the planner, since anything new was achieved.
-    pub(super) idle: u32,
-    /// Verdicts in a row that did not pass.
-    pub(super) setbacks: u32,
-    pub(super) repair: Repair,
-    /// How many goal verdicts in a row each of the contract's checks has failed.
-    pub(super) failing_checks: HashMap<String, u32>,
-    seen: HashSet<u64>,
-    seen_earlier: HashSet<u64>,
+pub(crate) struct Progress {
+    idle: u16,
+    setbacks: u32,
+    repairs: Repairs,
+    failing_checks: HashMap<String, u32>,
+    seen: HashSet<Sighting>,
+    seen_earlier: HashSet<Sighting>,
 }
 
-/// The failures since the base, which decide between another repair and a rollback.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Repair {
-    pub(super) failures: u32,
-    pub(super) regressions: u32,
-    pub(super) protected: bool,
+/// Something that a round came to, by which the run can tell that it has been there before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sighting(u64);
+
+impl Sighting {
+    pub(crate) fn of_files(snapshot: Option<&SnapshotId>) -> Self {
+        Self::of(snapshot)
+    }
+
+    /// The evidence tells two passes apart only where the files cannot.
+    pub(crate) fn of_pass(step: &Step, snapshot: Option<&SnapshotId>, verdict: &Verdict) -> Self {
+        let evidence: &str = verdict.evidence();
+        Self::of((step.instruction(), snapshot, acts_unseen(step, snapshot).then_some(evidence)))
+    }
+
+    pub(crate) fn of_claim(attempt: &Attempt) -> Self {
+        Self::of(("claim", &*attempt.claim()))
+    }
+
+    /// Digits are left out, since timings and counters make one failure look like many.
+    pub(crate) fn of_failure(step: &Step, verdict: &Verdict) -> Self {
+        let mut words = String::from(&**verdict.evidence());
+        words.extend(verdict.defects().iter().map(Defect::text));
+        words.retain(|letter| !letter.is_ascii_digit());
+        Self::of(("failure", step.instruction(), words))
+    }
+
+    fn of(thing: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        thing.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+/// Whether a step may have done its work without changing a snapshot.
+pub(crate) fn acts_unseen(step: &Step, snapshot: Option<&SnapshotId>) -> bool {
+    snapshot.is_none() || step.has_outside_effects() || step.is_subtask()
 }
 
 impl Progress {
-    /// Remembers `thing`, and tells whether this is the first time.
-    pub(super) fn is_new(&mut self, thing: impl Hash) -> bool {
-        let mut hasher = DefaultHasher::new();
-        thing.hash(&mut hasher);
+    /// Rounds, and idle turns of the planner, since anything new was achieved.
+    pub(crate) fn idle(&self) -> u16 {
+        self.idle
+    }
+
+    /// Verdicts in a row that did not pass.
+    pub(crate) fn setbacks(&self) -> u32 {
+        self.setbacks
+    }
+
+    pub(crate) fn repairs(&self) -> Repairs {
+        self.repairs
+    }
+
+    /// How many goal verdicts in a row one of the contract's checks has failed.
+    pub(crate) fn failures_of(&self, check: &str) -> u32 {
+        self.failing_checks.get(check).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn has_seen(&self, sighting: Sighting) -> bool {
+        self.seen.contains(&sighting) || self.seen_earlier.contains(&sighting)
+    }
+
+    pub(super) fn remember(&mut self, sighting: Sighting) {
         if self.seen.len() == REMEMBERED {
             std::mem::swap(&mut self.seen, &mut self.seen_earlier);
             self.seen.clear();
         }
-        let hash = hasher.finish();
-        self.seen.insert(hash) && !self.seen_earlier.contains(&hash)
+        self.seen.insert(sighting);
     }
 
-    /// Digits are left out, since timings and counters make one failure look like many.
-    pub(super) fn is_new_failure(&mut self, step: &Step, verdict: &Verdict) -> bool {
-        let mut words = String::from(&**verdict.evidence());
-        words.extend(verdict.defects().iter().map(Defect::text));
-        words.retain(|letter| !letter.is_ascii_digit());
-        self.is_new(("failure", step.instruction(), words))
-    }
-
-    pub(super) fn tick(&mut self, advanced: bool) {
-        self.idle = if advanced { 0 } else { self.idle + 1 };
-    }
-
-    pub(super) fn step_failed(&mut self, verdict: &Verdict) {
-        self.setbacks += 1;
-        let mut blocking =
-            verdict.defects().iter().filter(|defect| defect.is_blocking()).peekable();
-        let only_planner_checks = blocking.peek().is_some()
-            && blocking.all(|defect| defect.kind() == DefectKind::PlannerCheck);
-        if verdict.outcome() == Outcome::Fail {
-            let repair = &mut self.repair;
-            repair.failures += u32::from(!only_planner_checks);
-            repair.regressions =
-                if verdict.blocks_on(DefectKind::Regression) { repair.regressions + 1 } else { 0 };
-            repair.protected |= verdict.blocks_on(DefectKind::ProtectedPath);
+    pub(super) fn set_idle(&mut self, idle: Option<u16>) {
+        if let Some(idle) = idle {
+            self.idle = idle;
         }
     }
 
-    pub(super) fn contract_checked(&mut self, results: &[CheckResult]) {
-        let count = |result: &CheckResult| {
-            (
-                result.command().to_owned(),
-                self.failing_checks.get(result.command()).map_or(1, |count| count + 1),
-            )
-        };
-        self.failing_checks =
-            results.iter().filter(|result| !result.is_pass()).map(count).collect();
+    pub(super) fn set_repairs(&mut self, repairs: Repairs) {
+        self.repairs = repairs;
+    }
+
+    pub(super) fn note_pass(&mut self) {
+        self.setbacks = 0;
+    }
+
+    pub(super) fn note_setback(&mut self) {
+        self.setbacks += 1;
+    }
+
+    pub(super) fn note_contract_checks(&mut self, results: &[CheckResult]) {
+        let mut failing = HashMap::new();
+        for result in results.iter().filter(|result| !result.is_pass()) {
+            failing.insert(result.command().to_owned(), self.failures_of(result.command()) + 1);
+        }
+        self.failing_checks = failing;
     }
 }

@@ -1,13 +1,13 @@
-use crate::{CheckResult, Outcome, SnapshotId};
+//! The user's checks. One that has passed must keep passing.
 
-/// The user's checks. One that has passed must keep passing.
+use crate::{CheckResult, SnapshotId};
+
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Ratchet {
+pub(crate) struct Ratchet {
     now: Reading,
     at_base: Reading,
-    /// Some check has failed in this run, so all of them passing says that work was done.
-    pub(super) has_failed: bool,
-    pub(super) measured: bool,
+    has_failed: bool,
+    is_measured: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,20 +18,68 @@ struct Reading {
 }
 
 impl Ratchet {
+    /// Whether some check has failed in this run, so that all of them passing says that work was done.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    /// Whether the checks have run since the start, or since someone else changed the files or checks.
+    pub(crate) fn is_measured(&self) -> bool {
+        self.is_measured
+    }
+
+    /// Whether this check has passed, and so must keep passing.
+    pub(crate) fn holds(&self, command: &str) -> bool {
+        self.now.checks.iter().any(|(result, held)| *held && result.command() == command)
+    }
+
+    pub(crate) fn was_read_on(&self, snapshot: Option<&SnapshotId>) -> bool {
+        snapshot.is_some() && self.now.snapshot.as_ref() == snapshot
+    }
+
+    pub(crate) fn results(&self) -> impl Iterator<Item = &CheckResult> {
+        self.now.checks.iter().map(|(result, _)| result)
+    }
+
+    pub(crate) fn all_pass(&self) -> bool {
+        self.results().all(CheckResult::is_pass)
+    }
+
+    /// The checks that had passed and no longer do.
+    pub(crate) fn slipped(&self) -> impl Iterator<Item = &CheckResult> {
+        let slipped = self.now.checks.iter().filter(|(result, held)| *held && !result.is_pass());
+        slipped.map(|(result, _)| result)
+    }
+
     /// Starts again from results that no earlier pass binds.
     pub(super) fn measure(&mut self, results: &[CheckResult], snapshot: Option<&SnapshotId>) {
         self.now = Reading::default();
-        self.record(results, snapshot);
+        self.measure_keeping_passes(results, snapshot);
         self.accept();
+    }
+
+    pub(super) fn measure_keeping_passes(
+        &mut self,
+        results: &[CheckResult],
+        snapshot: Option<&SnapshotId>,
+    ) {
+        self.record(results, snapshot);
+        self.is_measured = true;
+    }
+
+    pub(super) fn need_measuring(&mut self) {
+        self.is_measured = false;
     }
 
     pub(super) fn record(&mut self, results: &[CheckResult], snapshot: Option<&SnapshotId>) {
         let latch = |result: &CheckResult| {
             (result.clone(), result.is_pass() || self.holds(result.command()))
         };
-        self.now =
-            Reading { checks: results.iter().map(latch).collect(), snapshot: snapshot.cloned() };
-        self.has_failed |= !self.all_pass();
+        let checks = results.iter().map(latch).collect();
+        self.now = Reading { checks, snapshot: snapshot.cloned() };
+        if !self.all_pass() {
+            self.has_failed = true;
+        }
     }
 
     pub(super) fn accept(&mut self) {
@@ -40,30 +88,5 @@ impl Ratchet {
 
     pub(super) fn roll_back(&mut self) {
         self.now.clone_from(&self.at_base);
-    }
-
-    pub(super) fn holds(&self, command: &str) -> bool {
-        self.now.checks.iter().any(|(result, held)| *held && result.command() == command)
-    }
-
-    pub(super) fn was_read_on(&self, snapshot: Option<&SnapshotId>) -> bool {
-        snapshot.is_some() && self.now.snapshot.as_ref() == snapshot
-    }
-
-    pub(super) fn results(&self) -> impl Iterator<Item = &CheckResult> {
-        self.now.checks.iter().map(|(result, _)| result)
-    }
-
-    pub(super) fn all_pass(&self) -> bool {
-        self.results().all(CheckResult::is_pass)
-    }
-
-    /// The checks that had passed and no longer do.
-    pub(super) fn slipped(&self) -> impl Iterator<Item = &CheckResult> {
-        self.now
-            .checks
-            .iter()
-            .filter(|(result, held)| *held && result.outcome() != Outcome::Pass)
-            .map(|(result, _)| result)
     }
 }

@@ -40,36 +40,55 @@ impl State {
     /// The contract's requirements and then the user's checks, each with its evidence. With no
     /// requirements, the goal stands for them.
     pub fn standings(&self) -> Vec<Standing> {
-        let now = self.files.current.as_ref();
-        let (checked_on, of_contract) = &self.contract_checks;
-        let of_contract = of_contract.iter().filter(|_| checked_on.as_ref() == now);
-        let of_user =
-            self.ratchet.results().filter(|_| now.is_none() || self.ratchet.was_read_on(now));
-        let results: Vec<&CheckResult> = of_user.chain(of_contract).collect();
-        let standing = |number, text: &str, source, check: Option<&str>| {
-            let result = results.iter().find(|result| Some(result.command()) == check);
-            let by_check = result.map(|result| (result.outcome(), result.output().to_string()));
-            let by_goal = || Some((Outcome::Pass, self.proof.passed.as_ref()?.to_string()));
-            let (outcome, evidence) = by_check.or_else(by_goal).unzip();
-            let (text, check) = (text.to_owned(), check.map(str::to_owned));
-            Standing {
-                number,
-                text,
-                source,
-                check,
-                outcome,
-                evidence: evidence.unwrap_or_default(),
-            }
+        let mut standings = Vec::new();
+        if self.contract().drawn().next().is_none() {
+            standings.push(self.standing(None, self.goal.text(), Source::Goal, None));
+        }
+        for it in self.contract().requirements() {
+            standings.push(self.standing(Some(it.number()), it.text(), it.source(), it.check()));
+        }
+        for check in self.goal.checks() {
+            standings.push(self.standing(None, &format!("`{check}`"), Source::Goal, Some(check)));
+        }
+        standings
+    }
+
+    fn standing(
+        &self,
+        number: Option<u32>,
+        text: &str,
+        source: Source,
+        check: Option<&str>,
+    ) -> Standing {
+        let mut standing = Standing {
+            number,
+            text: text.to_owned(),
+            source,
+            check: check.map(str::to_owned),
+            outcome: None,
+            evidence: String::new(),
         };
-        let goal = self.contract().drawn().next().is_none();
-        let goal = goal.then(|| standing(None, self.goal.text(), Source::Goal, None));
-        let requirements = self.contract().requirements().iter();
-        let requirements =
-            requirements.map(|it| standing(Some(it.number()), it.text(), it.source(), it.check()));
-        let checks = self.goal.checks().iter();
-        let checks =
-            checks.map(|check| standing(None, &format!("`{check}`"), Source::Goal, Some(check)));
-        goal.into_iter().chain(requirements).chain(checks).collect()
+        if let Some(result) = check.and_then(|check| self.current_result_of(check)) {
+            standing.outcome = Some(result.outcome());
+            standing.evidence = result.output().to_string();
+        } else if let Some(evidence) = self.proof.evidence() {
+            standing.outcome = Some(Outcome::Pass);
+            standing.evidence = evidence.to_string();
+        }
+        standing
+    }
+
+    /// A check's latest result, if that is about the files as they are.
+    fn current_result_of(&self, check: &str) -> Option<&CheckResult> {
+        let now = self.files.current();
+        let is_wanted = |result: &&CheckResult| result.command() == check;
+        if (now.is_none() || self.ratchet.was_read_on(now))
+            && let Some(result) = self.ratchet.results().find(is_wanted)
+        {
+            return Some(result);
+        }
+        let (checked_on, results) = &self.contract_checks;
+        if checked_on.as_ref() == now { results.iter().find(is_wanted) } else { None }
     }
 
     /// Every fact, oldest first.

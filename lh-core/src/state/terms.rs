@@ -23,9 +23,11 @@ impl Word {
     }
 
     const fn of_ascii(text: &str) -> Self {
-        let (mut word, mut rest) = (Self::EMPTY, text.as_bytes());
+        let mut word = Self::EMPTY;
+        let mut rest = text.as_bytes();
         while let [first, others @ ..] = rest {
-            (word, rest) = (word.then(*first as char), others);
+            word = word.then(*first as char);
+            rest = others;
         }
         word
     }
@@ -55,7 +57,8 @@ pub(super) fn terms<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<u64> {
 
 fn add_terms(text: &str, terms: &mut Vec<u64>) {
     let limit = terms.len() + MAX_TERMS;
-    let (mut word, mut previous) = (Word::EMPTY, ' ');
+    let mut word = Word::EMPTY;
+    let mut previous = ' ';
     for letter in text.chars() {
         if letter.is_ascii_alphanumeric() {
             word = word.then(letter.to_ascii_lowercase());

@@ -51,6 +51,7 @@ pub fn sample_ledger(run: &RunId, rounds: u32) -> Vec<Record> {
         elapsed_ms: position,
         round,
         answers: None,
+        rulings: None,
         event,
     };
     events.into_iter().zip(0..).map(record).collect()

@@ -117,7 +117,8 @@ impl<'a> Episode<'a> {
 
     /// Has `agent` play it, with its prompt and its ending in the call's transcript.
     pub async fn play(&self, agent: &(impl Agent + ?Sized)) -> Result<String> {
-        let (role, instructions) = (&self.role_name(), self.instructions);
+        let role = &self.role_name();
+        let instructions = self.instructions;
         self.transcribe(TranscriptEntry::Prompt { role, instructions, text: self.prompt });
         let reply = agent.run(self).await;
         match &reply {

@@ -189,7 +189,8 @@ impl VerifyContext<'_> {
     /// The same call with a step's diff reaching back to the last step that a verifier passed.
     #[must_use]
     pub fn since_last_audit(&self) -> Self {
-        let audited = self.subject.audited.as_ref().filter(|_| self.scope() == Scope::Step);
+        let is_step = self.scope() == Scope::Step;
+        let audited = if is_step { self.subject.audited.as_ref() } else { None };
         Self { since: audited, ..*self }
     }
 

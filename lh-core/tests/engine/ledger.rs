@@ -17,11 +17,11 @@ fn an_unknown_format_and_a_damaged_record_are_named() {
     let newer = records[0]
         .to_json()
         .unwrap()
-        .replace("\"format\":1", "\"format\":2")
+        .replace("\"format\":2", "\"format\":3")
         .replace("\"goal\"", "\"aim\"");
     let second = records[1].to_json().unwrap();
     for (position, json, message) in [
-        (0, newer.as_str(), "run r1 has ledger format 2"),
+        (0, newer.as_str(), "run r1 has ledger format 3"),
         (1, &second[..40], "the ledger of run r1 is damaged at position 1"),
         (2, &second, "damaged at position 2: it claims position 1"),
     ] {

@@ -17,6 +17,11 @@ pub(crate) struct World {
 }
 
 impl World {
+    /// An empty workspace on another machine, which can reach the same snapshots.
+    pub(crate) fn elsewhere(&self) -> Self {
+        Self { snapshots: self.snapshots.clone(), ..Self::default() }
+    }
+
     pub(crate) fn write(&self, name: &str, content: impl ToString) {
         self.files.lock().unwrap().insert(name.to_owned(), content.to_string());
     }

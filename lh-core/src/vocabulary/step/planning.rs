@@ -73,11 +73,15 @@ impl Step {
         let short = parts.iter().map(|part| excerpt(&part.instruction, MAX_PART_BYTES));
         let checks = parts.iter().filter_map(|part| part.check.as_ref());
         let checks: Vec<_> = checks.map(|check| format!("(\n{check}\n)")).collect();
-        let is_bounded = parts.iter().all(|part| !part.bounds.is_empty());
+        // A part that may change anything leaves the whole without bounds.
+        let mut bounds = Vec::new();
+        if parts.iter().all(|part| !part.bounds.is_empty()) {
+            bounds.extend(parts.iter().flat_map(|part| part.bounds.clone()));
+        }
         Self {
             instruction: short.collect::<Vec<_>>().join("; "),
             check: (!checks.is_empty()).then(|| checks.join(" && ")),
-            bounds: parts.iter().filter(|_| is_bounded).flat_map(|it| it.bounds.clone()).collect(),
+            bounds,
             locks: parts.iter().flat_map(|part| part.locks.clone()).collect(),
             then_done: parts.iter().any(|part| part.then_done),
             subtask: parts.iter().any(|part| part.subtask),
@@ -106,7 +110,10 @@ impl Step {
 
     /// How to do it without an agent, unless it is a repair that something else can judge.
     pub fn routine(&self) -> Option<&Routine> {
-        self.routine.as_ref().filter(|_| !self.repair || self.gates_on_routine())
+        if self.repair && !self.gates_on_routine() {
+            return None;
+        }
+        self.routine.as_ref()
     }
 
     /// Whether only its routine's success can show that it is done: it has no check, and no effects

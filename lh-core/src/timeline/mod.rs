@@ -1,38 +1,22 @@
-//! The workspace's course through a run, round by round.
+//! A run's history, round by round: what each tried, and the snapshots that it left.
 
-use std::collections::BTreeSet;
+mod course;
+mod rounds;
+
+use course::{Course, RoundFiles};
+pub use rounds::RoundSummary;
+use rounds::Rounds;
 
 use crate::{
-    Actor, ContextStore, Destination, Error, ErrorKind, Event, Record, Result, RunId, SnapshotId,
-    State, Task,
+    ContextStore, Destination, Error, ErrorKind, Record, Result, RunId, SnapshotId, State,
 };
 
-/// The snapshots that a run has passed through, read from its ledger.
+/// A run's rounds, and the snapshots that it has passed through, read from its ledger.
 #[derive(Clone, Debug)]
 pub struct Timeline {
     state: State,
     course: Course,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Course {
-    rounds: Vec<Round>,
-    milestones: Vec<Milestone>,
-    snapshots: BTreeSet<SnapshotId>,
-    /// The latest round can no longer change: planning has moved on, or the user has restored.
-    is_round_closed: bool,
-    rewound_to: Option<Destination>,
-    undo: Option<(SnapshotId, Destination)>,
-}
-
-/// One round. Round 0 is the start.
-#[derive(Clone, Debug)]
-struct Round {
-    before: SnapshotId,
-    executed: SnapshotId,
-    end: SnapshotId,
-    end_position: u64,
-    acts_outside: bool,
+    rounds: Rounds,
 }
 
 /// A snapshot that the workspace reached and kept for a while.
@@ -64,12 +48,17 @@ impl Timeline {
     /// Reads a run's timeline. It needs no lease, so the run may be running.
     pub async fn load(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
         let mut timeline = Self::begin(store, run).await?;
-        timeline.catch_up(store, |_, _| {}).await.map(|()| timeline)
+        timeline.catch_up(store, |_, _| {}).await?;
+        Ok(timeline)
     }
 
     /// A run's timeline after its first record, for a reader that follows the run.
     pub async fn begin(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
-        Ok(Self { state: State::begin(store, run).await?, course: Course::default() })
+        Ok(Self {
+            state: State::begin(store, run).await?,
+            course: Course::default(),
+            rounds: Rounds::new(),
+        })
     }
 
     /// Reads the records that are new, and shows `visit` each with the state that it led to.
@@ -78,9 +67,10 @@ impl Timeline {
         store: &dyn ContextStore,
         mut visit: impl FnMut(&Record, &State),
     ) -> Result<()> {
-        let Self { state, course } = self;
+        let Self { state, course, rounds } = self;
         let follow = |record: &Record, state: &State| {
             course.follow(record, state);
+            rounds.follow(record, state);
             visit(record, state);
         };
         state.catch_up(store, follow).await
@@ -89,6 +79,11 @@ impl Timeline {
     /// The run's latest state.
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// Every round that was planned, from round 0. Each is at the index of its number.
+    pub fn rounds(&self) -> &[RoundSummary] {
+        self.rounds.all()
     }
 
     /// The workspace once a round was over, any rollback included. Round 0 is the start.
@@ -145,7 +140,7 @@ impl Timeline {
             .ok_or_else(|| Error::invalid(format!("run {run} has no restore to undo")))
     }
 
-    fn round(&self, round: u32) -> Result<&Round> {
+    fn round(&self, round: u32) -> Result<&RoundFiles> {
         let run = self.state.setup().run();
         self.course.rounds.get(round as usize).ok_or_else(|| {
             let why = match self.course.rounds.len().checked_sub(1) {
@@ -156,71 +151,5 @@ impl Timeline {
             };
             Error::new(ErrorKind::NotFound, why)
         })
-    }
-}
-
-impl Course {
-    fn follow(&mut self, record: &Record, state: &State) {
-        self.note_snapshots(record.event());
-        let Some(current) = state.snapshot() else { return };
-        let round = state.rounds();
-        if self.rounds.len() <= round as usize {
-            let [before, executed, end] = [(); 3].map(|()| current.clone());
-            self.rounds.push(Round { before, executed, end, end_position: 0, acts_outside: false });
-        }
-        let Some(latest) = self.rounds.last_mut() else { return };
-        match record.event() {
-            Event::Started { task: Task::Execute, .. } => {
-                latest.acts_outside |= state.is_acting_outside();
-                (self.is_round_closed, self.rewound_to) = (false, None);
-                self.undo.iter_mut().for_each(|(_, destination)| *destination = Destination::Files);
-            }
-            Event::Observed { by: Actor::Executor, .. } => latest.executed = current.clone(),
-            // What is adopted in the middle of a step is mostly that step's own work.
-            Event::Adopted { .. } if state.is_mid_step() && !self.is_round_closed => {
-                latest.executed = current.clone()
-            }
-            Event::Adopted { .. } => self.is_round_closed = true,
-            Event::Started { task: Task::Plan | Task::Contract, .. } => {
-                self.is_round_closed |= !state.is_mid_step()
-            }
-            Event::RestoreRequested { saved, destination, .. } => {
-                let back = match destination {
-                    Destination::Files => Destination::Files,
-                    _ => self.rewound_to.replace(*destination).unwrap_or(Destination::Latest),
-                };
-                self.undo = Some((saved.clone(), back));
-                self.is_round_closed |= *destination != Destination::Files;
-            }
-            _ => {}
-        }
-        if !self.is_round_closed {
-            (latest.end, latest.end_position) = (current.clone(), record.position());
-        }
-        self.reach(Milestone {
-            round,
-            is_rounds_work: round > 0 && !self.is_round_closed,
-            snapshot: current.clone(),
-        });
-    }
-
-    fn reach(&mut self, milestone: Milestone) {
-        let is_same_round = |last: &mut Milestone| {
-            milestone.is_rounds_work && last.is_rounds_work && last.round == milestone.round
-        };
-        self.milestones.pop_if(is_same_round);
-        if self.milestones.last().is_none_or(|last| last.snapshot != milestone.snapshot) {
-            self.milestones.push(milestone);
-        }
-    }
-
-    fn note_snapshots(&mut self, event: &Event) {
-        self.snapshots.extend(match event {
-            Event::Observed { observation, .. } => Some(observation.snapshot().clone()),
-            Event::Saved { snapshot } | Event::RestoreRequested { saved: snapshot, .. } => {
-                Some(snapshot.clone())
-            }
-            _ => None,
-        });
     }
 }

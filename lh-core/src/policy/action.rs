@@ -1,9 +1,13 @@
+//! What the policy asks the engine to do.
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Undo;
+use crate::state::Undo;
 use crate::traits::Subject;
-use crate::{Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, Step, Task, Verdict};
+use crate::{
+    Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, State, Step, Task, Verdict,
+};
 
 /// One thing for a driver to do, with all that doing it needs.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,13 +61,44 @@ pub(crate) struct CheckOrder {
 }
 
 impl CheckOrder {
+    pub(super) fn is_empty(&self) -> bool {
+        self.user.is_empty() && self.step.is_none() && self.contract.is_empty()
+    }
+
     pub(super) fn into_work(self) -> Option<Work> {
-        let is_empty = self.user.is_empty() && self.step.is_none() && self.contract.is_empty();
-        (!is_empty).then_some(Work::Check(self))
+        if self.is_empty() { None } else { Some(Work::Check(self)) }
     }
 }
 
 impl Action {
+    pub(crate) fn new(state: &State, work: Work) -> Self {
+        let plan = state.plan();
+        let files = state.files();
+        let round = match &work {
+            Work::Contract(_) => 0,
+            Work::Plan(_) | Work::ReviewStep(_) | Work::Execute(..) => plan.next_round(),
+            _ => plan.rounds().max(1),
+        };
+        let services = match &work {
+            Work::Execute(_, step) => plan.services_with(step),
+            _ => plan.services().to_vec(),
+        };
+        Self {
+            id: state.position(),
+            round,
+            left: state.budget_left(),
+            escalation: state.progress().setbacks().max(state.progress().idle().into()),
+            snapshot: files.current().cloned(),
+            start: files.start().cloned(),
+            locked: state.established().locked().collect(),
+            approved: state.approvals().approved(),
+            needed: files.needed(),
+            head: files.head().map(str::to_owned),
+            services,
+            work,
+        }
+    }
+
     /// What it does, or `None` for a decision, which needs only recording.
     pub(crate) fn task(&self) -> Option<Task> {
         self.kind().ok()
@@ -71,7 +106,10 @@ impl Action {
 
     /// The event to record before anything else is done.
     pub(crate) fn opening(&self) -> Event {
-        self.kind().map_or_else(Clone::clone, |task| Event::Started { task, round: self.round })
+        match self.kind() {
+            Ok(task) => Event::Started { task, round: self.round },
+            Err(decision) => decision.clone(),
+        }
     }
 
     fn kind(&self) -> Result<Task, &Event> {

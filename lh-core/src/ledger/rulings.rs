@@ -1,0 +1,73 @@
+//! What the policy made of an event, stored with it.
+//!
+//! `apply` carries these out and works out none of them. So a later version can change a rule, and
+//! a ledger still adds up to the state that its run really had. They share the event's record, so
+//! that no crash, fork or reader can see one without the other.
+
+use serde::{Deserialize, Serialize};
+
+/// Most events have none. Every record has room for them, so the counts are narrow, and stop at their limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rulings {
+    /// How a message was read, if it answers one of the engine's own questions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) answer: Option<Answer>,
+    /// How many rounds in a row have now brought nothing new.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) idle: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) base: Option<BaseMove>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) steps: Option<StepsMove>,
+    /// The failures that now count towards a rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) repairs: Option<Repairs>,
+    /// The audit could not tell, for the same cause as the one before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) repeats_doubt: bool,
+}
+
+/// What a message says to a question that asks for a yes or a no.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    /// `None` if it is unclear, so that the question is asked again.
+    pub(crate) consent: Option<bool>,
+    /// It stands for the rest of the run.
+    pub(crate) always: bool,
+    /// The message says nothing else, and so does not join the goal.
+    pub(crate) is_bare: bool,
+}
+
+/// Where the base goes. The base is what a rollback returns to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum BaseMove {
+    /// To the files as they are, and the next step's diff starts there too.
+    Accept,
+    /// To the files as they are, which hold work that is yet to be judged.
+    Advance,
+    /// Back to where it was before a killed executor's leftovers were adopted.
+    BeforeCrash,
+}
+
+/// What becomes of the planned steps. With no ruling, the next one has its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StepsMove {
+    /// The same step is tried again, in the same round.
+    Retry,
+    /// They are dropped, and the planner decides afresh.
+    Drop,
+    /// That was the last, and the goal is judged.
+    Finish,
+}
+
+/// The failures since the base, which decide between another repair and a rollback.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Repairs {
+    pub(crate) failures: u16,
+    /// Failures in a row of a check that had passed.
+    pub(crate) regressions: u16,
+    pub(crate) changed_protected: bool,
+}

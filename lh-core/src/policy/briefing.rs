@@ -1,0 +1,100 @@
+//! Chooses what each role is shown.
+
+use std::sync::Arc;
+
+use crate::state::Attempt;
+use crate::{Brief, Fact, Role, State, Step};
+
+const LATEST_FACTS_FOR_PLANNER: usize = 8;
+/// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
+const FACTS_FOLDED_AT_ONCE: usize = 5;
+const LATEST_FACTS_FOR_STEP: usize = 2;
+const RELATED_FACTS: usize = 8;
+const IDLE_ROUNDS_BEFORE_WARNING: u16 = 2;
+const FAILURES_BEFORE_DOUBT: u32 = 2;
+
+impl State {
+    /// The brief that a role would be shown now.
+    pub fn brief(&self, role: Role) -> Brief {
+        let plan = self.plan();
+        let attempted = plan.attempt().map(Attempt::step);
+        let step = match role {
+            Role::Executor => plan.queue().front().or(attempted),
+            Role::Auditor => attempted,
+            Role::Contract | Role::Planner | Role::Reply => None,
+        };
+        let facts = match step {
+            Some(step) => facts_for_step(self, step),
+            None => facts_for_planning(self),
+        };
+        // A verifier is given the results on the snapshot that it judges, with its subject.
+        let mut checks = Vec::new();
+        if role != Role::Auditor {
+            checks.extend(self.ratchet().results().cloned());
+        }
+        Brief {
+            role,
+            goal: self.shared_goal().clone(),
+            contract: plan.contract().clone(),
+            messages: self.conversation().recent().iter().cloned().collect(),
+            folded_messages: self.conversation().folded(),
+            folded_facts: self.established().len() - facts.len(),
+            facts,
+            rounds: self.notes().rounds().clone(),
+            checks,
+            failures: self.notes().failures().to_vec(),
+            notices: notices_for(self, role),
+            left: self.budget_left(),
+            new_work: plan.has_new_work(),
+            finished: self.established().finished().clone(),
+            locked: self.established().locked().collect(),
+            new_message: self.conversation().has_unplanned_message(),
+        }
+    }
+
+    /// The final reply if one was written, and otherwise a summary made from the facts.
+    pub fn reply(&self) -> String {
+        match self.proof().reply() {
+            Some(reply) => reply.to_owned(),
+            None => self.brief(Role::Reply).summary(),
+        }
+    }
+}
+
+fn facts_for_step(state: &State, step: &Step) -> Vec<Fact> {
+    let criteria = step.criteria().iter().map(String::as_str);
+    let texts = criteria.chain([step.instruction()]).chain(step.check());
+    state.established().select(LATEST_FACTS_FOR_STEP, RELATED_FACTS, texts)
+}
+
+fn facts_for_planning(state: &State) -> Vec<Fact> {
+    let facts = state.established();
+    let failure = state.notes().latest_open_failure().map(|failure| &**failure.verdict.evidence());
+    let message = state.conversation().recent().back().map(|message| message.text());
+    let latest = LATEST_FACTS_FOR_PLANNER + facts.len() % FACTS_FOLDED_AT_ONCE;
+    facts.select(latest, RELATED_FACTS, failure.into_iter().chain(message))
+}
+
+fn notices_for(state: &State, role: Role) -> Vec<Arc<str>> {
+    let mut notices: Vec<Arc<str>> = state.notes().notices_since(state.rounds()).collect();
+    let idle = state.progress().idle();
+    if idle >= IDLE_ROUNDS_BEFORE_WARNING && matches!(role, Role::Planner | Role::Executor) {
+        let limit = state.setup().policy.stall_rounds;
+        notices.push(format!("No progress for {idle} rounds; at {limit} the run ends stalled. Change the approach.").into());
+    }
+    if role == Role::Planner {
+        for requirement in state.contract().requirements() {
+            let Some(check) = requirement.check() else { continue };
+            if state.progress().failures_of(check) >= FAILURES_BEFORE_DOUBT {
+                let number = requirement.number();
+                notices.push(format!("The check of R{number} keeps failing. If the check itself is wrong, amend the contract.").into());
+            }
+        }
+    }
+    if let Some(failure) = state.calls().failure_of(role)
+        && !failure.error().is_interruption()
+    {
+        notices.push(format!("Your previous answer could not be used: {}", failure.error()).into());
+    }
+    notices
+}

@@ -1,0 +1,113 @@
+//! Reads a yes or a no in the user's answer, in English or Chinese.
+
+use crate::Topic;
+use crate::ledger::Answer;
+
+const YES: &[&str] = &[
+    "y", "yes", "ok", "okay", "sure", "agree", "confirm", "approve", "approved", "always", "是",
+    "是的", "好", "好的", "可以", "同意", "确认", "批准", "总是",
+];
+const ALWAYS: [&str; 2] = ["always", "总是"];
+/// Words that add nothing to a yes or a no.
+const COURTESIES: &[&str] = &["go", "ahead", "do", "it", "please", "thanks", "请", "继续", "谢谢"];
+/// Words that take back a yes which comes before them.
+const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
+const NO: &[&str] =
+    &["n", "no", "deny", "否", "不", "不同意", "不可以", "不批准", "不行", "不要", "拒绝"];
+
+/// What `text` says to a question about `topic`.
+pub(super) fn read(topic: Topic, text: &str) -> Answer {
+    let text = text.to_lowercase();
+    let is_break = |letter: char| !letter.is_alphanumeric() && letter != '\'';
+    let words: Vec<&str> = text.split(is_break).flat_map(split_chinese).collect();
+    let mut consent = opening(&words, text.contains(['?', '？']));
+    let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
+    let is_bare = consent.is_some() && words.iter().skip(1).all(adds_nothing);
+
+    // A yes that goes on to say more may not be a yes to the step as it stands.
+    if topic == Topic::Approval && consent == Some(true) && !is_bare {
+        consent = None;
+    }
+    // Leaving the contract as it is harms nothing. Files and steps are never settled on a guess,
+    // so an unclear answer about them is asked for again.
+    if topic == Topic::Amendment && consent.is_none() {
+        consent = Some(false);
+    }
+    Answer { consent, always: ALWAYS.iter().any(|word| text.contains(word)), is_bare }
+}
+
+/// The yes or no that an answer begins with.
+fn opening(words: &[&str], is_question: bool) -> Option<bool> {
+    let (first, rest) = words.split_first()?;
+    if NO.contains(first) {
+        return Some(false);
+    }
+    if YES.contains(first) && !is_question && !rest.iter().any(|word| is_doubt(word)) {
+        return Some(true);
+    }
+    None
+}
+
+/// A Chinese doubt counts inside a longer run of letters too.
+fn is_doubt(word: &str) -> bool {
+    DOUBT.iter().any(|doubt| word == *doubt || (!doubt.is_ascii() && word.contains(doubt)))
+}
+
+/// Chinese has no spaces, so a run of letters that is made of known words is taken as those.
+fn split_chinese(letters: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    let mut rest = letters;
+    while !rest.is_empty() {
+        let known = YES.iter().chain(NO).chain(COURTESIES);
+        let starts = known.filter(|word| !word.is_ascii() && rest.starts_with(**word));
+        let Some(word) = starts.max_by_key(|word| word.len()) else { return vec![letters] };
+        words.push(*word);
+        rest = &rest[word.len()..];
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AGREED: Option<bool> = Some(true);
+    const REFUSED: Option<bool> = Some(false);
+    const UNCLEAR: Option<bool> = None;
+
+    #[test]
+    fn an_answer_is_read_by_its_topic() {
+        // The answer, whether it is bare, and then its reading about a step, files and the contract.
+        let table = [
+            ("yes", true, [AGREED, AGREED, AGREED]),
+            ("  OK, go ahead! ", true, [AGREED, AGREED, AGREED]),
+            ("好的请继续", true, [AGREED, AGREED, AGREED]),
+            ("no", true, [REFUSED, REFUSED, REFUSED]),
+            ("No thanks.", true, [REFUSED, REFUSED, REFUSED]),
+            ("不同意", true, [REFUSED, REFUSED, REFUSED]),
+            ("no, use the staging server", false, [REFUSED, REFUSED, REFUSED]),
+            ("yes, and add a test", false, [UNCLEAR, AGREED, AGREED]),
+            ("yes but not today", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("好，但是先备份", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("ok?", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("好像不对", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("yesterday's was fine", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("...", false, [UNCLEAR, UNCLEAR, REFUSED]),
+        ];
+        for (text, is_bare, readings) in table {
+            let topics = [Topic::Approval, Topic::ProtectedFiles, Topic::Amendment];
+            for (topic, consent) in topics.into_iter().zip(readings) {
+                let expected = Answer { consent, always: false, is_bare };
+                assert_eq!(read(topic, text), expected, "{text:?} about {topic:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn always_is_a_yes_that_lasts() {
+        for text in ["always", "Yes, always", "总是", "是，总是"] {
+            let expected = Answer { consent: AGREED, always: true, is_bare: true };
+            assert_eq!(read(Topic::Approval, text), expected, "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! When a run is complete, and when its budget is spent.
+
+use super::{Work, end, judging};
+use crate::{Event, Role, Scope, State, Status, Verdict, excerpt};
+
+const MAX_REASON_BYTES: usize = 600;
+
+/// Guarantee 2: the only place where a run becomes complete.
+pub(super) fn conclude(state: &State) -> Option<Work> {
+    let verifies = state.setup().policy.verify;
+    if !state.plan().is_done() || !is_workspace_settled(state) {
+        return None;
+    }
+    if verifies && !judging::is_goal_proved(state) {
+        return None;
+    }
+    if state.proof().reply().is_none() {
+        return Some(reply(state));
+    }
+    if !verifies {
+        return Some(end(Status::Unverified, "verification is off"));
+    }
+    // The old checks passed before the follow-up too, so they say nothing of it.
+    let conversation = state.conversation();
+    let can_judge_follow_up = conversation.has_new_check() || state.has_verifier(Scope::Goal);
+    if conversation.has_follow_up() && !can_judge_follow_up {
+        let reason = "the checks pass, but no verifier or new check can judge the follow-up";
+        return Some(end(Status::Unverified, reason));
+    }
+    Some(end(Status::Complete, "the goal is verified"))
+}
+
+fn is_workspace_settled(state: &State) -> bool {
+    let files = state.files();
+    !state.has_workspace() || (files.is_surveyed() && files.foreign().is_none())
+}
+
+/// A verified result never waits for its wording: without the planner, the facts make the reply.
+fn reply(state: &State) -> Work {
+    let brief = state.brief(Role::Reply);
+    let may_call = state.halting().is_none()
+        && state.calls().failure_of(Role::Reply).is_none()
+        && state.budget_left().spent_allowance().is_none();
+    if may_call {
+        return Work::Reply(brief.into());
+    }
+    Work::Decide(Event::Replied { text: brief.summary() })
+}
+
+/// Guarantee 8: role calls need every allowance, and checks and waits need time.
+pub(super) fn within_budget(state: &State, work: Work) -> Work {
+    let left = state.budget_left();
+    let spent = match work {
+        Work::Contract(_) | Work::Plan(_) | Work::Execute(..) | Work::Verify(..) => {
+            left.spent_allowance()
+        }
+        Work::Check(_)
+        | Work::Wait(..)
+        | Work::ReviewStep(_)
+        | Work::ReviewAttempt(..)
+        | Work::ReviewVerdict(..) => left.time().is_zero().then_some("time"),
+        Work::Decide(_)
+        | Work::Survey { .. }
+        | Work::Save(_)
+        | Work::Restore(_)
+        | Work::Reply(_) => None,
+    };
+    match spent {
+        Some(name) => end(Status::Exhausted, format!("the {name} budget is spent")),
+        None => work,
+    }
+}
+
+/// The reason for an ending, with what was still wrong.
+pub(super) fn with_latest_failure(state: &State, reason: String) -> String {
+    let Some(failure) = state.notes().latest_open_failure() else { return reason };
+    let outcome = failure.verdict.outcome();
+    format!("{reason}. The latest verdict was {outcome}: {}", quote(&failure.verdict))
+}
+
+pub(super) fn quote(verdict: &Verdict) -> String {
+    excerpt(verdict.to_string().trim(), MAX_REASON_BYTES).into_owned()
+}

@@ -1,0 +1,237 @@
+//! How a step or the goal reaches its verdict: protected paths, then checks, then the verifier.
+
+use super::{CheckOrder, Work};
+use crate::state::{Attempt, Phase};
+use crate::traits::Subject;
+use crate::{
+    CheckResult, Defect, DefectKind, Error, Event, Outcome, Requirement, Role, Scope, State,
+    Verdict, excerpt,
+};
+
+const MAX_FAILURES_SHOWN: usize = 4;
+const MAX_COMMAND_BYTES: usize = 200;
+
+/// Finds out which of the user's checks pass before any work, and so must keep passing.
+pub(super) fn measure_ratchet(state: &State) -> Option<Work> {
+    if state.ratchet().is_measured() {
+        return None;
+    }
+    CheckOrder { user: user_checks(state), ..CheckOrder::default() }.into_work()
+}
+
+pub(super) fn judge_protected_paths(state: &State) -> Option<Work> {
+    let changed = state.plan().attempt()?.protected_changes();
+    if changed.is_empty() {
+        return None;
+    }
+    let defect = Defect::blocking(DefectKind::ProtectedPath, changed.to_string());
+    let verdict = Verdict::fail("The step changed protected paths.").with_defect(defect);
+    Some(give(state, Scope::Step, verdict))
+}
+
+pub(super) fn judge_step(state: &State, attempt: &Attempt) -> Work {
+    let phase = attempt.phase();
+    match (phase, attempt.ending()) {
+        // A crash or a stop has kept it from its hooks.
+        (Phase::AwaitingHooks, Some(ending)) => {
+            return Work::ReviewAttempt(attempt.step().clone(), ending.clone());
+        }
+        (Phase::Vetoed(reason), _) => {
+            return give(state, Scope::Step, Verdict::fail(format!("Denied: {reason}")));
+        }
+        _ => {}
+    }
+    if let Some(error) = attempt.error()
+        && error.had_no_effect()
+        && !attempt.has_changed_files()
+    {
+        if error.is_interruption() {
+            return Work::Decide(Event::Retrying { goal_first: false });
+        }
+        return give(state, Scope::Step, Verdict::fail(format!("The step did not start: {error}")));
+    }
+    if *phase == Phase::AwaitingChecks
+        && let Some(work) = step_checks(state, attempt)
+    {
+        return work;
+    }
+    // A check of the user's that has never passed is remaining work, and fails no step.
+    let slipped = state.ratchet().slipped().map(|result| (result, DefectKind::Regression));
+    let own = attempt.check().map(|result| (result, DefectKind::PlannerCheck));
+    if let Some(verdict) = failing(slipped.chain(own)) {
+        return give(state, Scope::Step, verdict);
+    }
+    if state.has_verifier(Scope::Step) && *phase != Phase::Abstained {
+        return call_verifier(state, Scope::Step);
+    }
+    if let Some(check) = attempt.check() {
+        return give(state, Scope::Step, passing([check]));
+    }
+    match attempt.error() {
+        Some(error) => settle_unfinished(state, attempt, error),
+        None => Work::Decide(Event::Unjudged),
+    }
+}
+
+/// Decides about a step that did not finish and that nobody can judge.
+///
+/// Checks that have passed all along say nothing about it, so they never stand in for the rest.
+fn settle_unfinished(state: &State, attempt: &Attempt, error: &Error) -> Work {
+    let ratchet = state.ratchet();
+    let has_goal_verifier = state.has_verifier(Scope::Goal);
+    if error.is_interruption() {
+        if ratchet.has_failed() && ratchet.all_pass() {
+            return Work::Decide(Event::Unjudged);
+        }
+        let goal_first = has_goal_verifier && ratchet.all_pass();
+        return Work::Decide(Event::Retrying { goal_first });
+    }
+    // The verdict on the goal comes next, and will cover it.
+    if attempt.step().is_last() && (has_goal_verifier || ratchet.has_failed()) {
+        return Work::Decide(Event::Unjudged);
+    }
+    let verdict = Verdict::inconclusive(format!("The executor did not finish: {error}"));
+    give(state, Scope::Step, verdict)
+}
+
+fn step_checks(state: &State, attempt: &Attempt) -> Option<Work> {
+    if !state.setup().policy.verify {
+        return None;
+    }
+    let step = attempt.step();
+    let mut order = CheckOrder { scope: Some(Scope::Step), ..CheckOrder::default() };
+    let acts_unseen = step.has_outside_effects() || step.service().is_some();
+    if step.is_last() {
+        // The goal is judged next, on the same files, so one run serves both.
+        order = goal_checks(state);
+    } else if acts_unseen || !state.ratchet().was_read_on(state.snapshot()) {
+        order.user = user_checks(state);
+    }
+    order.step = step.check().map(str::to_owned);
+    order.into_work()
+}
+
+pub(super) fn judge_goal(state: &State) -> Work {
+    let Some(checks) = state.proof().checks() else {
+        return match goal_checks(state).into_work() {
+            Some(work) => work,
+            None => call_verifier(state, Scope::Goal),
+        };
+    };
+    let of_user = checks.user.iter().map(|result| {
+        let had_passed = state.ratchet().holds(result.command());
+        (result, if had_passed { DefectKind::Regression } else { DefectKind::Unfinished })
+    });
+    let of_contract = checks.contract.iter().map(|result| (result, DefectKind::PlannerCheck));
+    if let Some(verdict) = failing(of_user.chain(of_contract)) {
+        return give(state, Scope::Goal, verdict);
+    }
+    if state.has_verifier(Scope::Goal) {
+        return call_verifier(state, Scope::Goal);
+    }
+    give(state, Scope::Goal, passing(checks.all()))
+}
+
+pub(super) fn is_goal_proved(state: &State) -> bool {
+    if state.proof().evidence().is_none() {
+        return false;
+    }
+    match state.proof().checks() {
+        Some(checks) => checks.all().all(CheckResult::is_pass),
+        None => goal_checks(state).is_empty(),
+    }
+}
+
+fn goal_checks(state: &State) -> CheckOrder {
+    let contract = state.contract().requirements().iter().filter_map(Requirement::check);
+    CheckOrder {
+        scope: Some(Scope::Goal),
+        user: user_checks(state),
+        step: None,
+        contract: contract.map(str::to_owned).collect(),
+    }
+}
+
+/// A check that has passed before gets a second run if it fails, in case it is flaky.
+fn user_checks(state: &State) -> Vec<(String, bool)> {
+    let checks = state.goal().checks().iter();
+    checks.map(|command| (command.clone(), state.ratchet().holds(command))).collect()
+}
+
+/// Calls the verifier, unless it has failed so often that the verdict is inconclusive.
+pub(super) fn call_verifier(state: &State, scope: Scope) -> Work {
+    if let Some(failure) = state.calls().failure_of(Role::Auditor)
+        && failure.tries() >= state.setup().policy.tries
+    {
+        let reason = format!(
+            "The verifier gave no usable verdict in {} tries: {}",
+            failure.tries(),
+            failure.error()
+        );
+        return give(state, scope, Verdict::inconclusive(reason));
+    }
+    Work::Verify(state.brief(Role::Auditor).into(), Box::new(subject(state, scope)))
+}
+
+/// What the verifier is shown: for a step, what has happened since the accepted work, and
+/// otherwise what has happened since the start.
+fn subject(state: &State, scope: Scope) -> Subject {
+    let plan = state.plan();
+    let files = state.files();
+    let is_step = scope == Scope::Step;
+    let from = if is_step { files.accepted() } else { files.start() };
+    let left_out = if is_step { files.left_out_by_step() } else { files.left_out() };
+    let of_user = state.ratchet().results();
+    let checks = match scope {
+        Scope::Step => of_user.chain(plan.attempt().and_then(Attempt::check)).cloned().collect(),
+        Scope::Goal => state.proof().checks().iter().flat_map(|it| it.all()).cloned().collect(),
+        Scope::Amendment => of_user.cloned().collect(),
+    };
+    Subject {
+        scope,
+        step: plan.attempt().map(|attempt| attempt.step().clone()),
+        claim: plan.claim().cloned(),
+        trace: plan.trace().clone(),
+        amendment: if scope == Scope::Amendment { plan.amendment().cloned() } else { None },
+        checks,
+        span: from.cloned().zip(files.current().cloned()),
+        audited: files.audited().or(files.start()).cloned(),
+        left_out: left_out.to_vec(),
+    }
+}
+
+/// A verdict that the engine gives by itself.
+fn give(state: &State, scope: Scope, verdict: Verdict) -> Work {
+    Work::Decide(Event::Judged { scope, verdict, snapshot: state.snapshot().cloned() })
+}
+
+/// The verdict of checks of which any did not pass, each with the defect that its failure is.
+fn failing<'a>(results: impl Iterator<Item = (&'a CheckResult, DefectKind)>) -> Option<Verdict> {
+    let results: Vec<_> = results.filter(|(result, _)| !result.is_pass()).collect();
+    if results.is_empty() {
+        return None;
+    }
+    let shown = results.iter().take(MAX_FAILURES_SHOWN);
+    let mut lines: Vec<String> = shown.map(|(result, _)| format!("Check {result}")).collect();
+    if results.len() > MAX_FAILURES_SHOWN {
+        lines.push(format!("{} more checks did not pass.", results.len() - MAX_FAILURES_SHOWN));
+    }
+    // A blocking defect makes it a failure. If all of them only timed out, it stays inconclusive.
+    let mut verdict = Verdict::inconclusive(lines.join("\n"));
+    for (result, kind) in results {
+        if result.outcome() == Outcome::Fail {
+            let command = excerpt(result.command(), MAX_COMMAND_BYTES);
+            let what =
+                if kind == DefectKind::Regression { "had passed and now fails" } else { "fails" };
+            verdict = verdict.with_defect(Defect::blocking(kind, format!("`{command}` {what}")));
+        }
+    }
+    Some(verdict)
+}
+
+fn passing<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Verdict {
+    let quote =
+        |result: &CheckResult| format!("`{}`", excerpt(result.command(), MAX_COMMAND_BYTES));
+    let commands: Vec<String> = results.into_iter().map(quote).collect();
+    Verdict::pass(format!("{} exited 0.", commands.join(", ")))
+}

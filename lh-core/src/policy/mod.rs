@@ -1,0 +1,88 @@
+//! Every choice that the engine makes. It reads the state, changes nothing, and does no I/O.
+//!
+//! [`next`] chooses what to do. [`rule_on`] says what an event means, and that is stored with it.
+//! `blame` says who answers for a change that the engine has found in the workspace.
+
+mod action;
+pub(crate) mod approval;
+mod base;
+pub(crate) mod blame;
+mod briefing;
+mod consent;
+mod ending;
+mod judging;
+mod outsiders;
+mod planning;
+mod recovery;
+mod rollback;
+mod rulings;
+mod stalls;
+
+pub(crate) use action::{Action, CheckOrder, Work};
+pub(crate) use rulings::rule_on;
+
+use crate::{Event, State, Status};
+
+/// The action to start now. There is none while one is under way, or once the run has ended.
+pub(crate) fn next(state: &State) -> Option<Action> {
+    if state.ending().is_some() || !state.calls().is_idle() {
+        return None;
+    }
+    let work = match urgent_work(state) {
+        Some(work) => work,
+        None => approval::review_first(state, usual_work(state)),
+    };
+    Some(Action::new(state, ending::within_budget(state, work)))
+}
+
+/// What cannot wait, most urgent first.
+fn urgent_work(state: &State) -> Option<Work> {
+    if let Some(error) = state.calls().broken() {
+        return Some(end(Status::Failed, error.to_string()));
+    }
+    // Before any ending, so that a run never stops with forbidden changes in place.
+    if let Some(work) = rollback::guard_workspace(state) {
+        return Some(approval::review_first(state, work));
+    }
+    // Before a halt, so that a stop does not cost a result that is verified already.
+    if let Some(work) = ending::conclude(state) {
+        return Some(work);
+    }
+    if let Some(status) = state.halting() {
+        return Some(end(status, "the user asked for it"));
+    }
+    if let Some(work) = outsiders::reconcile_workspace(state) {
+        return Some(work);
+    }
+    if let Some(work) = approval::settle_hold(state) {
+        return Some(work);
+    }
+    state.question().map(|question| end(Status::Waiting, question))
+}
+
+/// The loop itself: finish what is under way, and only then begin more.
+fn usual_work(state: &State) -> Work {
+    if let Some(work) = recovery::recover(state) {
+        return work;
+    }
+    if state.pauses_after_plan() && state.plan().has_work() {
+        return end(Status::Paused, "the plan is ready, and nothing was changed");
+    }
+    if let Some(work) = judging::measure_ratchet(state) {
+        return work;
+    }
+    if let Some(attempt) = state.plan().attempt() {
+        return judging::judge_step(state, attempt);
+    }
+    if let Some(work) = planning::settle_amendment(state) {
+        return work;
+    }
+    if state.plan().is_done() {
+        return judging::judge_goal(state);
+    }
+    planning::advance(state)
+}
+
+fn end(status: Status, reason: impl Into<String>) -> Work {
+    Work::Decide(Event::Ended { status, reason: reason.into() })
+}

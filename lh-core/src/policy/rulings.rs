@@ -1,0 +1,104 @@
+//! What an event means for consent, stalls, the base and the planned steps.
+
+use super::{base, consent, rollback, stalls};
+use crate::ledger::{BaseMove, Rulings, StepsMove};
+use crate::state::{Attempt, Phase};
+use crate::{Event, Scope, State, Status, Verdict};
+
+/// The rulings to record with `event`, which is about to be applied to `state`.
+pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
+    let none = Rulings::default();
+    let attempt = state.plan().attempt();
+    match event {
+        Event::Message { text, sent_at } => message(state, text, *sent_at),
+        // The user wants the run to go on, so it gets its tries again.
+        Event::Resumed { .. } if matches!(state.ending(), Some((Status::Stalled, _))) => {
+            Rulings { idle: Some(0), ..none }
+        }
+        // A planner can ask for amendments, or offer denied plans, for ever.
+        Event::Amended { .. } => idle_turn(state),
+        Event::Denied { .. } if attempt.is_none() => idle_turn(state),
+        Event::Checked { scope: None, checks } => {
+            Rulings { base: base::after_measuring(state, &checks.user), ..none }
+        }
+        Event::Adopted { .. } => adoption(state),
+        Event::Unjudged => attempt.map_or(none, |attempt| step_kept(state, attempt, None)),
+        // Guarantee 2: a verdict on other files means nothing.
+        Event::Judged { scope, verdict, snapshot } if snapshot.as_ref() == state.snapshot() => {
+            let repeats_doubt = stalls::repeats_doubt(state, *scope, verdict);
+            Rulings { repeats_doubt, ..judgement(state, *scope, verdict) }
+        }
+        _ => none,
+    }
+}
+
+fn idle_turn(state: &State) -> Rulings {
+    Rulings { idle: Some(stalls::idle_after(state, false)), ..Rulings::default() }
+}
+
+fn message(state: &State, text: &str, sent_at: u64) -> Rulings {
+    let topic = state.conversation().topic_answered(sent_at);
+    let answer = topic.map(|topic| consent::read(topic, text));
+    let joins_goal = !answer.is_some_and(|answer| answer.is_bare);
+    Rulings { answer, idle: joins_goal.then_some(0), ..Rulings::default() }
+}
+
+fn adoption(state: &State) -> Rulings {
+    let plan = state.plan();
+    // The planner must hear of a person's edits before its earlier steps run over them. What a step
+    // that was cut short left is mostly its own, and subtasks do not build on the files' state.
+    let is_cut_short = plan.is_mid_step() && !plan.has_ended_attempt();
+    let keeps_steps = is_cut_short || plan.queue().front().is_some_and(|step| step.is_subtask());
+    Rulings {
+        base: Some(base::after_adoption(state)),
+        steps: (!keeps_steps).then_some(StepsMove::Drop),
+        ..Rulings::default()
+    }
+}
+
+fn judgement(state: &State, scope: Scope, verdict: &Verdict) -> Rulings {
+    match (scope, state.plan().attempt()) {
+        (Scope::Step, Some(attempt)) if verdict.is_pass() => {
+            step_kept(state, attempt, Some(verdict))
+        }
+        (Scope::Step, Some(attempt)) => step_failed(state, attempt, verdict),
+        (Scope::Goal, _) if verdict.is_pass() => {
+            Rulings { base: Some(BaseMove::Accept), ..Rulings::default() }
+        }
+        // The planner said done again, and had nothing more done in between.
+        (Scope::Goal, _) if !state.plan().has_new_work() => idle_turn(state),
+        _ => Rulings::default(),
+    }
+}
+
+fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Rulings {
+    let is_last = attempt.step().is_last()
+        && state.plan().queue().is_empty()
+        && !state.conversation().has_unplanned_message();
+    Rulings {
+        idle: Some(stalls::idle_after(state, stalls::kept_step_advances(state, attempt, pass))),
+        base: Some(BaseMove::Accept),
+        steps: is_last.then_some(StepsMove::Finish),
+        ..Rulings::default()
+    }
+}
+
+fn step_failed(state: &State, attempt: &Attempt, verdict: &Verdict) -> Rulings {
+    let is_forbidden =
+        !attempt.protected_changes().is_empty() || matches!(attempt.phase(), Phase::Vetoed(_));
+    // A step that was cut short has not had its try.
+    if attempt.was_interrupted() && !is_forbidden {
+        return Rulings { steps: Some(StepsMove::Retry), ..Rulings::default() };
+    }
+    let step = attempt.step();
+    let base = base::after_failure(step, verdict);
+    let has_advanced = stalls::failed_step_advances(state, attempt, verdict);
+    Rulings {
+        idle: Some(stalls::idle_after(state, has_advanced)),
+        base,
+        // Later steps were planned on this one's success. Subtasks were not.
+        steps: (!step.is_subtask()).then_some(StepsMove::Drop),
+        repairs: base.is_none().then(|| rollback::count_failure(state, verdict)),
+        ..Rulings::default()
+    }
+}

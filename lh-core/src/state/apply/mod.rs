@@ -1,0 +1,173 @@
+//! The only way that state changes. It carries out what a record says, and decides nothing.
+
+mod people;
+mod work;
+mod workspace;
+
+use super::proof::Proof;
+use super::{State, format_1};
+use crate::ledger::Rulings;
+use crate::{Event, Hold, Record, RestoreCause, Result, Role, Scope, Topic};
+
+impl State {
+    /// Advances the state by the ledger's next record.
+    ///
+    /// # Errors
+    /// If the record is not the next one. The state is then unchanged.
+    pub fn apply(&mut self, record: &Record) -> Result<()> {
+        let event = &record.event;
+        if record.position != self.position || matches!(event, Event::Created { .. }) {
+            let why = "its record is out of place";
+            return Err(Record::damaged(&self.setup.run, self.position, why));
+        }
+        let rulings = match record.rulings {
+            Some(rulings) => rulings,
+            None if self.format == 1 => format_1::rulings(self, event),
+            None => Rulings::default(),
+        };
+        self.position += 1;
+        self.round = record.round;
+        self.elapsed = record.elapsed();
+        self.approvals.drop_outcome_if(|outcome| outcome == event);
+        let is_outdated = record.answers.is_some_and(|action| self.calls.finish(action));
+        if !(is_outdated && is_about_the_goal(event)) {
+            self.apply_event(event, rulings, record.position, is_outdated);
+        }
+        if is_news(event) {
+            self.notes.add_notice(self.plan.rounds(), &event.describe().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn apply_event(&mut self, event: &Event, rulings: Rulings, position: u64, is_outdated: bool) {
+        match event {
+            // These are only for whoever reads the ledger.
+            Event::Created { .. }
+            | Event::Alive
+            | Event::Abandoned
+            | Event::Pictured { .. }
+            | Event::Noted { .. } => {}
+
+            // Calls
+            Event::Started { task, .. } => self.started(*task, position),
+            Event::Spent { role, round, usage, pending } => {
+                self.spending.spend(*role, *round, **usage, **pending)
+            }
+            Event::Branched { time_saved, discarded } => {
+                self.spending.note_branches(*time_saved, **discarded)
+            }
+            Event::Faulted { role, error } => self.calls.fail(*role, error),
+            Event::Broke { error } => self.calls.break_down(error),
+            Event::Waited { delay } => self.calls.note_wait(*delay),
+
+            // The work
+            Event::Contracted { contract } => {
+                self.calls.succeed(Role::Contract);
+                self.plan.draw_contract(contract);
+            }
+            Event::Planned { decision } => self.planned(decision),
+            Event::Amended { agreed } => self.amended(*agreed),
+            Event::Executed { claim, trace } => self.executed(claim, trace),
+            Event::Checked { scope: None, checks } => self.measured(&checks.user, rulings),
+            Event::Checked { scope: Some(scope), checks } => {
+                self.checked(*scope, checks, is_outdated)
+            }
+            Event::Judged { scope, verdict, snapshot } => {
+                self.judged(*scope, verdict, snapshot.as_ref(), rulings)
+            }
+            Event::Abstained => self.abstained(),
+            Event::Unjudged => {
+                self.approvals.start_afresh();
+                self.step_kept(None, rulings);
+            }
+            Event::Retrying { goal_first } => self.retrying(*goal_first),
+            Event::Replied { text } => {
+                self.calls.succeed(Role::Reply);
+                self.proof.add_reply(text);
+            }
+            Event::Ended { status, reason } => self.ended(*status, reason),
+
+            // People and hooks
+            Event::Resumed { budget, checks } => {
+                self.opened_at = position;
+                self.resumed(**budget, checks);
+            }
+            Event::Message { text, sent_at } => self.heard(text, *sent_at, rulings),
+            Event::HaltReceived { status, sent_at } => self.halt_received(*status, *sent_at),
+            Event::Halting { status } => self.halting = Some(*status),
+            Event::Asked { topic, question } => {
+                self.conversation.ask(question, Some(*topic), self.position)
+            }
+            Event::Held { hold } => self.held(hold),
+            Event::Answered { approved } => self.answered(*approved),
+            Event::Cleared { changed } => self.cleared(changed.as_deref()),
+            Event::Allowed => self.allowed(),
+            Event::Denied { reason } => self.denied(reason),
+            Event::Forked { .. } => self.conversation.begin_new_inbox(),
+
+            // The workspace
+            Event::Observed { by, observation } => self.observed(*by, observation),
+            Event::Adopted { snapshot, changes } => self.adopted(snapshot, changes, rulings),
+            Event::RestoreOrdered { cause, .. } => {
+                self.conversation.settle(Topic::ProtectedFiles);
+                self.files.order_restore(*cause);
+            }
+            Event::RestoreRequested { saved, target, destination } => {
+                self.restore_requested(saved, target, *destination)
+            }
+            Event::Saved { snapshot } => self.files.note_saved(snapshot),
+            Event::Restored { cause, .. } => self.restored(*cause),
+            Event::HandedOver { to } => self.files.hand_over(to),
+            Event::Moved { away, .. } => self.moved(*away),
+        }
+        self.progress.set_idle(rulings.idle);
+    }
+
+    /// Guarantee 2: nothing shown before a change counts after it.
+    fn void_proof(&mut self) {
+        self.proof = Proof::default();
+        self.calls.outdate();
+        if self.approvals.hold().is_some_and(Hold::can_lapse) {
+            self.drop_hold();
+        }
+        self.approvals.drop_outcome_if(is_about_the_goal);
+    }
+
+    /// Drops a hold whose subject is gone, unless its denial is still to be recorded.
+    fn drop_hold(&mut self) {
+        let is_denied = self.conversation.consent_to(Topic::Approval) == Some(false);
+        if self.approvals.hold().is_some() && !is_denied {
+            self.approvals.drop_hold();
+            self.conversation.settle(Topic::Approval);
+        }
+    }
+}
+
+/// Whether an event answers for the goal as it stood, and so is void once that has changed.
+fn is_about_the_goal(event: &Event) -> bool {
+    match event {
+        Event::Held { hold } => hold.can_lapse(),
+        Event::Judged { scope, .. } => *scope != Scope::Step,
+        Event::Planned { .. } | Event::Replied { .. } | Event::Cleared { .. } => true,
+        _ => false,
+    }
+}
+
+/// Whether the next briefs should mention an event.
+fn is_news(event: &Event) -> bool {
+    match event {
+        Event::Executed { claim: Err(error), .. } => {
+            !error.had_no_effect() && !error.is_interruption()
+        }
+        Event::Noted { for_roles, .. } => *for_roles,
+        Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
+        Event::Judged { scope, .. } => *scope == Scope::Amendment,
+        Event::Adopted { .. }
+        | Event::Denied { .. }
+        | Event::Retrying { .. }
+        | Event::Amended { .. }
+        | Event::RestoreOrdered { .. }
+        | Event::RestoreRequested { .. } => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,110 @@
+//! How resumes, messages, approvals and hooks change the state.
+
+use std::sync::Arc;
+
+use crate::ledger::Rulings;
+use crate::state::State;
+use crate::state::calls::Calls;
+use crate::state::proof::Proof;
+use crate::{Budget, Event, Hold, Status, Step, Topic};
+
+impl State {
+    pub(super) fn resumed(&mut self, budget: Budget, checks: &[String]) {
+        let had_ended = self.ending.take().is_some();
+        let after_clean_stop = had_ended && self.calls.is_idle() && self.calls.broken().is_none();
+        self.files.resume(after_clean_stop, self.calls.is_verifying());
+        self.calls = Calls::default();
+        self.spending.settle_pending();
+        self.doubts.forget();
+        self.budget = budget;
+        self.halting = None;
+        // The pause is for reading the plan, and this resume follows it.
+        if self.plan.has_work() {
+            self.pauses_after_plan = false;
+        }
+        self.plan.unblock();
+        // Checks can depend on more than a snapshot holds, and with no snapshot so can a verdict.
+        self.proof.void_checks();
+        if !self.has_workspace() {
+            self.proof = Proof::default();
+        }
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.end_with_crash(self.setup.has_hooks);
+        }
+        if !checks.is_empty() {
+            self.add_checks(checks);
+        }
+    }
+
+    fn add_checks(&mut self, checks: &[String]) {
+        let mut goal = (*self.goal).clone();
+        for check in checks {
+            goal = goal.check(check);
+        }
+        self.goal = Arc::new(goal);
+        self.conversation.note_new_check();
+        self.ratchet.need_measuring();
+        self.void_proof();
+    }
+
+    pub(super) fn heard(&mut self, text: &Arc<str>, sent_at: u64, rulings: Rulings) {
+        self.conversation.take_mail();
+        self.conversation.hear(text, sent_at, rulings.answer);
+        if rulings.answer.is_some_and(|answer| answer.is_bare) {
+            return;
+        }
+        self.void_proof();
+        self.plan.add_message(text);
+        self.approvals.forget_denials();
+        self.doubts.forget();
+    }
+
+    pub(super) fn halt_received(&mut self, status: Status, sent_at: u64) {
+        self.conversation.take_mail();
+        // One from before the latest resume is spent, and a pause does not soften a stop.
+        if sent_at > self.opened_at && self.halting != Some(Status::Interrupted) {
+            self.halting = Some(status);
+        }
+    }
+
+    pub(super) fn held(&mut self, hold: &Hold) {
+        let question = hold.question(self.goal.is_chinese());
+        self.conversation.ask(&question, Some(Topic::Approval), self.position);
+        let step = match (self.plan.attempt(), &hold.if_yes) {
+            (Some(attempt), Some(Event::Retrying { .. })) => Some(attempt.step()),
+            (_, Some(Event::Cleared { .. })) => self.plan.queue().front(),
+            _ => None,
+        };
+        self.approvals.put_on_hold(hold, step.map(|step| step.instruction().to_owned()));
+    }
+
+    pub(super) fn answered(&mut self, approved: bool) {
+        self.conversation.settle(Topic::Approval);
+        if approved {
+            self.approvals.approve(self.conversation.consent_is_lasting());
+        } else {
+            self.approvals.deny();
+        }
+    }
+
+    pub(super) fn cleared(&mut self, changed: Option<&Step>) {
+        self.approvals.clear_next_step();
+        if let Some(step) = changed {
+            self.plan.replace_next_step(step);
+        }
+    }
+
+    pub(super) fn allowed(&mut self) {
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.allow();
+        }
+    }
+
+    pub(super) fn denied(&mut self, reason: &str) {
+        self.approvals.start_afresh();
+        match self.plan.attempt_mut() {
+            Some(attempt) => attempt.veto(reason),
+            None => self.plan.drop_steps(),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! How plans, steps, checks and verdicts change the state.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::ledger::{BaseMove, Repairs, Rulings, StepsMove};
+use crate::state::proof::Proof;
+use crate::state::{Attempt, Phase, Sighting, State, acts_unseen};
+use crate::{
+    CheckResult, Checks, Claim, Decision, Outcome, Result, Role, Scope, SnapshotId, Status, Step,
+    Task, Text, Topic, Verdict,
+};
+
+impl State {
+    pub(super) fn started(&mut self, task: Task, position: u64) {
+        if task == Task::Execute {
+            self.void_proof();
+            self.approvals.use_clearance();
+            self.facts_before_rewind = None;
+            let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
+            self.files.begin_step(acts_outside);
+        }
+        if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
+            self.doubts.begin_audit();
+        }
+        self.calls.start(position, task);
+    }
+
+    pub(super) fn planned(&mut self, decision: &Decision) {
+        self.calls.succeed(Role::Planner);
+        self.approvals.start_afresh();
+        self.conversation.note_plan();
+        self.proof.void_checks();
+        self.plan.decide(decision);
+        if let Decision::Ask(text) = decision {
+            self.conversation.ask(text, None, self.position);
+        }
+    }
+
+    pub(super) fn amended(&mut self, agreed: bool) {
+        self.conversation.settle(Topic::Amendment);
+        let Some(amendment) = self.plan.settle_amendment(agreed) else { return };
+        if amendment.added().iter().any(|added| added.check().is_some()) {
+            self.conversation.note_new_check();
+        }
+        self.void_proof();
+    }
+
+    pub(super) fn executed(&mut self, claim: &Result<Claim>, trace: &Text) {
+        match claim {
+            Err(error) if error.is_interruption() => self.calls.fail(Role::Executor, error),
+            // Any other failure is the step's, and goes to its verdict.
+            _ => self.calls.succeed(Role::Executor),
+        }
+        self.plan.end_execution(claim, trace, self.setup.has_hooks);
+    }
+
+    /// The user's checks have run, to find out which of them must keep passing.
+    pub(super) fn measured(&mut self, results: &[CheckResult], rulings: Rulings) {
+        if let Some(how) = rulings.base {
+            self.files.move_base(how);
+            self.ratchet.measure_keeping_passes(results, self.files.current());
+        } else {
+            self.files.forget_base_before_crash();
+            self.ratchet.measure(results, self.files.current());
+        }
+    }
+
+    pub(super) fn checked(&mut self, scope: Scope, checks: &Checks, is_outdated: bool) {
+        if !checks.user.is_empty() {
+            self.ratchet.record(&checks.user, self.files.current());
+        }
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.finish_checks(checks.step.as_ref());
+        }
+        if scope == Scope::Goal && !is_outdated {
+            self.progress.note_contract_checks(&checks.contract);
+            self.contract_checks = (self.files.current().cloned(), checks.contract.clone());
+            self.proof.add_checks(checks);
+        }
+    }
+
+    pub(super) fn abstained(&mut self) {
+        self.calls.succeed(Role::Auditor);
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.abstain();
+        }
+    }
+
+    pub(super) fn retrying(&mut self, goal_first: bool) {
+        if let Some(attempt) = self.plan.take_attempt() {
+            // An approval covers the try that it was given for, or that was held back for it.
+            if attempt.was_interrupted() {
+                self.approvals.start_afresh();
+            }
+            self.plan.retry(&attempt);
+        }
+        self.plan.set_done(goal_first && !self.conversation.has_unplanned_message());
+    }
+
+    pub(super) fn judged(
+        &mut self,
+        scope: Scope,
+        verdict: &Verdict,
+        snapshot: Option<&SnapshotId>,
+        rulings: Rulings,
+    ) {
+        self.calls.succeed(Role::Auditor);
+        // Guarantee 2: a verdict on other files says nothing of these.
+        if snapshot != self.files.current() {
+            return;
+        }
+        self.doubts.note(scope, verdict, snapshot, rulings.repeats_doubt);
+        self.approvals.start_afresh();
+        self.drop_hold();
+        match scope {
+            Scope::Step if verdict.is_pass() => self.step_kept(Some(verdict), rulings),
+            Scope::Step => self.step_failed(verdict, rulings),
+            Scope::Goal => self.goal_judged(verdict, rulings),
+            Scope::Amendment => self.conversation.give_consent(Topic::Amendment, verdict.is_pass()),
+        }
+    }
+
+    fn goal_judged(&mut self, verdict: &Verdict, rulings: Rulings) {
+        self.plan.note_goal_verdict(verdict.is_pass());
+        if verdict.is_pass() {
+            self.proof.add_pass(verdict.evidence());
+            self.progress.note_pass();
+            self.notes.supersede(Scope::Goal);
+        } else {
+            self.proof = Proof::default();
+            self.progress.note_setback();
+            self.notes.add_failure(self.round, Scope::Goal, None, verdict);
+        }
+        self.keep_work(rulings.base);
+    }
+
+    /// Guarantee 1: the work is kept either way, and only a passing verdict makes it a fact.
+    pub(super) fn step_kept(&mut self, pass: Option<&Verdict>, rulings: Rulings) {
+        let Some(attempt) = self.plan.take_attempt() else { return };
+        let round = self.plan.rounds();
+        self.notes.add_round(round, &attempt, pass);
+        self.remember_round(&attempt, pass);
+        let files = self.keep_work(rulings.base);
+        if let Some(verdict) = pass {
+            self.facts.add(round, attempt.step().instruction(), verdict.evidence(), files);
+            self.progress.note_pass();
+            if *attempt.phase() != Phase::Abstained {
+                self.files.note_audit();
+            }
+        }
+        self.facts.finish(round, attempt.step());
+        self.plan.set_done(rulings.steps == Some(StepsMove::Finish));
+    }
+
+    fn step_failed(&mut self, verdict: &Verdict, rulings: Rulings) {
+        let Some(attempt) = self.plan.take_attempt() else { return };
+        self.notes.add_failure(self.round, Scope::Step, Some(attempt.step()), verdict);
+        match rulings.steps {
+            Some(StepsMove::Retry) => return self.plan.retry(&attempt),
+            Some(StepsMove::Drop) => self.plan.drop_steps(),
+            Some(StepsMove::Finish) | None => {}
+        }
+        self.notes.add_round(self.plan.rounds(), &attempt, Some(verdict));
+        self.remember_round(&attempt, Some(verdict));
+        self.progress.note_setback();
+        self.keep_work(rulings.base);
+        if let Some(repairs) = rulings.repairs {
+            self.progress.set_repairs(repairs);
+        }
+    }
+
+    /// Remembers what a round came to, so that the policy can tell when another comes to the same.
+    fn remember_round(&mut self, attempt: &Attempt, verdict: Option<&Verdict>) {
+        let step = attempt.step();
+        let snapshot = self.files.current();
+        let mut has_new_files = false;
+        if attempt.has_changed_files() {
+            let files = Sighting::of_files(snapshot);
+            has_new_files = !self.progress.has_seen(files);
+            self.progress.remember(files);
+        }
+        let sighting = match verdict {
+            Some(verdict) if verdict.is_pass() => Sighting::of_pass(step, snapshot, verdict),
+            Some(verdict) if verdict.outcome() == Outcome::Fail => {
+                Sighting::of_failure(step, verdict)
+            }
+            None if !has_new_files && acts_unseen(step, snapshot) => Sighting::of_claim(attempt),
+            _ => return,
+        };
+        self.progress.remember(sighting);
+    }
+
+    /// Moves the base past the work so far, if that was ruled, and returns the files that it changed.
+    fn keep_work(&mut self, base: Option<BaseMove>) -> BTreeSet<PathBuf> {
+        let Some(how) = base else { return BTreeSet::new() };
+        self.files.move_base(how);
+        self.ratchet.accept();
+        self.progress.set_repairs(Repairs::default());
+        self.notes.supersede(Scope::Step);
+        self.facts.age(self.plan.rounds());
+        self.facts.take_touched()
+    }
+
+    pub(super) fn ended(&mut self, status: Status, reason: &str) {
+        self.ending = Some((status, reason.to_owned()));
+        if matches!(status, Status::Complete | Status::Unverified) {
+            self.conversation.finish(status == Status::Complete);
+        }
+    }
+}

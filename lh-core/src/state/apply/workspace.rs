@@ -1,0 +1,131 @@
+//! How looks at the workspace, adoptions, restores and moves change the state.
+
+use crate::ledger::{Repairs, Rulings, StepsMove};
+use crate::state::notes::Notes;
+use crate::state::progress::Progress;
+use crate::state::ratchet::Ratchet;
+use crate::state::{Attempt, Sighting, State};
+use crate::{
+    Actor, Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId, Topic,
+};
+
+impl State {
+    pub(super) fn observed(&mut self, by: Actor, seen: &Observation) {
+        self.files.notice(seen);
+        match by {
+            Actor::Executor => {
+                self.files.executor_left(seen);
+                self.facts.touch(&seen.changes);
+                if let Some(attempt) = self.plan.attempt_mut() {
+                    attempt.observe(seen);
+                }
+            }
+            Actor::Judge => {
+                self.files.judge_left(seen, !self.plan.services().is_empty());
+                // No restore brings these back, and the checks may have needed them.
+                if seen.left_out.iter().any(LeftOut::is_lost) {
+                    self.proof.void_checks();
+                }
+            }
+            Actor::Outsider => self.outsider_left(seen),
+        }
+    }
+
+    fn outsider_left(&mut self, seen: &Observation) {
+        self.files.outsider_left(seen);
+        // A killed executor left nothing, so whatever is adopted later is not its doing.
+        if seen.changes.is_empty()
+            && let Some(attempt) = self.plan.attempt_mut()
+        {
+            attempt.take_unobserved();
+        }
+        // A step that only goes back to the start brings nothing new.
+        self.progress.remember(Sighting::of_files(self.files.start()));
+        if seen.protected.is_empty() && !seen.after_audit {
+            self.conversation.settle(Topic::ProtectedFiles);
+        }
+    }
+
+    pub(super) fn adopted(
+        &mut self,
+        snapshot: &SnapshotId,
+        changes: &DiffSummary,
+        rulings: Rulings,
+    ) {
+        self.void_proof();
+        self.doubts.forget();
+        self.conversation.settle(Topic::ProtectedFiles);
+        if self.plan.attempt_mut().is_some_and(Attempt::take_unobserved) {
+            self.files.remember_base();
+        }
+        self.files.adopt(snapshot);
+        if let Some(how) = rulings.base {
+            self.files.move_base(how);
+            self.ratchet.need_measuring();
+            self.progress.set_repairs(Repairs::default());
+        }
+        if rulings.steps == Some(StepsMove::Drop) {
+            self.plan.drop_steps();
+        }
+        self.facts.touch(changes);
+        self.facts.age(self.plan.rounds());
+        if self.files.accepted() == self.files.current() {
+            self.facts.take_touched();
+        }
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.judge_afresh();
+        }
+    }
+
+    pub(super) fn restore_requested(
+        &mut self,
+        saved: &SnapshotId,
+        target: &SnapshotId,
+        destination: Destination,
+    ) {
+        // Only files change, and a resume will find them as it would a person's edits.
+        if destination == Destination::Files {
+            return;
+        }
+        self.void_proof();
+        // Each restore in a row starts from all the facts, so that one can undo another.
+        match &self.facts_before_rewind {
+            Some(facts) => self.facts = (**facts).clone(),
+            None => self.facts_before_rewind = Some(Box::new(self.facts.clone())),
+        }
+        self.facts.take_touched();
+        if let Destination::Round(round) = destination {
+            self.facts.rewind(round);
+        }
+        self.files.rewind(saved, target, destination, self.ending.is_none());
+        self.plan.drop_work();
+        self.drop_hold();
+        self.conversation.settle(Topic::ProtectedFiles);
+        self.ratchet = Ratchet::default();
+        self.progress = Progress::default();
+        self.notes = Notes::default();
+    }
+
+    pub(super) fn restored(&mut self, cause: RestoreCause) {
+        self.files.finish_restore(cause);
+        if cause == RestoreCause::Rollback {
+            self.void_proof();
+            self.ratchet.roll_back();
+            self.facts.take_touched();
+            self.progress.set_repairs(Repairs::default());
+        }
+    }
+
+    pub(super) fn moved(&mut self, away: bool) {
+        if !away {
+            return self.files.come_back();
+        }
+        self.files.leave();
+        if self.ending.is_none() {
+            // A move is the engine's own resume, so the user's request to halt still stands.
+            let halting = self.halting;
+            self.resumed(self.budget, &[]);
+            self.halting = halting;
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What shows that the goal is done. Any change to the goal or the workspace voids it.
+
+use crate::{Checks, Text};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Proof {
+    checks: Option<Checks>,
+    evidence: Option<Text>,
+    reply: Option<String>,
+}
+
+impl Proof {
+    /// The results of the user's checks and the contract's.
+    pub(crate) fn checks(&self) -> Option<&Checks> {
+        self.checks.as_ref()
+    }
+
+    /// The evidence of the goal's pass.
+    pub(crate) fn evidence(&self) -> Option<&Text> {
+        self.evidence.as_ref()
+    }
+
+    pub(crate) fn reply(&self) -> Option<&str> {
+        self.reply.as_deref()
+    }
+
+    pub(super) fn add_checks(&mut self, checks: &Checks) {
+        // A step's own check says nothing of the goal.
+        self.checks = Some(Checks { step: None, ..checks.clone() });
+    }
+
+    pub(super) fn void_checks(&mut self) {
+        self.checks = None;
+    }
+
+    pub(super) fn add_pass(&mut self, evidence: &Text) {
+        self.evidence = Some(evidence.clone());
+    }
+
+    pub(super) fn add_reply(&mut self, text: &str) {
+        self.reply = Some(text.to_owned());
+    }
+}
