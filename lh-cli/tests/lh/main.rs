@@ -41,6 +41,7 @@ mod settings;
 mod stalls;
 mod steering;
 mod storage;
+mod surface;
 mod telemetry;
 mod terminal;
 mod time_travel;

@@ -43,6 +43,7 @@ const PATIENCE: Duration = Duration::from_mins(2);
 
 pub(crate) struct Project {
     root: TempDir,
+    program: PathBuf,
 }
 
 /// What one `lh` command gave.
@@ -62,12 +63,17 @@ impl Project {
     }
 
     pub(crate) fn inside(root: TempDir, arms: &str) -> Self {
-        let project = Self { root };
+        let project = Self { root, program: env!("CARGO_BIN_EXE_lh").into() };
         for folder in ["work", "notes", "user"] {
             fs::create_dir(project.beside(folder)).unwrap();
         }
         project.script(arms);
         project
+    }
+
+    /// Runs another `lh` than the one that was built with these tests.
+    pub(crate) fn with_program(self, program: impl Into<PathBuf>) -> Self {
+        Self { program: program.into(), ..self }
     }
 
     pub(crate) fn script(&self, arms: &str) {
@@ -99,7 +105,7 @@ impl Project {
 
     /// `lh` with these arguments and nothing else.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lh"));
+        let mut command = Command::new(&self.program);
         command.args(args).current_dir(self.beside("work")).stdin(Stdio::null()).env_clear();
         command.env("PATH", "/usr/bin:/bin").env("HOME", self.beside("user"));
         command.env("LH_HOME", self.beside("state")).env("NOTES", self.beside("notes"));

@@ -74,7 +74,14 @@ impl Web {
         format!("runs/{}", self.post("runs", new)["run"].as_str().unwrap())
     }
 
-    fn wait_for(&self, run: &str, status: &str) -> Value {
+    /// The first record in a run's stream of events.
+    pub(crate) fn first_event(&self, run: &str) -> Value {
+        let stream = self.open(&format!("GET /api/runs/{run}/events"), &self.headers(), "");
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        lines.find_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok()).unwrap()
+    }
+
+    pub(crate) fn wait_for(&self, run: &str, status: &str) -> Value {
         let is_there = |view: &Value| view["status"] == status && view["live"] == false;
         wait_until(status, || is_there(&self.get(run)));
         self.get(run)
