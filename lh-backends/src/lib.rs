@@ -5,12 +5,14 @@ pub mod api;
 pub mod cli;
 mod effort;
 pub mod hooks;
+mod json;
 pub mod local;
 pub mod mcp;
 mod price;
 pub mod react;
 pub mod remedies;
 pub mod roles;
+mod text;
 pub mod tools;
 
 pub use effort::Effort;

@@ -36,8 +36,15 @@ pub struct ApiModelBuilder {
     variables: Option<Vec<(&'static str, SecretString)>>,
 }
 
+impl ApiModel {
+    /// Starts the settings for the model that `provider` knows as `model`.
+    pub fn builder(provider: Provider, model: impl Into<String>) -> ApiModelBuilder {
+        ApiModelBuilder::new(provider, model.into())
+    }
+}
+
 impl ApiModelBuilder {
-    pub(super) fn new(provider: Provider, model: String) -> Self {
+    fn new(provider: Provider, model: String) -> Self {
         Self {
             provider,
             model,

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::dialect::items_of;
+use crate::json::items_of;
 
 const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;

@@ -3,6 +3,7 @@
 use lh_core::{Completion, ModelRequest};
 use serde_json::Value;
 
+use super::endpoint::Route;
 use super::failure::Failure;
 use super::fault::Fault;
 use super::schema::Format;
@@ -52,14 +53,6 @@ pub(super) struct KeyHeader {
 
 impl KeyHeader {
     pub(super) const BEARER: Self = Self { name: "authorization", prefix: "Bearer " };
-}
-
-/// Where a dialect's requests go, below the base URL.
-pub(super) struct Route {
-    /// The version that the path belongs to. Without one, the base URL may name any.
-    pub(super) version: Option<&'static str>,
-    pub(super) path: String,
-    pub(super) query: Option<(&'static str, &'static str)>,
 }
 
 /// One wire format, set up for one model.
@@ -118,27 +111,4 @@ pub(super) trait Fold: Send {
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, Failure>;
-}
-
-/// The text in `value`. Servers write "nothing" as an absent field, as null and as `""`.
-pub(super) fn text_of(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-/// The items in `value`, which has none unless it is an array.
-pub(super) fn items_of(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The fields of `object` that are among `names` and are not null.
-pub(super) fn pick(object: &Value, names: &[&str]) -> Value {
-    let present = names.iter().filter(|name| !object[**name].is_null());
-    present.map(|name| (*name, object[*name].clone())).collect()
-}
-
-/// Adds the fields of `extra` to `object`.
-pub(super) fn merge(object: &mut Value, extra: Option<&Value>) {
-    if let (Some(object), Some(Value::Object(extra))) = (object.as_object_mut(), extra) {
-        object.extend(extra.clone());
-    }
 }

@@ -8,7 +8,6 @@ use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::Provider;
-use super::dialect::Route;
 use super::secrets::Secrets;
 
 const OLLAMA_PORT: u16 = 11434;
@@ -29,6 +28,14 @@ impl Key {
         }
         Ok(Self { secret: key.into(), variable })
     }
+}
+
+/// Where a dialect's requests go, below the base URL.
+pub(super) struct Route {
+    /// The version that the path belongs to. Without one, the base URL may name any.
+    pub(super) version: Option<&'static str>,
+    pub(super) path: String,
+    pub(super) query: Option<(&'static str, &'static str)>,
 }
 
 /// The URL to post to. It displays without its user, password and query.

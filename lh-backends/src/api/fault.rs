@@ -6,9 +6,10 @@ use lh_core::{Error, ErrorKind};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::dialect::{items_of, text_of};
 use super::endpoint::Endpoint;
 use super::{Provider, delay};
+use crate::json::{items_of, text_of};
+use crate::text;
 
 const QUOTA_CODES: &[&str] = &[
     "credit_balance_exhausted",
@@ -238,8 +239,7 @@ impl Fault {
     }
 
     fn says(&self, phrases: &[&str]) -> bool {
-        let message = self.message.to_lowercase();
-        phrases.iter().any(|phrase| message.contains(phrase))
+        text::says(&self.message, phrases)
     }
 }
 

@@ -13,9 +13,8 @@ use super::fault::Fault;
 use super::history::{FRESH_START, has_reasoning};
 use super::rates::Rates;
 use super::transport::Transport;
-use super::{ApiModelBuilder, Provider};
 
-/// A [`Model`] that streams its replies from a [`Provider`]'s API.
+/// A [`Model`] that streams its replies from a [`Provider`](super::Provider)'s API.
 ///
 /// A call is one attempt: the caller waits and retries, guided by the error's kind. The only
 /// request that is sent again is one refused, unbilled, for an option or for earlier reasoning
@@ -37,11 +36,6 @@ struct Shared {
 }
 
 impl ApiModel {
-    /// Starts the settings for the model that `provider` knows as `model`.
-    pub fn builder(provider: Provider, model: impl Into<String>) -> ApiModelBuilder {
-        ApiModelBuilder::new(provider, model.into())
-    }
-
     pub(super) fn new(
         model: String,
         dialect: Box<dyn Dialect>,

@@ -12,15 +12,16 @@ use lh_core::{
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
-use super::driver::{self, Reader, quote};
+use super::driver::{self, Reader};
 use super::history::{self, HistoryFiles};
 use super::schemas::SchemaFiles;
 use crate::Price;
+use crate::json::required;
 use crate::local::capture::Capture;
 use crate::local::denial;
 use crate::local::pump::Pipe;
+use crate::text::{quote, shorten};
 
-const MAX_REPORTED_BYTES: usize = 4096;
 const MAX_NAMED_BYTES: usize = 200;
 
 /// An [`Agent`] that is any program, run through `sh -c` in the workspace.
@@ -195,7 +196,7 @@ struct PlainText<'a>(&'a Episode<'a>);
 
 impl Reader for PlainText<'_> {
     fn read(&mut self, _pipe: Pipe, lines: &str) {
-        self.0.report(Activity::Text(excerpt(lines, MAX_REPORTED_BYTES).into_owned()));
+        self.0.report(Activity::Text(shorten(lines)));
     }
 
     fn has_result(&self, stdout: &Capture) -> bool {
@@ -210,9 +211,7 @@ fn resembles(reply: &Map<String, Value>, schema: &Value) -> bool {
     if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()) {
         return choices.iter().any(|choice| resembles(reply, choice));
     }
-    let mut required =
-        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let known = schema["properties"].as_object();
-    required.all(|key| reply.contains_key(key))
+    required(schema).all(|key| reply.contains_key(key))
         && known.is_none_or(|known| reply.keys().any(|key| known.contains_key(key)))
 }

@@ -8,8 +8,7 @@ use crate::local::denial;
 use crate::local::filter::Filter;
 use crate::local::pump::{self, Listener, Pipe};
 use crate::local::variables::Variables;
-
-const MAX_QUOTED_BYTES: usize = 1000;
+use crate::text::quote;
 
 /// Reads what one kind of agent program prints.
 pub(super) trait Reader: Send {
@@ -49,16 +48,6 @@ pub(super) async fn drive(
     let limit = limit.unwrap_or_default();
     let message = format!("the agent {what} {limit:?}, and was ended. {last}");
     Err(Error::new(ErrorKind::Timeout, message))
-}
-
-/// A sentence that shows the end of what an agent printed.
-pub(super) fn quote(name: &str, text: &str) -> String {
-    let text = text.trim();
-    match text.ceil_char_boundary(text.len().saturating_sub(MAX_QUOTED_BYTES)) {
-        _ if text.is_empty() => format!("Its {name} was empty"),
-        0 => format!("Its {name}: {text}"),
-        start => format!("Its {name}: …{}", &text[start..]),
-    }
 }
 
 struct Transcript<'a, R> {

@@ -4,6 +4,7 @@
 use lh_core::{Error, ErrorKind, excerpt};
 
 use super::reset;
+use crate::text::says;
 
 const MAX_MESSAGE_BYTES: usize = 1000;
 const LIMIT_PHRASES: &[&str] = &[
@@ -64,9 +65,4 @@ pub(super) fn of_message(message: &str) -> Option<Error> {
 /// Tells a spent allowance from a passing rate limit, which has the same status.
 pub(super) fn is_limit(message: &str) -> bool {
     says(message, LIMIT_PHRASES)
-}
-
-pub(super) fn says(message: &str, phrases: &[&str]) -> bool {
-    let message = message.to_lowercase();
-    phrases.iter().any(|phrase| message.contains(phrase))
 }

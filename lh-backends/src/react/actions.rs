@@ -4,6 +4,7 @@ use lh_core::{Error, Result, ToolCall, ToolSpec, read_json_reply};
 use serde_json::{Map, Value, json};
 
 use super::conversation::Frame;
+use crate::json::required;
 
 const ACTION: &str = "action";
 const ARGUMENTS: &str = "arguments";
@@ -133,10 +134,6 @@ fn is_flat(schema: &Value) -> bool {
     let is_composed = ["anyOf", "oneOf", "allOf"].iter().any(|key| schema.get(key).is_some());
     let has_references = move_references(&mut schema.clone(), "#");
     !(is_open || is_composed || has_references) && schema["properties"].get(ACTION).is_none()
-}
-
-fn required(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 /// The required arguments as JSON with placeholders, which a small model follows far better than

@@ -6,9 +6,10 @@ use lh_core::{Completion, StopReason, Usage};
 use serde_json::{Value, json};
 
 use super::messages::{AFTER, BLOCK};
-use crate::api::dialect::{Fold, items_of, text_of};
+use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
 use crate::api::reply::{Count, Reply, parse_arguments};
+use crate::json::{items_of, text_of};
 
 pub(super) struct Turn<'a> {
     reply: Reply<'a>,

@@ -7,8 +7,8 @@
 use lh_core::{Image, ModelRequest};
 use serde_json::{Value, json};
 
-use crate::api::dialect::items_of;
 use crate::api::history::{Content, Entry, Heard, Said, arguments, base64, portable_id};
+use crate::json::items_of;
 
 /// The keys of an opaque value.
 pub(super) const BLOCK: &str = "block";

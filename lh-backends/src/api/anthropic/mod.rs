@@ -9,12 +9,14 @@ use lh_core::{Message, ModelRequest, ToolCall};
 use serde_json::{Value, json};
 
 use self::fold::Turn;
-use super::dialect::{Dialect, Fold, KeyHeader, Options, Route, merge};
+use super::dialect::{Dialect, Fold, KeyHeader, Options};
+use super::endpoint::Route;
 use super::fault::Fault;
 use super::history;
 use super::provider::ANTHROPIC_AUTH_TOKEN;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use crate::json::merge;
 
 /// The API demands a cap. Every model since Claude 3.7 allows this much.
 const DEFAULT_CAP: u32 = 32_000;

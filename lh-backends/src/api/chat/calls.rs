@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::reasoning::Reasoning;
-use crate::api::dialect::text_of;
 use crate::api::reply::{Reply, parse_arguments};
+use crate::json::text_of;
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Draft>);

@@ -7,10 +7,11 @@ use super::calls::Calls;
 use super::content::{Content, take_raw_call};
 use super::reasoning::Reasoning;
 use crate::api::Provider;
-use crate::api::dialect::{Fold, items_of, text_of};
+use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
 use crate::api::fault::Fault;
 use crate::api::reply::{Count, Reply};
+use crate::json::{items_of, text_of};
 
 pub(super) struct Turn<'a> {
     provider: Provider,

@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 
 use self::fold::Turn;
 use super::Provider;
-use super::dialect::{Dialect, Fold, Options, Route, merge};
+use super::dialect::{Dialect, Fold, Options};
+use super::endpoint::Route;
 use super::fault::Fault;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use crate::json::merge;
 
 /// How servers name structured output when they refuse it. The last is OpenRouter's, which has
 /// found no route that offers it.

@@ -3,9 +3,12 @@
 use lh_core::Image;
 use serde_json::{Value, json};
 
-use super::{PIECES, SIGNATURE};
-use crate::api::dialect::{items_of, merge, pick};
 use crate::api::history::{Answer, Content, Entry, Said, arguments, base64};
+use crate::json::{items_of, merge, pick};
+
+pub(super) const SIGNATURE: &str = "thoughtSignature";
+/// Holds, for a text, the parts that it came in.
+pub(super) const PIECES: &str = "pieces";
 
 /// What Gemini accepts on a call that it did not sign.
 const UNSIGNED: &str = "skip_thought_signature_validator";

@@ -3,11 +3,12 @@
 use lh_core::{Completion, StopReason, Usage};
 use serde_json::{Value, json};
 
-use super::{PIECES, SIGNATURE};
-use crate::api::dialect::{Fold, items_of, merge, pick, text_of};
+use super::contents::{PIECES, SIGNATURE};
+use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
 use crate::api::fault::Fault;
 use crate::api::reply::{Count, Reply, parse_arguments};
+use crate::json::{items_of, merge, pick, text_of};
 
 const REFUSALS: &[&str] =
     &["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE"];

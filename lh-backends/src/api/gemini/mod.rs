@@ -7,15 +7,13 @@ use lh_core::{ModelRequest, ToolSpec};
 use serde_json::{Value, json};
 
 use self::fold::Turn;
-use super::dialect::{Dialect, Fold, KeyHeader, Options, Route, merge};
+use super::dialect::{Dialect, Fold, KeyHeader, Options};
+use super::endpoint::Route;
 use super::fault::Fault;
 use super::history;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
-
-const SIGNATURE: &str = "thoughtSignature";
-/// Holds, for a text, the parts that it came in.
-const PIECES: &str = "pieces";
+use crate::json::merge;
 
 const FORMAT_NAMES: &[&str] = &[
     "response_json_schema",

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use lh_core::{Completion, StopReason, Usage};
 use serde_json::{Value, json};
 
-use crate::api::dialect::{Fold, items_of, pick, text_of};
+use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
 use crate::api::fault::Fault;
 use crate::api::reply::{Reply, parse_arguments};
+use crate::json::{items_of, pick, text_of};
 
 pub(super) struct Turn<'a> {
     reply: Reply<'a>,

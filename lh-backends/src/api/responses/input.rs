@@ -3,8 +3,8 @@
 use lh_core::Image;
 use serde_json::{Value, json};
 
-use crate::api::dialect::merge;
 use crate::api::history::{Answer, Content, Entry, Said, arguments, data_url, portable_id};
+use crate::json::merge;
 
 pub(super) fn write(entries: Vec<Entry<'_>>) -> Vec<Value> {
     let mut items = Vec::new();

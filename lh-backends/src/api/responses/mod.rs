@@ -7,11 +7,13 @@ use lh_core::{ModelRequest, ToolSpec};
 use serde_json::{Value, json};
 
 use self::fold::Turn;
-use super::dialect::{Dialect, Fold, Options, Route, merge};
+use super::dialect::{Dialect, Fold, Options};
+use super::endpoint::Route;
 use super::fault::Fault;
 use super::history;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use crate::json::merge;
 
 pub(super) struct Responses {
     model: String,

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use self::strict::{KEPT, tighten};
-use super::dialect::items_of;
+use crate::json::{in_order, items_of};
 
 /// The one property of the object that stands in for a root of any other type.
 const WRAPPER: &str = "value";
@@ -138,17 +138,6 @@ fn repoint_references(schema: &mut Value) {
         }
         _ => {}
     }
-}
-
-fn in_order<'a>(
-    map: &'a Map<String, Value>,
-    first: &[Value],
-) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    let mut entries: Vec<_> = map.iter().collect();
-    entries.sort_by_cached_key(|(name, _)| {
-        first.iter().position(|wanted| wanted == *name).unwrap_or(first.len())
-    });
-    entries.into_iter()
 }
 
 /// Serializes JSON with each `properties` in the order of the `required` beside it.

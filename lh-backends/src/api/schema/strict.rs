@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::in_order;
-use crate::api::dialect::items_of;
+use crate::json::{in_order, items_of};
 
 const MAX_OBJECT_DEPTH: usize = 10;
 /// These bound the inlining of references, which may be recursive or multiply.

@@ -6,13 +6,13 @@ use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, MessageId, ToolCallContent, ToolCallId, ToolCallStatus,
     ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
-use lh_core::{Activity, CallContext, excerpt};
+use lh_core::{Activity, CallContext};
 use serde_json::Value;
 
 use super::secrets::Secrets;
 use crate::local::capture::Capture;
+use crate::text::shorten;
 
-const MAX_REPORTED_BYTES: usize = 4096;
 /// The arguments that say most about a call, from the most telling.
 const MAIN_ARGUMENTS: [&str; 7] =
     ["command", "pattern", "url", "query", "filePath", "file_path", "path"];
@@ -70,7 +70,7 @@ impl<'a> Transcript<'a> {
     fn keep(&mut self, text: &str) {
         if !text.is_empty() {
             self.message.push(text.as_bytes());
-            self.cx.report(Activity::Text(excerpt(text, MAX_REPORTED_BYTES).into_owned()));
+            self.cx.report(Activity::Text(shorten(text)));
         }
     }
 
@@ -79,8 +79,7 @@ impl<'a> Transcript<'a> {
         if !self.tools.contains_key(&update.tool_call_id) {
             self.take_message();
         }
-        let shown =
-            |text: &str| excerpt(&self.secrets.redact(text), MAX_REPORTED_BYTES).into_owned();
+        let shown = |text: &str| shorten(&self.secrets.redact(text));
         let tool = self.tools.entry(update.tool_call_id).or_default();
         if tool.stage == Stage::Finished {
             return None;
@@ -125,7 +124,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub(super) fn notify(&self, text: &str) {
-        let text = excerpt(&self.redact(text), MAX_REPORTED_BYTES).into_owned();
+        let text = shorten(&self.redact(text));
         self.cx.report(Activity::Notice(text));
     }
 

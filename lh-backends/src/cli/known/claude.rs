@@ -7,9 +7,10 @@ use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Map, Value, json};
 
 use super::CliAgent;
-use super::event::{Decoder, Event, Program, count, items, text, usage_of};
+use super::event::{Decoder, Event, Program, usage_of};
 use super::setup::{Guard, Setup};
 use crate::cli::fault;
+use crate::json::{count_of, items_of, text_or_empty};
 use crate::mcp::McpTransport;
 use crate::{Effort, Price};
 
@@ -152,14 +153,14 @@ struct Stream {
 
 impl Decoder for Stream {
     fn decode(&mut self, event: &Value) -> Vec<Event> {
-        match (text(&event["type"]), text(&event["subtype"])) {
+        match (text_or_empty(&event["type"]), text_or_empty(&event["subtype"])) {
             ("assistant", _) if event["error"].is_string() => {
-                self.fault = text(&event["error"]).into()
+                self.fault = text_or_empty(&event["error"]).into()
             }
             ("assistant", _) => return self.message(&event["message"]),
             ("stream_event", _) => return self.piece(&event["event"]),
             ("user", _) => {
-                let blocks = items(&event["message"]["content"]).iter();
+                let blocks = items_of(&event["message"]["content"]).iter();
                 let results = blocks.filter(|block| block["type"] == "tool_result").map(|it| {
                     Event::tool_finished(&it["tool_use_id"], it["is_error"] != true, &it["content"])
                 });
@@ -171,13 +172,14 @@ impl Decoder for Stream {
                 self.reset = reset.and_then(|at| UNIX_EPOCH.checked_add(Duration::from_secs(at)));
             }
             ("system", "api_retry") => {
-                let (name, status) = (text(&event["error"]), event["error_status"].as_u64());
+                let (name, status) =
+                    (text_or_empty(&event["error"]), event["error_status"].as_u64());
                 let message = match status {
                     Some(status) => format!("its provider answered {status} ({name})"),
                     None => "its provider cannot be reached, or cut its reply short".into(),
                 };
                 let error = self.classify(name, status, &message);
-                let delay = Duration::from_millis(count(&event["retry_delay_ms"]));
+                let delay = Duration::from_millis(count_of(&event["retry_delay_ms"]));
                 let delay = error.retry_after().unwrap_or(delay);
                 return vec![Event::Retrying(error.with_retry_after(delay))];
             }
@@ -192,10 +194,12 @@ impl Decoder for Stream {
 
 impl Stream {
     fn message(&mut self, message: &Value) -> Vec<Event> {
-        let blocks = items(&message["content"]).iter();
-        let mut events: Vec<_> = (blocks.filter_map(|it| match text(&it["type"]) {
-            "text" => Some(Event::Said(text(&it["text"]).into())),
-            "tool_use" => Some(Event::tool_started(&it["id"], text(&it["name"]), &it["input"])),
+        let blocks = items_of(&message["content"]).iter();
+        let mut events: Vec<_> = (blocks.filter_map(|it| match text_or_empty(&it["type"]) {
+            "text" => Some(Event::Said(text_or_empty(&it["text"]).into())),
+            "tool_use" => {
+                Some(Event::tool_started(&it["id"], text_or_empty(&it["name"]), &it["input"]))
+            }
             _ => None,
         }))
         .collect();
@@ -207,7 +211,7 @@ impl Stream {
     }
 
     fn piece(&mut self, piece: &Value) -> Vec<Event> {
-        match text(&piece["type"]) {
+        match text_or_empty(&piece["type"]) {
             "message_start" => self.streaming = piece["message"].clone(),
             "message_delta" => return used(&self.streaming, &piece["usage"]).into(),
             _ => {}
@@ -218,11 +222,11 @@ impl Stream {
     /// A failed request has the subtype `success` too.
     fn result(&self, event: &Value) -> Result<String> {
         if event["is_error"] == false && event["subtype"] == "success" {
-            return Ok(text(&event["result"]).into());
+            return Ok(text_or_empty(&event["result"]).into());
         }
-        let errors = items(&event["errors"]).iter().chain([&event["result"]]);
-        let message = errors.map(text).collect::<Vec<_>>().join(" ");
-        let kind = match text(&event["terminal_reason"]) {
+        let errors = items_of(&event["errors"]).iter().chain([&event["result"]]);
+        let message = errors.map(text_or_empty).collect::<Vec<_>>().join(" ");
+        let kind = match text_or_empty(&event["terminal_reason"]) {
             "prompt_too_long" => ErrorKind::ContextOverflow,
             "budget_exhausted" => {
                 return Err(Error::new(ErrorKind::Exhausted, "the cost budget is spent"));
@@ -255,15 +259,15 @@ impl Stream {
 
 /// A message's usage, with the counts that its end brought up to date.
 fn used(message: &Value, last: &Value) -> [Event; 2] {
-    let of = |key| count(&message["usage"][key]).max(count(&last[key]));
+    let of = |key| count_of(&message["usage"][key]).max(count_of(&last[key]));
     let (read, written) = (of("cache_read_input_tokens"), of("cache_creation_input_tokens"));
     let usage = usage_of(of("input_tokens"), read, written, of("output_tokens"));
-    [Event::Model(text(&message["model"]).into()), Event::Used(usage)]
+    [Event::Model(text_or_empty(&message["model"]).into()), Event::Used(usage)]
 }
 
 fn total(result: &Value) -> Usage {
     let models = || result["modelUsage"].as_object().into_iter().flat_map(Map::values);
-    let of = |key| models().map(|model| count(&model[key])).fold(0, u64::saturating_add);
+    let of = |key| models().map(|model| count_of(&model[key])).fold(0, u64::saturating_add);
     let (read, written) = (of("cacheReadInputTokens"), of("cacheCreationInputTokens"));
     let usage = usage_of(of("inputTokens"), read, written, of("outputTokens"));
     result["total_cost_usd"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)

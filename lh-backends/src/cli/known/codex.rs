@@ -6,10 +6,12 @@ use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Map, Value, json};
 
 use super::CliAgent;
-use super::event::{Decoder, Event, Program, count, items, text};
+use super::event::{Decoder, Event, Program};
 use super::setup::{Guard, Setup, make_folder};
 use crate::cli::fault;
+use crate::json::{count_of, items_of, text_or_empty};
 use crate::mcp::McpTransport;
+use crate::text::says;
 use crate::{Effort, Price};
 
 pub(super) struct Codex;
@@ -137,13 +139,15 @@ struct Stream {
 
 impl Decoder for Stream {
     fn decode(&mut self, event: &Value) -> Vec<Event> {
-        let (item, message) = (&event["item"], text(&event["message"]));
-        match (text(&event["type"]), text(&item["type"])) {
+        let (item, message) = (&event["item"], text_or_empty(&event["message"]));
+        match (text_or_empty(&event["type"]), text_or_empty(&item["type"])) {
             ("item.completed", "agent_message") => {
-                self.said = text(&item["text"]).into();
+                self.said = text_or_empty(&item["text"]).into();
                 vec![Event::Said(self.said.clone())]
             }
-            ("item.completed", "error") => vec![Event::Notice(text(&item["message"]).into())],
+            ("item.completed", "error") => {
+                vec![Event::Notice(text_or_empty(&item["message"]).into())]
+            }
             (_, "agent_message" | "error" | "reasoning" | "todo_list") => Vec::new(),
             ("item.started", _) => {
                 self.said.clear();
@@ -156,17 +160,17 @@ impl Decoder for Stream {
                     &item["result"]["content"],
                 ];
                 let output = outputs.into_iter().find(|it| !it.is_null()).unwrap_or(&Value::Null);
-                let ok = !matches!(text(&item["status"]), "failed" | "declined");
+                let ok = !matches!(text_or_empty(&item["status"]), "failed" | "declined");
                 vec![Event::tool_finished(&item["id"], ok, output), Event::GoesOn]
             }
             ("error", _) if message.starts_with("Reconnecting") => {
                 vec![Event::Retrying(classify(message))]
             }
             ("turn.failed", _) => {
-                vec![Event::Ended(Err(classify(text(&event["error"]["message"]))))]
+                vec![Event::Ended(Err(classify(text_or_empty(&event["error"]["message"]))))]
             }
             ("turn.completed", _) => {
-                let of = |key| count(&event["usage"][key]);
+                let of = |key| count_of(&event["usage"][key]);
                 let usage = Usage::measured(of("input_tokens"), of("output_tokens"))
                     .with_cached(of("cached_input_tokens"))
                     .with_cache_writes(of("cache_write_input_tokens"));
@@ -179,15 +183,19 @@ impl Decoder for Stream {
 
 fn tool_started(item: &Value) -> Event {
     let id = &item["id"];
-    match text(&item["type"]) {
+    match text_or_empty(&item["type"]) {
         "command_execution" => Event::tool_started(id, "shell", &item["command"]),
         "file_change" => {
             let paths: Vec<_> =
-                items(&item["changes"]).iter().map(|it| text(&it["path"])).collect();
+                items_of(&item["changes"]).iter().map(|it| text_or_empty(&it["path"])).collect();
             Event::tool_started(id, "apply_patch", &paths.join(" ").into())
         }
         "mcp_tool_call" => {
-            let name = format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]));
+            let name = format!(
+                "mcp__{}__{}",
+                text_or_empty(&item["server"]),
+                text_or_empty(&item["tool"])
+            );
             Event::tool_started(id, &name, &item["arguments"])
         }
         other => Event::tool_started(id, other, item),
@@ -202,13 +210,13 @@ fn classify(message: &str) -> Error {
     let kind = match status {
         Some(_) => return fault::of_status(status, message),
         None if fault::is_limit(message) => ErrorKind::Limit,
-        None if fault::says(message, &["context window"]) => ErrorKind::ContextOverflow,
-        None if fault::says(message, &["sign in again", "missing environment variable"]) => {
+        None if says(message, &["context window"]) => ErrorKind::ContextOverflow,
+        None if says(message, &["sign in again", "missing environment variable"]) => {
             ErrorKind::Auth
         }
         // It passes the body of a 400 on as it came.
         None if message.starts_with('{') => ErrorKind::Invalid,
-        None if fault::says(message, PASSING) => return fault::of_status(None, message),
+        None if says(message, PASSING) => return fault::of_status(None, message),
         None => ErrorKind::Other,
     };
     fault::of_kind(kind, message)

@@ -7,9 +7,10 @@ use lh_core::{Command, Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::CliAgent;
-use super::event::{Decoder, Event, Program, count, items, text, usage_of};
+use super::event::{Decoder, Event, Program, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use crate::cli::fault;
+use crate::json::{count_of, items_of, text_or_empty};
 use crate::local::pump::Pipe;
 use crate::mcp::McpTransport;
 use crate::{Effort, Price};
@@ -122,21 +123,22 @@ impl Decoder for Stream {
 
     fn decode(&mut self, event: &Value) -> Vec<Event> {
         let data = &event["data"];
-        let blocks = items(&data["message"]["content"]).iter();
-        match text(&event["type"]) {
+        let blocks = items_of(&data["message"]["content"]).iter();
+        match text_or_empty(&event["type"]) {
             "step/start" => vec![Event::GoesOn],
             "assistant/message" => {
-                let of = |key| count(&data["usage"][key]);
+                let of = |key| count_of(&data["usage"][key]);
                 let (read, written) = (of("cacheReadTokens"), of("cacheWriteTokens"));
                 let usage = usage_of(of("inputTokens"), read, written, of("outputTokens"));
-                let model = Event::Model(text(&data["message"]["source"]["model"]).into());
+                let model = Event::Model(text_or_empty(&data["message"]["source"]["model"]).into());
                 let said = blocks.filter(|block| block["type"] == "text");
-                let said = said.map(|block| Event::Said(text(&block["text"]).into()));
+                let said = said.map(|block| Event::Said(text_or_empty(&block["text"]).into()));
                 said.chain([model, Event::Used(usage)]).collect()
             }
             "tool/call" => {
-                let input = serde_json::from_str(text(&data["arguments"])).unwrap_or_default();
-                vec![Event::tool_started(&data["callId"], text(&data["name"]), &input)]
+                let input =
+                    serde_json::from_str(text_or_empty(&data["arguments"])).unwrap_or_default();
+                vec![Event::tool_started(&data["callId"], text_or_empty(&data["name"]), &input)]
             }
             "tool/result" => blocks
                 .map(|it| {
@@ -179,7 +181,7 @@ impl Decoder for Stream {
 }
 
 fn classify(failure: &Value) -> Error {
-    let (code, message) = (text(&failure["code"]), text(&failure["message"]));
+    let (code, message) = (text_or_empty(&failure["code"]), text_or_empty(&failure["message"]));
     let status = code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
     let error = match code {
         "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" => {

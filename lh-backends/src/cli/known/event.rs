@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::CliAgent;
 use super::setup::Setup;
 use crate::Price;
+use crate::json::{items_of, text_or_empty};
 use crate::local::pump::Pipe;
 
 /// One CLI.
@@ -90,27 +91,15 @@ impl Event {
         let keys = ["command", "file_path", "filePath", "pattern", "path", "url", "query"];
         let main = keys.iter().find_map(|key| input.get(key)).unwrap_or(input);
         let input = main.as_str().map_or_else(|| main.to_string(), str::to_owned);
-        Self::ToolStarted { id: text(id).into(), name: name.into(), input }
+        Self::ToolStarted { id: text_or_empty(id).into(), name: name.into(), input }
     }
 
     /// `output` is a text, or a list of parts.
     pub(super) fn tool_finished(id: &Value, ok: bool, output: &Value) -> Self {
-        let parts = items(output).iter().map(|part| text(&part["text"]));
+        let parts = items_of(output).iter().map(|part| text_or_empty(&part["text"]));
         let output = output.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
-        Self::ToolFinished { id: text(id).into(), ok, output }
+        Self::ToolFinished { id: text_or_empty(id).into(), ok, output }
     }
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
 }
 
 /// Usage from counts in which `fresh` input leaves out the cache's reads and writes.

@@ -10,12 +10,12 @@ use tokio::sync::Notify;
 use super::CliAgent;
 use super::event::{Decoder, Event};
 use super::tab::Tab;
-use crate::cli::driver::{Reader, quote};
+use crate::cli::driver::Reader;
 use crate::local::capture::Capture;
 use crate::local::denial;
 use crate::local::pump::Pipe;
+use crate::text::{quote, shorten};
 
-const MAX_REPORTED_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_OPEN_TOOLS: usize = 64;
 /// With no work to lose, the engine waits instead: it can show the wait, and use a fallback.
@@ -218,8 +218,4 @@ impl Reader for Follower<'_> {
         matches!(self.ending, Some(Ok(_)))
             || (self.decoder.awaits_plain_reply() && !stdout.text().is_empty())
     }
-}
-
-fn shorten(text: &str) -> String {
-    excerpt(text, MAX_REPORTED_BYTES).into_owned()
 }

@@ -6,10 +6,11 @@ use lh_core::{Command, Error, ErrorKind, Result, Usage};
 use serde_json::{Value, json};
 
 use super::CliAgent;
-use super::event::{Decoder, Event, Program, count, items, text, usage_of};
+use super::event::{Decoder, Event, Program, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use crate::Effort;
 use crate::cli::fault;
+use crate::json::{count_of, items_of, text_or_empty};
 use crate::mcp::McpTransport;
 
 /// It repeats a cut or oversized request for ever, with no pause.
@@ -119,7 +120,7 @@ fn config(setup: &Setup<'_>) -> Result<Value> {
     })?;
     let mut config = laid_over(own.unwrap_or_default(), config);
     let ours = format!("file://{}", setup.write("retries.js", RETRIES_PLUGIN)?.display());
-    config["plugin"] = items(&config["plugin"]).iter().cloned().chain([ours.into()]).collect();
+    config["plugin"] = items_of(&config["plugin"]).iter().cloned().chain([ours.into()]).collect();
     Ok(config)
 }
 
@@ -168,7 +169,7 @@ struct Stream {
 impl Decoder for Stream {
     fn decode(&mut self, event: &Value) -> Vec<Event> {
         let part = &event["part"];
-        match text(&event["type"]) {
+        match text_or_empty(&event["type"]) {
             "step_start" => {
                 self.said.clear();
                 vec![Event::GoesOn]
@@ -176,16 +177,17 @@ impl Decoder for Stream {
             // It tells the model to carry on, so the step before was a summary and not the end.
             "text" if part["synthetic"] == true => vec![Event::GoesOn],
             "text" => {
-                self.said = text(&part["text"]).into();
+                self.said = text_or_empty(&part["text"]).into();
                 vec![Event::Said(self.said.clone())]
             }
             "tool_use" => {
                 let (id, state) = (&part["callID"], &part["state"]);
-                let ok = state["status"] == "completed" && count(&state["metadata"]["exit"]) == 0;
+                let ok =
+                    state["status"] == "completed" && count_of(&state["metadata"]["exit"]) == 0;
                 let output = state.get("error").unwrap_or(&state["output"]);
                 (self.cut_steps, self.overflows) = (0, 0);
                 vec![
-                    Event::tool_started(id, text(&part["tool"]), &state["input"]),
+                    Event::tool_started(id, text_or_empty(&part["tool"]), &state["input"]),
                     Event::tool_finished(id, ok, output),
                 ]
             }
@@ -193,10 +195,10 @@ impl Decoder for Stream {
                 [Event::Used(usage(part))].into_iter().chain(self.finish(part)).collect()
             }
             "retry" => {
-                let message = text(&event["message"]);
+                let message = text_or_empty(&event["message"]);
                 let kind =
                     if fault::is_limit(message) { ErrorKind::Limit } else { ErrorKind::Transient };
-                let delay = Duration::from_millis(count(&event["ms"]));
+                let delay = Duration::from_millis(count_of(&event["ms"]));
                 vec![Event::Retrying(fault::of_kind(kind, message).with_retry_after(delay))]
             }
             "error" => {
@@ -215,7 +217,7 @@ impl Stream {
     fn finish(&mut self, step: &Value) -> Vec<Event> {
         let was_compacting = std::mem::take(&mut self.is_compacting);
         let ended = |message| Event::Ended(Err(Error::other(message)));
-        match text(&step["reason"]) {
+        match text_or_empty(&step["reason"]) {
             "stop" if was_compacting => vec![Event::GoesOn],
             "stop" => vec![Event::Ended(Ok(std::mem::take(&mut self.said)))],
             // It stops here, and exits 0, if a tool needed a permission.
@@ -234,19 +236,23 @@ impl Stream {
 
 fn usage(step: &Value) -> Usage {
     let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
-    let output = count(&tokens["output"]).saturating_add(count(&tokens["reasoning"]));
-    let usage =
-        usage_of(count(&tokens["input"]), count(&cache["read"]), count(&cache["write"]), output);
+    let output = count_of(&tokens["output"]).saturating_add(count_of(&tokens["reasoning"]));
+    let usage = usage_of(
+        count_of(&tokens["input"]),
+        count_of(&cache["read"]),
+        count_of(&cache["write"]),
+        output,
+    );
     step["cost"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)
 }
 
 fn classify(error: &Value) -> Error {
-    let (name, data) = (text(&error["name"]), &error["data"]);
+    let (name, data) = (text_or_empty(&error["name"]), &error["data"]);
     let message = data["message"].as_str().unwrap_or(name);
     let kind = match name {
         "APIError" => {
             let error = fault::of_status(data["statusCode"].as_u64(), message);
-            let seconds = text(&data["responseHeaders"]["retry-after"]).parse().ok();
+            let seconds = text_or_empty(&data["responseHeaders"]["retry-after"]).parse().ok();
             return seconds
                 .map(Duration::from_secs)
                 .into_iter()
