@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::driver::{self, Reader};
 use super::history::{self, HistoryFiles};
+use super::meter::EpisodeMeter;
 use super::schemas::SchemaFiles;
 use crate::Price;
 use crate::json::required;
@@ -88,11 +89,6 @@ impl CommandAgent {
         Self { price: Some(price), ..self }
     }
 
-    fn estimate(&self, bytes: usize) -> Usage {
-        let usage = Usage::estimate(bytes);
-        self.price.as_ref().map_or(usage, |price| price.of_calls(usage))
-    }
-
     /// The command, and the schema's file, which must outlive it.
     async fn prepare(
         &self,
@@ -107,7 +103,7 @@ impl CommandAgent {
     }
 
     fn command(&self, episode: &Episode<'_>, history: &Path, schema: Option<&Path>) -> Command {
-        let scope = episode.judged_scope().filter(|_| episode.role() == Role::Auditor);
+        let scope = if episode.role() == Role::Auditor { episode.judged_scope() } else { None };
         let variables = [
             ("LH_ROLE", Some(episode.role_name().into())),
             ("LH_ROUND", Some(episode.round().to_string().into())),
@@ -134,7 +130,8 @@ impl CommandAgent {
     }
 
     async fn reply(&self, episode: &Episode<'_>, output: &Output) -> Result<String> {
-        let (script, exit) = (excerpt(&self.script, MAX_NAMED_BYTES), output.exit());
+        let script = excerpt(&self.script, MAX_NAMED_BYTES);
+        let exit = output.exit();
         let stderr = quote("stderr", output.stderr());
         match exit {
             Exit::Code(0) => Ok(output.stdout().to_owned()),
@@ -169,13 +166,14 @@ impl Agent for CommandAgent {
     async fn run(&self, episode: &Episode<'_>) -> Result<String> {
         let (command, _schema) = self.prepare(episode).await.map_err(Error::with_no_effect)?;
         let sent = command.stdin().len();
-        let charge = episode.reserve(self.estimate(sent))?;
+        let meter = EpisodeMeter::open(episode, self.price.clone(), Some(sent))?;
         let output = driver::drive(episode, command, &mut PlainText(episode)).await;
-        match &output {
-            Ok(output) => charge.settle(self.estimate(sent + output.stdout().len())),
-            Err(error) if error.had_no_effect() => charge.waive(),
-            Err(_) => drop(charge),
-        }
+        let used = match &output {
+            Ok(output) => meter.estimate(sent + output.stdout().len()),
+            Err(error) if error.had_no_effect() => Usage::default(),
+            Err(_) => meter.estimate(sent),
+        };
+        meter.close(used);
         let output = output?;
         // Its tools' errors may be anywhere in what it prints.
         denial::explain(episode, output.stdout());

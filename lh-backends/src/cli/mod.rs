@@ -8,6 +8,7 @@ mod fault;
 mod history;
 mod known;
 mod lines;
+mod meter;
 mod reset;
 mod schemas;
 

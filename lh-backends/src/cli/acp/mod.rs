@@ -4,10 +4,10 @@ mod fault;
 mod link;
 mod options;
 mod permission;
+mod running_total;
 mod secrets;
 mod servers;
 mod session;
-mod spending;
 mod state;
 mod transcript;
 
@@ -22,9 +22,9 @@ use super::history::{self, HistoryFiles};
 use crate::mcp::McpServer;
 use crate::{Effort, Price};
 use link::Link;
+use running_total::RunningTotal;
 use secrets::Secrets;
 use session::{Session, Task};
-use spending::Spending;
 
 /// An [`Agent`] that speaks the [Agent Client Protocol](https://agentclientprotocol.com), run
 /// through `sh -c` in the workspace with the model providers' keys.
@@ -130,9 +130,9 @@ impl AcpAgent {
             command = command.with_writable(folder);
         }
         let secrets = Secrets::new(&command, servers::secrets(&task.servers));
-        let spending = Spending::open(episode, self.price.as_ref())?;
+        let usage = RunningTotal::open(episode, self.price.clone())?;
         let link = Link::new(environment.spawn(command).await?);
-        Ok((Session::new(self, episode, link, spending, secrets), task))
+        Ok((Session::new(self, episode, link, usage, secrets), task))
     }
 
     async fn prompt(&self, episode: &Episode<'_>) -> Result<String> {

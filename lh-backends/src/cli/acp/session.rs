@@ -18,8 +18,8 @@ use serde_json::{Value, json};
 use super::fault::{Fault, Scene};
 use super::link::Link;
 use super::options::{self, Choice};
+use super::running_total::RunningTotal;
 use super::secrets::Secrets;
-use super::spending::Spending;
 use super::transcript::{Transcript, text_of};
 use super::{AcpAgent, permission, servers};
 use crate::local::denial;
@@ -39,7 +39,7 @@ pub(super) struct Session<'a> {
     agent: &'a AcpAgent,
     episode: &'a Episode<'a>,
     link: Link,
-    spending: Spending<'a>,
+    usage: RunningTotal<'a>,
     transcript: Transcript<'a>,
     requests: u64,
     /// How the agent says to log in, once it has answered the greeting.
@@ -57,14 +57,14 @@ impl<'a> Session<'a> {
         agent: &'a AcpAgent,
         episode: &'a Episode<'a>,
         link: Link,
-        spending: Spending<'a>,
+        usage: RunningTotal<'a>,
         secrets: Secrets,
     ) -> Self {
         Self {
             agent,
             episode,
             link,
-            spending,
+            usage,
             transcript: Transcript::new(episode, secrets),
             requests: 0,
             logins: None,
@@ -84,7 +84,8 @@ impl<'a> Session<'a> {
             self.link
                 .send(&json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": params }));
         }
-        self.spending.settle(matches!(result, Err(Fault::Answered(_))) && !self.has_model_answered);
+        let was_refused = matches!(result, Err(Fault::Answered(_))) && !self.has_model_answered;
+        self.usage.settle(was_refused);
         let output = self.link.close().await?;
         if output.exit() != denial::NOT_EXECUTABLE {
             denial::explain(self.episode, &self.transcript.redact(output.stderr()));
@@ -115,7 +116,10 @@ impl<'a> Session<'a> {
 
         let mut reply = self.turn(&id, task.prompt).await?;
         for _ in 0..MAX_NUDGES {
-            let Some(why) = self.refusal.take().filter(|_| reply.trim().is_empty()) else { break };
+            let Some(why) = self.refusal.take() else { break };
+            if !reply.trim().is_empty() {
+                break;
+            }
             let nudge = format!("That tool call was refused: {why}. Finish the task without it.");
             reply = self.turn(&id, nudge).await?;
         }
@@ -165,13 +169,13 @@ impl<'a> Session<'a> {
     }
 
     async fn turn(&mut self, id: &SessionId, prompt: String) -> Result<String, Fault> {
-        self.spending.check_budget()?;
-        self.spending.add_text(prompt.len());
-        self.spending.renew()?;
+        self.usage.check_budget()?;
+        self.usage.add_text(prompt.len());
+        self.usage.publish()?;
         self.transcript.take_message();
         let ending = self.ask(PromptRequest::new(id.clone(), vec![prompt.into()])).await?;
         let is_partial = self.counts_only_last_request && self.transcript.has_tools();
-        self.spending.count(ending.usage.as_ref(), is_partial);
+        self.usage.count(ending.usage.as_ref(), is_partial);
         let reply = self.transcript.take_message();
         match ending.stop_reason {
             StopReason::EndTurn => {}
@@ -195,7 +199,8 @@ impl<'a> Session<'a> {
         R: JsonRpcRequest<Response: DeserializeOwned> + Serialize,
     {
         self.requests += 1;
-        let (id, method) = (self.requests, request.method());
+        let id = self.requests;
+        let method = request.method();
         let params = serde_json::to_value(&request)
             .map_err(|error| Error::invalid(format!("cannot send `{method}`: {error}")))?;
         self.link.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
@@ -229,19 +234,19 @@ impl<'a> Session<'a> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 self.has_model_answered = true;
-                self.spending.add_text(text_of(&chunk.content).len());
+                self.usage.add_text(text_of(&chunk.content).len());
                 self.transcript.say(&chunk);
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
                 self.has_model_answered = true;
-                self.spending.add_text(text_of(&chunk.content).len());
+                self.usage.add_text(text_of(&chunk.content).len());
             }
             SessionUpdate::ToolCall(call) => self.follow(call.into())?,
             SessionUpdate::ToolCallUpdate(update) => self.follow(update)?,
             SessionUpdate::UsageUpdate(update) => {
-                self.spending.hear(&update);
+                self.usage.hear(&update);
                 // The last report comes just before the result, which is paid for and worth having.
-                return self.spending.renew();
+                return self.usage.publish();
             }
             SessionUpdate::Notice(notice) => {
                 self.transcript.notify(&notice.title);
@@ -249,14 +254,14 @@ impl<'a> Session<'a> {
             }
             _ => return Ok(()),
         }
-        self.spending.check_budget()
+        self.usage.check_budget()
     }
 
     fn follow(&mut self, update: ToolCallUpdate) -> Result<()> {
         self.has_model_answered = true;
         let Some(bytes) = self.transcript.follow(update) else { return Ok(()) };
-        self.spending.add_text(bytes);
-        self.spending.renew()
+        self.usage.add_text(bytes);
+        self.usage.publish()
     }
 
     /// Answers the agent's request. We offer no files and no terminal: it uses its own, confined.
@@ -276,7 +281,7 @@ impl<'a> Session<'a> {
         &mut self,
         request: RequestPermissionRequest,
     ) -> Result<RequestPermissionResponse> {
-        self.spending.check_budget()?;
+        self.usage.check_budget()?;
         let id = request.tool_call.tool_call_id.clone();
         self.follow(request.tool_call)?;
         let unknown = Default::default();

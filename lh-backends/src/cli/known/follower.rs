@@ -8,8 +8,8 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::CliAgent;
+use super::charge::EpisodeCharge;
 use super::event::{Decoder, Event};
-use super::tab::Tab;
 use crate::cli::driver::Reader;
 use crate::local::capture::Capture;
 use crate::local::denial;
@@ -27,7 +27,7 @@ pub(super) struct Follower<'a> {
     agent: &'a CliAgent,
     cx: &'a CallContext,
     decoder: Box<dyn Decoder>,
-    tab: Tab<'a>,
+    charge: EpisodeCharge<'a>,
     /// The ids and names of the tools that are running.
     tools: VecDeque<(String, String)>,
     has_events: bool,
@@ -54,7 +54,7 @@ impl<'a> Follower<'a> {
             agent,
             cx,
             decoder: agent.driven().decoder(),
-            tab: Tab::open(agent, cx, sent)?,
+            charge: EpisodeCharge::open(agent, cx, sent)?,
             tools: VecDeque::new(),
             has_events: false,
             has_answered: false,
@@ -77,16 +77,21 @@ impl<'a> Follower<'a> {
         };
         let result = result.map_err(|error| self.explain(error));
         let was_refused = result.as_ref().is_err_and(Error::had_no_effect) && !self.has_answered;
-        if was_refused || ((has_ended || result.is_ok()) && self.tab.has_usage()) {
-            self.tab.waive();
+        if was_refused || ((has_ended || result.is_ok()) && self.charge.has_usage()) {
+            self.charge.waive_estimate();
         }
         result
     }
 
     fn unended(&self, output: &Output) -> Result<String> {
-        let reply = self.decoder.plain_reply(output.stdout()).filter(|_| output.is_success());
-        let (exit, remarks) = (output.exit(), quote("last message", &self.remarks));
-        reply.ok_or_else(|| match exit {
+        if output.is_success()
+            && let Some(reply) = self.decoder.plain_reply(output.stdout())
+        {
+            return Ok(reply);
+        }
+        let exit = output.exit();
+        let remarks = quote("last message", &self.remarks);
+        Err(match exit {
             Exit::Code(0 | 130 | 143) | Exit::Signal(libc::SIGINT | libc::SIGTERM) => {
                 let message = format!("it was interrupted before its result ({exit}). {remarks}");
                 Error::new(ErrorKind::Cancelled, message)
@@ -124,7 +129,7 @@ impl<'a> Follower<'a> {
 
     fn follow(&mut self, event: Event) {
         match event {
-            Event::Model(model) => self.tab.set_model(&model),
+            Event::Model(model) => self.charge.set_model(&model),
             Event::Said(text) => {
                 self.answered(text.len());
                 self.cx.report(Activity::Text(shorten(text.trim_end()) + "\n"));
@@ -147,14 +152,14 @@ impl<'a> Follower<'a> {
                     denial::explain(self.cx, &output);
                 }
                 let output = shorten(&output);
-                self.tab.add_unreported(output.len());
+                self.charge.add_unreported(output.len());
                 self.cx.report(Activity::tool_finished(name, ok, output));
             }
-            Event::Used(usage) => self.tab.charge_call(usage),
-            Event::Total(usage) => self.tab.charge_total(usage),
+            Event::Used(usage) => self.charge.charge_call(usage),
+            Event::Total(usage) => self.charge.charge_total(usage),
             Event::GoesOn => {
                 self.ending = None;
-                if let Some(error) = self.tab.overdraft() {
+                if let Err(error) = self.charge.check_budget() {
                     self.stop_for(error);
                 }
             }
@@ -165,8 +170,9 @@ impl<'a> Follower<'a> {
     }
 
     fn answered(&mut self, bytes: usize) {
-        (self.has_answered, self.retries) = (true, 0);
-        self.tab.add_unreported(bytes);
+        self.has_answered = true;
+        self.retries = 0;
+        self.charge.add_unreported(bytes);
     }
 
     fn retrying(&mut self, error: Error) {
@@ -192,18 +198,24 @@ impl<'a> Follower<'a> {
 
     fn read_line(&mut self, pipe: Pipe, line: &str) {
         let is_event = pipe == self.decoder.pipe() && line.starts_with('{');
-        let events = match is_event.then(|| serde_json::from_str::<Value>(line)) {
-            Some(Ok(event)) => self.decoder.decode(&event),
-            // An event too long to keep whole may have told of a tool.
-            Some(Err(_)) => return (self.has_events, self.has_acted) = (true, true),
-            None => {
-                self.remarks = shorten(&format!("{}{line}\n", self.remarks));
-                let is_stderr = pipe == Pipe::Stderr;
-                is_stderr.then(|| self.decoder.decode_text(line)).flatten().into_iter().collect()
+        if !is_event {
+            self.remarks = shorten(&format!("{}{line}\n", self.remarks));
+            if pipe == Pipe::Stderr
+                && let Some(event) = self.decoder.decode_text(line)
+            {
+                self.follow(event);
             }
+            return;
+        }
+        self.has_events = true;
+        let Ok(json) = serde_json::from_str::<Value>(line) else {
+            // An event too long to keep whole may have told of a tool.
+            self.has_acted = true;
+            return;
         };
-        self.has_events |= is_event;
-        events.into_iter().for_each(|event| self.follow(event));
+        for event in self.decoder.decode(&json) {
+            self.follow(event);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //! what it prints into common [events](event::Event).
 
 mod agent;
+mod charge;
 mod claude;
 mod codex;
 mod dsh;
@@ -10,7 +11,6 @@ mod follower;
 mod opencode;
 mod own_files;
 mod setup;
-mod tab;
 
 use std::fmt;
 use std::str::FromStr;
