@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::dialect::Fold;
 use super::failure::Failure;
-use super::fault::Fault;
+use super::server_error::ServerError;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// For one event, or one document.
@@ -71,8 +71,8 @@ impl Body {
     ) -> Result<(), Failure> {
         self.read_to_end(&mut bytes, MAX_EVENT_BYTES).await?;
         match serde_json::from_slice(&bytes) {
-            Ok(document) => match Fault::within(&document, true) {
-                Some(fault) => Err(fault.into()),
+            Ok(document) => match ServerError::within(&document, true) {
+                Some(reported) => Err(reported.into()),
                 None => fold.document(&document),
             },
             Err(error) if error.is_eof() => Err(Failure::Cut),
@@ -149,12 +149,12 @@ fn feed_event(
     fold: &mut dyn Fold,
 ) -> Result<(), Failure> {
     match (name, serde_json::from_str::<Value>(data)) {
-        (name, Ok(event)) => match Fault::within(&event, unbilled) {
-            Some(fault) => Err(fault.into()),
-            None if name == Some("error") => Err(Fault::read(&event).into()),
+        (name, Ok(event)) => match ServerError::within(&event, unbilled) {
+            Some(reported) => Err(reported.into()),
+            None if name == Some("error") => Err(ServerError::read(&event).into()),
             None => fold.event(&event),
         },
-        (Some("error"), Err(_)) => Err(Fault::read(&data.into()).into()),
+        (Some("error"), Err(_)) => Err(ServerError::read(&data.into()).into()),
         (None | Some("message"), Err(_)) if !data.is_empty() && !fold.is_whole() => {
             // Skipping it could drop the middle of a tool's arguments.
             Err(Failure::Garbled(data.to_owned()))

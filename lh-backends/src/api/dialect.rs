@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::endpoint::Route;
 use super::failure::Failure;
-use super::fault::Fault;
 use super::schema::Format;
+use super::server_error::ServerError;
 
 /// The parts of a request that a server may refuse and that a call can do without.
 #[derive(Clone, Copy)]
@@ -79,9 +79,14 @@ pub(super) trait Dialect: Send + Sync {
         options: Options,
     ) -> (Value, Box<dyn Fold + 'a>);
 
-    /// Options without the one that `fault` objects to. They always ask for less, so that
+    /// Options without the one that `reported` objects to. They always ask for less, so that
     /// adapting ends.
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options>;
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options>;
 }
 
 /// Gathers one reply into a completion.

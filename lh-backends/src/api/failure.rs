@@ -6,7 +6,7 @@ use std::time::Duration;
 use lh_core::{Error, ErrorKind};
 
 use super::endpoint::Endpoint;
-use super::fault::Fault;
+use super::server_error::ServerError;
 
 const CHECK_BASE: &str = "Check the base URL, and that the server speaks this provider's API";
 
@@ -15,7 +15,7 @@ pub(super) enum Failure {
     /// The request got no answer.
     Connection { error: reqwest::Error, ever_answered: bool },
     /// The server reported an error.
-    Fault(Box<Fault>),
+    Server(Box<ServerError>),
     /// The server pointed elsewhere.
     Redirect(String),
     /// No byte came for this long.
@@ -40,9 +40,9 @@ pub(super) enum Failure {
     Empty,
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(Box::new(fault))
+impl From<ServerError> for Failure {
+    fn from(reported: ServerError) -> Self {
+        Self::Server(Box::new(reported))
     }
 }
 
@@ -55,7 +55,7 @@ impl Failure {
             Self::Connection { error, ever_answered } => {
                 explain_connection(error, ever_answered, endpoint)
             }
-            Self::Fault(fault) => fault.explain(endpoint),
+            Self::Server(reported) => reported.explain(endpoint),
             Self::Redirect(to) => {
                 let advice = "Redirects are not followed: set the base URL to the final address";
                 said(Invalid, &format!("redirects to {}. {advice}", quote(&to))).with_no_effect()

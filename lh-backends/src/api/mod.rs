@@ -19,7 +19,6 @@ mod dialect;
 mod efforts;
 mod endpoint;
 mod failure;
-mod fault;
 mod gemini;
 mod history;
 mod model;
@@ -29,6 +28,7 @@ mod reply;
 mod responses;
 mod schema;
 mod secrets;
+mod server_error;
 mod transport;
 
 pub use builder::ApiModelBuilder;

@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::dialect::{Dialect, Options};
 use super::failure::Failure;
-use super::fault::Fault;
 use super::history::{FRESH_START, has_reasoning};
 use super::rates::Rates;
+use super::server_error::ServerError;
 use super::transport::Transport;
 
 /// A [`Model`] that streams its replies from a [`Provider`](super::Provider)'s API.
@@ -60,15 +60,20 @@ impl ApiModel {
         self.0.options.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options> {
         let dialect = &self.0.dialect;
         if options.replay
-            && fault.objects_to_reasoning()
+            && reported.objects_to_reasoning()
             && has_reasoning(request.messages(), dialect.origin())
         {
             return Some(Options { replay: false, ..options });
         }
-        dialect.adapt(request, options, fault)
+        dialect.adapt(request, options, reported)
     }
 
     /// Notes in a turn that the reasoning before it was refused, so that no later request of this
@@ -82,7 +87,10 @@ impl ApiModel {
         let mark = Part::opaque(origin, json!({ FRESH_START: true }));
         let message = Message::new(Author::Assistant, [mark].into_iter().chain(parts.to_vec()));
         let marked = Completion::new(message).with_stop(turn.stop());
-        turn.usage().into_iter().fold(marked, Completion::with_usage)
+        match turn.usage() {
+            Some(usage) => marked.with_usage(usage),
+            None => marked,
+        }
     }
 }
 
@@ -92,8 +100,8 @@ impl Model for ApiModel {
         let mut options = *self.options();
         let outcome = loop {
             let outcome = self.send(*request, options).await;
-            let Err(Failure::Fault(fault)) = &outcome else { break outcome };
-            let Some(plainer) = self.adapt(*request, options, fault) else {
+            let Err(Failure::Server(reported)) = &outcome else { break outcome };
+            let Some(plainer) = self.adapt(*request, options, reported) else {
                 break outcome;
             };
             tracing::debug!(model = self.0.model, "the server refused an option; leaving it out");

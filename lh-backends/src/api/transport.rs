@@ -13,8 +13,8 @@ use super::body::Body;
 use super::dialect::{Dialect, Fold};
 use super::endpoint::{Endpoint, without_credentials};
 use super::failure::Failure;
-use super::fault::Fault;
 use super::schema::Ordered;
+use super::server_error::ServerError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
@@ -84,7 +84,7 @@ impl Transport {
             return Err(Failure::Redirect(without_credentials(&target)));
         }
         let start = Body::new(response, self.idle).start_of_error().await;
-        Err(Fault::refusal(status.as_u16(), &headers, &start).into())
+        Err(ServerError::refusal(status.as_u16(), &headers, &start).into())
     }
 }
 

@@ -116,7 +116,7 @@ impl Local {
             scratch_parent: parent.into(),
         };
         let mut note = None;
-        if let Some(state) = &self.reach.state {
+        if let Some(state) = &self.paths.state {
             let written = Note::of_folder(state, &entry);
             note = Some(written.map_err(|error| cannot_write("state", state, &error))?);
         }

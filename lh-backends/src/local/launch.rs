@@ -63,7 +63,7 @@ impl Local {
         let view = self.view(command, &site, &shared, opens_tmp)?;
         let mut writable = vec![temp.path().to_owned()];
         if is_confined {
-            writable.extend(self.reach.of(command, site.folder.as_deref(), &inherited)?);
+            writable.extend(self.paths.of(command, site.folder.as_deref(), &inherited)?);
         }
         let namespace =
             view.mount(&writable).map_err(|error| shared.cannot_mount(&error.to_string()))?;
@@ -143,7 +143,7 @@ impl Local {
         used: Option<Note>,
     ) -> Result<(Marker, Option<Note>)> {
         let marker = Marker::random();
-        let Some(state) = &self.reach.state else { return Ok((marker, None)) };
+        let Some(state) = &self.paths.state else { return Ok((marker, None)) };
         let entry = Entry {
             marker: marker.clone(),
             run: command.run().cloned(),
@@ -163,7 +163,7 @@ impl Local {
         namespace: Option<&Namespace>,
     ) -> Result<Rules> {
         let own = writable.iter().cloned().chain(site.folder.clone());
-        let mut readable = self.reach.readable(own);
+        let mut readable = self.paths.readable(own);
         // A rule is tied to a file and not to its path, so it must name the one that the command sees.
         if let Some(namespace) = namespace {
             for path in writable.iter_mut().chain(readable.iter_mut().flatten()) {

@@ -16,7 +16,6 @@ mod notes;
 mod overlay;
 mod process;
 pub(crate) mod pump;
-mod reach;
 mod repository;
 pub(crate) mod route;
 mod sandbox;
@@ -25,6 +24,7 @@ mod shared_temp;
 mod supervisor;
 pub(crate) mod variables;
 mod view;
+mod writable_paths;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -43,11 +43,11 @@ use copies::Fittings;
 pub use denial::DENIED_WRITE_PREFIX;
 use group::{Shared, lock};
 use process::Dropped;
-use reach::Reach;
 use route::resolve;
 pub use sandbox::Sandbox;
 use supervisor::{Spares, Tracking};
 use variables::Variables;
+use writable_paths::WritablePaths;
 
 /// The [`Environment`] for this machine.
 ///
@@ -97,7 +97,7 @@ use variables::Variables;
 /// them. Values of 8 bytes or more are redacted from the output of every command.
 #[derive(Clone, Default)]
 pub struct Local {
-    reach: Reach,
+    paths: WritablePaths,
     variables: Variables,
     unconfined: bool,
     has_no_overlay: bool,
@@ -124,7 +124,7 @@ impl Local {
     /// Lets every role write to `folder`. Outside the workspace, it is created if it is missing.
     #[must_use]
     pub fn with_writable(mut self, folder: impl AsRef<Path>) -> Self {
-        self.reach.writable.push(resolve(folder.as_ref()));
+        self.paths.writable.push(resolve(folder.as_ref()));
         self
     }
 
@@ -134,7 +134,7 @@ impl Local {
     /// A top-level folder of the workspace that has a `CACHEDIR.TAG` needs no naming.
     #[must_use]
     pub fn with_build_cache(mut self, folder: impl AsRef<Path>) -> Self {
-        self.reach.build_caches.push(resolve(folder.as_ref()));
+        self.paths.build_caches.push(resolve(folder.as_ref()));
         self
     }
 
@@ -142,7 +142,7 @@ impl Local {
     /// folder that lies under it. Their names stay visible. It needs an enforced [`Sandbox`].
     #[must_use]
     pub fn with_hidden(mut self, path: impl AsRef<Path>) -> Self {
-        self.reach.hidden.push(resolve(path.as_ref()));
+        self.paths.hidden.push(resolve(path.as_ref()));
         self
     }
 
@@ -163,7 +163,7 @@ impl Local {
     /// wait until they are gone. Overlays keep their writes there too.
     #[must_use]
     pub fn with_state_folder(mut self, folder: impl AsRef<Path>) -> Self {
-        self.reach.state = Some(resolve(folder.as_ref()));
+        self.paths.state = Some(resolve(folder.as_ref()));
         self
     }
 
@@ -212,7 +212,7 @@ impl Local {
         if !sandbox::stops_every_write() {
             return Some("that needs Linux 6.2 or later, with Landlock".to_owned());
         }
-        if !self.reach.keeps_judges_out_of(workspace) {
+        if !self.paths.keeps_judges_out_of(workspace) {
             return Some("a writable folder overlaps the workspace".to_owned());
         }
         self.why_no_mounts(&resolve(workspace))
@@ -246,8 +246,8 @@ impl Local {
     pub fn opens(&self, folder: &Path, workspace: &Path) -> bool {
         let folder = resolve(folder);
         let workspace = resolve(workspace);
-        let mut open = self.reach.of_repository(&workspace);
-        open.extend(self.reach.writable.iter().chain(&self.reach.build_caches).cloned());
+        let mut open = self.paths.of_repository(&workspace);
+        open.extend(self.paths.writable.iter().chain(&self.paths.build_caches).cloned());
         let is_guarded = self.guarded_in_temp().is_some_and(|guarded| folder.starts_with(guarded));
         if !is_guarded && self.opens_shared_temp(&workspace) {
             open.push(shared_temp::folder().to_owned());
@@ -262,7 +262,7 @@ impl Local {
     /// # Errors
     /// With [`Invalid`](lh_core::ErrorKind::Invalid), naming the overlap.
     pub fn check_out_of_reach(&self, state: &Path, workspace: &Path) -> Result<()> {
-        self.reach.check_apart(state, workspace, &self.variables.inherited())
+        self.paths.check_apart(state, workspace, &self.variables.inherited())
     }
 }
 
@@ -289,7 +289,7 @@ impl Environment for Local {
 
     async fn sweep(&self, sweep: &Sweep<'_>) -> Result<()> {
         self.dropped.wait(sweep).await;
-        let Some(state) = self.reach.state.clone().filter(|_| sweep.is_at_start()) else {
+        let Some(state) = self.paths.state.clone().filter(|_| sweep.is_at_start()) else {
             return Ok(());
         };
         let (run, tracking) = (sweep.run().clone(), self.tracking);
@@ -298,7 +298,7 @@ impl Environment for Local {
     }
 
     fn confines(&self, folder: &Path) -> bool {
-        !self.unconfined && sandbox::stops_every_write() && self.reach.keeps_judges_out_of(folder)
+        !self.unconfined && sandbox::stops_every_write() && self.paths.keeps_judges_out_of(folder)
     }
 
     fn overlays(&self, folder: &Path) -> bool {
@@ -348,9 +348,9 @@ impl fmt::Debug for Local {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Local")
             .field("sandbox", &self.sandbox())
-            .field("writable", &self.reach.writable)
-            .field("build_caches", &self.reach.build_caches)
-            .field("state", &self.reach.state)
+            .field("writable", &self.paths.writable)
+            .field("build_caches", &self.paths.build_caches)
+            .field("state", &self.paths.state)
             .finish_non_exhaustive()
     }
 }

@@ -16,7 +16,7 @@ use super::group::NotedFolder;
 use super::marker::Marker;
 use super::notes::Note;
 use super::overlay::layers::Layers;
-use super::supervisor::{Leash, Supervision, Watcher};
+use super::supervisor::{ControlSocket, Supervision, Watcher};
 
 /// Holds a command's exit once nothing is left of it.
 type Ending = watch::Receiver<Option<Exit>>;
@@ -33,7 +33,7 @@ pub(super) struct LocalProcess {
     stdin: Option<Sender>,
     stdout: Option<Filtered<Receiver>>,
     stderr: Option<Filtered<Receiver>>,
-    leash: Leash,
+    control: ControlSocket,
     ending: Ending,
     run: Option<RunId>,
     dropped: Dropped,
@@ -43,7 +43,7 @@ impl LocalProcess {
     pub(super) fn watch(
         local: &Local,
         run: Option<&RunId>,
-        (supervision, leash): (Supervision, Leash),
+        (supervision, control): (Supervision, ControlSocket),
         (stdin, stdout, stderr): (PipeWriter, PipeReader, PipeReader),
         watcher: Watcher,
         belongings: Belongings,
@@ -54,17 +54,17 @@ impl LocalProcess {
             let Belongings { marker, temp, layers, note } = belongings;
             let (exit, free) = supervision.wait(&marker);
             drop((temp, layers));
-            let vigil = free.map(|supervisor| spares.keep(supervisor, note));
+            let idle_watch = free.map(|supervisor| spares.keep(supervisor, note));
             drop(spares);
             ended.send_replace(Some(exit));
-            vigil
+            idle_watch
         }))?;
         let reader = |pipe: PipeReader| Receiver::from_owned_fd_unchecked(unblocked(pipe)?);
         Ok(Self {
             stdin: Some(Sender::from_owned_fd_unchecked(unblocked(stdin)?)?),
             stdout: Some(Filtered::new(reader(stdout)?, redactor.clone())),
             stderr: Some(Filtered::new(reader(stderr)?, redactor)),
-            leash,
+            control,
             ending,
             run: run.cloned(),
             dropped: local.dropped.clone(),
@@ -98,7 +98,7 @@ impl Process for LocalProcess {
     }
 
     async fn stop(&mut self) -> Result<Exit> {
-        self.leash.release();
+        self.control.release();
         self.wait().await
     }
 }

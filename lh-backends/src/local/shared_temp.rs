@@ -18,10 +18,10 @@ pub(super) fn folder() -> &'static Path {
 impl Local {
     pub(super) fn opens_shared_temp(&self, workspace: &Path) -> bool {
         // Landlock would not let a command read back what it makes beside a hidden path.
-        if self.reach.hidden.iter().any(|hidden| hidden.starts_with(folder())) {
+        if self.paths.hidden.iter().any(|hidden| hidden.starts_with(folder())) {
             return false;
         }
-        match &self.reach.state {
+        match &self.paths.state {
             // The host has not said where its state is, and it may well lie beside the workspace.
             None => !workspace.starts_with(folder()),
             Some(state) if !state.starts_with(folder()) => true,
@@ -31,7 +31,7 @@ impl Local {
 
     /// The entry of `/tmp` that holds the state, and that commands get to see read-only.
     pub(super) fn guarded_in_temp(&self) -> Option<PathBuf> {
-        let inside = self.reach.state.as_ref()?.strip_prefix(folder()).ok()?;
+        let inside = self.paths.state.as_ref()?.strip_prefix(folder()).ok()?;
         Some(folder().join(inside.iter().next()?))
     }
 

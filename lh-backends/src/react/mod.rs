@@ -2,9 +2,9 @@
 
 mod actions;
 mod conversation;
+mod deferred;
 mod outcome;
 mod repeats;
-mod shelf;
 mod spill;
 mod toolbox;
 mod turns;
@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tools::{EditFile, ReadFile, Recall, Search, Shell, WriteFile};
-pub use shelf::ToolSource;
+pub use deferred::ToolSource;
 use toolbox::Toolbox;
 use turns::Turns;
 

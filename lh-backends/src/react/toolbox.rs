@@ -12,8 +12,8 @@ use lh_core::{
 };
 use serde_json::Value;
 
+use super::deferred::{DeferredTools, FIND_TOOLS, ToolSource};
 use super::outcome::{Bound, Outcome};
-use super::shelf::{FIND_TOOLS, Shelf, ToolSource};
 use super::spill::Spill;
 use crate::tools::invalid;
 
@@ -50,7 +50,7 @@ impl Toolbox {
             cx.access() == Access::ReadWrite || !tool.spec().is_for_executors()
         };
         let mut names: Vec<String> = self.names().into_iter().map(str::to_owned).collect();
-        let mut shelved = Vec::new();
+        let mut deferred = Vec::new();
         for source in &self.sources {
             let tools = source.tools(cx).await.unwrap_or_else(|error| {
                 cx.report(Activity::Notice(format!("Going on without some tools: {error}")));
@@ -59,13 +59,13 @@ impl Toolbox {
             for tool in tools.into_iter().filter(may_use) {
                 if !names.iter().any(|name| name == tool.spec().name()) {
                     names.push(tool.spec().name().to_owned());
-                    shelved.push(tool);
+                    deferred.push(tool);
                 }
             }
         }
         Offer {
             tools: self.tools.iter().filter(|tool| may_use(tool)).cloned().collect(),
-            shelf: Shelf::new(shelved, page_bytes),
+            deferred: DeferredTools::new(deferred, page_bytes),
             folders: &self.folders,
             spill: Spill::default(),
             cx,
@@ -79,7 +79,7 @@ impl Toolbox {
 /// The tools of one episode.
 pub(super) struct Offer<'a> {
     tools: Vec<Arc<dyn Tool>>,
-    shelf: Shelf,
+    deferred: DeferredTools,
     folders: &'a [PathBuf],
     spill: Spill,
     cx: &'a Episode<'a>,
@@ -90,7 +90,7 @@ pub(super) struct Offer<'a> {
 
 impl Offer<'_> {
     pub(super) fn specs(&self) -> Vec<ToolSpec> {
-        self.tools.iter().map(|tool| tool.spec().clone()).chain(self.shelf.specs()).collect()
+        self.tools.iter().map(|tool| tool.spec().clone()).chain(self.deferred.specs()).collect()
     }
 
     pub(super) fn has_run(&self) -> bool {
@@ -158,7 +158,7 @@ impl Offer<'_> {
     async fn run(&mut self, name: &str, arguments: Value) -> Result<ToolOutput, ToolError> {
         if self.is_search(name) {
             self.has_changed = true;
-            return self.shelf.search(arguments);
+            return self.deferred.search(arguments);
         }
         self.has_run = true;
         let tool = self.find(name)?;
@@ -172,7 +172,7 @@ impl Offer<'_> {
     }
 
     fn is_search(&self, name: &str) -> bool {
-        name == FIND_TOOLS && self.shelf.is_searched()
+        name == FIND_TOOLS && self.deferred.is_searched()
     }
 
     /// A saved result or an attachment is data, whichever tool reads it.
@@ -187,7 +187,7 @@ impl Offer<'_> {
     }
 
     fn find(&self, name: &str) -> Result<&dyn Tool, ToolError> {
-        let mut tools = self.tools.iter().chain(self.shelf.tools());
+        let mut tools = self.tools.iter().chain(self.deferred.tools());
         tools.find(|tool| tool.spec().name() == name).map(|tool| &**tool).ok_or_else(|| {
             let hint = match &self.specs()[..] {
                 [] => "answer without tools".to_owned(),

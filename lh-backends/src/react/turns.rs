@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 
 use super::actions::{Action, Actions};
 use super::conversation::{Conversation, Frame, is_empty};
+use super::deferred::FIND_TOOLS;
 use super::repeats::{Repeats, STOP_AT, WARN_AT};
-use super::shelf::FIND_TOOLS;
 use super::toolbox::Offer;
 use super::window::Window;
 use super::{ReactAgent, ToolMode};
@@ -26,7 +26,7 @@ const LAST_TEXT: &str = "Use no more tools. Give your final reply now.";
 const LAST_JSON: &str = "Use no more tools. Give your final reply now, as one JSON object.";
 
 /// What one turn came to.
-enum Turn {
+enum TurnOutcome {
     /// The model used its tools, and goes on.
     Worked,
     /// It gave nothing of use, and has been asked again.
@@ -122,9 +122,9 @@ impl<'a> Turns<'a> {
             let completion = self.conversation.complete(frame).await?;
             let (stop, message) = (completion.stop(), completion.into_message());
             match self.take(number, stop, message, actions.as_ref()).await {
-                Turn::Worked => misses = 0,
-                Turn::Missed => misses += 1,
-                Turn::Ended(ending) => return Ok(ending),
+                TurnOutcome::Worked => misses = 0,
+                TurnOutcome::Missed => misses += 1,
+                TurnOutcome::Ended(ending) => return Ok(ending),
             }
             if misses == MAX_MISSES {
                 return Ok(Ending::Stopped(format!(
@@ -141,7 +141,7 @@ impl<'a> Turns<'a> {
         stop: StopReason,
         message: Message,
         actions: Option<&Actions>,
-    ) -> Turn {
+    ) -> TurnOutcome {
         let calls: Vec<ToolCall> = message.tool_calls().cloned().collect();
         let (text, said_nothing) = (message.text(), is_empty(&message));
         self.conversation.push(message);
@@ -153,22 +153,24 @@ impl<'a> Turns<'a> {
             StopReason::Truncated => return self.ask_again(CUT_SHORT),
             _ => {
                 let reason = format!("the model refused. {text}");
-                return Turn::Ended(Ending::Stopped(reason.trim_end_matches(['.', ' ']).into()));
+                return TurnOutcome::Ended(Ending::Stopped(
+                    reason.trim_end_matches(['.', ' ']).into(),
+                ));
             }
         }
         if text.trim().is_empty() {
             return match (self.has_results, said_nothing) {
-                (true, _) => Turn::Ended(Ending::Answered(String::new())),
-                (false, true) => Turn::Missed,
+                (true, _) => TurnOutcome::Ended(Ending::Answered(String::new())),
+                (false, true) => TurnOutcome::Missed,
                 (false, false) => self.ask_again(NO_ANSWER),
             };
         }
-        let Some(actions) = actions else { return Turn::Ended(Ending::Answered(text)) };
+        let Some(actions) = actions else { return TurnOutcome::Ended(Ending::Answered(text)) };
         match actions.read(&text, number) {
             Some(Action::Call(call)) => {
                 self.answer(&[call], stop, |result| result.parts().to_vec()).await
             }
-            Some(Action::Finish(reply)) => Turn::Ended(Ending::Answered(reply)),
+            Some(Action::Finish(reply)) => TurnOutcome::Ended(Ending::Answered(reply)),
             None => self.ask_again(NO_ACTION),
         }
     }
@@ -179,7 +181,7 @@ impl<'a> Turns<'a> {
         calls: &[ToolCall],
         stop: StopReason,
         into_parts: fn(ToolResult) -> Vec<Part>,
-    ) -> Turn {
+    ) -> TurnOutcome {
         let mut outcomes = Vec::with_capacity(calls.len());
         for call in calls {
             outcomes.push(self.tools.answer(call, stop).await);
@@ -195,17 +197,17 @@ impl<'a> Turns<'a> {
         self.conversation.push(Message::new(Author::User, results.flat_map(into_parts)));
         self.has_results = true;
         match stop {
-            _ if times >= STOP_AT => Turn::Ended(Ending::Stopped(format!(
+            _ if times >= STOP_AT => TurnOutcome::Ended(Ending::Stopped(format!(
                 "the same call gave the same result {times} times"
             ))),
-            StopReason::Finished => Turn::Worked,
-            _ => Turn::Missed,
+            StopReason::Finished => TurnOutcome::Worked,
+            _ => TurnOutcome::Missed,
         }
     }
 
-    fn ask_again(&mut self, why: &str) -> Turn {
+    fn ask_again(&mut self, why: &str) -> TurnOutcome {
         self.conversation.tell(why);
-        Turn::Missed
+        TurnOutcome::Missed
     }
 
     async fn last_answer(&mut self, frame: &Frame) -> Result<String> {

@@ -4,9 +4,9 @@ use lh_core::{ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::allowed_path::AllowedPath;
 use super::invalid;
-use super::place::Place;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_LISTED: usize = 10;
@@ -37,15 +37,15 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<String, ToolError> {
-        let place = reach.writable(&self.path)?;
+    fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
+        let target = policy.writable(&self.path)?;
         if self.old.is_empty() {
             return Err(invalid("`old` is empty", "to write a whole file, use write_file"));
         }
         if self.old == self.new {
             return Err(invalid("`old` and `new` are the same", "put the changed text in `new`"));
         }
-        let text = self.read(&place)?;
+        let text = self.read(&target)?;
         let (old, new) = self.in_line_endings_of(&text).ok_or_else(|| self.no_match(&text))?;
         let mut starts: Vec<usize> = text.match_indices(&old).map(|(start, _)| start).collect();
         if self.all != Some(true) {
@@ -62,14 +62,14 @@ impl Arguments {
         if starts.len().saturating_mul(new.len()) > MAX_FILE_BYTES {
             return Err(self.unfit("would grow too large"));
         }
-        place.replace(text.replace(&old, &new).as_bytes(), reach)?;
+        target.replace(text.replace(&old, &new).as_bytes(), policy)?;
         Ok(format!("Edited {} at {}", self.path, lines_at(&text, &starts)))
     }
 
-    fn read(&self, place: &Place) -> Result<String, ToolError> {
+    fn read(&self, target: &AllowedPath) -> Result<String, ToolError> {
         let mut bytes = Vec::new();
-        let mut file = place.open()?.take(MAX_FILE_BYTES as u64 + 1);
-        file.read_to_end(&mut bytes).map_err(|error| place.fail(error))?;
+        let mut file = target.open()?.take(MAX_FILE_BYTES as u64 + 1);
+        file.read_to_end(&mut bytes).map_err(|error| target.fail(error))?;
         if bytes.len() > MAX_FILE_BYTES {
             return Err(self.unfit("is too large to edit"));
         }

@@ -8,7 +8,7 @@
 //! - They never write into a `.git`, and never write for a role that may only read.
 
 /// Defines a tool that works on files, from the type of its arguments and its spec. That type has
-/// a blocking method `run(self, &Reach)`.
+/// a blocking method `run(self, &PathPolicy)`.
 macro_rules! file_tool {
     ($(#[$doc:meta])* $tool:ident($arguments:ty), $name:literal, $description:literal $(, $mark:ident)?) => {
         $(#[$doc])*
@@ -43,19 +43,19 @@ macro_rules! file_tool {
                 cx: &lh_core::ToolContext<'_>,
             ) -> Result<lh_core::ToolOutput, lh_core::ToolError> {
                 let args: $arguments = serde_json::from_value(args)?;
-                Reach::enter(cx, |reach| args.run(reach)).await.map(Into::into)
+                PathPolicy::enter(cx, |policy| args.run(policy)).await.map(Into::into)
             }
         }
     };
 }
 
+mod allowed_path;
 mod desktop;
 #[cfg(feature = "documents")]
 mod documents;
 mod edit_file;
 mod lines;
-mod place;
-mod reach;
+mod path_policy;
 mod read_file;
 mod recall;
 mod search;

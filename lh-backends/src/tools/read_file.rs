@@ -5,10 +5,10 @@ use lh_core::{ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::allowed_path::AllowedPath;
 use super::invalid;
 use super::lines::Lines;
-use super::place::Place;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 
 const MAX_LINE_BYTES: u64 = 4000;
 const MAX_ENTRIES: usize = 500;
@@ -35,14 +35,14 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<String, ToolError> {
-        let place = reach.readable(&self.path)?;
-        let fail = |error| place.fail(error);
-        if place.is_folder() {
-            return list(&place).map_err(fail);
+    fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
+        let target = policy.readable(&self.path)?;
+        let fail = |error| target.fail(error);
+        if target.is_folder() {
+            return list(&target).map_err(fail);
         }
-        let max_line = MAX_LINE_BYTES.min(reach.page_bytes as u64);
-        let Some(mut lines) = Lines::of_text(place.open()?, max_line).map_err(fail)? else {
+        let max_line = MAX_LINE_BYTES.min(policy.page_bytes as u64);
+        let Some(mut lines) = Lines::of_text(target.open()?, max_line).map_err(fail)? else {
             let message = format!("`{}` is binary, or text in UTF-16", self.path);
             return Err(ToolError::new(ToolErrorKind::Failed, message).with_hint(
                 "use a tool for its kind, or a command such as `file`, `od` or `iconv`",
@@ -52,13 +52,13 @@ impl Arguments {
         let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
         let (mut page, mut number) = (String::new(), 0);
         while let Some(line) = lines.next().map_err(fail)? {
-            reach.check_wanted()?;
+            policy.check_wanted()?;
             number += 1;
             if number < first {
                 continue;
             }
             if number - first == limit
-                || (number > first && page.len() + line.text.len() > reach.page_bytes)
+                || (number > first && page.len() + line.text.len() > policy.page_bytes)
             {
                 return Ok(format!("{page}[more follows: use offset {number}]"));
             }
@@ -80,7 +80,7 @@ impl Arguments {
     }
 }
 
-fn list(folder: &Place) -> io::Result<String> {
+fn list(folder: &AllowedPath) -> io::Result<String> {
     let (mut names, mut left_out) = (BTreeSet::new(), 0);
     for entry in folder.entries()? {
         let entry = entry?;

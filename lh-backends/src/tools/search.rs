@@ -9,9 +9,9 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::allowed_path::AllowedPath;
 use super::lines::Lines;
-use super::place::Place;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 use super::{given, invalid};
 
 const MAX_MATCHES: usize = 100;
@@ -40,21 +40,21 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<String, ToolError> {
+    fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
         let pattern = Regex::new(&self.pattern).map_err(|error| {
             invalid(error.to_string(), "put a backslash before each literal ( [ { . * + ? or |")
         })?;
-        let place = reach.readable(given(self.path).as_deref().unwrap_or("."))?;
-        let glob = glob(place.root(), given(self.glob)).map_err(|error| {
+        let target = policy.readable(given(self.path).as_deref().unwrap_or("."))?;
+        let glob = glob(target.root(), given(self.glob)).map_err(|error| {
             invalid(error.to_string(), "write the glob as in a .gitignore, such as `*.rs`")
         })?;
-        let mut matches = Matches::new(pattern, reach);
-        if !place.is_folder() {
-            matches.scan(place.real(), place.open()?).map_err(|error| place.fail(error))?;
+        let mut matches = Matches::new(pattern, policy);
+        if !target.is_folder() {
+            matches.scan(target.real(), target.open()?).map_err(|error| target.fail(error))?;
             return Ok(matches.into_text());
         }
-        for entry in walk(&place) {
-            reach.check_wanted()?;
+        for entry in walk(&target) {
+            policy.check_wanted()?;
             let Ok(entry) = entry else {
                 matches.unreadable += 1;
                 continue;
@@ -62,7 +62,7 @@ impl Arguments {
             let path = entry.path();
             if entry.file_type().is_some_and(|kind| kind.is_file())
                 && !glob.matched(path, false).is_ignore()
-                && place.open_under_root(path).and_then(|file| matches.scan(path, file)).is_err()
+                && target.open_under_root(path).and_then(|file| matches.scan(path, file)).is_err()
             {
                 matches.unreadable += 1;
             }
@@ -79,7 +79,7 @@ fn glob(root: &Path, glob: Option<String>) -> Result<Override, ignore::Error> {
 }
 
 /// Walks a folder under the ignore rules of the workspace, and under none from above it.
-fn walk(folder: &Place) -> ignore::Walk {
+fn walk(folder: &AllowedPath) -> ignore::Walk {
     let from = |start: &Path| {
         let wanted = folder.real().to_owned();
         let is_on_the_way = move |entry: &DirEntry| {
@@ -101,7 +101,7 @@ fn walk(folder: &Place) -> ignore::Walk {
 
 struct Matches<'a> {
     pattern: Regex,
-    reach: &'a Reach,
+    policy: &'a PathPolicy,
     workspace: PathBuf,
     text: String,
     count: usize,
@@ -110,9 +110,9 @@ struct Matches<'a> {
 }
 
 impl<'a> Matches<'a> {
-    fn new(pattern: Regex, reach: &'a Reach) -> Self {
-        let (workspace, text) = (reach.real_workspace(), String::new());
-        Self { pattern, reach, workspace, text, count: 0, has_more: false, unreadable: 0 }
+    fn new(pattern: Regex, policy: &'a PathPolicy) -> Self {
+        let (workspace, text) = (policy.real_workspace(), String::new());
+        Self { pattern, policy, workspace, text, count: 0, has_more: false, unreadable: 0 }
     }
 
     fn scan(&mut self, path: &Path, file: File) -> io::Result<()> {
@@ -122,10 +122,10 @@ impl<'a> Matches<'a> {
         let name = path.strip_prefix(&self.workspace).unwrap_or(path).display();
         let mut number = 0u64;
         while let Some(line) = lines.next()? {
-            self.reach.check_wanted()?;
+            self.policy.check_wanted()?;
             number += 1;
             let Some(found) = self.pattern.find(&line.text) else { continue };
-            if self.count == MAX_MATCHES || self.text.len() > self.reach.page_bytes {
+            if self.count == MAX_MATCHES || self.text.len() > self.policy.page_bytes {
                 self.has_more = true;
                 break;
             }

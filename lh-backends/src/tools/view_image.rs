@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::failed;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 
 const MAX_MEGABYTES: u64 = 5;
 
@@ -23,8 +23,8 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<ToolOutput, ToolError> {
-        let image = image(reach.readable(&self.path)?.read(MAX_MEGABYTES)?).ok_or_else(|| {
+    fn run(self, policy: &PathPolicy) -> Result<ToolOutput, ToolError> {
+        let image = image(policy.readable(&self.path)?.read(MAX_MEGABYTES)?).ok_or_else(|| {
             failed(format!("`{}` is not a whole PNG, JPEG, GIF or WebP file", self.path))
                 .with_hint("convert it with a command, or fetch it again")
         })?;

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::invalid;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 
 file_tool! {
     /// `write_file {path, content}`: creates or replaces a file, and creates its folders.
@@ -27,13 +27,13 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<String, ToolError> {
+    fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
         let Self { path, content } = self;
-        let place = reach.writable(&path)?;
+        let target = policy.writable(&path)?;
         if path.ends_with('/') {
             return Err(invalid(format!("`{path}` names a folder"), "add the file's name"));
         }
-        place.replace(content.as_bytes(), reach)?;
+        target.replace(content.as_bytes(), policy)?;
         Ok(format!("Wrote {} bytes to {path}", content.len()))
     }
 }

@@ -16,20 +16,20 @@ const CONNECTIONS: usize = 8;
 const PATIENCE: Duration = Duration::from_mins(2);
 pub(super) const RETRY_DELAY: Duration = Duration::from_millis(200);
 
-pub(super) type Fallible<T> = Result<T, Fault>;
+pub(super) type Fallible<T> = Result<T, PostgresFailure>;
 
-pub(super) enum Fault {
+pub(super) enum PostgresFailure {
     Postgres(tokio_postgres::Error),
     Explained(Error),
 }
 
-impl From<tokio_postgres::Error> for Fault {
+impl From<tokio_postgres::Error> for PostgresFailure {
     fn from(error: tokio_postgres::Error) -> Self {
         Self::Postgres(error)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for PostgresFailure {
     fn from(error: Error) -> Self {
         Self::Explained(error)
     }
@@ -68,7 +68,7 @@ impl Database {
     ) -> Result<Vec<Row>> {
         let start = Instant::now();
         loop {
-            match self.attempt(sql, values).await.map_err(|fault| self.explain(fault)) {
+            match self.attempt(sql, values).await.map_err(|failure| self.explain(failure)) {
                 Err(error)
                     if error.kind() == ErrorKind::Unreachable && start.elapsed() < PATIENCE =>
                 {
@@ -81,16 +81,16 @@ impl Database {
 
     async fn attempt(&self, sql: &str, values: &[&(dyn ToSql + Sync)]) -> Fallible<Vec<Row>> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => Fault::Postgres(error),
+            PoolError::Backend(error) => PostgresFailure::Postgres(error),
             other => Error::other(other.to_string()).into(),
         })?;
         Ok(client.query(&client.prepare_cached(sql).await?, values).await?)
     }
 
-    pub(super) fn explain(&self, fault: Fault) -> Error {
-        let error = match fault {
-            Fault::Explained(error) => error,
-            Fault::Postgres(error) => Error::new(kind_of(&error), describe(&error)),
+    pub(super) fn explain(&self, failure: PostgresFailure) -> Error {
+        let error = match failure {
+            PostgresFailure::Explained(error) => error,
+            PostgresFailure::Postgres(error) => Error::new(kind_of(&error), describe(&error)),
         };
         error.context(format_args!("Postgres at {}", self.address.name))
     }

@@ -73,7 +73,7 @@ impl PostgresStore {
             migrations::migrate(&mut client).await?;
             Leases::start(database.clone(), client, silence).await
         };
-        let leases = start.await.map_err(|fault| database.explain(fault))?;
+        let leases = start.await.map_err(|failure| database.explain(failure))?;
         Ok(Self { database, leases })
     }
 }

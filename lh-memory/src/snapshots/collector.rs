@@ -8,8 +8,8 @@ use lh_core::{Error, ErrorKind, Result, RunId};
 use super::SnapshotStore;
 use super::disk::unblock;
 use super::lock::Holder;
+use super::store_lock::StoreLock;
 use super::sweep::{self, Runs, Sweep};
-use super::turn::Turn;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// can start or resume between choosing the runs to collect and collecting them.
 pub struct Collector {
     store: SnapshotStore,
-    turn: Turn,
+    store_lock: StoreLock,
     runs: Runs,
     running: Vec<RunId>,
 }
@@ -32,11 +32,11 @@ impl SnapshotStore {
     pub async fn collector(&self) -> Result<Collector> {
         let store = self.clone();
         unblock(move || {
-            let turn = Turn::alone(&store, PATIENCE)?;
+            let store_lock = StoreLock::alone(&store, PATIENCE)?;
             let holders = sweep::list(&store.workspaces())?;
             let holders = holders.iter().filter_map(|workspace| Holder::of(workspace));
             let running = holders.filter(|it| it.is_live).map(|it| it.run).collect();
-            Ok(Collector { runs: sweep::read_runs(&store)?, store, turn, running })
+            Ok(Collector { runs: sweep::read_runs(&store)?, store, store_lock, running })
         })
         .await
     }
@@ -80,7 +80,7 @@ impl Collector {
         }
         let doomed = runs.to_vec();
         unblock(move || {
-            let sweep = Sweep::plan(&self.store, &self.turn, &self.runs, &doomed)?;
+            let sweep = Sweep::plan(&self.store, &self.store_lock, &self.runs, &doomed)?;
             let bytes = sweep.bytes();
             finish(sweep).map(|()| bytes)
         })

@@ -13,7 +13,7 @@ use lh_core::{
 use super::SnapshotStore;
 use super::branch::Scratch;
 use super::disk::{lock, unblock};
-use super::tenant::{Caps, Hold, Tenant};
+use super::session::{Caps, Hold, WorkspaceSession};
 
 const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
 const MAX_KEPT_CHANGES: usize = 256;
@@ -60,7 +60,7 @@ pub struct Directory {
     store: SnapshotStore,
     caps: Caps,
     excluded: PathSet,
-    tenant: Mutex<Weak<Tenant>>,
+    session: Mutex<Weak<WorkspaceSession>>,
     /// A step's changes are asked for by the engine, and again by each verifier.
     latest_diff: Mutex<Option<(SnapshotId, SnapshotId, Vec<Change>)>>,
     /// What a branch holds for as long as it lives.
@@ -95,7 +95,7 @@ impl Directory {
             store: SnapshotStore::open(store)?,
             caps: DEFAULT_CAPS,
             excluded: PathSet::default(),
-            tenant: Mutex::default(),
+            session: Mutex::default(),
             latest_diff: Mutex::default(),
             _branch: None,
         })
@@ -134,8 +134,8 @@ impl Directory {
         Self { store: self.store.with_shared(store), ..self }
     }
 
-    fn tenant(&self) -> Result<Arc<Tenant>> {
-        lock(&self.tenant).upgrade().ok_or_else(|| {
+    fn session(&self) -> Result<Arc<WorkspaceSession>> {
+        lock(&self.session).upgrade().ok_or_else(|| {
             let root = self.root.display();
             Error::invalid(format!("no run holds {root}; call `acquire`, and keep its guard"))
         })
@@ -176,22 +176,24 @@ impl Workspace for Directory {
         let (root, store, held) = (self.root.clone(), self.store.clone(), tenancy.held().to_vec());
         let (run, parent) = (tenancy.run().clone(), tenancy.parent().cloned());
         let excluded = self.excluded.clone();
-        let tenant =
-            unblock(move || Tenant::new(root, store, &run, parent.as_ref(), held, excluded))
-                .await?;
-        let tenant = Arc::new(tenant);
-        *lock(&self.tenant) = Arc::downgrade(&tenant);
-        Ok(Guard::new(Hold(tenant)))
+        let session = unblock(move || {
+            WorkspaceSession::new(root, store, &run, parent.as_ref(), held, excluded)
+        })
+        .await?;
+        let session = Arc::new(session);
+        *lock(&self.session) = Arc::downgrade(&session);
+        Ok(Guard::new(Hold(session)))
     }
 
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
         let ignored = request.ignored().cloned().unwrap_or_default();
-        let (tenant, needed, caps) = (self.tenant()?, request.needed().to_vec(), self.caps);
+        let (session, needed, caps) = (self.session()?, request.needed().to_vec(), self.caps);
         let was_read_only = request.was_read_only();
         for snapshot in &needed {
             self.store.download(snapshot).await?;
         }
-        let scan = unblock(move || tenant.snapshot(&ignored, &needed, caps, was_read_only)).await?;
+        let scan =
+            unblock(move || session.snapshot(&ignored, &needed, caps, was_read_only)).await?;
         self.store.upload(scan.snapshot(), request.needed()).await.map(|()| scan)
     }
 
@@ -212,17 +214,17 @@ impl Workspace for Directory {
     }
 
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
-        let (tenant, only) = (self.tenant()?, request.only().map(<[_]>::to_vec));
+        let (session, only) = (self.session()?, request.only().map(<[_]>::to_vec));
         self.store.download(request.target()).await?;
         let (saved, target) = (request.saved().clone(), request.target().clone());
-        unblock(move || tenant.restore(&saved, &target, only.as_deref())).await
+        unblock(move || session.restore(&saved, &target, only.as_deref())).await
     }
 
     async fn branch(&self, from: &SnapshotId) -> Result<Box<dyn Workspace>> {
-        let (tenant, scratch) = (self.tenant()?, Scratch::new(&self.store, &self.root)?);
+        let (session, scratch) = (self.session()?, Scratch::new(&self.store, &self.root)?);
         self.store.export(from, &scratch.root).await?;
         let copy = Self { caps: self.caps, ..Self::open(&scratch.root, self.store.folder())? };
-        let tenancy = Tenancy::new(&scratch.run, &tenant.held_sets).with_parent(&tenant.run);
+        let tenancy = Tenancy::new(&scratch.run, &session.held_sets).with_parent(&session.run);
         let guard = copy.acquire(&tenancy).await?;
         Ok(Box::new(Self { _branch: Some((guard, scratch)), ..copy }))
     }
@@ -236,6 +238,6 @@ impl Workspace for Directory {
     }
 
     async fn left_out(&self) -> Result<Vec<PathBuf>> {
-        self.store.left_out(&self.tenant()?.run).await
+        self.store.left_out(&self.session()?.run).await
     }
 }

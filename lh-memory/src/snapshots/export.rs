@@ -9,7 +9,7 @@ use lh_core::{Error, ErrorKind, Result, SnapshotId};
 
 use super::disk::{self, Doing};
 use super::journal::Journal;
-use super::tenant::Release;
+use super::session::Release;
 use super::tree::Kind;
 use super::{SnapshotStore, diff, restore};
 

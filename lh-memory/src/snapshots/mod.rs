@@ -41,13 +41,13 @@ mod restore;
 mod retention;
 mod rules;
 mod scan;
+mod session;
 mod sharing;
 mod stamps;
 mod store;
+mod store_lock;
 mod sweep;
-mod tenant;
 mod tree;
-mod turn;
 mod watch;
 
 pub use collector::Collector;

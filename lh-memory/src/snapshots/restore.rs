@@ -13,7 +13,7 @@ use super::disk::Doing;
 use super::editor::{Editor, Obstacle, Stop};
 use super::held::HeldSets;
 use super::journal::Journal;
-use super::tenant::Release;
+use super::session::Release;
 use super::tree::{Kind, Node};
 
 /// Keeps the differences at `only`, and those without which they cannot be restored.

@@ -15,10 +15,10 @@ use lh_core::{Change, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId,
 use super::diff::{self, Difference};
 use super::disk::{self, Doing, Flush, unblock};
 use super::patch;
+use super::session::Release;
 use super::sharing::Shared;
-use super::tenant::Release;
+use super::store_lock::StoreLock;
 use super::tree::{self, Entry};
-use super::turn::Turn;
 
 const FORMAT: &str = "longhorizon snapshots 1";
 const FORMAT_FILE: &str = "format";
@@ -103,7 +103,7 @@ impl SnapshotStore {
     ) -> Result<T> {
         let store = self.clone();
         unblock(move || {
-            let _turn = Turn::shared(&store, &Release::default())?;
+            let _store_lock = StoreLock::shared(&store, &Release::default())?;
             work(&store)
         })
         .await

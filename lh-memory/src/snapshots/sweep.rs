@@ -18,12 +18,12 @@ use super::marks::{Keep, Marks};
 use super::retention::Holdings;
 use super::stamps;
 use super::store::{SnapshotStore, is_draft, make_private, write_durably};
-use super::turn::Turn;
+use super::store_lock::StoreLock;
 
 /// A sweep that has been planned, for a store that nothing else is using.
 pub(super) struct Sweep<'a> {
     store: &'a SnapshotStore,
-    _turn: &'a Turn,
+    _store_lock: &'a StoreLock,
     collected: Vec<(RunId, Vec<SnapshotId>)>,
     /// Files and folders other than objects.
     litter: Vec<PathBuf>,
@@ -47,12 +47,13 @@ impl<'a> Sweep<'a> {
     /// Plans to collect `doomed`. It fails unless all that the other runs keep can be found.
     pub(super) fn plan(
         store: &'a SnapshotStore,
-        turn: &'a Turn,
+        store_lock: &'a StoreLock,
         runs: &Runs,
         doomed: &[RunId],
     ) -> Result<Self> {
         let (collected, litter, objects, expired) = Default::default();
-        let mut sweep = Self { store, _turn: turn, collected, litter, objects, expired, bytes: 0 };
+        let mut sweep =
+            Self { store, _store_lock: store_lock, collected, litter, objects, expired, bytes: 0 };
         let (mut marks, mut roots) = (Marks::default(), Vec::new());
         for (run, holdings) in runs {
             if let Ok(Holdings { collected: Some(snapshots), .. }) = holdings {

@@ -11,7 +11,7 @@ use lh_core::{ErrorKind, Result};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use super::fault::{Fallible, Fault};
+use super::failure::{Fallible, SqliteFailure};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"LHzn");
 const FORMAT: i32 = 1;
@@ -36,7 +36,7 @@ pub(super) fn open(path: &Path) -> Result<(PathBuf, Connection)> {
         }
         Ok((path, connection))
     };
-    open().map_err(|fault| fault.explain(path))
+    open().map_err(|failure| failure.explain(path))
 }
 
 pub(super) fn connect(path: &Path) -> Fallible<Connection> {
@@ -65,7 +65,7 @@ fn create_file(path: &Path) -> Fallible<PathBuf> {
     let metadata = fs::metadata(path)?;
     // SQLite takes a file of one byte for an empty one, and would write over it.
     if !metadata.is_file() || metadata.len() == 1 {
-        return Err(Fault::NotADatabase);
+        return Err(SqliteFailure::NotADatabase);
     }
     Ok(fs::canonicalize(path)?)
 }
@@ -78,13 +78,13 @@ fn is_blank(connection: &Connection, path: &Path) -> Fallible<bool> {
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
         (0, 0) if tables == 0 => Ok(true),
         (APPLICATION_ID, FORMAT) => Ok(false),
-        (APPLICATION_ID, format) => Err(Fault::new(
+        (APPLICATION_ID, format) => Err(SqliteFailure::new(
             ErrorKind::Corrupt,
             format!(
                 "the store {path} has format {format}, and this version reads format {FORMAT}: upgrade to open it"
             ),
         )),
-        _ => Err(Fault::new(
+        _ => Err(SqliteFailure::new(
             ErrorKind::Invalid,
             format!("{path} is another program's database: choose another path for the store"),
         )),
@@ -95,20 +95,21 @@ fn use_write_ahead_log(connection: &Connection, path: &Path) -> Fallible<()> {
     let start = Instant::now();
     loop {
         let mode = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0));
-        match mode.map(|mode: String| mode == "wal").map_err(Fault::from) {
+        match mode.map(|mode: String| mode == "wal").map_err(SqliteFailure::from) {
             Ok(true) => return Ok(()),
             Ok(false) => {
                 let advice = "cannot have a write-ahead log: put it on a local disk";
                 let message = format!("the store {} {advice}", path.display());
-                return Err(Fault::new(ErrorKind::Invalid, message));
+                return Err(SqliteFailure::new(ErrorKind::Invalid, message));
             }
             // SQLite does not wait by itself when two connections make this switch at once.
-            Err(fault)
-                if fault.code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < PATIENCE =>
+            Err(failure)
+                if failure.code() == Some(ErrorCode::DatabaseBusy)
+                    && start.elapsed() < PATIENCE =>
             {
                 std::thread::sleep(RETRY_DELAY);
             }
-            Err(fault) => return Err(fault),
+            Err(failure) => return Err(failure),
         }
     }
 }

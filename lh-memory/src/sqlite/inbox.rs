@@ -3,7 +3,7 @@
 use lh_core::{ErrorKind, Mail, RunId};
 use rusqlite::Connection;
 
-use super::fault::{Fallible, Fault};
+use super::failure::{Fallible, SqliteFailure};
 use super::ledger;
 
 pub(super) fn post(connection: &Connection, run: &RunId, json: &str) -> Fallible<()> {
@@ -27,12 +27,12 @@ pub(super) fn read(connection: &Connection, run: &RunId, skip: u64) -> Fallible<
         })?
         .collect::<Result<Vec<_>, _>>()?;
     if rows.is_empty() {
-        return Err(Fault::no_run(run));
+        return Err(SqliteFailure::no_run(run));
     }
     let decode = |((position, json), expected): ((i64, String), u64)| {
         let damaged = |why: &str| {
             let message = format!("item {expected} in the inbox of run {run} {why}");
-            Fault::new(ErrorKind::Corrupt, message)
+            SqliteFailure::new(ErrorKind::Corrupt, message)
         };
         if position.cast_unsigned() != expected {
             return Err(damaged("is missing"));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lh_core::{Error, ErrorKind, Lease, Record, Result, RunId};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
 
-use super::fault::{Fallible, Fault};
+use super::failure::{Fallible, SqliteFailure};
 
 const CHECKSUM_BYTES: usize = 16;
 
@@ -37,7 +37,10 @@ impl Batch {
     pub(super) fn append(&self, connection: &Connection) -> Fallible<()> {
         let run = &self.run;
         if token(connection, run)? != Some(self.token) {
-            return Err(Fault::new(ErrorKind::Busy, format!("run {run} has another owner")));
+            return Err(SqliteFailure::new(
+                ErrorKind::Busy,
+                format!("run {run} has another owner"),
+            ));
         }
         let start = length(connection, run)?;
         if !self.records.iter().zip(start..).all(|((position, _), next)| *position == next) {
@@ -82,7 +85,9 @@ pub(super) fn runs(connection: &Connection) -> Fallible<Vec<RunId>> {
 }
 
 pub(super) fn known_length(connection: &Connection, run: &RunId) -> Fallible<u64> {
-    Some(length(connection, run)?).filter(|length| *length > 0).ok_or_else(|| Fault::no_run(run))
+    Some(length(connection, run)?)
+        .filter(|length| *length > 0)
+        .ok_or_else(|| SqliteFailure::no_run(run))
 }
 
 /// Takes the greater of the count and the records' own extent, so that damage to one hides nothing.
@@ -135,7 +140,7 @@ fn decode(connection: &Connection, run: &RunId, position: u64, row: &Row<'_>) ->
     }
 }
 
-fn missing(run: &RunId, position: u64) -> Fault {
+fn missing(run: &RunId, position: u64) -> SqliteFailure {
     Record::damaged(run, position, "the record is missing").into()
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use lh_core::{Error, ErrorKind, Result, RunId};
 
 use super::database::{PATIENCE, RETRY_DELAY, create_private_folder};
-use super::fault::Fault;
+use super::failure::SqliteFailure;
 
 /// A child that a dead owner had just forked keeps the lock until it starts its program.
 const GRACE: Duration = Duration::from_millis(250);
@@ -31,7 +31,8 @@ impl Locks {
     }
 
     pub(super) fn take(&self, run: &RunId) -> Result<Lock> {
-        let lock = self.try_take(run).map_err(|error| Fault::Io(error).explain(&self.folder))?;
+        let lock =
+            self.try_take(run).map_err(|error| SqliteFailure::Io(error).explain(&self.folder))?;
         lock.ok_or_else(|| {
             let message = format!("run {run} is already running: wait for it to end, or stop it");
             Error::new(ErrorKind::Busy, message)

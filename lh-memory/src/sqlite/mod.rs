@@ -2,7 +2,7 @@
 
 mod blobs;
 mod database;
-mod fault;
+mod failure;
 mod inbox;
 mod ledger;
 mod locks;
@@ -18,7 +18,7 @@ use lh_core::{BlobId, ContextStore, Error, Guard, Lease, Mail, Record, Result, R
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
-use self::fault::Fallible;
+use self::failure::Fallible;
 use self::locks::Locks;
 use self::readers::Readers;
 use self::writer::Writer;
@@ -64,7 +64,7 @@ impl Shared {
     fn entry(&self, connection: &Connection, run: RunId) -> RunEntry {
         // Looking on both sides keeps a run that starts or ends now from seeming dead.
         let was_leased = self.locks.is_held(&run);
-        let ends = ledger::ends(connection, &run).map_err(|fault| fault.explain(&self.path));
+        let ends = ledger::ends(connection, &run).map_err(|failure| failure.explain(&self.path));
         let leased = was_leased || self.locks.is_held(&run);
         RunEntry::new(run, ends, leased)
     }
@@ -101,7 +101,10 @@ impl SqliteStore {
         let turn = shared.read_turns.clone().acquire_owned().await;
         off_runtime(move || {
             let _turn = turn;
-            shared.readers.query(&shared.path, query).map_err(|fault| fault.explain(&shared.path))
+            shared
+                .readers
+                .query(&shared.path, query)
+                .map_err(|failure| failure.explain(&shared.path))
         })
         .await
     }

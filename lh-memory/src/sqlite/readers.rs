@@ -7,7 +7,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 
 use super::database;
-use super::fault::Fallible;
+use super::failure::Fallible;
 
 #[derive(Default)]
 pub(super) struct Readers {

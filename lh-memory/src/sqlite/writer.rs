@@ -7,7 +7,7 @@ use lh_core::{Error, Result};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::fault::{Fallible, Fault};
+use super::failure::{Fallible, SqliteFailure};
 use super::readers::Readers;
 
 /// Keeps a busy process from holding the file's write lock for long.
@@ -53,7 +53,7 @@ impl Writer {
         let path = self.path.clone();
         let job: Job = Box::new(move |connection| {
             let result = connection.and_then(|connection| {
-                in_savepoint(connection, work).map_err(|fault| fault.explain(&path))
+                in_savepoint(connection, work).map_err(|failure| failure.explain(&path))
             });
             Box::new(move |committed| {
                 // Sending fails only when the caller has gone.
@@ -67,14 +67,14 @@ impl Writer {
 }
 
 fn commit(connection: &Connection, path: &Path, jobs: impl Iterator<Item = Job>) {
-    let explain = |fault: Fault| fault.explain(path);
+    let explain = |failure: SqliteFailure| failure.explain(path);
     let mut state = execute(connection, "BEGIN IMMEDIATE").map_err(explain);
     let mut replies = Vec::new();
     for job in jobs {
         replies.push(job(state.clone().map(|()| connection)));
         if state.is_ok() && connection.is_autocommit() {
             // The jobs so far went with the transaction. The rest wait for the next one.
-            state = Err(explain(Fault::RolledBack));
+            state = Err(explain(SqliteFailure::RolledBack));
             break;
         }
     }

@@ -11,7 +11,7 @@ use crate::api::failure::Failure;
 use crate::api::reply::{Count, Reply, parse_arguments};
 use crate::json::{items_of, text_of};
 
-pub(super) struct Turn<'a> {
+pub(super) struct MessagesFold<'a> {
     reply: Reply<'a>,
     /// The digest of the request, to which this turn's thinking is bound.
     prefix: String,
@@ -21,7 +21,7 @@ pub(super) struct Turn<'a> {
     has_ended: bool,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> MessagesFold<'a> {
     pub(super) fn new(reply: Reply<'a>, prefix: String) -> Self {
         let (blocks, counts, stop_reason) = Default::default();
         Self { reply, prefix, blocks, counts, stop_reason, has_ended: false }
@@ -72,7 +72,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Fold for Turn<'_> {
+impl Fold for MessagesFold<'_> {
     fn event(&mut self, event: &Value) -> Result<(), Failure> {
         let index = event["index"].as_u64().unwrap_or(0);
         match event["type"].as_str().unwrap_or_default() {

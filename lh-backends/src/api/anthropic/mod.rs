@@ -8,14 +8,14 @@ use std::collections::BTreeSet;
 use lh_core::{Message, ModelRequest, ToolCall};
 use serde_json::{Value, json};
 
-use self::fold::Turn;
+use self::fold::MessagesFold;
 use super::dialect::{Dialect, Fold, KeyHeader, Options};
 use super::endpoint::Route;
-use super::fault::Fault;
 use super::history;
 use super::provider::ANTHROPIC_AUTH_TOKEN;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use super::server_error::ServerError;
 use crate::json::merge;
 
 /// The API demands a cap. Every model since Claude 3.7 allows this much.
@@ -81,27 +81,33 @@ impl Dialect for Anthropic {
         if options.hints {
             messages::mark_for_cache(request, &mut body);
         }
-        (body, Box::new(Turn::new(Reply::new(request, &self.origin, is_wrapped), prefix)))
+        (body, Box::new(MessagesFold::new(Reply::new(request, &self.origin, is_wrapped), prefix)))
     }
 
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options> {
         let half = options.cap.unwrap_or(DEFAULT_CAP) / 2;
         let has_effort = options.effort(&self.efforts).is_some();
         let has_format = Fitted::strictly(request, options.format).is_some();
-        if fault.objects_to_reasoning() {
+        if reported.objects_to_reasoning() {
             None
-        } else if fault.objects_to(&["max_tokens:", "exceed context limit"]) {
+        } else if reported.objects_to(&["max_tokens:", "exceed context limit"]) {
             (half >= MIN_CAP).then_some(Options { cap: Some(half), ..options })
-        } else if options.hints && fault.objects_to(&["cache_control"]) {
+        } else if options.hints && reported.objects_to(&["cache_control"]) {
             Some(Options { hints: false, ..options })
-        } else if has_effort && fault.objects_to(&["effort", "adaptive", "thinking"]) {
+        } else if has_effort && reported.objects_to(&["effort", "adaptive", "thinking"]) {
             Some(options.with_next_effort())
         } else if has_format
-            && fault.objects_to(&["output_config", "output format", "schema is too", "grammar"])
+            && reported.objects_to(&["output_config", "output format", "schema is too", "grammar"])
         {
             Some(Options { format: Format::Prose, ..options })
         } else {
-            (has_effort && fault.objects_to(&["output_config"])).then(|| options.with_next_effort())
+            (has_effort && reported.objects_to(&["output_config"]))
+                .then(|| options.with_next_effort())
         }
     }
 }

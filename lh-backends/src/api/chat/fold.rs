@@ -9,11 +9,11 @@ use super::reasoning::Reasoning;
 use crate::api::Provider;
 use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
-use crate::api::fault::Fault;
 use crate::api::reply::{Count, Reply};
+use crate::api::server_error::ServerError;
 use crate::json::{items_of, text_of};
 
-pub(super) struct Turn<'a> {
+pub(super) struct ChatFold<'a> {
     provider: Provider,
     reply: Reply<'a>,
     cap: Option<u32>,
@@ -25,7 +25,7 @@ pub(super) struct Turn<'a> {
     finish_reason: Option<String>,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ChatFold<'a> {
     pub(super) fn new(provider: Provider, reply: Reply<'a>, cap: Option<u32>) -> Self {
         Self {
             provider,
@@ -70,15 +70,15 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Fold for Turn<'_> {
+impl Fold for ChatFold<'_> {
     fn is_sentinel(&self, data: &str) -> bool {
         data == "[DONE]"
     }
 
     fn event(&mut self, event: &Value) -> Result<(), Failure> {
         let choice = &event["choices"][0];
-        if let Some(fault) = Fault::within(choice, false) {
-            return Err(fault.into());
+        if let Some(reported) = ServerError::within(choice, false) {
+            return Err(reported.into());
         }
         self.take_text(&choice["delta"]);
         items_of(&choice["delta"]["tool_calls"]).iter().for_each(|call| self.calls.take(call));

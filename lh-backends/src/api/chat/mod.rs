@@ -9,13 +9,13 @@ mod reasoning;
 use lh_core::{ModelRequest, ToolSpec};
 use serde_json::{Value, json};
 
-use self::fold::Turn;
+use self::fold::ChatFold;
 use super::Provider;
 use super::dialect::{Dialect, Fold, Options};
 use super::endpoint::Route;
-use super::fault::Fault;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use super::server_error::ServerError;
 use crate::json::merge;
 
 /// How servers name structured output when they refuse it. The last is OpenRouter's, which has
@@ -87,22 +87,27 @@ impl Dialect for Chat {
             }
         }
         let reply = Reply::new(request, &self.origin, is_wrapped);
-        (body, Box::new(Turn::new(self.provider, reply, options.cap)))
+        (body, Box::new(ChatFold::new(self.provider, reply, options.cap)))
     }
 
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
-        if options.ask_for_usage && fault.objects_to(&["stream_options", "include_usage"]) {
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options> {
+        if options.ask_for_usage && reported.objects_to(&["stream_options", "include_usage"]) {
             Some(Options { ask_for_usage: false, ..options })
-        } else if options.hints && fault.objects_to(&["cache_control", "tool_stream"]) {
+        } else if options.hints && reported.objects_to(&["cache_control", "tool_stream"]) {
             Some(Options { hints: false, ..options })
         } else if options.effort(&self.efforts).is_some()
-            && fault.objects_to(EFFORT_NAMES)
-            && !fault.objects_to_reasoning()
+            && reported.objects_to(EFFORT_NAMES)
+            && !reported.objects_to_reasoning()
         {
             Some(options.with_next_effort())
-        } else if request.schema().is_some() && fault.objects_to(FORMAT_NAMES) {
+        } else if request.schema().is_some() && reported.objects_to(FORMAT_NAMES) {
             Some(Options { format: options.format.weaker()?, ..options })
-        } else if options.cap.is_some() && fault.objects_to(&["maximum context length is"]) {
+        } else if options.cap.is_some() && reported.objects_to(&["maximum context length is"]) {
             // The cap counts against the window. Whatever room is left is less than the cap.
             Some(Options { cap: None, ..options })
         } else {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::contents::{PIECES, SIGNATURE};
 use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
-use crate::api::fault::Fault;
 use crate::api::reply::{Count, Reply, parse_arguments};
+use crate::api::server_error::ServerError;
 use crate::json::{items_of, merge, pick, text_of};
 
 const REFUSALS: &[&str] =
@@ -15,7 +15,7 @@ const REFUSALS: &[&str] =
 const MISFIRES: &[&str] =
     &["MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER"];
 
-pub(super) struct Turn<'a> {
+pub(super) struct GeminiFold<'a> {
     reply: Reply<'a>,
     /// The parts of the text that is arriving. Only unsigned ones are merged.
     pieces: Vec<Value>,
@@ -24,7 +24,7 @@ pub(super) struct Turn<'a> {
     is_blocked: bool,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> GeminiFold<'a> {
     pub(super) fn new(reply: Reply<'a>) -> Self {
         let (pieces, counts) = Default::default();
         Self { reply, pieces, counts, finish_reason: None, is_blocked: false }
@@ -81,7 +81,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Fold for Turn<'_> {
+impl Fold for GeminiFold<'_> {
     fn event(&mut self, event: &Value) -> Result<(), Failure> {
         let candidate = &event["candidates"][0];
         items_of(&candidate["content"]["parts"]).iter().for_each(|part| self.take(part));
@@ -98,7 +98,8 @@ impl Fold for Turn<'_> {
     fn document(&mut self, document: &Value) -> Result<(), Failure> {
         let events = document.as_array().map_or(std::slice::from_ref(document), Vec::as_slice);
         for event in events {
-            Fault::within(event, false).map_or_else(|| self.event(event), |it| Err(it.into()))?;
+            ServerError::within(event, false)
+                .map_or_else(|| self.event(event), |it| Err(it.into()))?;
         }
         if self.is_whole() {
             Ok(())

@@ -6,13 +6,13 @@ mod fold;
 use lh_core::{ModelRequest, ToolSpec};
 use serde_json::{Value, json};
 
-use self::fold::Turn;
+use self::fold::GeminiFold;
 use super::dialect::{Dialect, Fold, KeyHeader, Options};
 use super::endpoint::Route;
-use super::fault::Fault;
 use super::history;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use super::server_error::ServerError;
 use crate::json::merge;
 
 const FORMAT_NAMES: &[&str] = &[
@@ -84,15 +84,20 @@ impl Dialect for Gemini {
         }
         let entries = history::read(request.messages(), &self.origin, options.replay);
         body["contents"] = contents::write(history::alternating(entries), self.is_early()).into();
-        (body, Box::new(Turn::new(Reply::new(request, &self.origin, is_wrapped))))
+        (body, Box::new(GeminiFold::new(Reply::new(request, &self.origin, is_wrapped))))
     }
 
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
-        if fault.objects_to_reasoning() {
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options> {
+        if reported.objects_to_reasoning() {
             None
-        } else if options.effort(&self.efforts).is_some() && fault.objects_to(&["thinking"]) {
+        } else if options.effort(&self.efforts).is_some() && reported.objects_to(&["thinking"]) {
             Some(options.with_next_effort())
-        } else if request.schema().is_some() && fault.objects_to(FORMAT_NAMES) {
+        } else if request.schema().is_some() && reported.objects_to(FORMAT_NAMES) {
             Some(Options { format: options.format.weaker()?, ..options })
         } else {
             None

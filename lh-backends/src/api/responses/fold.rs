@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
-use crate::api::fault::Fault;
 use crate::api::reply::{Reply, parse_arguments};
+use crate::api::server_error::ServerError;
 use crate::json::{items_of, pick, text_of};
 
-pub(super) struct Turn<'a> {
+pub(super) struct ResponsesFold<'a> {
     reply: Reply<'a>,
     items: BTreeMap<u64, Item>,
     usage: Option<Usage>,
@@ -27,7 +27,7 @@ struct Item {
     streamed: String,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ResponsesFold<'a> {
     pub(super) fn new(reply: Reply<'a>) -> Self {
         Self { reply, items: BTreeMap::new(), usage: None, stop: None }
     }
@@ -47,8 +47,8 @@ impl<'a> Turn<'a> {
             ("incomplete", _) => StopReason::Truncated,
             _ if code.contains("policy") || code == "invalid_prompt" => StopReason::Refused,
             _ => {
-                let fault = Fault::within(response, self.is_waiting());
-                return Err(fault.map_or_else(|| Failure::Abandoned(status.into()), Into::into));
+                let reported = ServerError::within(response, self.is_waiting());
+                return Err(reported.map_or_else(|| Failure::Abandoned(status.into()), Into::into));
             }
         });
         // Some proxies leave this list empty, and others send nothing else.
@@ -64,7 +64,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Fold for Turn<'_> {
+impl Fold for ResponsesFold<'_> {
     fn event(&mut self, event: &Value) -> Result<(), Failure> {
         let kind = event["type"].as_str().and_then(|kind| kind.strip_prefix("response."));
         let next = self.items.values().filter(|item| item.is_done).count() as u64;

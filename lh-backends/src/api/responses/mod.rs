@@ -6,13 +6,13 @@ mod input;
 use lh_core::{ModelRequest, ToolSpec};
 use serde_json::{Value, json};
 
-use self::fold::Turn;
+use self::fold::ResponsesFold;
 use super::dialect::{Dialect, Fold, Options};
 use super::endpoint::Route;
-use super::fault::Fault;
 use super::history;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
+use super::server_error::ServerError;
 use crate::json::merge;
 
 pub(super) struct Responses {
@@ -67,19 +67,25 @@ impl Dialect for Responses {
         }
         let entries = history::read(request.messages(), &self.origin, options.replay);
         body["input"] = input::write(history::alternating(entries)).into();
-        (body, Box::new(Turn::new(Reply::new(request, &self.origin, is_wrapped))))
+        (body, Box::new(ResponsesFold::new(Reply::new(request, &self.origin, is_wrapped))))
     }
 
-    fn adapt(&self, request: ModelRequest<'_>, options: Options, fault: &Fault) -> Option<Options> {
+    fn adapt(
+        &self,
+        request: ModelRequest<'_>,
+        options: Options,
+        reported: &ServerError,
+    ) -> Option<Options> {
         let has_format = request.schema().is_some() && options.format == Format::StrictSchema;
         let hints = ["prompt_cache_key", "encrypted content is not supported", "'include'"];
-        if options.hints && fault.objects_to(&hints) {
+        if options.hints && reported.objects_to(&hints) {
             Some(Options { hints: false, ..options })
-        } else if fault.objects_to_reasoning() {
+        } else if reported.objects_to_reasoning() {
             None
-        } else if options.effort(&self.efforts).is_some() && fault.objects_to(&["reasoning"]) {
+        } else if options.effort(&self.efforts).is_some() && reported.objects_to(&["reasoning"]) {
             Some(options.with_next_effort())
-        } else if has_format && fault.objects_to(&["text.format", "json_schema", "response_format"])
+        } else if has_format
+            && reported.objects_to(&["text.format", "json_schema", "response_format"])
         {
             Some(Options { format: Format::Prose, ..options })
         } else {

@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, empty, sink};
 use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, BytesCodec, FramedRead};
 
-use super::fault::Fault;
+use super::failure::SessionFailure;
 use crate::local::capture::Capture;
 
 /// A message is one line, and may hold a whole file or image.
@@ -56,16 +56,16 @@ impl Link {
     }
 
     /// The next message. `patience` limits each silence on both pipes.
-    pub(super) async fn receive(&mut self, patience: Duration) -> Result<Value, Fault> {
+    pub(super) async fn receive(&mut self, patience: Duration) -> Result<Value, SessionFailure> {
         loop {
             let step = timeout(patience, self.step()).await;
-            if let Some(message) = step.map_err(|_| Fault::Silent(patience))?? {
+            if let Some(message) = step.map_err(|_| SessionFailure::Silent(patience))?? {
                 return Ok(message);
             }
         }
     }
 
-    async fn step(&mut self) -> Result<Option<Value>, Fault> {
+    async fn step(&mut self) -> Result<Option<Value>, SessionFailure> {
         tokio::select! {
             written = self.stdin.write(&self.unsent), if !self.unsent.is_empty() => {
                 // An agent that has stopped reading may still say why.
@@ -75,7 +75,7 @@ impl Link {
             }
             Some(Ok(bytes)) = self.stderr.next() => self.log.push(&bytes),
             line = self.stdout.next(), if self.unsent.len() < MAX_LINE_BYTES => {
-                let line = line.ok_or(Fault::Ended)?.map_err(|_| Fault::EndlessLine)?;
+                let line = line.ok_or(SessionFailure::Ended)?.map_err(|_| SessionFailure::EndlessLine)?;
                 match serde_json::from_str::<Value>(&String::from_utf8_lossy(&line)) {
                     Ok(message) if message["jsonrpc"] == "2.0" => return Ok(Some(message)),
                     _ => self.noise.push(&[&line, &b"\n"[..]].concat()),

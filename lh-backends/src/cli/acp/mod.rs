@@ -1,6 +1,6 @@
 //! The `acp:` agent: any program that speaks the Agent Client Protocol.
 
-mod fault;
+mod failure;
 mod link;
 mod options;
 mod permission;

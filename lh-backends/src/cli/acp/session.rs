@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fault::{Fault, Scene};
+use super::failure::{Scene, SessionFailure};
 use super::link::Link;
 use super::options::{self, Choice};
 use super::running_total::RunningTotal;
@@ -84,14 +84,15 @@ impl<'a> Session<'a> {
             self.link
                 .send(&json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": params }));
         }
-        let was_refused = matches!(result, Err(Fault::Answered(_))) && !self.has_model_answered;
+        let was_refused =
+            matches!(result, Err(SessionFailure::Answered(_))) && !self.has_model_answered;
         self.usage.settle(was_refused);
         let output = self.link.close().await?;
         if output.exit() != denial::NOT_EXECUTABLE {
             denial::explain(self.episode, &self.transcript.redact(output.stderr()));
         }
-        result.map_err(|fault| {
-            let is_cut = matches!(fault, Fault::EndlessLine) && self.id.is_some();
+        result.map_err(|failure| {
+            let is_cut = matches!(failure, SessionFailure::EndlessLine) && self.id.is_some();
             let said = self.transcript.take_message();
             let scene = Scene {
                 script: &self.agent.script,
@@ -99,14 +100,14 @@ impl<'a> Session<'a> {
                 last_event: if said.is_empty() { self.transcript.last_tool() } else { &said },
                 output: &output,
             };
-            let error = fault.explain(&scene, |text| self.transcript.redact(text));
+            let error = failure.explain(&scene, |text| self.transcript.redact(text));
             let may_have_acted =
                 self.transcript.has_tools() || self.may_have_acted_unseen || is_cut;
             if may_have_acted { error } else { error.with_no_effect() }
         })
     }
 
-    async fn converse(&mut self, task: Task) -> Result<String, Fault> {
+    async fn converse(&mut self, task: Task) -> Result<String, SessionFailure> {
         self.greet(&task.servers).await?;
         let opened =
             self.ask(NewSessionRequest::new(task.folder).mcp_servers(task.servers)).await?;
@@ -126,7 +127,7 @@ impl<'a> Session<'a> {
         Ok(reply)
     }
 
-    async fn greet(&mut self, servers: &[McpServer]) -> Result<(), Fault> {
+    async fn greet(&mut self, servers: &[McpServer]) -> Result<(), SessionFailure> {
         let client = Implementation::new("longhorizon", env!("CARGO_PKG_VERSION"));
         let greeting =
             self.ask(InitializeRequest::new(ProtocolVersion::V1).client_info(client)).await?;
@@ -134,7 +135,7 @@ impl<'a> Session<'a> {
         self.logins = Some(ways.map(str::to_owned).collect());
         self.counts_only_last_request = greeting.agent_info.is_some_and(|it| it.name == "OpenCode");
         if greeting.protocol_version != ProtocolVersion::V1 {
-            return Err(Fault::Plain(Error::invalid(format!(
+            return Err(SessionFailure::Plain(Error::invalid(format!(
                 "the agent speaks version {} of the Agent Client Protocol: use one that speaks 1",
                 greeting.protocol_version
             ))));
@@ -146,7 +147,7 @@ impl<'a> Session<'a> {
         &mut self,
         id: &SessionId,
         mut offered: Vec<SessionConfigOption>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), SessionFailure> {
         let set =
             |(option, value): Choice| SetSessionConfigOptionRequest::new(id.clone(), option, value);
         let ignored = |what: &str, value: &str| {
@@ -168,7 +169,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    async fn turn(&mut self, id: &SessionId, prompt: String) -> Result<String, Fault> {
+    async fn turn(&mut self, id: &SessionId, prompt: String) -> Result<String, SessionFailure> {
         self.usage.check_budget()?;
         self.usage.add_text(prompt.len());
         self.usage.publish()?;
@@ -194,7 +195,7 @@ impl<'a> Session<'a> {
     }
 
     /// Sends a request, and serves the agent until it answers.
-    async fn ask<R>(&mut self, request: R) -> Result<R::Response, Fault>
+    async fn ask<R>(&mut self, request: R) -> Result<R::Response, SessionFailure>
     where
         R: JsonRpcRequest<Response: DeserializeOwned> + Serialize,
     {
@@ -219,7 +220,9 @@ impl<'a> Session<'a> {
                 (None, Some(answered), error @ Value::Object(_))
                     if *answered == id || answered.is_null() =>
                 {
-                    return Err(Fault::Answered(RpcError::deserialize(error).map_err(unreadable)?));
+                    return Err(SessionFailure::Answered(
+                        RpcError::deserialize(error).map_err(unreadable)?,
+                    ));
                 }
                 _ => {}
             }

@@ -77,7 +77,7 @@ impl Local {
         let real = resolve(workspace);
         let Some(why_not) = self.why_no_mounts(&real) else { return Ok(()) };
         let variables = self.variables.inherited();
-        let of_all = limits::of_workspace(&real, &self.reach.build_caches, &variables);
+        let of_all = limits::of_workspace(&real, &self.paths.build_caches, &variables);
         for command in commands {
             let fault = limits::of_command(command, workspace, &real, &variables);
             if let Some(why) = fault.or_else(|| of_all.clone()) {

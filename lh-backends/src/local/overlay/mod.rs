@@ -33,18 +33,18 @@ impl Local {
         let mut real = vec![workspace.to_owned()];
         real.extend(self.written_beside(workspace));
         let temp = shared_temp::folder();
-        let is_given = self.reach.writable.iter().any(|folder| temp.starts_with(folder));
+        let is_given = self.paths.writable.iter().any(|folder| temp.starts_with(folder));
         // With something mounted in it, the real `/tmp` serves.
         if self.opens_shared_temp(workspace) && !is_given && !layers::has_mount_inside(temp) {
             real.push(temp.to_owned());
         }
         let head = GitRepository::around(workspace).and_then(|repository| repository.head());
         let layers = self.mount_layers(&real, workspace, run)?;
-        let mut build_caches = self.reach.build_caches.clone();
+        let mut build_caches = self.paths.build_caches.clone();
         let target = cargo::outside_target(workspace, &self.variables.inherited());
         // Keeping a build writes to the real folder, which must be one that a check could write to.
         build_caches.extend(
-            target.filter(|it| self.reach.writable.iter().any(|open| it.starts_with(open))),
+            target.filter(|it| self.paths.writable.iter().any(|open| it.starts_with(open))),
         );
         let shared = repository::shared_build_folders(workspace).into_iter();
         build_caches
@@ -55,15 +55,15 @@ impl Local {
     /// The folders outside `workspace` that are as much its own as what is inside: its git folders
     /// and build caches. None is inside another.
     pub(super) fn written_beside(&self, workspace: &Path) -> Vec<PathBuf> {
-        let mut folders = self.reach.of_repository(workspace);
-        for cache in self.reach.build_caches.iter().filter(|cache| resolve(cache) == **cache) {
+        let mut folders = self.paths.of_repository(workspace);
+        for cache in self.paths.build_caches.iter().filter(|cache| resolve(cache) == **cache) {
             if !cache.starts_with(workspace) && std::fs::create_dir_all(cache).is_ok() {
                 folders.push(cache.clone());
             }
         }
         // It may be open to commands in another way, such as by lying in a writable folder.
         let target = cargo::outside_target(workspace, &self.variables.inherited());
-        folders.extend(target.filter(|target| target.is_dir() && self.reach.may_open(target)));
+        folders.extend(target.filter(|target| target.is_dir() && self.paths.may_open(target)));
         folders.sort();
         folders.dedup_by(|inner, outer| inner.starts_with(outer));
         folders
@@ -76,7 +76,7 @@ impl Local {
         run: Option<&RunId>,
     ) -> Result<Layers, String> {
         // A build can be large, and `/tmp` is often in memory.
-        let parent = self.reach.state.clone().unwrap_or_else(|| resolve(&std::env::temp_dir()));
+        let parent = self.paths.state.clone().unwrap_or_else(|| resolve(&std::env::temp_dir()));
         let folder = self.noted_folder(&parent, Some(workspace), run);
         Layers::mount(real, folder.map_err(|error| error.to_string())?)
     }

@@ -19,13 +19,13 @@ use crate::local::{namespace, sandbox};
 
 /// What stays open for as long as the command has a process.
 pub(super) struct Started {
-    pub(super) leash: OwnedFd,
+    pub(super) control: OwnedFd,
     pub(super) lock: Option<OwnedFd>,
     /// `None` if it could not be started.
     pub(super) command: Option<pid_t>,
 }
 
-/// Starts the next command, and writes to its leash 0, or else the error's number. Gives `None` once
+/// Starts the next command, and writes to its control socket 0, or else the error's number. Gives `None` once
 /// the host has closed `orders`.
 pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<Started> {
     let (mut header, mut descriptors) = (Header::default(), [const { None }; MAX_DESCRIPTORS]);
@@ -33,7 +33,7 @@ pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<S
     let [bytes, arguments, variables, locks, namespaces] = header.map(usize::from_ne_bytes);
     let mut descriptors = descriptors.into_iter().flatten();
     let mut next = || descriptors.next();
-    let (leash, pipes) = (next()?, [next()?, next()?, next()?]);
+    let (control, pipes) = (next()?, [next()?, next()?, next()?]);
     let lock = if locks > 0 { next() } else { None };
     let mut doors = [None, None];
     for door in doors.iter_mut().take(namespaces) {
@@ -52,12 +52,12 @@ pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<S
         *pointer = string.as_ptr().cast();
     }
 
-    let mut child = Child { pointers, arguments, pipes, doors, rules, leash: leash.as_fd() };
+    let mut child = Child { pointers, arguments, pipes, doors, rules, control: control.as_fd() };
     let command = child.spawn(tracking);
     drop(child);
     // A child that failed has written first.
-    let _ = write(&leash, &command.as_ref().err().map_or(0, number).to_ne_bytes());
-    Some(Started { leash, lock, command: command.ok() })
+    let _ = write(&control, &command.as_ref().err().map_or(0, number).to_ne_bytes());
+    Some(Started { control, lock, command: command.ok() })
 }
 
 fn receive(orders: BorrowedFd<'_>, header: &mut [u8], into: &mut [Option<OwnedFd>]) -> Option<()> {
@@ -135,7 +135,7 @@ struct Child<'a> {
     /// The namespaces to enter, in order.
     doors: [Option<OwnedFd>; 2],
     rules: Option<OwnedFd>,
-    leash: BorrowedFd<'a>,
+    control: BorrowedFd<'a>,
 }
 
 impl Child<'_> {
@@ -182,7 +182,7 @@ impl Child<'_> {
     }
 
     fn become_command(&mut self) -> ! {
-        let _ = write(self.leash, &self.exec().as_ref().err().map_or(0, number).to_ne_bytes());
+        let _ = write(self.control, &self.exec().as_ref().err().map_or(0, number).to_ne_bytes());
         // SAFETY: it takes an integer, and runs none of the host's destructors.
         unsafe { libc::_exit(127) }
     }

@@ -78,13 +78,13 @@ fn serve(host: pid_t, orders: BorrowedFd<'_>, tracking: Tracking) {
         if !pause(WATCH_POLL, Some(orders)) {
             continue;
         }
-        let Some(Started { leash, lock, command }) = exec::start_next(orders, tracking) else {
+        let Some(Started { control, lock, command }) = exec::start_next(orders, tracking) else {
             return;
         };
         let Some(command) = command else { continue };
         let mut family = Family { command, status: None, tracking };
         while family.reap() && family.status.is_none() {
-            if pause(WATCH_POLL, Some(leash.as_fd())) || is_orphan() {
+            if pause(WATCH_POLL, Some(control.as_fd())) || is_orphan() {
                 break;
             }
         }
@@ -94,7 +94,7 @@ fn serve(host: pid_t, orders: BorrowedFd<'_>, tracking: Tracking) {
         // One that has failed to end a process takes no other command.
         let is_free = !family.is_alive();
         let report = [status, is_free.into()].map(c_int::to_ne_bytes);
-        if rustix::io::write(leash, report.as_flattened()).is_err() || !is_free {
+        if rustix::io::write(control, report.as_flattened()).is_err() || !is_free {
             return;
         }
     }

@@ -1,6 +1,6 @@
 //! The process that stands between the host and each command, as the host sees it.
 //!
-//! Each command has a socket, its leash. The host shuts its end, or dies, to have the command ended.
+//! Each command has a control socket. The host shuts its end, or dies, to have the command ended.
 //! The supervisor answers whether the command started, and sends its status once it has ended every
 //! descendant that it can find. It can then take another order.
 
@@ -57,12 +57,12 @@ pub(super) struct Supervisor {
 /// A supervisor at work.
 pub(super) struct Supervision {
     /// Dropped first, so that the supervisor has reason to exit.
-    leash: Leash,
+    control: ControlSocket,
     supervisor: Supervisor,
 }
 
 /// Lets a command live until it is released or dropped.
-pub(super) struct Leash(Arc<UnixStream>);
+pub(super) struct ControlSocket(Arc<UnixStream>);
 
 impl Supervisor {
     fn fork(tracking: Tracking) -> io::Result<Self> {
@@ -71,26 +71,31 @@ impl Supervisor {
         Ok(Self { pid, orders, tracking, forked: (Instant::now(), geteuid()) })
     }
 
-    pub(super) fn start(mut self, order: Order<'_>) -> io::Result<(Supervision, Leash)> {
-        let (leash, theirs) = UnixStream::pair()?;
-        leash.set_read_timeout(Some(forked::WATCH_POLL))?;
+    pub(super) fn start(mut self, order: Order<'_>) -> io::Result<(Supervision, ControlSocket)> {
+        let (control, theirs) = UnixStream::pair()?;
+        control.set_read_timeout(Some(forked::WATCH_POLL))?;
         order.send(&order.encode()?, &theirs, &self.orders)?;
         drop((order, theirs));
         // With no answer, the command may have started and killed its supervisor.
-        if let Some(error @ 1..) = self.hear(&leash) {
+        if let Some(error @ 1..) = self.hear(&control) {
             // The failed child is reaped first, or it would be left to a host that adopts orphans.
-            while self.hear(&leash).is_some() {}
+            while self.hear(&control).is_some() {}
             return Err(io::Error::from_raw_os_error(error));
         }
-        let leash = Arc::new(leash);
-        Ok((Supervision { supervisor: self, leash: Leash(leash.clone()) }, Leash(leash)))
+        let control = Arc::new(control);
+        Ok((
+            Supervision { supervisor: self, control: ControlSocket(control.clone()) },
+            ControlSocket(control),
+        ))
     }
 
-    /// The next number on a leash, unless the supervisor has let go of it or died.
-    fn hear(&mut self, mut leash: &UnixStream) -> Option<i32> {
-        let (mut number, mut is_last_try) = ([0; size_of::<i32>()], false);
+    /// The next number on a control socket, unless the supervisor has let go of it or died.
+    fn hear(&mut self, mut control: &UnixStream) -> Option<i32> {
+        let mut number = [0; size_of::<i32>()];
+        // A supervisor may write its number and then die, so one more read follows its death.
+        let mut is_last_try = false;
         loop {
-            match leash.read_exact(&mut number) {
+            match control.read_exact(&mut number) {
                 Ok(()) => return Some(i32::from_ne_bytes(number)),
                 Err(error) if error.kind() != io::ErrorKind::WouldBlock || is_last_try => {
                     return None;
@@ -128,10 +133,12 @@ impl Drop for Supervisor {
 impl Supervision {
     /// Blocks until the command and its descendants are gone. Gives back a supervisor that is free.
     pub(super) fn wait(self, marker: &Marker) -> (Exit, Option<Supervisor>) {
-        let Self { mut supervisor, leash } = self;
-        let (status, tracking) = (supervisor.hear(&leash.0), supervisor.tracking);
-        let is_free = status.and_then(|_| supervisor.hear(&leash.0)) == Some(1);
-        drop(leash);
+        let Self { mut supervisor, control } = self;
+        let tracking = supervisor.tracking;
+        let status = supervisor.hear(&control.0);
+        // After the status, it says whether it can take another order.
+        let is_free = status.is_some() && supervisor.hear(&control.0) == Some(1);
+        drop(control);
         let supervisor = is_free.then_some(supervisor);
         if status.is_none() || tracking == Tracking::Portable {
             marker.end_carriers(tracking);
@@ -142,14 +149,14 @@ impl Supervision {
     }
 }
 
-impl Leash {
+impl ControlSocket {
     pub(super) fn release(&self) {
         // It fails only if the supervisor has gone already.
         let _ = self.0.shutdown(Shutdown::Write);
     }
 }
 
-impl Drop for Leash {
+impl Drop for ControlSocket {
     fn drop(&mut self) {
         self.release();
     }

@@ -20,7 +20,7 @@ use crate::local::namespace::Namespace;
 use crate::local::sandbox::Rules;
 use crate::local::variables::VariableMap;
 
-/// The leash, the three pipes, the lock, two namespaces and the rules.
+/// The control socket, the three pipes, the lock, two namespaces and the rules.
 pub(super) const MAX_DESCRIPTORS: usize = 8;
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 /// A host need not ignore SIGPIPE.
@@ -74,12 +74,12 @@ impl Order<'_> {
     pub(super) fn send(
         &self,
         encoded: &[u8],
-        leash: &UnixStream,
+        control: &UnixStream,
         to: &UnixStream,
     ) -> io::Result<()> {
         let (stdin, stdout, stderr) = &self.pipes;
         let mut descriptors: Vec<BorrowedFd<'_>> =
-            vec![leash.as_fd(), stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
+            vec![control.as_fd(), stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
         descriptors.extend(self.lock.map(File::as_fd));
         descriptors.extend(self.namespace.iter().flat_map(Namespace::doors));
         descriptors.extend(self.rules.as_ref().map(Rules::as_fd));

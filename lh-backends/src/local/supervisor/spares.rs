@@ -28,17 +28,21 @@ struct Spare {
     watcher: Watcher,
 }
 
-/// The thread that waits on a supervisor's commands, if it has one yet. Dropping it ends its [`Vigil`].
+/// The thread that waits on a supervisor's commands, if it has one yet.
 ///
-/// A thread, because the clearing up must outlive a dropped future and even its runtime.
+/// A thread, because the clearing up must outlive a dropped future and even its runtime. Between
+/// commands it waits on this sender, so a spare that is dropped leaves no thread behind.
 #[derive(Default)]
 pub(crate) struct Watcher(Option<Sender<Watch>>);
 
 /// Sees one command to its end.
-type Watch = Box<dyn FnOnce() -> Option<Vigil> + Send>;
+type Watch = Box<dyn FnOnce() -> Option<IdleWatch> + Send>;
 
 /// Waits for a spare's next command, and lets the spare go when its time is up.
-pub(crate) struct Vigil(Weak<List>, Receiver<Watch>);
+pub(crate) struct IdleWatch {
+    spares: Weak<List>,
+    next: Receiver<Watch>,
+}
 
 impl Spares {
     pub(crate) fn take_or_fork(
@@ -58,11 +62,12 @@ impl Spares {
         Ok((Supervisor::fork(tracking)?, None, Watcher::default()))
     }
 
-    pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> Vigil {
+    pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> IdleWatch {
         let (sender, next) = mpsc::channel();
-        let (until, watcher) = (Instant::now() + MAX_IDLE, Watcher(Some(sender)));
+        let until = Instant::now() + MAX_IDLE;
+        let watcher = Watcher(Some(sender));
         lock(&self.0).push(Spare { supervisor, note, until, watcher });
-        Vigil(Arc::downgrade(&self.0), next)
+        IdleWatch { spares: Arc::downgrade(&self.0), next }
     }
 }
 
@@ -72,26 +77,26 @@ impl Watcher {
             return thread.send(watch).map_err(|_| io::Error::other("its watcher has died"));
         }
         let watch_all = move || {
-            let mut vigil = watch();
-            while let Some(watch) = vigil.and_then(Vigil::hold) {
-                vigil = watch();
+            let mut idle_watch = watch();
+            while let Some(watch) = idle_watch.and_then(IdleWatch::wait) {
+                idle_watch = watch();
             }
         };
         std::thread::Builder::new().name("lh-command".into()).spawn(watch_all).map(drop)
     }
 }
 
-impl Vigil {
-    fn hold(self) -> Option<Watch> {
-        match self.1.recv_timeout(MAX_IDLE) {
+impl IdleWatch {
+    fn wait(self) -> Option<Watch> {
+        match self.next.recv_timeout(MAX_IDLE) {
             Err(RecvTimeoutError::Timeout) => {}
             next => return next.ok(),
         }
-        if let Some(list) = self.0.upgrade() {
+        if let Some(list) = self.spares.upgrade() {
             lock(&list).retain(|spare| spare.until > Instant::now());
         }
         // The spare may have been taken just before.
-        self.1.recv().ok()
+        self.next.recv().ok()
     }
 }
 

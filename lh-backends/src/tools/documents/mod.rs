@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::failed;
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 
 const MAX_MEGABYTES: u64 = 100;
 const MAX_TEXT_BYTES: usize = 20_000_000;
@@ -38,20 +38,20 @@ struct Arguments {
 }
 
 /// Why a document cannot be read.
-enum Fault {
+enum DocumentError {
     Corrupt(String),
     Encrypted,
     Enormous,
     Unknown,
 }
 
-impl<E: std::error::Error> From<E> for Fault {
+impl<E: std::error::Error> From<E> for DocumentError {
     fn from(error: E) -> Self {
         Self::Corrupt(error.to_string())
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for DocumentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Corrupt(why) => write!(f, "is corrupt: {why}"),
@@ -63,21 +63,23 @@ impl fmt::Display for Fault {
 }
 
 impl Arguments {
-    fn run(self, reach: &Reach) -> Result<String, ToolError> {
-        let bytes = reach.readable(&self.path)?.read(MAX_MEGABYTES)?;
+    fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
+        let bytes = policy.readable(&self.path)?.read(MAX_MEGABYTES)?;
         // The PDF reader panics on what it does not expect.
-        let text = catch_unwind(AssertUnwindSafe(|| text_of(&bytes, &self.path, reach)))
-            .unwrap_or_else(|_| Err(Fault::Corrupt("its structure cannot be followed".into())));
+        let text = catch_unwind(AssertUnwindSafe(|| text_of(&bytes, &self.path, policy)))
+            .unwrap_or_else(|_| {
+                Err(DocumentError::Corrupt("its structure cannot be followed".into()))
+            });
         match text {
             Ok(text) if text.trim().is_empty() => Ok("[it holds no text]".to_owned()),
             Ok(text) => Ok(text),
-            Err(fault) => Err(failed(format!("`{}` {fault}", self.path))
+            Err(error) => Err(failed(format!("`{}` {error}", self.path))
                 .with_hint("try another source or a command, or report that it cannot be read")),
         }
     }
 }
 
-fn text_of(bytes: &[u8], path: &str, reach: &Reach) -> Result<String, Fault> {
+fn text_of(bytes: &[u8], path: &str, policy: &PathPolicy) -> Result<String, DocumentError> {
     let holds = |part: &[u8], within: usize| {
         memchr::memmem::find(&bytes[..bytes.len().min(within)], part).is_some()
     };
@@ -85,17 +87,17 @@ fn text_of(bytes: &[u8], path: &str, reach: &Reach) -> Result<String, Fault> {
     match () {
         () if bytes.starts_with(b"PK") && extension != "csv" => office::text(bytes),
         () if bytes.starts_with(COMPOUND_FILE) && holds(b"E\0n\0c\0r\0y\0p\0t", usize::MAX) => {
-            Err(Fault::Encrypted)
+            Err(DocumentError::Encrypted)
         }
-        () if holds(b"%PDF-", 1024) => pdf::text(bytes, reach),
+        () if holds(b"%PDF-", 1024) => pdf::text(bytes, policy),
         () if ["csv", "tsv"].contains(&extension.as_str()) => sheets::plain(bytes),
         () if ["pdf", "docx", "pptx", "xlsx"].contains(&extension.as_str()) => {
-            Err(Fault::Corrupt(format!("it does not begin as a {extension} file does")))
+            Err(DocumentError::Corrupt(format!("it does not begin as a {extension} file does")))
         }
-        () => Err(Fault::Unknown),
+        () => Err(DocumentError::Unknown),
     }
 }
 
-fn check_size(text: &str) -> Result<(), Fault> {
-    if text.len() > MAX_TEXT_BYTES { Err(Fault::Enormous) } else { Ok(()) }
+fn check_size(text: &str) -> Result<(), DocumentError> {
+    if text.len() > MAX_TEXT_BYTES { Err(DocumentError::Enormous) } else { Ok(()) }
 }

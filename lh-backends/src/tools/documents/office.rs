@@ -8,13 +8,13 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use zip::ZipArchive;
 
-use super::{Fault, check_size, sheets};
+use super::{DocumentError, check_size, sheets};
 
 const MAX_UNPACKED_BYTES: u64 = 200_000_000;
 
 struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
 
-pub(super) fn text(bytes: &[u8]) -> Result<String, Fault> {
+pub(super) fn text(bytes: &[u8]) -> Result<String, DocumentError> {
     let mut package = Package(ZipArchive::new(Cursor::new(bytes))?);
     package.check_unpacked_size()?;
     let has = |part| package.0.index_for_name(part).is_some();
@@ -22,33 +22,33 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Fault> {
         () if has("word/document.xml") => package.document(),
         () if has("ppt/presentation.xml") => package.slides(),
         () if has("xl/workbook.xml") => sheets::xlsx(bytes),
-        () => Err(Fault::Unknown),
+        () => Err(DocumentError::Unknown),
     }
 }
 
 impl Package<'_> {
     /// It unpacks the parts to count them, as the sizes that an archive states may be false.
-    fn check_unpacked_size(&mut self) -> Result<(), Fault> {
+    fn check_unpacked_size(&mut self) -> Result<(), DocumentError> {
         let mut left = MAX_UNPACKED_BYTES;
         for index in 0..self.0.len() {
             if self.0.by_index_raw(index)?.encrypted() {
-                return Err(Fault::Encrypted);
+                return Err(DocumentError::Encrypted);
             }
             let unpacked = io::copy(&mut self.0.by_index(index)?.take(left + 1), &mut io::sink())?;
-            left = left.checked_sub(unpacked).ok_or(Fault::Enormous)?;
+            left = left.checked_sub(unpacked).ok_or(DocumentError::Enormous)?;
         }
         Ok(())
     }
 
     /// A part's XML, which is empty if there is no such part.
-    fn part(&mut self, name: &str) -> Result<String, Fault> {
+    fn part(&mut self, name: &str) -> Result<String, DocumentError> {
         match self.0.index_for_name(name) {
             Some(index) => Ok(io::read_to_string(self.0.by_index(index)?)?),
             None => Ok(String::new()),
         }
     }
 
-    fn document(&mut self) -> Result<String, Fault> {
+    fn document(&mut self) -> Result<String, DocumentError> {
         let mut text = words(&self.part("word/document.xml")?)?;
         for (title, part) in
             [("Footnotes", "word/footnotes.xml"), ("Comments", "word/comments.xml")]
@@ -59,13 +59,13 @@ impl Package<'_> {
     }
 
     /// In the deck's order, which is not that of the parts' names once a slide has been moved.
-    fn slides(&mut self) -> Result<String, Fault> {
+    fn slides(&mut self) -> Result<String, DocumentError> {
         let (targets, mut text) = (self.links("ppt/presentation.xml")?, String::new());
         let ids = elements(&self.part("ppt/presentation.xml")?, "sldId", |slide| {
             attribute(slide, |name| name.ends_with(":id"))
         })?;
         for (number, id) in (1..).zip(ids) {
-            let missing = || Fault::Corrupt(format!("slide {number} is missing"));
+            let missing = || DocumentError::Corrupt(format!("slide {number} is missing"));
             let part = targets.get(&id).ok_or_else(missing)?;
             let xml = Some(self.part(part)?).filter(|xml| !xml.is_empty()).ok_or_else(missing)?;
             text += &format!("\n## Slide {number}\n{}", words(&xml)?);
@@ -78,7 +78,7 @@ impl Package<'_> {
     }
 
     /// The parts that `part` refers to, by id.
-    fn links(&mut self, part: &str) -> Result<HashMap<String, String>, Fault> {
+    fn links(&mut self, part: &str) -> Result<HashMap<String, String>, DocumentError> {
         let (folder, name) = part.rsplit_once('/').unwrap_or_default();
         let xml = self.part(&format!("{folder}/_rels/{name}.rels"))?;
         let links = elements(&xml, "Relationship", |link| {
@@ -108,7 +108,7 @@ fn elements<T>(
     xml: &str,
     name: &str,
     read: impl Fn(&BytesStart<'_>) -> Option<T>,
-) -> Result<Vec<T>, Fault> {
+) -> Result<Vec<T>, DocumentError> {
     let (mut reader, mut found) = (Reader::from_str(xml), Vec::new());
     loop {
         match reader.read_event()? {
@@ -122,7 +122,7 @@ fn elements<T>(
 }
 
 /// The text of a Word or PowerPoint part: both name paragraphs, text and tables alike.
-fn words(xml: &str) -> Result<String, Fault> {
+fn words(xml: &str) -> Result<String, DocumentError> {
     let (mut reader, mut text) = (Reader::from_str(xml), String::new());
     let (mut in_text, mut cells) = (false, 0u32);
     reader.config_mut().expand_empty_elements = true;

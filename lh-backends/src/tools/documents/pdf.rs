@@ -6,29 +6,29 @@ use flate2::read::ZlibDecoder;
 use pdf_extract::content::Content;
 use pdf_extract::{Dictionary, Document, Object, ObjectId, PlainTextOutput, output_doc_page};
 
-use super::{Fault, check_size};
-use crate::tools::reach::Reach;
+use super::{DocumentError, check_size};
+use crate::tools::path_policy::PathPolicy;
 
 const MAX_STREAM_BYTES: u64 = 200_000_000;
 const MAX_PAGES: usize = 5000;
 const MAX_DEPTH: u32 = 16;
 const MAX_FORMS_ON_A_PAGE: u32 = 20_000;
 
-pub(super) fn text(bytes: &[u8], reach: &Reach) -> Result<String, Fault> {
-    check_streams(bytes, reach)?;
+pub(super) fn text(bytes: &[u8], policy: &PathPolicy) -> Result<String, DocumentError> {
+    check_streams(bytes, policy)?;
     let document = Document::load_mem(bytes)?;
     // Loading has tried the empty password.
     if document.is_encrypted() {
-        return Err(Fault::Encrypted);
+        return Err(DocumentError::Encrypted);
     }
     let (pages, mut text) = (document.get_pages(), String::new());
     match pages.len() {
-        0 => return Err(Fault::Corrupt("it has no pages".into())),
+        0 => return Err(DocumentError::Corrupt("it has no pages".into())),
         1..=MAX_PAGES => {}
-        _ => return Err(Fault::Enormous),
+        _ => return Err(DocumentError::Enormous),
     }
     for (number, id) in pages {
-        reach.check_wanted()?;
+        policy.check_wanted()?;
         check_page(&document, id)?;
         let mut page = String::new();
         output_doc_page(&document, &mut PlainTextOutput::new(&mut page), number)?;
@@ -39,9 +39,9 @@ pub(super) fn text(bytes: &[u8], reach: &Reach) -> Result<String, Fault> {
     Ok(text)
 }
 
-fn check_streams(bytes: &[u8], reach: &Reach) -> Result<(), Fault> {
+fn check_streams(bytes: &[u8], policy: &PathPolicy) -> Result<(), DocumentError> {
     for start in memchr::memmem::find_iter(bytes, b"stream") {
-        reach.check_wanted()?;
+        policy.check_wanted()?;
         let packed = bytes[start + "stream".len()..].trim_ascii_start();
         let is_too_large = |stream: &mut dyn Read| {
             // An error means only that the stream is not packed this way.
@@ -51,18 +51,18 @@ fn check_streams(bytes: &[u8], reach: &Reach) -> Result<(), Fault> {
         if is_too_large(&mut ZlibDecoder::new(packed))
             || is_too_large(&mut ZlibDecoder::new(ZlibDecoder::new(packed)))
         {
-            return Err(Fault::Enormous);
+            return Err(DocumentError::Enormous);
         }
     }
     Ok(())
 }
 
-fn check_page(document: &Document, id: ObjectId) -> Result<(), Fault> {
+fn check_page(document: &Document, id: ObjectId) -> Result<(), DocumentError> {
     let page = document.get_dictionary(id)?;
     let line = std::iter::successors(Some(page), |node| inner(document, node, b"Parent"));
     let line: Vec<_> = line.take(100).collect();
     if line.len() == 100 {
-        return Err(Fault::Corrupt("a page is its own parent".into()));
+        return Err(DocumentError::Corrupt("a page is its own parent".into()));
     }
     let Some(resources) = line.iter().find_map(|node| inner(document, node, b"Resources")) else {
         return Ok(());
@@ -87,7 +87,7 @@ impl<'a> Forms<'a> {
         content: &[u8],
         resources: &'a Dictionary,
         depth: u32,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DocumentError> {
         let document = self.document;
         let Some(forms) = inner(document, resources, b"XObject") else { return Ok(()) };
         let Ok(content) = Content::decode(content) else { return Ok(()) };
@@ -95,7 +95,7 @@ impl<'a> Forms<'a> {
         let names = calls.filter_map(|call| call.operands.first()?.as_name().ok());
         for form in names.filter_map(|name| forms.get_deref(name, document).ok()?.as_stream().ok())
         {
-            let endless = || Fault::Corrupt("a page draws itself without end".into());
+            let endless = || DocumentError::Corrupt("a page draws itself without end".into());
             self.left = self.left.checked_sub(1).ok_or_else(endless)?;
             let content = form.decompressed_content().unwrap_or_else(|_| form.content.clone());
             let resources = inner(document, &form.dict, b"Resources").unwrap_or(resources);

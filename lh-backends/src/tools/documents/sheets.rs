@@ -4,11 +4,11 @@ use std::io::Cursor;
 
 use calamine::{Data, Reader, Xlsx};
 
-use super::{Fault, check_size};
+use super::{DocumentError, check_size};
 
 /// A row for each line, led by its number. Cells are read one by one, as a sheet with two cells
 /// far apart would fill the memory as a grid.
-pub(super) fn xlsx(bytes: &[u8]) -> Result<String, Fault> {
+pub(super) fn xlsx(bytes: &[u8]) -> Result<String, DocumentError> {
     let (mut book, mut text) = (Xlsx::new(Cursor::new(bytes))?, String::new());
     for name in book.sheet_names() {
         text += &format!("\n\n## Sheet {name}");
@@ -42,7 +42,7 @@ pub(super) fn xlsx(bytes: &[u8]) -> Result<String, Fault> {
 }
 
 /// CSV is its own best text. Excel writes it as UTF-8, UTF-16 or Windows-1252.
-pub(super) fn plain(bytes: &[u8]) -> Result<String, Fault> {
+pub(super) fn plain(bytes: &[u8]) -> Result<String, DocumentError> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = match is_malformed && encoding == encoding_rs::UTF_8 {
         true => {
@@ -52,7 +52,7 @@ pub(super) fn plain(bytes: &[u8]) -> Result<String, Fault> {
         false => text.into_owned(),
     };
     if text.contains('\0') {
-        return Err(Fault::Corrupt("it is not text".into()));
+        return Err(DocumentError::Corrupt("it is not text".into()));
     }
     check_size(&text).map(|()| text)
 }

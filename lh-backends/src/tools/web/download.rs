@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::access::{Body, WebAccess};
-use crate::tools::reach::Reach;
+use crate::tools::path_policy::PathPolicy;
 
 const DEFAULT_MAX_BYTES: u64 = 200_000_000;
 const TIMEOUT: Duration = Duration::from_mins(10);
@@ -64,12 +64,12 @@ impl Tool for Download {
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let Arguments { url, path } = serde_json::from_value(args)?;
         let asked = path.clone();
-        let place = Reach::enter(cx, move |reach| reach.writable(&asked)).await?;
+        let target = PathPolicy::enter(cx, move |policy| policy.writable(&asked)).await?;
         let mut file = self.access.in_time(TIMEOUT, self.receive(&url)).await?;
-        Reach::enter(cx, move |reach| {
+        PathPolicy::enter(cx, move |policy| {
             let size = file.stream_position()?;
             file.rewind()?;
-            place.replace(file, reach)?;
+            target.replace(file, policy)?;
             Ok(format!("saved {size} bytes as {path}").into())
         })
         .await

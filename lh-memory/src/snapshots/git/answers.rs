@@ -13,8 +13,8 @@ use lh_core::GitRepository;
 use super::program::Program;
 use super::tracked::Tracked;
 use crate::snapshots::disk::lock;
+use crate::snapshots::session::Release;
 use crate::snapshots::stamps::{self, Stamp};
-use crate::snapshots::tenant::Release;
 use crate::snapshots::tree::Kind;
 
 /// Empty if git is missing or fails.

@@ -12,7 +12,7 @@ use rustix::fs::CWD;
 
 use super::disk;
 use super::rules::{IGNORE_FILE, MAX_RULE_BYTES, RuleFile};
-use super::tenant::Release;
+use super::session::Release;
 use answers::Answers;
 pub(super) use answers::Git;
 

@@ -10,7 +10,7 @@ use std::{env, thread};
 use lh_core::GitRepository;
 use rustix::fs::{Access, access};
 
-use crate::snapshots::tenant::Release;
+use crate::snapshots::session::Release;
 
 /// Git waits for ever on a named pipe, which a repository's config can make it open.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use lh_core::GitRepository;
 
-use super::{Place, Scanner};
+use super::{FolderContext, Scanner};
 use crate::snapshots::disk::{self, lock};
 use crate::snapshots::git::Repository;
 use crate::snapshots::journal::Past;
@@ -18,74 +18,79 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
 
 impl Scanner<'_> {
-    pub(super) fn enter(&self, place: &mut Place, fd: BorrowedFd<'_>, names: &[OsString]) {
+    pub(super) fn enter(
+        &self,
+        context: &mut FolderContext,
+        fd: BorrowedFd<'_>,
+        names: &[OsString],
+    ) {
         let has = |name: &str| names.iter().any(|it| it == name);
         let read = |name: &str, max| if has(name) { disk::read_text(fd, name, max) } else { None };
-        let is_root = place.mode.is_none();
+        let is_root = context.mode.is_none();
 
         if !is_root && has(".git") {
-            self.enter_repository(place);
+            self.enter_repository(context);
         }
         let is_tagged =
             !is_root && read(CACHE_TAG, 64).is_some_and(|tag| tag.starts_with(CACHE_SIGNATURE));
-        if place.exclusion.is_none() {
-            for file in self.journal.starting_rules(&place.path) {
-                place.starting_rules.add(file, self.compiler);
+        if context.exclusion.is_none() {
+            for file in self.journal.starting_rules(&context.path) {
+                context.starting_rules.add(file, self.compiler);
             }
             if let Some(text) = read(IGNORE_FILE, MAX_RULE_BYTES) {
-                let ignores_case = place.repositories.last().is_some_and(|it| it.ignores_case());
-                self.add_rules(place, RuleFile::inside(&place.path, text, ignores_case));
+                let ignores_case = context.repositories.last().is_some_and(|it| it.ignores_case());
+                self.add_rules(context, RuleFile::inside(&context.path, text, ignores_case));
             }
             if is_tagged {
-                place.exclusion = Some(Omission::Cache);
+                context.exclusion = Some(Omission::Cache);
             }
         }
-        if place.exclusion.is_some() {
-            self.narrow_held_sets(place, is_tagged);
+        if context.exclusion.is_some() {
+            self.narrow_held_sets(context, is_tagged);
         }
     }
 
     /// Whether git tracks this file, link or submodule. What a service writes does not count.
-    pub(super) fn is_tracked(&self, place: &Place, path: &Path) -> bool {
+    pub(super) fn is_tracked(&self, context: &FolderContext, path: &Path) -> bool {
         let tracks = |it: &Arc<Repository>| it.tracks(&self.root_path.join(path));
-        place.repositories.iter().any(tracks) && !self.ignored.contains(path, false)
+        context.repositories.iter().any(tracks) && !self.ignored.contains(path, false)
     }
 
     /// Whether `folder` is a submodule, or has something tracked below it.
-    pub(super) fn leads_to_tracked(&self, place: &Place, folder: &Path) -> bool {
+    pub(super) fn leads_to_tracked(&self, context: &FolderContext, folder: &Path) -> bool {
         let folder = self.root_path.join(folder);
-        place.repositories.iter().any(|it| it.tracks_below(&folder) || it.tracks(&folder))
+        context.repositories.iter().any(|it| it.tracks_below(&folder) || it.tracks(&folder))
     }
 
-    fn enter_repository(&self, place: &mut Place) {
+    fn enter_repository(&self, context: &mut FolderContext) {
         // An ignored clone is left out whole. A submodule is tracked, whatever the rules say.
-        if place.exclusion.is_some() && !self.is_tracked(place, &place.path) {
+        if context.exclusion.is_some() && !self.is_tracked(context, &context.path) {
             return;
         }
-        let Some(location) = GitRepository::at(&self.root_path.join(&place.path)) else { return };
+        let Some(location) = GitRepository::at(&self.root_path.join(&context.path)) else { return };
         let repository = Repository::read(location, self.git, self.release);
-        place.exclusion = None;
-        for file in repository.rules_nested_at(&place.path) {
-            self.add_rules(place, file);
+        context.exclusion = None;
+        for file in repository.rules_nested_at(&context.path) {
+            self.add_rules(context, file);
         }
-        place.repositories.push(repository.clone());
+        context.repositories.push(repository.clone());
         lock(&self.findings).nested.push(repository);
     }
 
-    fn add_rules(&self, place: &mut Place, file: RuleFile) {
-        place.present_rules.add(&file, self.compiler);
+    fn add_rules(&self, context: &mut FolderContext, file: RuleFile) {
+        context.present_rules.add(&file, self.compiler);
         lock(&self.findings).rules.push(file);
     }
 
     /// Keeps protection out of a left-out folder that a tool has filled.
-    fn narrow_held_sets(&self, place: &mut Place, is_tagged: bool) {
+    fn narrow_held_sets(&self, context: &mut FolderContext, is_tagged: bool) {
         // A step cannot take a folder out of protection by tagging or ignoring it.
-        if self.journal.past(&place.path) == Past::Held {
+        if self.journal.past(&context.path) == Past::Held {
             return;
         }
-        if let Some(narrowed) = place.held.inside_ignored(&place.path, is_tagged) {
-            place.held = Arc::new(narrowed);
-            lock(&self.findings).narrowed.push(place.path.clone());
+        if let Some(narrowed) = context.held.inside_ignored(&context.path, is_tagged) {
+            context.held = Arc::new(narrowed);
+            lock(&self.findings).narrowed.push(context.path.clone());
         }
     }
 }

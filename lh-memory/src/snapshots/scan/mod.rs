@@ -23,8 +23,8 @@ use super::held::HeldSets;
 use super::journal::{Journal, Past};
 use super::omission::{Omission, Omissions};
 use super::rules::{Compiler, RuleFile, Rules};
+use super::session::Release;
 use super::stamps::Stamps;
-use super::tenant::Release;
 use super::tree::{Entry, Kind, Node};
 use super::watch::Watch;
 
@@ -63,7 +63,7 @@ pub(super) struct Findings {
 }
 
 /// A folder to be read, with what it inherits.
-struct Place {
+struct FolderContext {
     path: PathBuf,
     /// Its parent's position in the level above.
     parent: usize,
@@ -80,7 +80,7 @@ struct Place {
 }
 
 struct Folder {
-    place: Place,
+    context: FolderContext,
     /// Why it is only a passage, if it is.
     omission: Option<Omission>,
     has_omissions: bool,
@@ -89,7 +89,7 @@ struct Folder {
 
 enum Found {
     Leaf(Entry),
-    Folder(Box<Place>),
+    Folder(Box<FolderContext>),
     Omitted,
     Nothing,
 }
@@ -101,7 +101,7 @@ impl Scanner<'_> {
         around: Option<Arc<Repository>>,
         rules_above: Vec<RuleFile>,
     ) -> Result<Hash> {
-        let mut top = Place {
+        let mut top = FolderContext {
             path: PathBuf::new(),
             parent: 0,
             mode: None,
@@ -121,13 +121,16 @@ impl Scanner<'_> {
         }
 
         let mut levels: Vec<Vec<Folder>> = Vec::new();
-        let mut places = vec![top];
-        while !places.is_empty() {
-            let tasks = std::mem::take(&mut places).into_par_iter().with_min_len(FOLDERS_PER_TASK);
-            let read: Vec<_> = tasks.map(|place| self.read_folder(place)).collect::<Result<_>>()?;
+        let mut unread = vec![top];
+        while !unread.is_empty() {
+            let tasks = std::mem::take(&mut unread).into_par_iter().with_min_len(FOLDERS_PER_TASK);
+            let read: Vec<_> =
+                tasks.map(|context| self.read_folder(context)).collect::<Result<_>>()?;
             let mut level = Vec::new();
             for (folder, below) in read.into_iter().flatten() {
-                places.extend(below.into_iter().map(|it| Place { parent: level.len(), ..it }));
+                unread.extend(
+                    below.into_iter().map(|it| FolderContext { parent: level.len(), ..it }),
+                );
                 level.push(folder);
             }
             levels.push(level);
@@ -138,7 +141,7 @@ impl Scanner<'_> {
             let tasks = level.par_iter_mut().with_min_len(FOLDERS_PER_TASK);
             let trees: Vec<_> = tasks.map(|it| self.save_tree(it)).collect::<Result<_>>()?;
             for (folder, tree) in level.into_iter().zip(trees) {
-                match levels.last_mut().and_then(|above| above.get_mut(folder.place.parent)) {
+                match levels.last_mut().and_then(|above| above.get_mut(folder.context.parent)) {
                     Some(parent) => self.attach(folder, tree, parent),
                     None => root = tree,
                 }
@@ -147,24 +150,27 @@ impl Scanner<'_> {
         root.ok_or(Errno::NOENT).doing("read", Path::new("the workspace"))
     }
 
-    fn read_folder(&self, mut place: Place) -> Result<Option<(Folder, Vec<Place>)>> {
-        let listed = disk::open_below(self.root, &place.path).and_then(|folder| {
-            self.watch.add(self.root_path, &place.path, folder.as_fd());
+    fn read_folder(
+        &self,
+        mut context: FolderContext,
+    ) -> Result<Option<(Folder, Vec<FolderContext>)>> {
+        let listed = disk::open_below(self.root, &context.path).and_then(|folder| {
+            self.watch.add(self.root_path, &context.path, folder.as_fd());
             list(folder)
         });
-        let Some((dir, names)) = self.tolerate(&place.path, listed)? else { return Ok(None) };
-        let fd = dir.fd().doing("read", &place.path)?;
-        self.enter(&mut place, fd, &names);
-        let omission = place.exclusion.filter(|_| !self.is_held(&place, &place.path, true));
-        let mut folder = Folder { place, omission, has_omissions: false, entries: Vec::new() };
+        let Some((dir, names)) = self.tolerate(&context.path, listed)? else { return Ok(None) };
+        let fd = dir.fd().doing("read", &context.path)?;
+        self.enter(&mut context, fd, &names);
+        let omission = context.exclusion.filter(|_| !self.is_held(&context, &context.path, true));
+        let mut folder = Folder { context, omission, has_omissions: false, entries: Vec::new() };
         let mut below = Vec::new();
-        if omission.is_none() || self.may_lead_to_held(&folder.place, &folder.place.path) {
+        if omission.is_none() || self.may_lead_to_held(&folder.context, &folder.context.path) {
             let tasks = names.into_par_iter().with_min_len(NAMES_PER_TASK);
             let found = tasks.map(|name| self.examine(&folder, fd, name));
             for found in found.collect::<Result<Vec<_>>>()? {
                 match found {
                     Found::Leaf(entry) => folder.entries.push(entry),
-                    Found::Folder(place) => below.push(*place),
+                    Found::Folder(context) => below.push(*context),
                     Found::Omitted => folder.has_omissions = true,
                     Found::Nothing => {}
                 }
@@ -183,11 +189,11 @@ impl Scanner<'_> {
             let _ = fs::unlinkat(fd, &name, AtFlags::empty());
             return Ok(Found::Nothing);
         }
-        let (place, path) = (&folder.place, disk::join(&folder.place.path, &name));
+        let (context, path) = (&folder.context, disk::join(&folder.context.path, &name));
         let omit = |why| {
             if folder.omission.is_none()
-                || self.is_held(place, &path, false)
-                || self.is_tracked(place, &path)
+                || self.is_held(context, &path, false)
+                || self.is_tracked(context, &path)
             {
                 self.leave_out(&path, why);
             }
@@ -199,48 +205,48 @@ impl Scanner<'_> {
             stat => stat.doing("read", &path)?,
         };
         let is_folder = disk::file_type(&stat) == FileType::Directory;
-        if self.excluded.contains(&path, is_folder) && !place.held.contains(&path, is_folder) {
+        if self.excluded.contains(&path, is_folder) && !context.held.contains(&path, is_folder) {
             return omit(Omission::Ignored);
         }
         let was_held = self.journal.past(&path) == Past::Held;
         let kind = match disk::file_type(&stat) {
             _ if disk::is_git(&name) => return omit(Omission::Special),
             FileType::Directory => {
-                let exclusion = self.exclusion(place, &path, true);
+                let exclusion = self.exclusion(context, &path, true);
                 return match exclusion {
                     Some(why)
-                        if !self.is_held(place, &path, true)
-                            && !self.may_lead_to_held(place, &path) =>
+                        if !self.is_held(context, &path, true)
+                            && !self.may_lead_to_held(context, &path) =>
                     {
                         omit(why)
                     }
-                    _ => Ok(Found::Folder(Box::new(Place {
+                    _ => Ok(Found::Folder(Box::new(FolderContext {
                         path,
                         parent: 0,
                         mode: Some(disk::mode(&stat)),
                         is_in_passage: folder.omission.is_some(),
                         exclusion,
-                        starting_rules: place.starting_rules.clone(),
-                        present_rules: place.present_rules.clone(),
-                        repositories: place.repositories.clone(),
-                        held: place.held.clone(),
+                        starting_rules: context.starting_rules.clone(),
+                        present_rules: context.present_rules.clone(),
+                        repositories: context.repositories.clone(),
+                        held: context.held.clone(),
                     }))),
                 };
             }
             FileType::Symlink => Kind::Link,
             FileType::RegularFile
                 if disk::size(&stat) <= self.max_file_bytes
-                    || place.held.contains(&path, false) =>
+                    || context.held.contains(&path, false) =>
             {
                 Kind::File
             }
             FileType::RegularFile => Kind::Oversize,
-            _ => return omit(self.exclusion(place, &path, false).unwrap_or(Omission::Special)),
+            _ => return omit(self.exclusion(context, &path, false).unwrap_or(Omission::Special)),
         };
         let too_large = (kind == Kind::Oversize).then_some(Omission::TooLarge);
         if !was_held
-            && let Some(why) = self.untracked_exclusion(place, &path).or(too_large)
-            && !place.held.contains(&path, false)
+            && let Some(why) = self.untracked_exclusion(context, &path).or(too_large)
+            && !context.held.contains(&path, false)
         {
             return omit(why);
         }
@@ -252,7 +258,7 @@ impl Scanner<'_> {
     }
 
     /// Why `path` would be left out if it were new and in no held set.
-    fn exclusion(&self, parent: &Place, path: &Path, is_folder: bool) -> Option<Omission> {
+    fn exclusion(&self, parent: &FolderContext, path: &Path, is_folder: bool) -> Option<Omission> {
         parent.exclusion.or_else(|| {
             let is_ignored = parent.present_rules.ignores(path, is_folder)
                 || parent.starting_rules.ignores(path, is_folder)
@@ -262,19 +268,19 @@ impl Scanner<'_> {
     }
 
     /// As [`Self::exclusion`], for a file or link. No rule or tag leaves out one that git tracks.
-    fn untracked_exclusion(&self, parent: &Place, path: &Path) -> Option<Omission> {
+    fn untracked_exclusion(&self, parent: &FolderContext, path: &Path) -> Option<Omission> {
         let why = self.exclusion(parent, path, false)?;
         if self.is_tracked(parent, path) { None } else { Some(why) }
     }
 
-    fn is_held(&self, place: &Place, path: &Path, is_folder: bool) -> bool {
-        self.journal.past(path) == Past::Held || place.held.contains(path, is_folder)
+    fn is_held(&self, context: &FolderContext, path: &Path, is_folder: bool) -> bool {
+        self.journal.past(path) == Past::Held || context.held.contains(path, is_folder)
     }
 
-    fn may_lead_to_held(&self, place: &Place, folder: &Path) -> bool {
+    fn may_lead_to_held(&self, context: &FolderContext, folder: &Path) -> bool {
         self.journal.past(folder) != Past::New
-            || place.held.may_reach_into(folder)
-            || self.leads_to_tracked(place, folder)
+            || context.held.may_reach_into(folder)
+            || self.leads_to_tracked(context, folder)
     }
 
     fn leave_out(&self, path: &Path, why: Omission) {
@@ -295,14 +301,15 @@ impl Scanner<'_> {
     }
 
     fn attach(&self, folder: Folder, tree: Option<Hash>, parent: &mut Folder) {
-        let Folder { place, omission, has_omissions, .. } = folder;
+        let Folder { context, omission, has_omissions, .. } = folder;
         if let Some(why) = omission.filter(|_| has_omissions || tree.is_none()) {
             parent.has_omissions = true;
-            if !place.is_in_passage {
-                self.leave_out(&place.path, why);
+            if !context.is_in_passage {
+                self.leave_out(&context.path, why);
             }
         }
-        if let (Some(hash), Some(mode), Some(name)) = (tree, place.mode, place.path.file_name()) {
+        if let (Some(hash), Some(mode), Some(name)) = (tree, context.mode, context.path.file_name())
+        {
             let kind = if omission.is_some() { Kind::Passage } else { Kind::Folder };
             parent.entries.push((name.to_owned(), Node { kind, mode, hash }));
         }

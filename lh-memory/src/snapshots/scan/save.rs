@@ -66,7 +66,7 @@ impl Scanner<'_> {
         let bytes = tree::encode(&mut std::mem::take(&mut folder.entries));
         let hash = blake3::hash(&bytes);
         if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
-            let path = Path::new(".").join(&folder.place.path);
+            let path = Path::new(".").join(&folder.context.path);
             self.batch.add_bytes(&bytes).doing("take a snapshot of", &path)?;
             self.stamps.learn(Stamp::of_hash(&hash), hash);
         }
@@ -76,7 +76,7 @@ impl Scanner<'_> {
     /// Whether this is a protected folder that outlived a restore only because of what no snapshot
     /// holds, such as an ignored `__pycache__`. It would otherwise be a protected change for ever.
     fn is_remnant(&self, folder: &Folder) -> bool {
-        let path = &folder.place.path;
+        let path = &folder.context.path;
         folder.entries.is_empty()
             && self.journal.is_unwanted(path)
             && self.held.protects_folder(path)

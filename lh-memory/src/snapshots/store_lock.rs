@@ -10,17 +10,17 @@ use rustix::io::Errno;
 use super::SnapshotStore;
 use super::disk::Doing;
 use super::lock::Reservation;
-use super::tenant::Release;
+use super::session::Release;
 
 const PAUSE: Duration = Duration::from_millis(5);
 
 /// A lock on the whole store.
-pub(super) struct Turn {
+pub(super) struct StoreLock {
     _lock: Reservation,
 }
 
-impl Turn {
-    /// Waits for any sweep to end. No object is removed while the turn lasts.
+impl StoreLock {
+    /// Waits for any sweep to end. No object is removed while the lock is held.
     pub(super) fn shared(store: &SnapshotStore, release: &Release) -> Result<Self> {
         Self::take(store, NonBlockingLockShared, || release.check())
     }

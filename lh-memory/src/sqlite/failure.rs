@@ -6,10 +6,10 @@ use std::path::Path;
 use lh_core::{Error, ErrorKind, RunId};
 use rusqlite::ErrorCode;
 
-pub(super) type Fallible<T> = Result<T, Fault>;
+pub(super) type Fallible<T> = Result<T, SqliteFailure>;
 
 /// A failure that does not yet name the store's file.
-pub(super) enum Fault {
+pub(super) enum SqliteFailure {
     Sqlite(rusqlite::Error),
     Io(io::Error),
     NotADatabase,
@@ -20,7 +20,7 @@ pub(super) enum Fault {
 
 const FREE_SPACE: &str = "Nothing recorded is lost: free some space, then resume";
 
-impl Fault {
+impl SqliteFailure {
     pub(super) fn new(kind: ErrorKind, message: String) -> Self {
         Self::Worded(Error::new(kind, message))
     }
@@ -72,19 +72,19 @@ impl Fault {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for SqliteFailure {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error)
     }
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for SqliteFailure {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for SqliteFailure {
     fn from(error: Error) -> Self {
         Self::Worded(error)
     }

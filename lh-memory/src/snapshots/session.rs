@@ -21,8 +21,8 @@ use super::rules::{Compiler, RuleFile};
 use super::scan::Scanner;
 use super::stamps::Stamps;
 use super::store::{SnapshotStore, make_private};
+use super::store_lock::StoreLock;
 use super::sweep::{self, Sweep};
-use super::turn::Turn;
 use super::watch::{Footing, Watch};
 
 /// How long a run waits to free what has expired, before it leaves that to the next sweep.
@@ -48,8 +48,8 @@ impl Release {
     }
 }
 
-/// Work in progress shares the tenant, so the workspace stays reserved until that has stopped.
-pub(super) struct Tenant {
+/// Work in progress shares the session, so the workspace stays reserved until that has stopped.
+pub(super) struct WorkspaceSession {
     pub(super) run: RunId,
     pub(super) held_sets: Vec<PathSet>,
     root: Arc<Path>,
@@ -75,7 +75,7 @@ struct Memory {
 }
 
 /// What the run's guard keeps.
-pub(super) struct Hold(pub(super) Arc<Tenant>);
+pub(super) struct Hold(pub(super) Arc<WorkspaceSession>);
 
 impl Drop for Hold {
     fn drop(&mut self) {
@@ -83,7 +83,7 @@ impl Drop for Hold {
     }
 }
 
-impl Tenant {
+impl WorkspaceSession {
     pub(super) fn new(
         root: Arc<Path>,
         store: SnapshotStore,
@@ -94,7 +94,7 @@ impl Tenant {
     ) -> Result<Self> {
         open_root(&root)?;
         let release = Release::default();
-        let _turn = Turn::shared(&store, &release)?;
+        let _store_lock = StoreLock::shared(&store, &release)?;
         let own = store.workspace(&root);
         let staging = own.join("staging");
         make_private(&staging).doing("make", &staging)?;
@@ -140,7 +140,7 @@ impl Tenant {
         let rules_above = around.as_ref().map(|it| it.rules_above(&self.root)).unwrap_or_default();
         let footing = Footing::new(root.as_fd(), around.clone(), &rules_above, ignored);
         let before = memory.journal.latest().cloned();
-        let scan = match &before {
+        let mut scan = match &before {
             Some(latest) if was_read_only && self.saw_no_change(memory, &footing) => {
                 Scan::new(latest.clone())
             }
@@ -152,7 +152,9 @@ impl Tenant {
                 scan
             }
         };
-        let scan = repository.and_then(|it| it.head()).into_iter().fold(scan, Scan::with_head);
+        if let Some(head) = repository.and_then(|it| it.head()) {
+            scan = scan.with_head(head);
+        }
         let journal = &mut memory.journal;
         if before.as_ref() == Some(scan.snapshot())
             || !journal.holdings().may_exceed(caps.run_bytes)
@@ -195,8 +197,8 @@ impl Tenant {
     }
 
     fn sweep(&self) -> Result<()> {
-        let turn = Turn::alone(&self.store, SWEEP_PATIENCE)?;
-        Sweep::plan(&self.store, &turn, &sweep::read_runs(&self.store)?, &[])?.run()
+        let store_lock = StoreLock::alone(&self.store, SWEEP_PATIENCE)?;
+        Sweep::plan(&self.store, &store_lock, &sweep::read_runs(&self.store)?, &[])?.run()
     }
 
     fn scan(
@@ -208,7 +210,7 @@ impl Tenant {
         ignored: &PathSet,
         max_file_bytes: u64,
     ) -> Result<Scan> {
-        let _turn = Turn::shared(&self.store, &self.release)?;
+        let _store_lock = StoreLock::shared(&self.store, &self.release)?;
         let batch = Batch::new(&self.store, &self.staging);
         let latest = journal.latest().map(SnapshotId::as_str);
         stamps.renew(&self.store, |snapshot| latest == Some(&snapshot.to_hex()));
@@ -253,7 +255,7 @@ impl Tenant {
         only: Option<&[PathBuf]>,
     ) -> Result<Vec<LeftOut>> {
         let journal = &mut lock(&self.memory).journal;
-        let _turn = Turn::shared(&self.store, &self.release)?;
+        let _store_lock = StoreLock::shared(&self.store, &self.release)?;
         let mut differences = self.store.differences(saved, target)?;
         if let Some(only) = only {
             restore::limit(&mut differences, only, &self.held);

@@ -47,20 +47,21 @@ struct Search {
     query: String,
 }
 
-pub(super) struct Shelf {
+/// The tools of one episode's sources. If they are too many to show, a search brings some forward.
+pub(super) struct DeferredTools {
     tools: Vec<Arc<dyn Tool>>,
-    /// The places of those that the model is shown, latest last.
+    /// The positions of those that the model is shown, latest last.
     shown: Vec<usize>,
     max_bytes: usize,
 }
 
-impl Shelf {
+impl DeferredTools {
     pub(super) fn new(tools: Vec<Arc<dyn Tool>>, max_bytes: usize) -> Self {
-        let mut shelf = Self { shown: (0..tools.len()).collect(), tools, max_bytes };
-        if shelf.is_overfull() {
-            shelf.shown.clear();
+        let mut deferred = Self { shown: (0..tools.len()).collect(), tools, max_bytes };
+        if deferred.is_overfull() {
+            deferred.shown.clear();
         }
-        shelf
+        deferred
     }
 
     pub(super) fn tools(&self) -> &[Arc<dyn Tool>] {

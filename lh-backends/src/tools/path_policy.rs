@@ -6,13 +6,13 @@ use std::{fs, io};
 
 use lh_core::{Access, PathSet, ToolContext, ToolError, ToolErrorKind};
 
+use super::allowed_path::{AllowedPath, failure};
 use super::invalid;
-use super::place::{Place, failure};
 
 const MAX_LINKS: u32 = 40;
 
 /// What one call of a file tool may touch.
-pub(super) struct Reach {
+pub(super) struct PathPolicy {
     workspace: lh_core::Result<PathBuf>,
     /// In a branch, the path at which its commands see it.
     original: Option<PathBuf>,
@@ -24,14 +24,14 @@ pub(super) struct Reach {
     caller: Weak<()>,
 }
 
-impl Reach {
+impl PathPolicy {
     /// Does `work` on a thread that may block.
     pub(super) async fn enter<T: Send + 'static>(
         cx: &ToolContext<'_>,
         work: impl FnOnce(&Self) -> Result<T, ToolError> + Send + 'static,
     ) -> Result<T, ToolError> {
         let waiting = Arc::new(());
-        let reach = Self {
+        let policy = Self {
             workspace: cx.folder().map(Path::to_owned),
             original: cx.original_folder().map(Path::to_owned),
             writable: cx.writable().to_vec(),
@@ -41,7 +41,7 @@ impl Reach {
             protected: cx.protected().clone(),
             caller: Arc::downgrade(&waiting),
         };
-        tokio::task::spawn_blocking(move || work(&reach))
+        tokio::task::spawn_blocking(move || work(&policy))
             .await
             .map_err(|error| ToolError::new(ToolErrorKind::Failed, error.to_string()))?
     }
@@ -55,11 +55,11 @@ impl Reach {
     }
 
     /// Where `path` really is, if that may be read.
-    pub(super) fn readable(&self, path: &str) -> Result<Place, ToolError> {
-        self.place(path, &self.readable)
+    pub(super) fn readable(&self, path: &str) -> Result<AllowedPath, ToolError> {
+        self.allow(path, &self.readable)
     }
 
-    fn place(&self, path: &str, further: &[PathBuf]) -> Result<Place, ToolError> {
+    fn allow(&self, path: &str, further: &[PathBuf]) -> Result<AllowedPath, ToolError> {
         if path.is_empty() {
             return Err(invalid("the path is empty", "give a path relative to the workspace"));
         }
@@ -78,17 +78,17 @@ impl Reach {
                 .with_hint("give a path inside it, relative to its top")
         })?;
         let root = if root.is_dir() { root } else { root.with_file_name("") };
-        Place::new(path, root, real).map_err(|error| failure(path, error))
+        AllowedPath::new(path, root, real).map_err(|error| failure(path, error))
     }
 
     /// Where `path` really is, if that may be written.
-    pub(super) fn writable(&self, path: &str) -> Result<Place, ToolError> {
+    pub(super) fn writable(&self, path: &str) -> Result<AllowedPath, ToolError> {
         if self.access != Access::ReadWrite {
             return Err(denied("this role may only read").with_hint("report what should change"));
         }
-        let place = self.place(path, &[])?;
+        let target = self.allow(path, &[])?;
         let workspace = self.real_workspace();
-        let inner = place.real().strip_prefix(workspace).unwrap_or(place.real());
+        let inner = target.real().strip_prefix(workspace).unwrap_or(target.real());
         // Some file systems ignore case.
         if inner.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
             return Err(denied(format!("`{path}` is part of a `.git`"))
@@ -97,7 +97,7 @@ impl Reach {
         if self.protected.contains(inner, false) {
             return Err(denied(format!("`{path}` is protected")).with_hint("leave it as it is"));
         }
-        Ok(place)
+        Ok(target)
     }
 
     /// The workspace without links in its path, or an empty path if there is none.

@@ -11,7 +11,7 @@ use crate::cli::fault::of_message;
 const MAX_QUOTED_BYTES: usize = 1000;
 const MAX_NAMED_BYTES: usize = 200;
 
-pub(super) enum Fault {
+pub(super) enum SessionFailure {
     /// The agent answered a request with an error.
     Answered(RpcError),
     /// It closed its output.
@@ -22,7 +22,7 @@ pub(super) enum Fault {
     Plain(Error),
 }
 
-impl From<Error> for Fault {
+impl From<Error> for SessionFailure {
     fn from(error: Error) -> Self {
         Self::Plain(error)
     }
@@ -37,7 +37,7 @@ pub(super) struct Scene<'a> {
     pub(super) output: &'a Output,
 }
 
-impl Fault {
+impl SessionFailure {
     /// `redact` is applied before any text is cut, so that no piece of a key is left.
     pub(super) fn explain(self, scene: &Scene<'_>, redact: impl Fn(&str) -> String) -> Error {
         let shown = |text: &str| excerpt(redact(text).trim(), MAX_QUOTED_BYTES).into_owned();
@@ -58,7 +58,7 @@ impl Fault {
             Self::Plain(error) => (error.kind(), redact(&error.to_string())),
             Self::Answered(error) => {
                 let (kind, advice) = classify(&error, scene.logins.unwrap_or_default());
-                reset = of_message(&error.message).and_then(|fault| fault.retry_after());
+                reset = of_message(&error.message).and_then(|failure| failure.retry_after());
                 let data = error.data.map(|data| format!(" {data}")).unwrap_or_default();
                 let said = shown(&(error.message + &data));
                 (kind, format!("the agent `{script}` failed: {said}{}", shown(&advice)))
@@ -107,8 +107,8 @@ impl Fault {
 fn classify(error: &RpcError, logins: &[String]) -> (ErrorKind, String) {
     // OpenCode names the class of its error, but gives no HTTP status.
     let class = error.data.as_ref().and_then(|data| data["errorName"].as_str());
-    // The protocol has no code for a provider's fault, so the error's own message must tell.
-    let told = of_message(&error.message).map(|fault| fault.kind());
+    // The protocol has no code for a provider's failure, so the error's own message must tell.
+    let told = of_message(&error.message).map(|failure| failure.kind());
     match (error.code, class, told) {
         (ErrorCode::REQUEST_CANCELLED, ..) => (ErrorKind::Cancelled, String::new()),
         (_, Some("ContextOverflowError"), _) => (ErrorKind::ContextOverflow, String::new()),

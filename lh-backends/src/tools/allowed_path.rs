@@ -8,18 +8,18 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, ReadDir};
 use lh_core::{ToolError, ToolErrorKind};
 
-use super::reach::Reach;
+use super::path_policy::PathPolicy;
 use super::{failed, invalid};
 
 /// A path that a file tool may use.
-pub(super) struct Place {
+pub(super) struct AllowedPath {
     asked: String,
     root: PathBuf,
     real: PathBuf,
     dir: Dir,
 }
 
-impl Place {
+impl AllowedPath {
     /// The path `real`, which has no links, is under `root`, and was asked for as `asked`.
     pub(super) fn new(asked: &str, root: PathBuf, real: PathBuf) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
@@ -71,7 +71,7 @@ impl Place {
     }
 
     /// Puts a whole file here, or else leaves the one that was here as it was.
-    pub(super) fn replace(&self, content: impl Read, reach: &Reach) -> Result<(), ToolError> {
+    pub(super) fn replace(&self, content: impl Read, policy: &PathPolicy) -> Result<(), ToolError> {
         let path = self.inner(&self.real);
         let before = match self.dir.metadata(path) {
             Ok(metadata) => Some(metadata),
@@ -89,7 +89,7 @@ impl Place {
         }
         let draft = path.with_file_name(format!(".lh-{:x}.tmp", RandomState::new().hash_one(path)));
         self.write_draft(&draft, content, before.as_ref())
-            .and_then(|()| reach.check_wanted())
+            .and_then(|()| policy.check_wanted())
             .and_then(|()| self.dir.rename(&draft, &self.dir, path))
             .map_err(|error| {
                 // The draft may never have been made, and the first error is the one to report.

@@ -60,7 +60,7 @@ const TRY_COMPAT: &str = "Check the model's name and the base URL. `openai:` spe
                           API: for a Chat Completions server, use `compat:`";
 
 /// An error in the server's own terms.
-pub(super) struct Fault {
+pub(super) struct ServerError {
     /// The reply's status or, for an error inside a 200, the status that it stands for.
     status: u16,
     in_reply: bool,
@@ -72,7 +72,7 @@ pub(super) struct Fault {
     should_retry: Option<bool>,
 }
 
-impl Fault {
+impl ServerError {
     /// A reply with an error status.
     pub(super) fn refusal(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
         let text = String::from_utf8_lossy(body);
@@ -81,15 +81,15 @@ impl Fault {
             text => text.into(),
         });
         let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok());
-        let fault = Self::read(&body);
+        let reported = Self::read(&body);
         Self {
             status,
             in_reply: false,
             // A gateway that tires of waiting leaves the model at work.
             unbilled: !matches!(status, 504 | 524),
-            retry_after: delay::in_headers(headers).or(fault.retry_after),
+            retry_after: delay::in_headers(headers).or(reported.retry_after),
             should_retry: should_retry.and_then(|value| value.trim().parse().ok()),
-            ..fault
+            ..reported
         }
     }
 

@@ -30,14 +30,14 @@ const DEVICES: [&str; 15] = [
 
 /// The folders that the host has named, with their links [resolved](resolve).
 #[derive(Clone, Default)]
-pub(super) struct Reach {
+pub(super) struct WritablePaths {
     pub(super) writable: Vec<PathBuf>,
     pub(super) build_caches: Vec<PathBuf>,
     pub(super) hidden: Vec<PathBuf>,
     pub(super) state: Option<PathBuf>,
 }
 
-impl Reach {
+impl WritablePaths {
     /// All that `command` may write to, other than temporary folders. `workspace` is free of links.
     pub(super) fn of(
         &self,
