@@ -85,7 +85,9 @@ impl Body {
         // The decoder is handed one chunk at a time, so that all waiting and counting stay here.
         let (input, chunks) = mpsc::unbounded::<io::Result<Cursor<Vec<u8>>>>();
         let mut events = SseByteStream::new(chunks);
-        let (mut chunk, mut since_event, mut is_first) = (Some(start), 0, true);
+        let mut chunk = Some(start);
+        let mut since_event = 0;
+        let mut is_first = true;
         loop {
             let is_last = chunk.is_none();
             // A last event that lacks its blank line still counts.

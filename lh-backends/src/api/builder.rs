@@ -127,7 +127,9 @@ impl ApiModelBuilder {
         if self.context_window == Some(0) {
             return Err(Error::invalid("the context window must be above zero"));
         }
-        let (base, key, dialect) = (self.find_base_url()?, self.find_key()?, self.dialect());
+        let base = self.find_base_url()?;
+        let key = self.find_key()?;
+        let dialect = self.dialect();
         let endpoint = Endpoint::new(provider, base, &dialect.route(), key);
         let transport = Transport::new(endpoint, &*dialect, self.idle_timeout)?;
         let options = Options::new(provider.profile().format, self.max_output_tokens);
@@ -137,7 +139,8 @@ impl ApiModelBuilder {
     }
 
     fn dialect(&self) -> Box<dyn Dialect> {
-        let (provider, model) = (self.provider, self.model.clone());
+        let provider = self.provider;
+        let model = self.model.clone();
         let efforts = self.effort.map(|effort| efforts::ways(provider, effort)).unwrap_or_default();
         match provider {
             Provider::OpenAi => Box::new(Responses::new(model, efforts)),
@@ -148,7 +151,8 @@ impl ApiModelBuilder {
     }
 
     fn find_base_url(&self) -> Result<reqwest::Url> {
-        let (provider, profile) = (self.provider, self.provider.profile());
+        let provider = self.provider;
+        let profile = self.provider.profile();
         let given = self.base_url.clone().map(|url| (url, None));
         let found = given
             .or_else(|| self.first_set(profile.base_variables))
@@ -165,7 +169,8 @@ impl ApiModelBuilder {
     }
 
     fn find_key(&self) -> Result<Option<Key>> {
-        let (provider, names) = (self.provider, self.provider.key_variables());
+        let provider = self.provider;
+        let names = self.provider.key_variables();
         let found = match &self.key {
             Some(key) => unless_blank(key).map(|key| (key, None)),
             None => self.first_set(names),

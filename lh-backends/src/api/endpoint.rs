@@ -95,7 +95,8 @@ impl fmt::Display for Endpoint {
 
 /// The path of `route` below `base`, which may or may not end in a version.
 fn whole_path(provider: Provider, base: &Url, route: &Route) -> String {
-    let (given, path) = (base.path().trim_end_matches('/'), route.path.as_str());
+    let given = base.path().trim_end_matches('/');
+    let path = route.path.as_str();
     // People often paste the whole endpoint as the base.
     if given.ends_with(path) {
         return given.to_owned();

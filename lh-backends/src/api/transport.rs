@@ -80,7 +80,9 @@ impl Transport {
         let headers = response.headers().clone();
         let target =
             headers.get(LOCATION).and_then(|to| response.url().join(to.to_str().ok()?).ok());
-        if let Some(target) = target.filter(|_| status.is_redirection()) {
+        if let Some(target) = target
+            && status.is_redirection()
+        {
             return Err(Failure::Redirect(without_credentials(&target)));
         }
         let start = Body::new(response, self.idle).start_of_error().await;

@@ -34,7 +34,8 @@ pub(super) async fn drive(
     let mut process = environment.spawn(command.clone()).await?;
     let exit = pump::attend(&mut *process, &command, &mut transcript).await?;
     let last_pipe = transcript.last_pipe;
-    let (stdout, stderr) = (transcript.finish(Pipe::Stdout), transcript.finish(Pipe::Stderr));
+    let stdout = transcript.finish(Pipe::Stdout);
+    let stderr = transcript.finish(Pipe::Stderr);
 
     if exit != denial::NOT_EXECUTABLE {
         denial::explain(cx, &stderr);

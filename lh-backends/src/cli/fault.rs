@@ -21,8 +21,12 @@ const LIMIT_PHRASES: &[&str] = &[
 pub(super) fn of_kind(kind: ErrorKind, message: &str) -> Error {
     let message = excerpt(message.trim(), MAX_MESSAGE_BYTES);
     let error = Error::new(kind, &*message);
-    let reset = (kind == ErrorKind::Limit).then(|| reset::named_in(&message)).flatten();
-    reset.into_iter().fold(error, Error::with_retry_after)
+    if kind == ErrorKind::Limit
+        && let Some(delay) = reset::named_in(&message)
+    {
+        return error.with_retry_after(delay);
+    }
+    error
 }
 
 /// The error for an HTTP status. With none, the connection failed.
@@ -45,19 +49,22 @@ pub(super) fn of_status(status: Option<u64>, message: &str) -> Error {
 /// The provider's fault that an error's message tells of, where nothing else says what it is.
 #[cfg(feature = "acp")]
 pub(super) fn of_message(message: &str) -> Option<Error> {
-    let status = match () {
-        () if is_limit(message) => 402,
-        () if says(message, &["api key", "api-key", "unauthorized", "authentication"]) => 401,
-        () if says(message, &["rate limit", "too many requests", "overloaded"]) => 429,
-        () if says(message, &["bad gateway", "service unavailable", "internal server error"]) => {
-            503
-        }
-        () if says(message, &["econnreset", "connection reset", "socket hang up"]) => 503,
-        () => {
-            let words = message.split([' ', ':', '(', ')', ',']);
-            let mut numbers = words.filter_map(|word| word.parse().ok());
-            numbers.find(|number| [401, 429, 502, 503, 504, 529].contains(number))?
-        }
+    const AUTH: &[&str] = &["api key", "api-key", "unauthorized", "authentication"];
+    const BUSY: &[&str] = &["rate limit", "too many requests", "overloaded"];
+    const DOWN: &[&str] = &["bad gateway", "service unavailable", "internal server error"];
+    const CUT: &[&str] = &["econnreset", "connection reset", "socket hang up"];
+    let status = if is_limit(message) {
+        402
+    } else if says(message, AUTH) {
+        401
+    } else if says(message, BUSY) {
+        429
+    } else if says(message, DOWN) || says(message, CUT) {
+        503
+    } else {
+        let words = message.split([' ', ':', '(', ')', ',']);
+        let mut numbers = words.filter_map(|word| word.parse().ok());
+        numbers.find(|number| [401, 429, 502, 503, 504, 529].contains(number))?
     };
     Some(of_status(Some(status), message))
 }

@@ -1,4 +1,4 @@
-//! Charges an agent program's episode to its run while it goes on, and says when the budget is spent.
+//! Charges an agent program's episode to its run as it goes on, and says when the budget is spent.
 //!
 //! Each kind of program tells of its usage in its own way, or not at all. Whatever reads it gives
 //! the meter two figures: what is certain, and what is *pending*, which a later figure replaces.

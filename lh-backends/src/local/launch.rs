@@ -95,7 +95,9 @@ impl Local {
         variables.insert(name.into(), value.into());
         let belongings = Belongings { marker, temp, layers: view.layers, note };
         let start = || {
-            let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+            let stdin = io::pipe()?;
+            let stdout = io::pipe()?;
+            let stderr = io::pipe()?;
             let order = Order {
                 program: command.program(),
                 args: command.args(),

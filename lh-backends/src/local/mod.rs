@@ -272,7 +272,8 @@ impl Environment for Local {
         let mut process = self.launch(&command).map_err(Error::with_no_effect)?;
         let mut captures = Captures::default();
         let exit = pump::attend(&mut process, &command, &mut captures).await?;
-        let (stdout, mut stderr) = (captures.stdout.text(), captures.stderr.text());
+        let stdout = captures.stdout.text();
+        let mut stderr = captures.stderr.text();
         denial::look_for_obstacle(&command, &stdout, &stderr);
         if self.sandbox() == Sandbox::Enforced
             && let Some(hint) = denial::hint(command.access(), exit, &stdout, &stderr)
@@ -292,7 +293,8 @@ impl Environment for Local {
         let Some(state) = self.paths.state.clone().filter(|_| sweep.is_at_start()) else {
             return Ok(());
         };
-        let (run, tracking) = (sweep.run().clone(), self.tracking);
+        let run = sweep.run().clone();
+        let tracking = self.tracking;
         let folder = sweep.folder().map(resolve);
         unblock(move || notes::sweep(&state, &run, folder.as_deref(), tracking)).await?
     }

@@ -118,7 +118,8 @@ impl WritablePaths {
         for (kind, paths) in kinds {
             for hidden in &self.hidden {
                 if let Some(path) = paths.iter().find(|path| hidden.starts_with(path)) {
-                    let (hidden, path) = (hidden.display(), path.display());
+                    let hidden = hidden.display();
+                    let path = path.display();
                     return Err(Error::invalid(format!(
                         "{hidden} cannot be hidden from agents, as it is in {kind} {path}: move it"
                     )));

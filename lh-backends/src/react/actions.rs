@@ -40,9 +40,12 @@ impl Actions {
             "{}\n\nAnswer with one JSON action per turn; you then get its result. Actions:\n",
             instructions.trim_end()
         );
-        let (mut choices, mut definitions, mut nested) = (Vec::new(), Map::new(), Vec::new());
+        let mut choices = Vec::new();
+        let mut definitions = Map::new();
+        let mut nested = Vec::new();
         for tool in tools {
-            let (name, schema) = (tool.name(), tool.schema());
+            let name = tool.name();
+            let schema = tool.schema();
             let mut fields = required_fields(schema);
             if is_flat(schema) {
                 choices.push(choice(name, schema));
@@ -51,7 +54,8 @@ impl Actions {
                 fields = format!(r#","{ARGUMENTS}":{{{}}}"#, fields.trim_start_matches(','));
                 nested.push(name.to_owned());
             }
-            let (purpose, optional) = (first_sentence(tool.description()), optional_names(schema));
+            let purpose = first_sentence(tool.description());
+            let optional = optional_names(schema);
             system += &format!("{{\"{ACTION}\":\"{name}\"{fields}}} {purpose}{optional}\n");
         }
         let text = json!({ "type": "string" });

@@ -112,7 +112,8 @@ impl Offer<'_> {
         };
         let bound = Bound { page_bytes: self.page_bytes, is_untrusted, spill: &mut self.spill };
         let outcome = Outcome::bounded(result, bound);
-        let (ok, output) = (outcome.is_ok(), outcome.text());
+        let ok = outcome.is_ok();
+        let output = outcome.text();
         self.cx.report(Activity::tool_finished(name, ok, output));
         outcome.images().iter().for_each(|image| self.cx.report(Activity::Picture(image.clone())));
         outcome

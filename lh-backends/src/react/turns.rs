@@ -73,7 +73,8 @@ impl<'a> Turns<'a> {
 
     /// What each request starts with, for the tools that are now on offer.
     fn framing(&self) -> Result<(Option<Actions>, Frame)> {
-        let (specs, schema) = (self.tools.specs(), self.episode.schema());
+        let specs = self.tools.specs();
+        let schema = self.episode.schema();
         let mut system = self.episode.instructions().to_owned();
         if specs.iter().any(|spec| spec.has_untrusted_results() || spec.name() == FIND_TOOLS) {
             system = format!("{}\n\n{DATA}", system.trim_end());
@@ -90,7 +91,8 @@ impl<'a> Turns<'a> {
     }
 
     pub(super) async fn run(&mut self) -> Result<String> {
-        let (instructions, schema) = (self.episode.instructions(), self.episode.schema());
+        let instructions = self.episode.instructions();
+        let schema = self.episode.schema();
         let (mut actions, mut frame) = self.framing()?;
         match self.work(&mut frame, &mut actions).await? {
             Ending::Answered(text)
@@ -120,7 +122,8 @@ impl<'a> Turns<'a> {
                 (*actions, *frame) = self.framing()?;
             }
             let completion = self.conversation.complete(frame).await?;
-            let (stop, message) = (completion.stop(), completion.into_message());
+            let stop = completion.stop();
+            let message = completion.into_message();
             match self.take(number, stop, message, actions.as_ref()).await {
                 TurnOutcome::Worked => misses = 0,
                 TurnOutcome::Missed => misses += 1,
@@ -143,7 +146,8 @@ impl<'a> Turns<'a> {
         actions: Option<&Actions>,
     ) -> TurnOutcome {
         let calls: Vec<ToolCall> = message.tool_calls().cloned().collect();
-        let (text, said_nothing) = (message.text(), is_empty(&message));
+        let text = message.text();
+        let said_nothing = is_empty(&message);
         self.conversation.push(message);
         if !calls.is_empty() {
             return self.answer(&calls, stop, |result| vec![Part::ToolResult(result)]).await;
@@ -187,7 +191,9 @@ impl<'a> Turns<'a> {
             outcomes.push(self.tools.answer(call, stop).await);
         }
         let times = self.repeats.count(calls, &outcomes);
-        if let Some(last) = outcomes.last_mut().filter(|_| times >= WARN_AT) {
+        if let Some(last) = outcomes.last_mut()
+            && times >= WARN_AT
+        {
             last.warn(&format!(
                 "Warning: the same call gave the same result {times} times. \
                  Unless you are waiting for a change, do something else or finish"

@@ -55,7 +55,8 @@ impl AllowedPath {
 
     /// The whole of the file that is here, unless it is larger than `max_megabytes`.
     pub(super) fn read(&self, max_megabytes: u64) -> Result<Vec<u8>, ToolError> {
-        let (limit, mut bytes) = (max_megabytes * 1_000_000, Vec::new());
+        let limit = max_megabytes * 1_000_000;
+        let mut bytes = Vec::new();
         self.open()?.take(limit + 1).read_to_end(&mut bytes).map_err(|error| self.fail(error))?;
         if bytes.len() as u64 > limit {
             return Err(failed(format!("`{}` is larger than {max_megabytes} MB", self.asked))

@@ -52,7 +52,8 @@ impl Arguments {
             // A match that overlaps the one before it is just as ambiguous.
             starts.extend(text.rfind(&old).filter(|last| starts.last() != Some(last)));
             if starts.len() > 1 {
-                let (count, lines) = (starts.len(), lines_at(&text, &starts));
+                let count = starts.len();
+                let lines = lines_at(&text, &starts);
                 return Err(invalid(
                     format!("`old` matches {count} times in `{}`, at {lines}", self.path),
                     "add the text around it to pick one, or set `all` to true",

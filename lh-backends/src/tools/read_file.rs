@@ -50,7 +50,8 @@ impl Arguments {
         };
         let first = self.offset.unwrap_or(1).max(1);
         let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
-        let (mut page, mut number) = (String::new(), 0);
+        let mut page = String::new();
+        let mut number = 0;
         while let Some(line) = lines.next().map_err(fail)? {
             policy.check_wanted()?;
             number += 1;
@@ -81,7 +82,8 @@ impl Arguments {
 }
 
 fn list(folder: &AllowedPath) -> io::Result<String> {
-    let (mut names, mut left_out) = (BTreeSet::new(), 0);
+    let mut names = BTreeSet::new();
+    let mut left_out = 0;
     for entry in folder.entries()? {
         let entry = entry?;
         let mark = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };

@@ -111,7 +111,8 @@ struct Matches<'a> {
 
 impl<'a> Matches<'a> {
     fn new(pattern: Regex, policy: &'a PathPolicy) -> Self {
-        let (workspace, text) = (policy.real_workspace(), String::new());
+        let workspace = policy.real_workspace();
+        let text = String::new();
         Self { pattern, policy, workspace, text, count: 0, has_more: false, unreadable: 0 }
     }
 

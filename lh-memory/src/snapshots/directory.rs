@@ -74,7 +74,8 @@ impl Directory {
     /// [`Invalid`](lh_core::ErrorKind::Invalid) if `folder` is not a folder, or if either lies
     /// inside the other; and as for [`SnapshotStore::open`].
     pub fn open(folder: impl AsRef<Path>, store_folder: impl AsRef<Path>) -> Result<Self> {
-        let (folder, store_folder) = (folder.as_ref(), store_folder.as_ref());
+        let folder = folder.as_ref();
+        let store_folder = store_folder.as_ref();
         let refuse =
             |why: String| Error::invalid(format!("the workspace {} {why}", folder.display()));
         let root = folder.canonicalize().map_err(|error| {
@@ -173,8 +174,11 @@ impl Workspace for Directory {
     }
 
     async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
-        let (root, store, held) = (self.root.clone(), self.store.clone(), tenancy.held().to_vec());
-        let (run, parent) = (tenancy.run().clone(), tenancy.parent().cloned());
+        let root = self.root.clone();
+        let store = self.store.clone();
+        let held = tenancy.held().to_vec();
+        let run = tenancy.run().clone();
+        let parent = tenancy.parent().cloned();
         let excluded = self.excluded.clone();
         let session = unblock(move || {
             WorkspaceSession::new(root, store, &run, parent.as_ref(), held, excluded)
@@ -187,7 +191,9 @@ impl Workspace for Directory {
 
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
         let ignored = request.ignored().cloned().unwrap_or_default();
-        let (session, needed, caps) = (self.session()?, request.needed().to_vec(), self.caps);
+        let session = self.session()?;
+        let needed = request.needed().to_vec();
+        let caps = self.caps;
         let was_read_only = request.was_read_only();
         for snapshot in &needed {
             self.store.download(snapshot).await?;
@@ -214,14 +220,17 @@ impl Workspace for Directory {
     }
 
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
-        let (session, only) = (self.session()?, request.only().map(<[_]>::to_vec));
+        let session = self.session()?;
+        let only = request.only().map(<[_]>::to_vec);
         self.store.download(request.target()).await?;
-        let (saved, target) = (request.saved().clone(), request.target().clone());
+        let saved = request.saved().clone();
+        let target = request.target().clone();
         unblock(move || session.restore(&saved, &target, only.as_deref())).await
     }
 
     async fn branch(&self, from: &SnapshotId) -> Result<Box<dyn Workspace>> {
-        let (session, scratch) = (self.session()?, Scratch::new(&self.store, &self.root)?);
+        let session = self.session()?;
+        let scratch = Scratch::new(&self.store, &self.root)?;
         self.store.export(from, &scratch.root).await?;
         let copy = Self { caps: self.caps, ..Self::open(&scratch.root, self.store.folder())? };
         let tenancy = Tenancy::new(&scratch.run, &session.held_sets).with_parent(&session.run);

@@ -24,7 +24,8 @@ impl SnapshotStore {
     /// for [`diff`](Self::diff).
     pub async fn export(&self, snapshot: &SnapshotId, folder: impl AsRef<Path>) -> Result<()> {
         self.download(snapshot).await?;
-        let (snapshot, folder) = (snapshot.clone(), folder.as_ref().to_owned());
+        let snapshot = snapshot.clone();
+        let folder = folder.as_ref().to_owned();
         self.reading(move |store| export(store, &snapshot, &folder)).await
     }
 
@@ -34,11 +35,13 @@ impl SnapshotStore {
     /// [`NotFound`](ErrorKind::NotFound) if the snapshot keeps no file at `path`.
     pub async fn file(&self, snapshot: &SnapshotId, path: impl AsRef<Path>) -> Result<Vec<u8>> {
         self.download(snapshot).await?;
-        let (snapshot, path) = (snapshot.clone(), path.as_ref().to_owned());
+        let snapshot = snapshot.clone();
+        let path = path.as_ref().to_owned();
         self.reading(move |store| {
             let missing =
                 || Error::new(ErrorKind::NotFound, format!("{} is not kept", path.display()));
-            let (mut hash, mut kind) = (store.root_tree(&snapshot)?, Kind::Folder);
+            let mut hash = store.root_tree(&snapshot)?;
+            let mut kind = Kind::Folder;
             for name in &path {
                 let is_folder = matches!(kind, Kind::Folder | Kind::Passage);
                 let entries = if is_folder { store.tree(&hash)? } else { Vec::new() };
@@ -72,7 +75,8 @@ fn export(store: &SnapshotStore, snapshot: &SnapshotId, folder: &Path) -> Result
 
     let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
     let root = disk::open_folder(&made.map_err(|error| refuse(&error))?).doing("open", folder)?;
-    let (journal, release) = (Journal::default(), Release::default());
+    let journal = Journal::default();
+    let release = Release::default();
     match restore::apply(root.as_fd(), store, &journal, &release, &paths)?.first() {
         Some(stayed) => Err(Error::other(format!("cannot export {stayed}"))),
         None => Ok(()),

@@ -69,7 +69,8 @@ impl SnapshotStore {
     pub async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
         self.download(from).await?;
         self.download(to).await?;
-        let (from, to) = (from.clone(), to.clone());
+        let from = from.clone();
+        let to = to.clone();
         self.reading(move |store| {
             Ok(store.differences(&from, &to)?.iter().filter_map(Difference::change).collect())
         })
@@ -91,7 +92,8 @@ impl SnapshotStore {
     ) -> Result<String> {
         self.download(from).await?;
         self.download(to).await?;
-        let (from, to) = (from.clone(), to.clone());
+        let from = from.clone();
+        let to = to.clone();
         self.reading(move |store| patch::render(store, &store.differences(&from, &to)?, max_bytes))
             .await
     }
@@ -159,7 +161,8 @@ impl SnapshotStore {
             return Ok(());
         }
         self.are_groups_durable.store(false, Ordering::Release);
-        let (objects, flush) = (self.objects(), Flush::default());
+        let objects = self.objects();
+        let flush = Flush::default();
         (0..=u8::MAX).try_for_each(|group| make_private(&objects.join(format!("{group:02x}"))))?;
         flush.add(File::open(objects)?)?;
         flush.finish().map(|()| self.are_groups_durable.store(true, Ordering::Release))

@@ -54,7 +54,8 @@ impl<'a> Sweep<'a> {
         let (collected, litter, objects, expired) = Default::default();
         let mut sweep =
             Self { store, _store_lock: store_lock, collected, litter, objects, expired, bytes: 0 };
-        let (mut marks, mut roots) = (Marks::default(), Vec::new());
+        let mut marks = Marks::default();
+        let mut roots = Vec::new();
         for (run, holdings) in runs {
             if let Ok(Holdings { collected: Some(snapshots), .. }) = holdings {
                 roots.extend_from_slice(snapshots);

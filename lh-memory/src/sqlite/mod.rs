@@ -120,7 +120,8 @@ async fn off_runtime<T: Send + 'static>(
 #[async_trait]
 impl ContextStore for SqliteStore {
     async fn acquire(&self, run: &RunId) -> Result<Lease> {
-        let (locks, run) = (self.shared.locks.clone(), run.clone());
+        let locks = self.shared.locks.clone();
+        let run = run.clone();
         let (lock, run) = off_runtime(move || Ok((locks.take(&run)?, run))).await?;
         // The write owns the lock, so that a dropped call cannot fence the run's next owner.
         let grant = move |connection: &Connection| {
@@ -150,7 +151,8 @@ impl ContextStore for SqliteStore {
     }
 
     async fn entry(&self, run: &RunId) -> Result<RunEntry> {
-        let (store, run) = (self.clone(), run.clone());
+        let store = self.clone();
+        let run = run.clone();
         self.query(move |connection| {
             ledger::known_length(connection, &run).map(|_| store.shared.entry(connection, run))
         })
@@ -158,7 +160,8 @@ impl ContextStore for SqliteStore {
     }
 
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
-        let (id, bytes) = (id.clone(), bytes.to_vec());
+        let id = id.clone();
+        let bytes = bytes.to_vec();
         self.shared.writer.write(move |connection| blobs::put(connection, &id, &bytes)).await
     }
 
@@ -168,7 +171,8 @@ impl ContextStore for SqliteStore {
     }
 
     async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {
-        let (run, json) = (run.clone(), serde_json::to_string(mail)?);
+        let run = run.clone();
+        let json = serde_json::to_string(mail)?;
         self.shared.writer.write(move |connection| inbox::post(connection, &run, &json)).await
     }
 

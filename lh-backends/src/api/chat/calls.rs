@@ -28,7 +28,8 @@ impl Calls {
 
     /// Takes a delta that may continue an earlier call.
     pub(super) fn take(&mut self, delta: &Value) {
-        let (index, id) = (delta["index"].as_u64(), text_of(&delta["id"]));
+        let index = delta["index"].as_u64();
+        let id = text_of(&delta["id"]);
         let fits = |draft: &&mut Draft| {
             (id.is_none() || draft.id.is_none() || id == draft.id.as_deref())
                 && (index.is_none() || draft.index.is_none() || index == draft.index)

@@ -42,7 +42,8 @@ impl<'a> ChatFold<'a> {
 
     fn take_text(&mut self, delta: &Value) {
         self.reasoning.take(delta);
-        let (content, refusal) = (&delta["content"], text_of(&delta["refusal"]));
+        let content = &delta["content"];
+        let refusal = text_of(&delta["refusal"]);
         self.is_refused |= refusal.is_some();
         let blocks = items_of(content).iter().filter_map(|block| text_of(&block["text"]));
         for piece in text_of(content).into_iter().chain(blocks).chain(refusal) {
@@ -109,7 +110,8 @@ impl Fold for ChatFold<'_> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<Completion, Failure> {
-        let (stop, request) = (self.stop()?, self.reply.request());
+        let stop = self.stop()?;
+        let request = self.reply.request();
         let (thinking, mut answer) = self.content.split(self.reasoning.has_own_field());
         self.reasoning.set_inline(thinking);
         if self.calls.is_empty()

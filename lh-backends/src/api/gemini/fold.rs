@@ -38,7 +38,9 @@ impl<'a> GeminiFold<'a> {
             merge(&mut fields, Some(&pick(call, &["id"])));
             let id = self.reply.unique_id(text_of(&call["id"]));
             self.reply.call(id, text_of(&call["name"]), parse_arguments(&call["args"]), fields);
-        } else if let Some(text) = part["text"].as_str().filter(|_| part["thought"] != true) {
+        } else if let Some(text) = part["text"].as_str()
+            && part["thought"] != true
+        {
             if !text.is_empty() {
                 self.reply.request().stream_text(text);
             }

@@ -147,7 +147,8 @@ fn reasoning(item: &Value) -> Option<Value> {
 
 fn usage(usage: &Value) -> Option<Usage> {
     let count = |value: &Value| value.as_u64().unwrap_or(0);
-    let (input, details) = (count(&usage["input_tokens"]), &usage["input_tokens_details"]);
+    let input = count(&usage["input_tokens"]);
+    let details = &usage["input_tokens_details"];
     let measured = Usage::measured(input, count(&usage["output_tokens"]))
         .with_cached(count(&details["cached_tokens"]))
         .with_cache_writes(count(&details["cache_write_tokens"]));

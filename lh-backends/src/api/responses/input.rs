@@ -45,7 +45,9 @@ fn item(said: Said<'_>, has_reasoning: bool) -> Value {
         }
     };
     merge(&mut item, fields);
-    if let Some(item) = item.as_object_mut().filter(|_| !has_reasoning) {
+    if let Some(item) = item.as_object_mut()
+        && !has_reasoning
+    {
         item.remove("id");
     }
     item

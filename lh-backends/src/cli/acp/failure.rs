@@ -51,7 +51,8 @@ impl SessionFailure {
         .map(|(name, text)| format!("\nIts {name}: {}", shown(text)))
         .collect();
         let script = excerpt(&redact(scene.script), MAX_NAMED_BYTES).into_owned();
-        let (exit, has_spoken) = (scene.output.exit(), scene.logins.is_some());
+        let exit = scene.output.exit();
+        let has_spoken = scene.logins.is_some();
 
         let mut reset = None;
         let (kind, message) = match self {
@@ -99,7 +100,11 @@ impl SessionFailure {
                 (ErrorKind::Other, message)
             }
         };
-        reset.into_iter().fold(Error::new(kind, message), Error::with_retry_after)
+        let error = Error::new(kind, message);
+        match reset {
+            Some(delay) => error.with_retry_after(delay),
+            None => error,
+        }
     }
 }
 

@@ -47,7 +47,8 @@ enum Stage {
 
 impl<'a> Transcript<'a> {
     pub(super) fn new(cx: &'a CallContext, secrets: Secrets) -> Self {
-        let (message, tools) = (Capture::default(), HashMap::new());
+        let message = Capture::default();
+        let tools = HashMap::new();
         Self { cx, secrets, message, message_id: None, tools, last_tool: String::new() }
     }
 
@@ -93,7 +94,8 @@ impl<'a> Transcript<'a> {
         let is_known = status != ToolCallStatus::Pending || tool.main_argument().is_some();
         if tool.stage == Stage::Announced && is_known {
             tool.stage = Stage::Started;
-            let (name, input) = (shown(tool.name()), shown(tool.input()));
+            let name = shown(tool.name());
+            let input = shown(tool.input());
             self.last_tool = format!("{name}: {input}");
             self.cx.report(Activity::tool_started(name, input));
         }
@@ -103,7 +105,8 @@ impl<'a> Transcript<'a> {
         // OpenCode calls a command that failed completed.
         let ok = status == ToolCallStatus::Completed && exit.is_none_or(|code| code == 0);
         let tool = std::mem::replace(tool, Tool { stage: Stage::Finished, ..Tool::default() });
-        let (name, output) = (shown(tool.name()), shown(&tool.output));
+        let name = shown(tool.name());
+        let output = shown(&tool.output);
         if !ok {
             crate::local::denial::explain(self.cx, &self.secrets.redact(&tool.output));
         }

@@ -1,4 +1,4 @@
-//! Reads a known CLI's usage into the meter: a count for each model call, a total at the end, or both.
+//! Reads a known CLI's usage into the meter: a count for each call, a total at the end, or both.
 
 use lh_core::{CallContext, Error, Result, Usage};
 

@@ -20,7 +20,8 @@ pub(super) struct Claude;
 
 impl Program for Claude {
     fn command(&self, setup: &mut Setup<'_>) -> Result<Command> {
-        let (agent, servers) = (setup.agent, mcp_config(setup)?);
+        let agent = setup.agent;
+        let servers = mcp_config(setup)?;
         let mut command = (setup.command())
             .with_args(["-p", "--output-format", "stream-json", "--verbose"])
             .with_args(["--include-partial-messages", "--no-session-persistence"])
@@ -43,7 +44,10 @@ impl Program for Claude {
             command = command.with_args(["--effort", effort.max(Effort::Low).name()]);
         }
         let left = setup.episode.budget_left().cost_usd();
-        if let Some(usd) = left.filter(|_| agent.price.is_none() && self.knows_cost(agent)) {
+        if let Some(usd) = left
+            && agent.price.is_none()
+            && self.knows_cost(agent)
+        {
             command = command.with_args([format!("--max-budget-usd={usd}")]);
         }
         if let Some(url) = setup.base_url()? {
@@ -82,7 +86,8 @@ impl Program for Claude {
 
 /// Tools are allowed by name, since it refuses its bypass flag to root.
 fn permissions(setup: &Setup<'_>) -> Result<Vec<String>> {
-    let (is_judge, is_own) = (setup.is_judge(), setup.guard == Guard::Own);
+    let is_judge = setup.is_judge();
+    let is_own = setup.guard == Guard::Own;
     let mut allowed = String::from("Read,Grep,Glob,WebFetch,WebSearch");
     allowed.extend(setup.agent.mcp_servers.keys().map(|name| format!(",mcp__{name}")));
     let mut settings = json!({});
@@ -172,8 +177,8 @@ impl Decoder for Stream {
                 self.reset = reset.and_then(|at| UNIX_EPOCH.checked_add(Duration::from_secs(at)));
             }
             ("system", "api_retry") => {
-                let (name, status) =
-                    (text_or_empty(&event["error"]), event["error_status"].as_u64());
+                let name = text_or_empty(&event["error"]);
+                let status = event["error_status"].as_u64();
                 let message = match status {
                     Some(status) => format!("its provider answered {status} ({name})"),
                     None => "its provider cannot be reached, or cut its reply short".into(),
@@ -260,7 +265,8 @@ impl Stream {
 /// A message's usage, with the counts that its end brought up to date.
 fn used(message: &Value, last: &Value) -> [Event; 2] {
     let of = |key| count_of(&message["usage"][key]).max(count_of(&last[key]));
-    let (read, written) = (of("cache_read_input_tokens"), of("cache_creation_input_tokens"));
+    let read = of("cache_read_input_tokens");
+    let written = of("cache_creation_input_tokens");
     let usage = usage_of(of("input_tokens"), read, written, of("output_tokens"));
     [Event::Model(text_or_empty(&message["model"]).into()), Event::Used(usage)]
 }
@@ -268,7 +274,11 @@ fn used(message: &Value, last: &Value) -> [Event; 2] {
 fn total(result: &Value) -> Usage {
     let models = || result["modelUsage"].as_object().into_iter().flat_map(Map::values);
     let of = |key| models().map(|model| count_of(&model[key])).fold(0, u64::saturating_add);
-    let (read, written) = (of("cacheReadInputTokens"), of("cacheCreationInputTokens"));
+    let read = of("cacheReadInputTokens");
+    let written = of("cacheCreationInputTokens");
     let usage = usage_of(of("inputTokens"), read, written, of("outputTokens"));
-    result["total_cost_usd"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)
+    match result["total_cost_usd"].as_f64() {
+        Some(usd) => usage.with_cost_usd(usd),
+        None => usage,
+    }
 }

@@ -18,7 +18,8 @@ pub(super) struct Codex;
 
 impl Program for Codex {
     fn command(&self, setup: &mut Setup<'_>) -> Result<Command> {
-        let (agent, config) = (setup.agent, config(setup)?);
+        let agent = setup.agent;
+        let config = config(setup)?;
         let mut command = (setup.command())
             .with_args(["exec", "--json", "--ephemeral", "--skip-git-repo-check"])
             .with_args(agent.model.iter().map(|model| format!("--model={model}")));
@@ -100,7 +101,8 @@ fn mcp_entry(setup: &mut Setup<'_>, name: &str, server: McpTransport) -> Result<
     let refuse = |why: &str| Err(Error::invalid(format!("the MCP server `{name}`: {why}")));
     match server {
         McpTransport::Stdio { command, args, env } => {
-            let (mut script, mut lent) = (String::new(), Vec::new());
+            let mut script = String::new();
+            let mut lent = Vec::new();
             let mut lend = |value: &str| {
                 let variable = setup.lend(value);
                 lent.push(variable.clone());
@@ -139,7 +141,8 @@ struct Stream {
 
 impl Decoder for Stream {
     fn decode(&mut self, event: &Value) -> Vec<Event> {
-        let (item, message) = (&event["item"], text_or_empty(&event["message"]));
+        let item = &event["item"];
+        let message = text_or_empty(&event["message"]);
         match (text_or_empty(&event["type"]), text_or_empty(&item["type"])) {
             ("item.completed", "agent_message") => {
                 self.said = text_or_empty(&item["text"]).into();

@@ -128,7 +128,8 @@ impl Decoder for Stream {
             "step/start" => vec![Event::GoesOn],
             "assistant/message" => {
                 let of = |key| count_of(&data["usage"][key]);
-                let (read, written) = (of("cacheReadTokens"), of("cacheWriteTokens"));
+                let read = of("cacheReadTokens");
+                let written = of("cacheWriteTokens");
                 let usage = usage_of(of("inputTokens"), read, written, of("outputTokens"));
                 let model = Event::Model(text_or_empty(&data["message"]["source"]["model"]).into());
                 let said = blocks.filter(|block| block["type"] == "text");
@@ -181,7 +182,8 @@ impl Decoder for Stream {
 }
 
 fn classify(failure: &Value) -> Error {
-    let (code, message) = (text_or_empty(&failure["code"]), text_or_empty(&failure["message"]));
+    let code = text_or_empty(&failure["code"]);
+    let message = text_or_empty(&failure["message"]);
     let status = code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
     let error = match code {
         "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" => {
@@ -200,5 +202,8 @@ fn classify(failure: &Value) -> Error {
         _ => fault::of_kind(ErrorKind::Other, &format!("{code}: {message}")),
     };
     let delay = failure["providerRetryAfterMs"].as_u64().map(Duration::from_millis);
-    delay.into_iter().fold(error, Error::with_retry_after)
+    match delay {
+        Some(delay) => error.with_retry_after(delay),
+        None => error,
+    }
 }

@@ -181,7 +181,8 @@ impl Decoder for Stream {
                 vec![Event::Said(self.said.clone())]
             }
             "tool_use" => {
-                let (id, state) = (&part["callID"], &part["state"]);
+                let id = &part["callID"];
+                let state = &part["state"];
                 let ok =
                     state["status"] == "completed" && count_of(&state["metadata"]["exit"]) == 0;
                 let output = state.get("error").unwrap_or(&state["output"]);
@@ -235,7 +236,8 @@ impl Stream {
 }
 
 fn usage(step: &Value) -> Usage {
-    let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
+    let tokens = &step["tokens"];
+    let cache = &step["tokens"]["cache"];
     let output = count_of(&tokens["output"]).saturating_add(count_of(&tokens["reasoning"]));
     let usage = usage_of(
         count_of(&tokens["input"]),
@@ -243,11 +245,15 @@ fn usage(step: &Value) -> Usage {
         count_of(&cache["write"]),
         output,
     );
-    step["cost"].as_f64().into_iter().fold(usage, Usage::with_cost_usd)
+    match step["cost"].as_f64() {
+        Some(usd) => usage.with_cost_usd(usd),
+        None => usage,
+    }
 }
 
 fn classify(error: &Value) -> Error {
-    let (name, data) = (text_or_empty(&error["name"]), &error["data"]);
+    let name = text_or_empty(&error["name"]);
+    let data = &error["data"];
     let message = data["message"].as_str().unwrap_or(name);
     let kind = match name {
         "APIError" => {

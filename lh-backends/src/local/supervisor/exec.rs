@@ -25,15 +25,17 @@ pub(super) struct Started {
     pub(super) command: Option<pid_t>,
 }
 
-/// Starts the next command, and writes to its control socket 0, or else the error's number. Gives `None` once
-/// the host has closed `orders`.
+/// Starts the next command, and writes to its control socket 0, or else the error's number.
+/// Gives `None` once the host has closed `orders`.
 pub(super) fn start_next(orders: BorrowedFd<'_>, tracking: Tracking) -> Option<Started> {
-    let (mut header, mut descriptors) = (Header::default(), [const { None }; MAX_DESCRIPTORS]);
+    let mut header = Header::default();
+    let mut descriptors = [const { None }; MAX_DESCRIPTORS];
     receive(orders, header.as_flattened_mut(), &mut descriptors)?;
     let [bytes, arguments, variables, locks, namespaces] = header.map(usize::from_ne_bytes);
     let mut descriptors = descriptors.into_iter().flatten();
     let mut next = || descriptors.next();
-    let (control, pipes) = (next()?, [next()?, next()?, next()?]);
+    let control = next()?;
+    let pipes = [next()?, next()?, next()?];
     let lock = if locks > 0 { next() } else { None };
     let mut doors = [None, None];
     for door in doors.iter_mut().take(namespaces) {
@@ -101,7 +103,8 @@ struct Strings {
 
 impl Strings {
     fn new(bytes: usize, pointers: usize) -> Option<Self> {
-        let (size, access) = (Self::size(bytes, pointers), ProtFlags::READ | ProtFlags::WRITE);
+        let size = Self::size(bytes, pointers);
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the system chooses the place.
         let start = unsafe { mmap_anonymous(ptr::null_mut(), size, access, MapFlags::PRIVATE) };
         Some(Self { start: start.ok()?.cast(), pointers, bytes })
@@ -204,7 +207,8 @@ impl Child<'_> {
             checked(libc::chdir(*pointers))?;
             self.rules.as_ref().map_or(Ok(()), |rules| sandbox::enforce(rules.as_fd()))?;
             libc::sigprocmask(libc::SIG_SETMASK, &signals(libc::sigemptyset), ptr::null_mut());
-            let (path, variables) = (pointers.add(1), pointers.add(2 + self.arguments + 1));
+            let path = pointers.add(1);
+            let variables = pointers.add(2 + self.arguments + 1);
             libc::execve(*path, path.add(1), variables);
             if io::Error::last_os_error().raw_os_error() == Some(libc::ENOEXEC) {
                 // A script with no `#!` line is the shell's.

@@ -25,7 +25,8 @@ pub(super) fn fork(orders: BorrowedFd<'_>, tracking: Tracking) -> io::Result<pid
     // SAFETY: the child makes only async-signal-safe calls, and never returns.
     unsafe {
         // None of the host's handlers may run there, and no signal but SIGKILL may end it.
-        let (host, mut before) = (libc::getpid(), signals(libc::sigemptyset));
+        let host = libc::getpid();
+        let mut before = signals(libc::sigemptyset);
         libc::pthread_sigmask(libc::SIG_SETMASK, &signals(libc::sigfillset), &mut before);
         let forked = checked(libc::fork());
         if matches!(forked, Ok(0)) {

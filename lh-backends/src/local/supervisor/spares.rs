@@ -31,7 +31,7 @@ struct Spare {
 /// The thread that waits on a supervisor's commands, if it has one yet.
 ///
 /// A thread, because the clearing up must outlive a dropped future and even its runtime. Between
-/// commands it waits on this sender, so a spare that is dropped leaves no thread behind.
+/// commands it waits for this sender, so a spare that is dropped leaves no thread behind.
 #[derive(Default)]
 pub(crate) struct Watcher(Option<Sender<Watch>>);
 

@@ -60,7 +60,8 @@ impl Package<'_> {
 
     /// In the deck's order, which is not that of the parts' names once a slide has been moved.
     fn slides(&mut self) -> Result<String, DocumentError> {
-        let (targets, mut text) = (self.links("ppt/presentation.xml")?, String::new());
+        let targets = self.links("ppt/presentation.xml")?;
+        let mut text = String::new();
         let ids = elements(&self.part("ppt/presentation.xml")?, "sldId", |slide| {
             attribute(slide, |name| name.ends_with(":id"))
         })?;
@@ -109,7 +110,8 @@ fn elements<T>(
     name: &str,
     read: impl Fn(&BytesStart<'_>) -> Option<T>,
 ) -> Result<Vec<T>, DocumentError> {
-    let (mut reader, mut found) = (Reader::from_str(xml), Vec::new());
+    let mut reader = Reader::from_str(xml);
+    let mut found = Vec::new();
     loop {
         match reader.read_event()? {
             Event::Start(it) | Event::Empty(it) if it.local_name().as_ref() == name => {
@@ -123,8 +125,10 @@ fn elements<T>(
 
 /// The text of a Word or PowerPoint part: both name paragraphs, text and tables alike.
 fn words(xml: &str) -> Result<String, DocumentError> {
-    let (mut reader, mut text) = (Reader::from_str(xml), String::new());
-    let (mut in_text, mut cells) = (false, 0u32);
+    let mut reader = Reader::from_str(xml);
+    let mut text = String::new();
+    let mut in_text = false;
+    let mut cells = 0u32;
     reader.config_mut().expand_empty_elements = true;
     loop {
         match reader.read_event()? {

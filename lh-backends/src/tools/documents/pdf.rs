@@ -21,7 +21,8 @@ pub(super) fn text(bytes: &[u8], policy: &PathPolicy) -> Result<String, Document
     if document.is_encrypted() {
         return Err(DocumentError::Encrypted);
     }
-    let (pages, mut text) = (document.get_pages(), String::new());
+    let pages = document.get_pages();
+    let mut text = String::new();
     match pages.len() {
         0 => return Err(DocumentError::Corrupt("it has no pages".into())),
         1..=MAX_PAGES => {}

@@ -9,14 +9,16 @@ use super::{DocumentError, check_size};
 /// A row for each line, led by its number. Cells are read one by one, as a sheet with two cells
 /// far apart would fill the memory as a grid.
 pub(super) fn xlsx(bytes: &[u8]) -> Result<String, DocumentError> {
-    let (mut book, mut text) = (Xlsx::new(Cursor::new(bytes))?, String::new());
+    let mut book = Xlsx::new(Cursor::new(bytes))?;
+    let mut text = String::new();
     for name in book.sheet_names() {
         text += &format!("\n\n## Sheet {name}");
         let mut cells = match book.worksheet_cells_reader(&name) {
             Err(calamine::XlsxError::NotAWorksheet(_)) => continue,
             cells => cells?,
         };
-        let (mut last_row, mut columns) = (None, 0);
+        let mut last_row = None;
+        let mut columns = 0;
         while let Some(cell) = cells.next_cell_with_formula()? {
             let value = match (Data::from(cell.value), cell.formula) {
                 // A program that does not calculate saves a formula with no value.

@@ -189,7 +189,8 @@ impl Scanner<'_> {
             let _ = fs::unlinkat(fd, &name, AtFlags::empty());
             return Ok(Found::Nothing);
         }
-        let (context, path) = (&folder.context, disk::join(&folder.context.path, &name));
+        let context = &folder.context;
+        let path = disk::join(&folder.context.path, &name);
         let omit = |why| {
             if folder.omission.is_none()
                 || self.is_held(context, &path, false)
@@ -302,7 +303,9 @@ impl Scanner<'_> {
 
     fn attach(&self, folder: Folder, tree: Option<Hash>, parent: &mut Folder) {
         let Folder { context, omission, has_omissions, .. } = folder;
-        if let Some(why) = omission.filter(|_| has_omissions || tree.is_none()) {
+        if let Some(why) = omission
+            && (has_omissions || tree.is_none())
+        {
             parent.has_omissions = true;
             if !context.is_in_passage {
                 self.leave_out(&context.path, why);
