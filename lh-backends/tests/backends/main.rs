@@ -8,4 +8,5 @@ mod local;
 mod mcp;
 mod react;
 mod roles;
+mod skip;
 mod tools;

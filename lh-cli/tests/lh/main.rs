@@ -38,6 +38,8 @@ mod resume;
 mod rollback;
 mod services;
 mod settings;
+#[path = "../../../lh-backends/tests/backends/skip.rs"]
+mod skip;
 mod stalls;
 mod steering;
 mod storage;

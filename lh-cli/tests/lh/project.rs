@@ -11,6 +11,8 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::skip::skip;
+
 /// Each call is logged and its prompt kept. A role that the test does not script gets a default:
 /// no requirements, one step and then done, an idle executor, and an auditor that passes anything.
 const PRELUDE: &str = r#"
@@ -185,7 +187,7 @@ impl Project {
     pub(crate) fn is_confined(&self) -> bool {
         let confined = longhorizon::Environment::confines(&Local::new(), &self.beside("work"));
         if !confined {
-            eprintln!("skipped: this machine cannot confine judges");
+            skip("this machine cannot confine judges");
         }
         confined
     }
@@ -193,7 +195,10 @@ impl Project {
     /// Whether auditors get an overlay on this machine. A test that needs one says so if not.
     pub(crate) fn has_overlay(&self) -> bool {
         let why_not = Local::new().why_no_overlay(&self.beside("work"));
-        why_not.inspect(|why| eprintln!("skipped: {why}")).is_none()
+        if let Some(why) = &why_not {
+            skip(why);
+        }
+        why_not.is_none()
     }
 
     /// Runs a script as the project's owner would, in the workspace, and gives what it printed.

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::project::*;
+use crate::skip::skip;
 
 /// `lh` as the arguments of a shell script, which `launcher` starts.
 fn scripted(launcher: &[&str], script: &str, lh: &Command) -> Command {
@@ -52,7 +53,7 @@ fn a_full_disk_is_a_clear_error_and_the_run_resumes_once_there_is_room() {
     let mut probe = Command::new("env");
     probe.args(launcher).args(["mount", "-t", "tmpfs", "tmpfs"]).arg(std::env::temp_dir());
     if !probe.output().unwrap().status.success() {
-        return eprintln!("skipped: this machine allows no private mount");
+        return skip("this machine allows no private mount");
     }
     assert_survives(
         &launcher,

@@ -11,6 +11,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::execute;
 use crate::local::{local, local_with};
+use crate::skip::skip;
 
 const PASS: &str = r#"{"verdict":"pass"}"#;
 
@@ -206,5 +207,6 @@ async fn a_confined_judge_cannot_write_and_the_user_is_told() {
         assert_eq!((folder.path().join("edited").exists(), told), (false, true));
     } else {
         assert!(!told);
+        skip("this machine cannot confine judges");
     }
 }

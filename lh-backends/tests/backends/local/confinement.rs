@@ -9,6 +9,7 @@ use lh_core::{Access, Command, Environment, ErrorKind, Exit, Output};
 use tempfile::{TempDir, tempdir};
 
 use super::{executor, local, local_with, shell};
+use crate::skip::skip;
 
 /// A folder that holds the workspace, `work`, and whatever is outside it.
 struct Machine(TempDir);
@@ -27,7 +28,7 @@ impl Machine {
         let machine = Self::new(folders);
         let confines = local().confines(&machine.path("work"));
         if !confines {
-            eprintln!("skipped: this kernel's Landlock is missing or too old");
+            skip("this kernel's Landlock is missing or too old");
         }
         confines.then_some(machine)
     }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
 use crate::local::local_with;
+use crate::skip::skip;
 
 const SHELL_TURN: &str = include_str!("captures/shell-turn-with-permission.jsonl");
 const HTTP_401: &str = include_str!("captures/http-401.jsonl");
@@ -77,7 +78,7 @@ impl Stage {
         let call = self.fixture.call(Role::Auditor);
         let confined = call.environment().unwrap().confines(call.folder().unwrap());
         if !confined {
-            eprintln!("skipped: this machine cannot confine judges");
+            skip("this machine cannot confine judges");
         }
         confined
     }

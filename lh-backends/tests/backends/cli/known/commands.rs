@@ -7,6 +7,7 @@ use lh_backends::mcp::McpServer;
 use lh_core::{Budget, Environment, ErrorKind, Role};
 
 use super::{KEY, Stage};
+use crate::skip::skip;
 
 const RECORD: &str = r#"echo "$@" > "$NOTES/args"; env > "$NOTES/env"; cat > "$NOTES/stdin""#;
 
@@ -107,7 +108,7 @@ async fn a_sandbox_that_would_not_start_inside_ours_is_refused() {
     let mut stage = Stage::new(Codex, RECORD);
     let work = stage.root.path().join("work");
     if !Local::new().confines(&work) {
-        return eprintln!("skipped: this machine cannot confine commands");
+        return skip("this machine cannot confine commands");
     }
     stage.fixture =
         stage.fixture.environment(crate::local::local().with_writable(work.join("out")));
@@ -128,6 +129,8 @@ async fn claude_can_save_a_refreshed_login_and_otherwise_cannot_touch_its_folder
     if Local::new().confines(&folder) {
         stage.play(Role::Auditor).await.unwrap_err();
         assert!(!login.exists());
+    } else {
+        skip("this machine cannot confine commands");
     }
     std::fs::write(&login, "old").unwrap();
     stage.play(Role::Auditor).await.unwrap_err();
