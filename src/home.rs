@@ -100,8 +100,11 @@ impl Home {
 
     /// Opens the snapshots, for diffs and scratch copies.
     pub fn snapshots(&self) -> Result<SnapshotStore> {
-        let snapshots = SnapshotStore::open(self.snapshots_folder())?;
-        Ok(self.shared.clone().into_iter().fold(snapshots, SnapshotStore::with_shared))
+        let mut snapshots = SnapshotStore::open(self.snapshots_folder())?;
+        if let Some(store) = self.shared.clone() {
+            snapshots = snapshots.with_shared(store);
+        }
+        Ok(snapshots)
     }
 
     /// Restores and forks this home's runs into `folder`.
@@ -115,11 +118,11 @@ impl Home {
     fn workspace(&self, folder: &Path) -> Result<Directory> {
         let workspace = Directory::open(folder, self.snapshots_folder())?;
         let logs = own_logs(workspace.root())?;
-        Ok(self
-            .shared
-            .clone()
-            .into_iter()
-            .fold(workspace.with_excluded(logs), Directory::with_shared))
+        let mut workspace = workspace.with_excluded(logs);
+        if let Some(store) = self.shared.clone() {
+            workspace = workspace.with_shared(store);
+        }
+        Ok(workspace)
     }
 
     pub(crate) fn snapshots_folder(&self) -> PathBuf {

@@ -17,6 +17,8 @@
 //! | To | Use |
 //! |---|---|
 //! | get a ready harness from agent SPECs | `Settings`, in the feature `settings` |
+//! | read `lh.toml` files as `lh` does, and find an agent | `SettingsSources` and `Detector`, likewise |
+//! | find, start, resume or bisect a run | [`runs`] |
 //! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
 //! | assemble every part | [`Harness::builder`] |
 //! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
@@ -37,16 +39,20 @@
 //! | `postgres` | The Postgres store |
 //! | `testing` | Scripted plugins, context fixtures and the store conformance suite |
 
-mod gc;
 mod home;
-pub mod lessons;
+mod learning;
 mod own_logs;
 mod presets;
 mod redact;
 mod rounds;
+pub mod runs;
 
-pub use gc::{Gc, GcReport};
 pub use home::Home;
+#[cfg(feature = "settings")]
+#[doc(inline)]
+pub use learning::evolve;
+#[doc(inline)]
+pub use learning::lessons;
 #[cfg(feature = "api")]
 #[doc(inline)]
 pub use lh_backends::api;
@@ -65,19 +71,14 @@ pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 #[doc(inline)]
 pub use lh_verify as verify;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
+pub use runs::gc::{Gc, GcReport};
 
 #[cfg(feature = "settings")]
 pub mod eval;
 #[cfg(feature = "settings")]
-pub mod evolve;
-#[cfg(feature = "settings")]
 mod files;
 #[cfg(feature = "settings")]
-mod programs;
-#[cfg(feature = "settings")]
 mod settings;
-#[cfg(feature = "settings")]
-mod spec;
 #[cfg(feature = "settings")]
 pub mod telemetry;
 #[cfg(feature = "settings")]
@@ -88,9 +89,7 @@ mod toml_text;
 mod workflow;
 
 #[cfg(feature = "settings")]
-pub use {
-    programs::find_program, settings::*, spec::AgentSpec, text_file::read_text, workflow::Workflow,
-};
+pub use {settings::*, text_file::read_text, workflow::Workflow};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -18,6 +18,7 @@
 mod attempt;
 mod html;
 mod report;
+mod results;
 mod statistics;
 mod suite;
 mod table;
@@ -30,6 +31,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use attempt::Attempt;
 pub(crate) use attempt::others_work;
 pub use report::{ArmReport, Difference, EvalReport, Leverage};
+pub use results::ResultFolders;
 pub use statistics::Estimate;
 pub use suite::{Suite, SuiteTask};
 pub use trial::Trial;

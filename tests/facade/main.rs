@@ -4,7 +4,10 @@
 mod branches;
 mod compaction;
 mod cost;
+mod detection;
 mod examples;
+mod layers;
 mod pausing;
+mod runs;
 mod suite;
 mod untrusted;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::find::by_prefix;
 use crate::snapshots::{Collector, SnapshotStore};
 use crate::{ContextStore, Error, ErrorKind, Home, Result, RunEntry, RunId, Status};
 
@@ -50,6 +51,27 @@ impl Gc {
     /// These runs and no others, finished or not.
     pub fn runs(runs: impl IntoIterator<Item = RunId>) -> Self {
         Self { choice: Choice::Named(runs.into_iter().collect()), is_dry_run: false }
+    }
+
+    /// As [`runs`](Self::runs), with each run named by its id or the start of it.
+    ///
+    /// # Errors
+    /// If one could be several runs, or cannot be an id.
+    pub async fn named(
+        store: &dyn ContextStore,
+        prefixes: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
+        let entries = store.list().await?;
+        let mut runs = Vec::new();
+        for prefix in prefixes {
+            let run = match by_prefix(&entries, prefix.as_ref()) {
+                // Snapshots may outlive their ledger.
+                Err(error) if error.kind() == ErrorKind::NotFound => prefix.as_ref().parse()?,
+                found => found?,
+            };
+            runs.push(run);
+        }
+        Ok(Self::runs(runs))
     }
 
     /// Sets whether only to report, and remove nothing.
@@ -96,7 +118,10 @@ fn check_named(run: &RunId, entries: &[RunEntry], collector: &Collector) -> Resu
 fn time_since_done(entry: &RunEntry, collector: &Collector) -> Option<Duration> {
     let is_done = matches!(entry.status()?, Status::Complete | Status::Unverified);
     let used = entry.last().ok()?.at().max(collector.last_used(entry.run())?);
-    used.elapsed().ok().filter(|_| is_done && !collector.is_running(entry.run()))
+    if !is_done || collector.is_running(entry.run()) {
+        return None;
+    }
+    used.elapsed().ok()
 }
 
 impl GcReport {
@@ -137,21 +162,25 @@ impl Home {
         };
         for folder in runs.iter().flat_map(folders) {
             bytes += size_of_files(&folder);
-            match if gc.is_dry_run { Ok(()) } else { fs::remove_dir_all(&folder) } {
-                Err(error) if error.kind() != NotFound => {
-                    return Err(Error::other(format!(
-                        "cannot remove {}: {error}",
-                        folder.display()
-                    )));
-                }
-                _ => {}
+            if !gc.is_dry_run {
+                remove_folder(&folder)?;
             }
         }
-        bytes += match gc.is_dry_run {
-            true => collector.dry_run(&runs).await?,
-            false => collector.collect(&runs).await?,
+        bytes += if gc.is_dry_run {
+            collector.dry_run(&runs).await?
+        } else {
+            collector.collect(&runs).await?
         };
         Ok(GcReport { runs, bytes, dry_run: gc.is_dry_run })
+    }
+}
+
+fn remove_folder(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != NotFound => {
+            Err(Error::other(format!("cannot remove {}: {error}", folder.display())))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::api::Provider;
 use crate::cli::Cli;
 use crate::{Error, Result};
 
-/// Names an agent, as `lh --agent` does.
+/// Names an agent, as the setting `agent` does.
 ///
 /// ```
 /// use longhorizon::AgentSpec;

@@ -39,7 +39,8 @@ pub(super) fn prompt(
 ) -> Result<String> {
     let cases = suite.tasks().iter().filter_map(|task| {
         let trial = failures.iter().find(|it| it.task == task.name())?;
-        let (goal, failure) = (excerpt(task.goal(), MAX_GOAL_BYTES), trial.last_failure.as_deref());
+        let goal = excerpt(task.goal(), MAX_GOAL_BYTES);
+        let failure = trial.last_failure.as_deref();
         let case = format!(
             "Goal: {goal}\nThe run ended {}: {}\nIts last failed verdict: {}",
             trial.status,
@@ -48,8 +49,8 @@ pub(super) fn prompt(
         );
         Some(format!("# A task that was not solved\n\n{}\n\n", untrusted(&case)))
     });
-    let (cases, current) =
-        (String::from_iter(cases.take(MAX_FAILURES)), serde_json::to_string(current)?);
+    let cases: String = cases.take(MAX_FAILURES).collect();
+    let current = serde_json::to_string(current)?;
     Ok(format!("{cases}# The current change\n\n{current}\n\nGive at most {count} proposals.\n"))
 }
 

@@ -5,8 +5,7 @@ use serde::de::{Deserializer, Error as _, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 
 use super::forms;
-use crate::hooks::{CommandHook, On, Rule};
-use crate::{Error, Result};
+use crate::hooks::On;
 
 /// One hook. It needs exactly one of `deny`, `ask`, `replace`, `command` and `notify`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,21 +39,4 @@ fn moments<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<On>, D::Error> {
         return Err(D::Error::custom("name at least one moment, such as \"before_step\""));
     }
     names.into_iter().map(|name| On::deserialize(name.into_deserializer())).collect()
-}
-
-impl HookSettings {
-    pub(super) fn rule(&self) -> Result<Rule> {
-        let mut rules = (self.deny.iter().map(Rule::deny))
-            .chain(self.ask.iter().map(Rule::ask))
-            .chain(self.replace.iter().map(Rule::replace))
-            .chain(self.command.iter().map(CommandHook::new).map(Rule::consult))
-            .chain(self.notify.iter().map(CommandHook::notifying).map(Rule::consult));
-        let (Some(rule), None) = (rules.next(), rules.next()) else {
-            return Err(Error::invalid(
-                "give exactly one of deny, ask, replace, command and notify",
-            ));
-        };
-        let rule = self.tool.iter().fold(rule.on(self.on.iter().copied()), Rule::for_tool);
-        self.pattern.iter().try_fold(rule, |rule, pattern| rule.matching(pattern))
-    }
 }

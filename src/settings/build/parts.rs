@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::agents::{Casting, Each};
-use super::assemble::missing_agent;
+use super::agents::Casting;
 use super::remedies::Helpers;
-use super::{HookSettings, Settings};
+use super::validate::missing_agent;
 use crate::lessons::{Advised, LessonStore};
 use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::{
-    Error, Executor, Harness, HarnessBuilder, Home, Planner, PresetBuilder, Result, Role,
+    Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Settings,
     SettingsFile, Verifier, read_text,
 };
 
@@ -34,17 +34,29 @@ impl Settings {
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
         }
         if let Some(lessons) = lessons {
-            executor = Box::new(
-                Advised::new(executor, lessons).each(self.lesson_tokens, Advised::with_max_tokens),
-            );
+            let mut advised = Advised::new(executor, lessons);
+            if let Some(tokens) = self.lesson_tokens {
+                advised = advised.with_max_tokens(tokens);
+            }
+            executor = Box::new(advised);
         }
-        let rule = |(number, hook): (u32, &HookSettings)| {
-            hook.rule().map_err(|error| error.context(format!("hook {number}")))
-        };
-        let rules = (1..).zip(&self.hook).map(rule).collect::<Result<Vec<_>>>()?;
-        Ok((rules.into_iter().fold(Harness::builder(), HarnessBuilder::hook).planner(planner))
+        let mut builder = Harness::builder();
+        for (number, hook) in (1..).zip(&self.hook) {
+            let rule = hook.rule().map_err(|error| error.context(format!("hook {number}")))?;
+            builder = builder.hook(rule);
+        }
+        Ok(builder
+            .planner(planner)
             .executor(self.remedies.executor(executor))
             .verifier(self.remedies.verifier(verifier, &helpers)?))
+    }
+
+    /// The planner's agent, or else the executor's, with no MCP servers.
+    pub(crate) fn thinker(&self, home: &Home) -> Result<Arc<dyn Agent>> {
+        let casting =
+            Casting { settings: self, home, servers: Default::default(), gui_servers: None };
+        let role = if self.has(Role::Planner) { Role::Planner } else { Role::Executor };
+        casting.agent_for(role)?.ok_or_else(|| missing_agent(role))
     }
 
     fn planner(&self, casting: &Casting<'_>) -> Result<Box<dyn Planner>> {
@@ -75,9 +87,11 @@ impl Settings {
 
     fn workers(&self, casting: &Casting<'_>) -> Result<(Box<dyn Executor>, Box<dyn Verifier>)> {
         let agent = casting.agent_for(Role::Executor)?;
-        let executor = AgentExecutor::new(agent.ok_or_else(|| missing_agent(Role::Executor))?)
-            .each(self.advice.executor.as_deref(), AgentExecutor::with_advice)
-            .with_skills(Skills::load(&self.skills)?);
+        let mut executor = AgentExecutor::new(agent.ok_or_else(|| missing_agent(Role::Executor))?);
+        if let Some(advice) = self.advice.executor.as_deref() {
+            executor = executor.with_advice(advice);
+        }
+        let executor = executor.with_skills(Skills::load(&self.skills)?);
         Ok((Box::new(executor), self.preset.verifier(casting.agent_for(Role::Auditor)?)))
     }
 

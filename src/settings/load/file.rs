@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::Settings;
 use crate::toml_text::{self, Problem};
-use crate::{AgentSpec, Error, Result, read_text};
+use crate::{AgentSpec, Error, Result, Settings, read_text};
 
 /// Keys that can start no program, reach no address and loosen no confinement. Any other needs trust.
 const HARMLESS: &[&str] = &[
@@ -54,6 +53,9 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
+    /// What a project's file is called, and the user's.
+    pub const NAME: &str = "lh.toml";
+
     /// The most that a file may hold.
     pub const MAX_BYTES: usize = 1 << 20;
 
@@ -74,7 +76,9 @@ impl SettingsFile {
     /// The settings of several files. A later one wins, key by key.
     pub fn merge(files: impl IntoIterator<Item = Self>) -> Result<Settings> {
         let mut merged = Table::new();
-        files.into_iter().for_each(|file| overlay(&mut merged, file.table));
+        for file in files {
+            overlay(&mut merged, file.table);
+        }
         merged.try_into().map_err(|error: toml::de::Error| Error::invalid(error.message()))
     }
 

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{IntegrityMode, Settings};
-use crate::{Home, Result};
+use crate::{Home, IntegrityMode, Result, Settings};
 
 impl Settings {
     /// Says in a sentence how an auditor's commands are kept from changing `folder`.

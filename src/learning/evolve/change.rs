@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Effort, Error, Result, Settings};
+use crate::{Effort, Error, Result, Role, Settings};
 
 const MAX_ADVICE_BYTES: usize = 2000;
 
@@ -51,27 +51,37 @@ impl Adjustment {
     }
 
     pub(super) fn applied_to(&self, mut settings: Settings) -> Settings {
-        let add = |own: &mut Option<String>, more: &Option<String>| {
-            *own = own
-                .take()
-                .into_iter()
-                .chain(more.clone())
-                .reduce(|own, more| format!("{own}\n{more}"));
-        };
-        add(&mut settings.advice.planner, &self.planner_advice);
-        add(&mut settings.advice.executor, &self.executor_advice);
-        if self.effort.is_some() {
-            // An agent that also audits keeps its effort, or a change could dull the verdicts.
-            let auditors = settings.agents_for(crate::Role::Auditor);
-            let mut executors = settings.agents_for(crate::Role::Executor).to_vec();
-            executors.retain(|it| !auditors.contains(it));
-            for spec in executors {
-                settings.agents.entry(spec).or_default().effort = self.effort;
-            }
-        }
+        self.apply_but_effort(&mut settings);
+        self.apply_effort(&mut settings);
+        settings
+    }
+
+    /// Applies all that does not depend on which agents play the roles.
+    pub(crate) fn apply_but_effort(&self, settings: &mut Settings) {
+        append(&mut settings.advice.planner, self.planner_advice.as_deref());
+        append(&mut settings.advice.executor, self.executor_advice.as_deref());
         settings.escalate_after = self.escalate_after.or(settings.escalate_after);
         settings.remedies.split = self.split.unwrap_or(settings.remedies.split);
         settings.remedies.candidates = self.candidates.unwrap_or(settings.remedies.candidates);
-        settings
     }
+
+    /// Gives the effort to the executor's agents, which must be known by now.
+    pub(crate) fn apply_effort(&self, settings: &mut Settings) {
+        let Some(effort) = self.effort else { return };
+        // An agent that also audits keeps its effort, or a change could dull the verdicts.
+        let auditors = settings.agents_for(Role::Auditor);
+        let mut executors = settings.agents_for(Role::Executor).to_vec();
+        executors.retain(|it| !auditors.contains(it));
+        for spec in executors {
+            settings.agents.entry(spec).or_default().effort = Some(effort);
+        }
+    }
+}
+
+fn append(advice: &mut Option<String>, more: Option<&str>) {
+    let Some(more) = more else { return };
+    *advice = Some(match advice {
+        Some(own) => format!("{own}\n{more}"),
+        None => more.to_owned(),
+    });
 }

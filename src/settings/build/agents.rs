@@ -3,54 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Compaction, Settings};
-use crate::api::{ApiModel, ApiModelBuilder};
+use crate::api::ApiModel;
 use crate::cli::{AcpAgent, Cli, CliAgent, CommandAgent};
 use crate::compaction::{Pruner, Summarizer};
 use crate::mcp::{McpServer, McpTools};
 use crate::react::{ReactAgent, ToolMode};
 use crate::roles::AgentList;
 use crate::tools::{Desktop, ReadDocument, Screenshot, ViewImage};
-use crate::{Agent, AgentSpec, Compactor, Effort, Error, Home, Model, Price, Result, Role, Usage};
-
-/// Settings for one agent, over those for all.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct AgentSettings {
-    /// The model that it is asked to use, if it is an ACP agent.
-    pub model: Option<String>,
-    /// How hard its model reasons.
-    pub effort: Option<Effort>,
-    /// Where its model is served.
-    pub base_url: Option<String>,
-    /// How it uses tools, if it is a model API.
-    pub tool_mode: Option<ToolMode>,
-    /// The tokens that its model's window holds, in place of the table's figure.
-    pub context_window: Option<u64>,
-    /// The cap on each of its model's replies, if it is a model API.
-    pub max_output_tokens: Option<u32>,
-    /// Its price, in place of the table's.
-    pub price: Option<PriceSettings>,
-}
-
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct PriceSettings {
-    /// Of input.
-    pub input: f64,
-    /// Of output, reasoning included.
-    pub output: f64,
-    /// Of input read from a cache. By default, as other input.
-    pub cache_read: Option<f64>,
-    /// Of input written to a cache. By default, as other input.
-    pub cache_write: Option<f64>,
-}
+use crate::{
+    Agent, AgentSettings, AgentSpec, Compaction, Compactor, Error, Home, Model, Price,
+    PriceSettings, Result, Role, Settings, Usage,
+};
 
 impl PriceSettings {
     fn price(self) -> Result<Price> {
@@ -65,20 +28,7 @@ impl PriceSettings {
     }
 }
 
-/// Applies a builder's method for each value of an option or a list.
-pub(super) trait Each: Sized {
-    fn each<T>(
-        self,
-        values: impl IntoIterator<Item = T>,
-        set: impl FnMut(Self, T) -> Self,
-    ) -> Self {
-        values.into_iter().fold(self, set)
-    }
-}
-
-impl<T> Each for T {}
-
-/// What the agents of one harness share.
+/// Makes the agents of one harness, from what they share.
 pub(super) struct Casting<'a> {
     pub(super) settings: &'a Settings,
     pub(super) home: &'a Home,
@@ -97,19 +47,20 @@ impl Casting<'_> {
             (Some(_), _) if self.settings.has(role) => self.settings.gui.auditor.as_deref(),
             _ => None,
         };
-        let named = |spec: &AgentSpec| Ok::<_, Error>((spec.to_string(), self.agent(spec, role)?));
         let specs = own.unwrap_or(self.settings.agents_for(role));
-        let agents: Result<Vec<_>> = specs.iter().map(named).collect();
-        let mut agents = agents?.into_iter();
-        Ok(agents.next().map(|(name, first)| -> Arc<dyn Agent> {
-            if agents.len() == 0 {
-                return first;
-            }
-            let list = AgentList::new(name, first)
-                .each(agents, |list, (name, agent)| list.then(name, agent))
-                .each(self.settings.escalate_after, AgentList::with_escalate_after);
-            Arc::new(list)
-        }))
+        let Some((first, fallbacks)) = specs.split_first() else { return Ok(None) };
+        let agent = self.agent(first, role)?;
+        if fallbacks.is_empty() {
+            return Ok(Some(agent));
+        }
+        let mut list = AgentList::new(first.to_string(), agent);
+        for spec in fallbacks {
+            list = list.then(spec.to_string(), self.agent(spec, role)?);
+        }
+        if let Some(rounds) = self.settings.escalate_after {
+            list = list.with_escalate_after(rounds);
+        }
+        Ok(Some(Arc::new(list)))
     }
 
     fn agent(&self, spec: &AgentSpec, role: Role) -> Result<Arc<dyn Agent>> {
@@ -120,7 +71,8 @@ impl Casting<'_> {
             AgentSpec::Acp(command) => self.acp(command, own, price, role),
             AgentSpec::Command(script) => self.command(script, price),
         };
-        self.require_price(spec, || is_priced).map(|()| agent)
+        self.require_price(spec, || is_priced)?;
+        Ok(agent)
     }
 
     fn settings_of(&self, spec: &AgentSpec) -> Result<(AgentSettings, Option<Price>)> {
@@ -154,40 +106,64 @@ impl Casting<'_> {
             return Err(Error::invalid(format!("{spec} is not a model API: write PROVIDER:MODEL")));
         };
         let (own, price) = self.settings_of(spec)?;
-        let model = ApiModel::builder(*provider, name)
-            .each(own.base_url, ApiModelBuilder::base_url)
-            .each(own.effort, ApiModelBuilder::effort)
-            .each(own.context_window, ApiModelBuilder::context_window)
-            .each(own.max_output_tokens, ApiModelBuilder::max_output_tokens)
-            .each(self.settings.idle_timeout, ApiModelBuilder::idle_timeout)
-            .each(price, ApiModelBuilder::price)
-            .build()?;
+        let mut builder = ApiModel::builder(*provider, name);
+        if let Some(url) = own.base_url {
+            builder = builder.base_url(url);
+        }
+        if let Some(effort) = own.effort {
+            builder = builder.effort(effort);
+        }
+        if let Some(tokens) = own.context_window {
+            builder = builder.context_window(tokens);
+        }
+        if let Some(tokens) = own.max_output_tokens {
+            builder = builder.max_output_tokens(tokens);
+        }
+        if let Some(timeout) = self.settings.idle_timeout {
+            builder = builder.idle_timeout(timeout);
+        }
+        if let Some(price) = price {
+            builder = builder.price(price);
+        }
+        let model = builder.build()?;
         self.require_price(spec, || model.priced(Usage::measured(1, 1)).cost_usd().is_some())?;
         Ok(Arc::new(model))
     }
 
     fn react(&self, spec: &AgentSpec, tool_mode: Option<ToolMode>) -> Result<Arc<dyn Agent>> {
-        let (Settings { memory, web, gui, .. }, model) = (self.settings, self.model(spec)?);
-        let writer = memory.summarizer.as_ref().map_or(Ok(model.clone()), |it| self.model(it))?;
+        let Settings { memory, web, gui, .. } = self.settings;
+        let model = self.model(spec)?;
+        let writer = match &memory.summarizer {
+            Some(summarizer) => self.model(summarizer)?,
+            None => model.clone(),
+        };
         let compactor: Box<dyn Compactor> = match memory.compaction {
             Compaction::Summarize => Box::new(Summarizer::new(writer)),
             Compaction::HandOff => Box::new(Summarizer::new(writer).handing_off()),
             Compaction::Prune => Box::new(Pruner::new()),
         };
-        let display = gui.display.as_ref().filter(|_| self.gui_servers.is_some());
-        let mut agent = ReactAgent::new(model)
-            .with_standard_tools()
-            .with_compactor(compactor)
-            .each(memory.compact_at, ReactAgent::with_compact_at)
-            .each(tool_mode, ReactAgent::with_tool_mode)
-            .each(&self.settings.writable, ReactAgent::with_folder)
-            .each(self.settings.max_turns, ReactAgent::with_max_turns)
-            .each(display, |agent, it| {
-                agent.with_tool(Screenshot::new(it)).with_tool(Desktop::new(it))
-            })
-            .each(self.servers_for(Role::Executor), |agent, (name, server)| {
-                agent.with_tool_source(McpTools::new(&name, server))
-            });
+        let mut agent = ReactAgent::new(model).with_standard_tools().with_compactor(compactor);
+        if let Some(share) = memory.compact_at {
+            agent = agent.with_compact_at(share);
+        }
+        if let Some(mode) = tool_mode {
+            agent = agent.with_tool_mode(mode);
+        }
+        if let Some(turns) = self.settings.max_turns {
+            agent = agent.with_max_turns(turns);
+        }
+        for folder in &self.settings.writable {
+            agent = agent.with_folder(folder);
+        }
+        if self.is_for_gui()
+            && let Some(display) = &gui.display
+        {
+            agent = agent.with_tool(Screenshot::new(display)).with_tool(Desktop::new(display));
+        }
+        // Our own agent keeps a judge from the tools that act, so every role gets every server.
+        for (name, server) in self.servers_for(Role::Executor) {
+            agent = agent.with_tool_source(McpTools::new(&name, server));
+        }
         if self.settings.everyday_tools.unwrap_or(tool_mode != Some(ToolMode::Actions)) {
             agent = web.equip(agent).with_tool(ReadDocument::new()).with_tool(ViewImage::new());
         }
@@ -196,8 +172,17 @@ impl Casting<'_> {
 
     /// An outside program takes a server whole, so as a judge it gets none that can act on a GUI.
     fn servers_for(&self, role: Role) -> BTreeMap<String, McpServer> {
-        let gui = self.gui_servers.iter().flatten().filter(|_| role == Role::Executor);
-        self.servers.iter().chain(gui).map(|(name, it)| (name.clone(), it.clone())).collect()
+        let mut servers = self.servers.clone();
+        if role == Role::Executor
+            && let Some(gui) = &self.gui_servers
+        {
+            servers.extend(gui.clone());
+        }
+        servers
+    }
+
+    fn is_for_gui(&self) -> bool {
+        self.gui_servers.is_some()
     }
 
     fn cli(
@@ -215,43 +200,67 @@ impl Casting<'_> {
             ))
         })?;
         let Settings { writable, build_cache, .. } = self.settings;
-        let agent = CliAgent::new(cli)
+        let mut agent = CliAgent::new(cli)
             .with_program(program)
-            .with_history_folder(self.home.history_folder())
-            .each(model, CliAgent::with_model)
-            .each(own.effort, CliAgent::with_effort)
-            .each(own.base_url, CliAgent::with_base_url)
-            .each(price, CliAgent::with_price)
-            .each(self.settings.idle_timeout, CliAgent::with_idle_timeout)
-            .each(writable.iter().chain(build_cache), CliAgent::with_writable)
-            .each(self.servers_for(role), |agent, (name, server)| {
-                agent.with_mcp_server(name, server)
-            });
-        let agent = if self.settings.no_sandbox { agent.without_sandbox() } else { agent };
+            .with_history_folder(self.home.history_folder());
+        if let Some(model) = model {
+            agent = agent.with_model(model);
+        }
+        if let Some(effort) = own.effort {
+            agent = agent.with_effort(effort);
+        }
+        if let Some(url) = own.base_url {
+            agent = agent.with_base_url(url);
+        }
+        if let Some(price) = price {
+            agent = agent.with_price(price);
+        }
+        if let Some(timeout) = self.settings.idle_timeout {
+            agent = agent.with_idle_timeout(timeout);
+        }
+        for folder in writable.iter().chain(build_cache) {
+            agent = agent.with_writable(folder);
+        }
+        for (name, server) in self.servers_for(role) {
+            agent = agent.with_mcp_server(name, server);
+        }
+        if self.settings.no_sandbox {
+            agent = agent.without_sandbox();
+        }
         let is_priced = self.settings.max_cost.is_some() && agent.is_priced();
         Ok((Arc::new(agent), is_priced))
     }
 
     fn acp(&self, command: &str, own: AgentSettings, price: Option<Price>, role: Role) -> Priced {
         let is_priced = price.is_some();
-        let agent = AcpAgent::new(command)
-            .with_history_folder(self.home.history_folder())
-            .each(own.model, AcpAgent::with_model)
-            .each(own.effort, AcpAgent::with_effort)
-            .each(price, AcpAgent::with_price)
-            .each(self.settings.idle_timeout, AcpAgent::with_idle_timeout)
-            .each(self.servers_for(role), |agent, (name, server)| {
-                agent.with_mcp_server(name, server)
-            });
+        let mut agent = AcpAgent::new(command).with_history_folder(self.home.history_folder());
+        if let Some(model) = own.model {
+            agent = agent.with_model(model);
+        }
+        if let Some(effort) = own.effort {
+            agent = agent.with_effort(effort);
+        }
+        if let Some(price) = price {
+            agent = agent.with_price(price);
+        }
+        if let Some(timeout) = self.settings.idle_timeout {
+            agent = agent.with_idle_timeout(timeout);
+        }
+        for (name, server) in self.servers_for(role) {
+            agent = agent.with_mcp_server(name, server);
+        }
         (Arc::new(agent), is_priced)
     }
 
     fn command(&self, script: &str, price: Option<Price>) -> Priced {
         let is_priced = price.is_some();
-        let agent = CommandAgent::new(script)
-            .with_history_folder(self.home.history_folder())
-            .each(price, CommandAgent::with_price)
-            .each(self.settings.idle_timeout, CommandAgent::with_idle_timeout);
+        let mut agent = CommandAgent::new(script).with_history_folder(self.home.history_folder());
+        if let Some(price) = price {
+            agent = agent.with_price(price);
+        }
+        if let Some(timeout) = self.settings.idle_timeout {
+            agent = agent.with_idle_timeout(timeout);
+        }
         (Arc::new(agent), is_priced)
     }
 }

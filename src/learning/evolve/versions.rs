@@ -72,7 +72,7 @@ impl Versions {
 
     /// Draws the version for a new run by the shares, and applies it. Call [`review`](Self::review) first.
     pub fn serve(&self, settings: &mut Settings) -> Result<Option<u32>> {
-        let drawn = self.serving()?.into_iter().rfind(|it| fastrand::f64() < it.share);
+        let drawn = self.draw()?;
         if let Some(version) = &drawn {
             *settings = version.change.applied_to(settings.clone());
         }
@@ -87,21 +87,17 @@ impl Versions {
         let Some(latest) = serving.pop() else { return Ok(None) };
         let mut runs = self.home.store().await?.list().await?;
         runs.sort_by_key(|run| std::cmp::Reverse(run.first().ok().map(crate::Record::at)));
-        let [after, before] =
-            [Some(latest.number), serving.pop().map(|it| it.number)].map(|version| {
-                let endings = runs.iter().filter_map(|run| self.is_complete(run, version));
-                let endings: Vec<bool> = endings.take(WINDOW).collect();
-                let complete = endings.iter().filter(|it| **it).count() as f64;
-                (endings.len() >= MIN_RUNS).then(|| Estimate::of_share(complete, endings.len()))
-            });
-        let Some((after, before)) = after.zip(before) else { return Ok(None) };
+        let previous = serving.pop().map(|it| it.number);
+        let Some(after) = self.share_complete(&runs, Some(latest.number)) else { return Ok(None) };
+        let Some(before) = self.share_complete(&runs, previous) else { return Ok(None) };
         // The upper end of Newcombe's interval for the difference.
         if after.value - before.value + (after.high - after.value).hypot(before.value - before.low)
             >= 0.0
         {
             return Ok(None);
         }
-        let [after, before] = [after, before].map(|it| it.value * 100.0);
+        let after = after.value * 100.0;
+        let before = before.value * 100.0;
         let why = format!("{after:.0}% of its runs were complete, against {before:.0}% before it");
         self.edit(|versions| {
             let own = versions
@@ -120,6 +116,11 @@ impl Versions {
     pub fn set_share(&self, share: f64) -> Result<()> {
         check_share(share)?;
         self.edit(|versions| latest(versions).map(|it| it.share = share))
+    }
+
+    /// The latest version takes its share of the runs, and leaves the rest to those before it.
+    pub(crate) fn draw(&self) -> Result<Option<Version>> {
+        Ok(self.serving()?.into_iter().rfind(|it| fastrand::f64() < it.share))
     }
 
     pub(super) fn current(&self) -> Result<Adjustment> {
@@ -145,12 +146,26 @@ impl Versions {
         Ok(self.list()?.into_iter().filter(|it| it.rolled_back.is_none()).collect())
     }
 
+    /// How many of a version's latest runs were complete, if there are enough to tell.
+    fn share_complete(&self, newest_first: &[RunEntry], version: Option<u32>) -> Option<Estimate> {
+        let endings = newest_first.iter().filter_map(|run| self.is_complete(run, version));
+        let endings: Vec<bool> = endings.take(WINDOW).collect();
+        if endings.len() < MIN_RUNS {
+            return None;
+        }
+        let complete = endings.iter().filter(|it| **it).count() as f64;
+        Some(Estimate::of_share(complete, endings.len()))
+    }
+
     /// `None` for a run of another project or version, or whose ending says nothing of its settings.
     fn is_complete(&self, run: &RunEntry, version: Option<u32>) -> Option<bool> {
         let Event::Created { setup, .. } = run.first().ok()?.event() else { return None };
         let is_own = setup.folder() == Some(&self.project)
             && Settings::of_run(setup).ok()?.evolved == version;
-        match run.status().filter(|_| is_own)? {
+        if !is_own {
+            return None;
+        }
+        match run.status()? {
             Status::Complete => Some(true),
             Status::Blocked | Status::Stalled | Status::Exhausted => Some(false),
             _ => None,
@@ -178,6 +193,8 @@ fn roll_back(version: &mut Version, why: String) -> Version {
 }
 
 pub(super) fn check_share(share: f64) -> Result<()> {
-    let is_share = (0.0..=1.0).contains(&share);
-    is_share.then_some(()).ok_or_else(|| Error::invalid("a share must be from 0 to 1"))
+    if !(0.0..=1.0).contains(&share) {
+        return Err(Error::invalid("a share must be from 0 to 1"));
+    }
+    Ok(())
 }

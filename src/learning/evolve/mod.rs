@@ -92,14 +92,17 @@ impl Evolution {
             let mut places = first..;
             self.suite.only(|_| places.next().is_some_and(|it| it % 2 == 0))
         };
-        let (seen, held_out) = (half(0), half(1));
+        let seen = half(0);
+        let held_out = half(1);
         let current = versions.current()?;
         let baseline = self.evaluate(&seen, &current, None, &mut on_trial).await?;
         let failures: Vec<_> = baseline.trials.iter().filter(|it| !it.solved).collect();
         if failures.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut settings, folder) = (self.settings.clone(), &self.folder.canonicalize()?);
+        let folder = &self.folder.canonicalize()?;
+        // A proposer that could read the graders or the held-out runs could fit its changes to them.
+        let mut settings = self.settings.clone();
         settings.hidden.extend(self.suite.secrets());
         settings.hidden.extend(others_work(folder).chain([folder.join("checks")]));
         let prompt = propose::prompt(&seen, &failures, &current, self.proposals)?;
@@ -181,25 +184,23 @@ impl Evolution {
             let [before, after] = totals(of);
             after > before * limit + slack
         };
-        let (gain, runs) = (held_out.differences.first()?.gain, totals(|_| 1.0)[0]);
-        let fault = match () {
-            () if totals(|it| it.error.is_some().into())[1] > 0.0 => {
-                "some of its runs have no grade"
-            }
-            () if gain.low <= 0.0 => "it does not win beyond noise on the held-out tasks",
-            () if is_over(|it| it.is_false_completion().into(), 1.0, 0.0) => {
-                "it has more false completions"
-            }
-            () if is_over(|it| it.tokens as f64, self.cost_limit, 0.0) => {
-                "it passes the cost limit"
-            }
-            () if is_over(|it| it.cost_usd.unwrap_or(0.0), self.cost_limit, 0.0) => {
-                "it passes the cost limit"
-            }
-            () if is_over(|it| it.seconds, self.time_limit, SLACK_SECONDS * runs) => {
-                "it passes the time limit"
-            }
-            () => return None,
+        let gain = held_out.differences.first()?.gain;
+        let [runs, _] = totals(|_| 1.0);
+        let [_, ungraded] = totals(|it| it.error.is_some().into());
+        let fault = if ungraded > 0.0 {
+            "some of its runs have no grade"
+        } else if gain.low <= 0.0 {
+            "it does not win beyond noise on the held-out tasks"
+        } else if is_over(|it| it.is_false_completion().into(), 1.0, 0.0) {
+            "it has more false completions"
+        } else if is_over(|it| it.tokens as f64, self.cost_limit, 0.0)
+            || is_over(|it| it.cost_usd.unwrap_or(0.0), self.cost_limit, 0.0)
+        {
+            "it passes the cost limit"
+        } else if is_over(|it| it.seconds, self.time_limit, SLACK_SECONDS * runs) {
+            "it passes the time limit"
+        } else {
+            return None;
         };
         Some(fault.to_owned())
     }
@@ -210,9 +211,9 @@ impl Evolution {
             candidates.iter_mut().filter(|it| it.rejection.is_none()).collect();
         winners.sort_by(|one, other| gain(other).total_cmp(&gain(one)));
         let Some((best, others)) = winners.split_first_mut() else { return Ok(()) };
-        others
-            .iter_mut()
-            .for_each(|it| it.rejection = Some("another did at least as well".to_owned()));
+        for other in others {
+            other.rejection = Some("another did at least as well".to_owned());
+        }
         best.version = Some(versions.promote(best, self.share)?);
         Ok(())
     }

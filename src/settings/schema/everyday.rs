@@ -7,12 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::forms;
+use crate::AgentSpec;
 use crate::mcp::McpServer;
-use crate::react::ReactAgent;
-use crate::tools::web::{Brave, Download, Fetch, Searxng, WebAccess, WebSearch};
-use crate::{AgentSpec, Error, Model, Result, find_program};
-
-const PLAYWRIGHT_PACKAGE: &str = "@playwright/mcp@0.0.86";
 
 /// The `decompose` preset's switches.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,49 +84,9 @@ pub struct GuiSettings {
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
-impl WebSettings {
-    pub(super) fn equip<M: Model>(&self, agent: ReactAgent<M>) -> ReactAgent<M> {
-        let access = self.allow.iter().fold(WebAccess::new(), WebAccess::allowing);
-        agent.with_tool(Fetch::new(access.clone())).with_tool(Download::new(access))
-    }
-
-    pub(super) fn equip_search<M: Model>(&self, agent: ReactAgent<M>) -> Result<ReactAgent<M>> {
-        Ok(match self.search.as_deref() {
-            None => agent,
-            Some("brave") => {
-                let key = std::env::var(Brave::KEY_VARIABLE).ok().filter(|key| !key.is_empty());
-                let missing = || Error::invalid(format!("to search, set {}", Brave::KEY_VARIABLE));
-                agent.with_tool(WebSearch::new(Brave::new(key.ok_or_else(missing)?)?))
-            }
-            Some(url) => agent.with_tool(WebSearch::new(Searxng::new(url).map_err(|_| {
-                Error::invalid("the search engine must be `brave`, or the URL of a SearXNG server")
-            })?)),
-        })
-    }
-}
-
 impl GuiSettings {
     /// Whether anything is set, so that the planner may mark steps as GUI steps.
     pub(crate) fn is_on(&self) -> bool {
         *self != Self::default()
-    }
-
-    pub(super) fn browser_server(&self) -> Result<McpServer> {
-        let program = match (find_program("playwright-mcp"), find_program("npx")) {
-            (Some(installed), _) => vec![installed.display().to_string()],
-            (_, Some(npx)) => {
-                vec![npx.display().to_string(), "-y".into(), PLAYWRIGHT_PACKAGE.into()]
-            }
-            _ => return Err(Error::invalid("the browser needs Node.js: put `npx` on PATH")),
-        };
-        let chromium = find_program("chromium").or_else(|| find_program("chromium-browser"));
-        // Left to itself, it would keep its logs in the workspace, and notes where it may not write.
-        let script =
-            r#"XDG_CACHE_HOME=$TMPDIR exec "$@" --isolated --output-dir "$TMPDIR/browser""#;
-        Ok(McpServer::stdio("sh")
-            .with_args(["-c", script, "sh"])
-            .with_args(program)
-            .with_args(self.display.is_none().then_some("--headless"))
-            .with_args(chromium.map(|path| format!("--executable-path={}", path.display()))))
     }
 }

@@ -1,0 +1,5 @@
+//! What later runs gain from earlier ones.
+
+#[cfg(feature = "settings")]
+pub mod evolve;
+pub mod lessons;

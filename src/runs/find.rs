@@ -1,0 +1,98 @@
+//! Finds the run that a person means.
+
+use std::path::{Path, PathBuf};
+
+use crate::{ContextStore, Error, ErrorKind, Event, Result, RunEntry, RunId, Setup, State, Status};
+
+/// The run whose id is, or starts with, `prefix`.
+///
+/// # Errors
+/// [`NotFound`](ErrorKind::NotFound) if there is none, and [`Invalid`](ErrorKind::Invalid) if there
+/// are several.
+pub async fn find(store: &dyn ContextStore, prefix: &str) -> Result<RunId> {
+    by_prefix(&store.list().await?, prefix)
+}
+
+pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
+    let prefix: RunId = prefix.parse()?;
+    let ids = entries.iter().map(|entry| entry.run().as_str());
+    let matches: Vec<&str> = ids.filter(|id| id.starts_with(prefix.as_str())).collect();
+    match matches[..] {
+        [] => Err(Error::new(
+            ErrorKind::NotFound,
+            format!("there is no run {prefix}: check the id, and LH_HOME"),
+        )),
+        [id] => id.parse(),
+        _ => Err(Error::invalid(format!(
+            "{prefix} could be any of {}: give more of the id",
+            matches.join(", ")
+        ))),
+    }
+}
+
+/// The latest run whose workspace is `folder`.
+///
+/// # Errors
+/// [`NotFound`](ErrorKind::NotFound) if there is none. It also fails if a later run cannot be read,
+/// since that may be the one meant.
+pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Result<RunId> {
+    let entries = store.list().await?;
+    let folder = resolve_folder(folder)?;
+    for entry in entries.iter().rev() {
+        if let Err(error) = entry.first() {
+            return Err(error.context("name the run, since a later one cannot be read"));
+        }
+        if is_in(entry, &folder) {
+            return Ok(entry.run().clone());
+        }
+    }
+    Err(Error::new(
+        ErrorKind::NotFound,
+        format!("there is no run in {}: name one, or start a new one", folder.display()),
+    ))
+}
+
+pub(super) fn is_in(entry: &RunEntry, resolved_folder: &Path) -> bool {
+    setup_of(entry).is_some_and(|setup| setup.folder() == Some(resolved_folder))
+}
+
+/// `folder` as runs record their workspace: absolute, and without links.
+///
+/// # Errors
+/// If it is missing.
+pub fn resolve_folder(folder: impl AsRef<Path>) -> Result<PathBuf> {
+    let folder = folder.as_ref();
+    folder.canonicalize().map_err(|error| {
+        Error::invalid(format!("the folder {} cannot be used: {error}", folder.display()))
+    })
+}
+
+/// What a listed run was started with, unless its ledger cannot be read.
+pub fn setup_of(entry: &RunEntry) -> Option<&Setup> {
+    match entry.first().ok()?.event() {
+        Event::Created { setup, .. } => Some(setup),
+        _ => None,
+    }
+}
+
+/// The folder that a run works in.
+///
+/// # Errors
+/// If its harness had no workspace.
+pub fn workspace_of(setup: &Setup) -> Result<&Path> {
+    setup.folder().ok_or_else(|| Error::invalid(format!("run {} has no workspace", setup.run())))
+}
+
+/// Whether the run is in a fleet's queue or between two workers, so that one will read its mail.
+///
+/// # Errors
+/// If the run is unknown, or cannot be read.
+pub async fn awaits_worker(store: &dyn ContextStore, run: &RunId) -> Result<bool> {
+    if store.entry(run).await?.is_live() {
+        return Ok(false);
+    }
+    let state = State::load(store, run).await?;
+    // A fleet keeps a waiting run, and takes it up again when the answer comes.
+    let is_over = state.ending().is_some_and(|(status, _)| status != Status::Waiting);
+    Ok(state.handed_to().is_some() && !is_over)
+}

@@ -1,0 +1,27 @@
+//! Lists runs.
+
+use std::path::Path;
+
+use super::find::{is_in, resolve_folder};
+use crate::{ContextStore, Result, RunEntry};
+
+/// Every run, newest first. One whose ledger is damaged is listed too.
+///
+/// # Errors
+/// If the store cannot be read.
+pub async fn list(store: &dyn ContextStore) -> Result<Vec<RunEntry>> {
+    let mut entries = store.list().await?;
+    entries.reverse();
+    Ok(entries)
+}
+
+/// The runs whose workspace is `folder`, newest first.
+///
+/// # Errors
+/// If the store cannot be read, or the folder is missing.
+pub async fn list_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Result<Vec<RunEntry>> {
+    let mut entries = list(store).await?;
+    let folder = resolve_folder(folder)?;
+    entries.retain(|entry| is_in(entry, &folder));
+    Ok(entries)
+}

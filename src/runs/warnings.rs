@@ -1,0 +1,103 @@
+//! Settings that are valid, and probably do not do what the user means.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::FileType;
+use std::path::{Path, PathBuf};
+
+use crate::{AgentSpec, Notice, PathSet, Role, Settings, SettingsFile};
+
+pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
+    let root = folder.canonicalize().unwrap_or_default();
+    let mut warnings = unused_agent_settings(settings);
+    warnings.extend(unused_roles(settings));
+    warnings.extend(idle_globs(&settings.protect, &root));
+    warnings.extend(unprotected_targets(&settings.protect, &root));
+    warnings
+}
+
+/// A table for an agent that is not in use is normal, unless one of its kind goes without.
+fn unused_agent_settings(settings: &Settings) -> Vec<Notice> {
+    let kind = |spec: &AgentSpec| spec.to_string().split(':').next().map(str::to_owned);
+    let roles = [Role::Planner, Role::Executor, Role::Auditor];
+    let used: BTreeSet<_> = roles.iter().flat_map(|role| settings.agents_for(*role)).collect();
+    let mut warnings = Vec::new();
+    for &bare in used.iter().filter(|spec| !settings.agents.contains_key(spec)) {
+        let mut unused = settings.agents.keys().filter(|spec| !used.contains(spec));
+        if let Some(near) = unused.find(|spec| kind(spec) == kind(bare)) {
+            warnings.push(Notice::UnusedAgentSettings {
+                written_for: near.clone(),
+                in_use: bare.clone(),
+            });
+        }
+    }
+    warnings
+}
+
+fn unused_roles(settings: &Settings) -> Vec<Notice> {
+    let preset = settings.preset;
+    let mut warnings = Vec::new();
+    if settings.planner.is_some() && !preset.has(Role::Planner) {
+        warnings.push(Notice::UnusedRole { preset, role: Role::Planner });
+    }
+    // An empty list is `none`, which asks for no auditor.
+    let names_auditor = settings.auditor.as_ref().is_some_and(|agents| !agents.is_empty());
+    if names_auditor && !preset.has(Role::Auditor) {
+        warnings.push(Notice::UnusedRole { preset, role: Role::Auditor });
+    }
+    warnings
+}
+
+/// A misspelt glob protects nothing, and nothing else would ever say so.
+fn idle_globs(globs: &[String], root: &Path) -> Vec<Notice> {
+    let mut warnings = Vec::new();
+    for glob in globs {
+        let is_exception = glob.starts_with('!');
+        let is_full_path = Path::new(glob).starts_with(root);
+        // We add this one ourselves, even where there is no such file yet.
+        let is_ours = glob.strip_prefix('/') == Some(SettingsFile::NAME);
+        if is_exception || is_full_path || is_ours {
+            continue;
+        }
+        let Ok(paths) = PathSet::protecting([glob]) else { continue };
+        if !walk(root).any(|(path, kind)| paths.contains(&path, kind.is_dir())) {
+            warnings.push(Notice::IdleGlob(glob.clone()));
+        }
+    }
+    warnings
+}
+
+/// Writing through a protected link changes only its target, which must be protected too.
+fn unprotected_targets(globs: &[String], root: &Path) -> Vec<Notice> {
+    if globs.is_empty() {
+        return Vec::new();
+    }
+    let Ok(paths) = PathSet::protecting(globs) else { return Vec::new() };
+    let mut warnings = Vec::new();
+    for (link, kind) in walk(root) {
+        if kind.is_symlink()
+            && paths.contains(&link, false)
+            && let Ok(target) = root.join(&link).canonicalize()
+            && let Ok(inside) = target.strip_prefix(root)
+            && !paths.contains(inside, target.is_dir())
+        {
+            warnings.push(Notice::UnprotectedTarget { link, target: inside.to_owned() });
+        }
+    }
+    warnings
+}
+
+/// Every path below `root` but what is in a `.git`, shallowest first.
+fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, FileType)> {
+    let children = |folder: &Path| -> VecDeque<_> {
+        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|it| Some((folder.join(it.file_name()), it.file_type().ok()?))).collect()
+    };
+    let mut waiting = children(Path::new(""));
+    std::iter::from_fn(move || {
+        let (path, kind) = waiting.pop_front()?;
+        if kind.is_dir() && !path.ends_with(".git") {
+            waiting.extend(children(&path));
+        }
+        Some((path, kind))
+    })
+}

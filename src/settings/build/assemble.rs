@@ -1,0 +1,117 @@
+//! Makes the goal, the environment and the harness that settings describe.
+
+use std::path::{Path, PathBuf};
+
+use crate::lessons::Learner;
+use crate::local::Local;
+use crate::own_logs::exact_glob;
+use crate::{Goal, Home, PresetHarness, Result, Settings};
+
+/// With these, a role could rewrite its own ledger.
+const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
+
+impl Settings {
+    /// A goal with these settings' checks, and their protected and included paths.
+    ///
+    /// It also protects the `mcp` files in `folder`, since a resume reads them again.
+    ///
+    /// # Errors
+    /// If there is a plan that cannot be read.
+    pub fn goal(&self, text: impl Into<String>, folder: impl AsRef<Path>) -> Result<Goal> {
+        let workflow = self.clone().with_plan_read()?.workflow.unwrap_or_default();
+        let root = folder.as_ref().canonicalize().unwrap_or_default();
+        let inside =
+            |file: &PathBuf| exact_glob(file.canonicalize().ok()?.strip_prefix(&root).ok()?);
+        let mut goal = Goal::new(text);
+        for command in self.check.iter().chain(workflow.checks()) {
+            goal = goal.check(command);
+        }
+        for glob in &self.protect {
+            goal = goal.protect(glob);
+        }
+        for glob in self.mcp.iter().chain(&self.gui.mcp).filter_map(inside) {
+            goal = goal.protect(glob);
+        }
+        for glob in &self.include {
+            goal = goal.include(glob);
+        }
+        for path in self.attach.iter().filter_map(|path| std::path::absolute(path).ok()) {
+            goal = goal.attach(path);
+        }
+        Ok(goal)
+    }
+
+    /// Where commands will run. A `CARGO_TARGET_DIR` outside `workspace` counts as a build cache.
+    pub fn environment(&self, workspace: impl AsRef<Path>) -> Local {
+        let workspace = workspace.as_ref();
+        let mut caches = self.build_cache.clone();
+        if let Some(target) = std::env::var_os("CARGO_TARGET_DIR") {
+            let target = workspace.join(target);
+            if is_apart(&target, workspace) {
+                caches.push(target);
+            }
+        }
+        let mut local = Local::new();
+        for folder in &self.writable {
+            local = local.with_writable(folder);
+        }
+        for cache in caches {
+            // Snapshots may hold a cache in the workspace, and then a judge's writes must be undone.
+            local = if is_apart(&cache, workspace) {
+                local.with_build_cache(cache)
+            } else {
+                local.with_writable(cache)
+            };
+        }
+        for path in &self.hidden {
+            local = local.with_hidden(path);
+        }
+        if let Some(display) = &self.gui.display {
+            local = local.with_variable("DISPLAY", display);
+        }
+        if let Some(script) = &self.check_script {
+            local = local.with_variable("LH_CHECK", script);
+        }
+        for name in FLEET_SECRETS {
+            if std::env::var_os(name).is_some() {
+                local = local.with_variable(name, "");
+            }
+        }
+        if self.no_overlay {
+            local = local.without_overlay();
+        }
+        if self.no_sandbox {
+            local = local.without_sandbox();
+        }
+        local
+    }
+
+    /// The harness for working in `folder`, with its state in `home`.
+    ///
+    /// # Errors
+    /// If a role has no agent, a program, key or price is missing, or a folder is missing or
+    /// unsafe. Nothing is spent.
+    pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
+        let settings = self.clone().with_plan_read()?.checked()?;
+        let lessons = if settings.lessons { Some(home.lessons(&folder).await?) } else { None };
+        let builder = settings
+            .parts(home, lessons.clone())?
+            .policy(settings.policy())
+            .budget(settings.budget())
+            .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
+        let builder = home.equip(builder, &folder, settings.environment(&folder)).await?;
+        Ok(match lessons {
+            Some(lessons) => builder.hook(Learner::new(home.store().await?, lessons)).build(),
+            None => builder.build(),
+        })
+    }
+}
+
+/// Whether `folder`, which need not exist yet, is neither in the workspace nor above it.
+fn is_apart(folder: &Path, workspace: &Path) -> bool {
+    let nearest = folder.ancestors().find_map(|folder| folder.canonicalize().ok());
+    nearest.zip(workspace.canonicalize().ok()).is_some_and(|(nearest, workspace)| {
+        let is_above = folder.exists() && workspace.starts_with(&nearest);
+        !is_above && !nearest.starts_with(&workspace)
+    })
+}

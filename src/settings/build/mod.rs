@@ -1,0 +1,15 @@
+//! Makes what settings describe: agents, the parts around them, and the harness.
+
+mod agents;
+mod assemble;
+mod confinement;
+mod detect;
+mod everyday;
+mod hooks;
+mod parts;
+mod programs;
+mod remedies;
+mod validate;
+
+pub use detect::{Backend, Detector, Readiness, usual_check};
+pub use programs::find_program;

@@ -1,0 +1,104 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::{AgentSpec, Preset, Role, Withheld};
+
+/// Something that the user should hear before a run, and that does not stop it.
+///
+/// The library prints nothing. Show each one as it displays, or match on it to word it yourself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// Some of the project's settings are not used, since its folder is not trusted.
+    Untrusted(Withheld),
+    /// A role had no agent, so one was looked for.
+    #[non_exhaustive]
+    AgentDetected {
+        /// The first role that had none.
+        role: Role,
+        /// The agent that now plays every such role.
+        agent: AgentSpec,
+        /// Its version, or where its key is.
+        found: String,
+    },
+    /// The evolved version of this number serves the run.
+    VersionServed(u32),
+    /// An evolved version made runs worse, and has just been taken out of service.
+    #[non_exhaustive]
+    VersionRolledBack {
+        /// Its number.
+        number: u32,
+        /// The figures that decided it.
+        why: String,
+    },
+    /// There are settings for an agent that is not in use, and none for one of its kind that is.
+    #[non_exhaustive]
+    UnusedAgentSettings {
+        /// The agent that has settings.
+        written_for: AgentSpec,
+        /// The agent in use.
+        in_use: AgentSpec,
+    },
+    /// An agent is named for a role that the preset lacks.
+    #[non_exhaustive]
+    UnusedRole {
+        /// The preset.
+        preset: Preset,
+        /// The role.
+        role: Role,
+    },
+    /// This protected glob matches nothing, so it may be misspelt.
+    IdleGlob(String),
+    /// A protected link leads to a path that is not protected.
+    #[non_exhaustive]
+    UnprotectedTarget {
+        /// The link, from the top of the workspace.
+        link: PathBuf,
+        /// Where it leads, likewise.
+        target: PathBuf,
+    },
+}
+
+impl Notice {
+    /// Whether the settings probably do not do what the user means. The others only inform.
+    pub fn is_warning(&self) -> bool {
+        !matches!(
+            self,
+            Self::AgentDetected { .. } | Self::VersionServed(_) | Self::VersionRolledBack { .. }
+        )
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Untrusted(withheld) => {
+                write!(f, "those settings are not used: {}", withheld.refusal())
+            }
+            Self::AgentDetected { role, agent, found } => {
+                write!(f, "No agent is set for the {role}, so using {agent}: {found}")
+            }
+            Self::VersionServed(number) => write!(f, "Using evolved version {number}"),
+            Self::VersionRolledBack { number, why } => {
+                write!(f, "Evolved version {number} is rolled back: {why}")
+            }
+            Self::UnusedAgentSettings { written_for, in_use } => {
+                write!(f, "the settings for {written_for} do not apply to {in_use}")
+            }
+            Self::UnusedRole { preset, role } => {
+                write!(f, "the preset {preset} has no {role}, so its agent is not used")
+            }
+            Self::IdleGlob(glob) => write!(
+                f,
+                "the protected glob {glob} matches nothing in the workspace, so it only forbids \
+                 creating such a path"
+            ),
+            Self::UnprotectedTarget { link, target } => write!(
+                f,
+                "the protected link {} leads to {1}, which a step may change: protect /{1}",
+                link.display(),
+                target.display()
+            ),
+        }
+    }
+}
