@@ -3,12 +3,12 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use longhorizon::{ContextStore, Error, Mailbox, Result, RunId, Status};
+use longhorizon::{ContextStore, Error, Mailbox, Result, RunId, Status, runs};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::bench::{Bench, Shared};
 use super::refusal::{Answer, Refusal};
-use super::{Bench, Shared};
 
 /// The fields that become flags of the same name.
 const BUDGETS: [&str; 4] = ["max_rounds", "max_time", "max_tokens", "max_cost"];
@@ -68,10 +68,10 @@ fn flags(fields: Map<String, Value>, known: &[&str]) -> Result<Vec<String>> {
 }
 
 fn argument(text: String) -> Result<String> {
-    match text.len() < 100_000 && !text.contains('\0') {
-        true => Ok(text),
-        false => Err(Error::invalid("a field is over 100 kB, or holds a NUL")),
+    if text.len() >= 100_000 || text.contains('\0') {
+        return Err(Error::invalid("a field is over 100 kB, or holds a NUL"));
     }
+    Ok(text)
 }
 
 pub(super) async fn start(State(bench): Shared, Json(new): Json<NewRun>) -> Answer {
@@ -100,7 +100,7 @@ impl Bench {
     }
 
     async fn awaits_worker(&self, run: &RunId) -> Result<bool> {
-        crate::runs::awaits_worker(&self.store, run).await
+        runs::awaits_worker(&self.store, run).await
     }
 
     async fn running(&self, run: &RunId) -> Answer<Mailbox> {

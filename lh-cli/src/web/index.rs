@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::markdown;
-use crate::{time_travel, views};
+use crate::output::changes::as_json;
+use crate::output::views;
 
 const MAX_OPEN_RUNS: usize = 16;
 const MAX_STEP_BYTES: usize = 160;
@@ -179,8 +180,7 @@ impl Indexed {
                 snapshots.patch(from, to, MAX_PATCH_BYTES)
             ) {
                 Ok((changes, patch)) => {
-                    (view["changes"], view["patch"]) =
-                        (time_travel::as_json(&changes), patch.into());
+                    (view["changes"], view["patch"]) = (as_json(&changes), patch.into());
                 }
                 Err(error) => view["no_patch"] = error.to_string().into(),
             }

@@ -1,16 +1,21 @@
 //! Runs `lh` itself, so that the page can do nothing that the command line cannot.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
 use std::time::Duration;
 
 use longhorizon::{Error, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::process::Command;
 
+use crate::options::store;
+use crate::output::opening::Announcement;
+
 const POLL: Duration = Duration::from_millis(20);
-const MAX_OPENING_BYTES: usize = 64 * 1024;
+/// Room for an announcement with thousands of warnings.
+const MAX_OPENING_BYTES: u64 = 16 << 20;
 
 pub(super) struct Launcher {
     pub(super) store: Option<String>,
@@ -19,23 +24,21 @@ pub(super) struct Launcher {
 impl Launcher {
     /// Starts `lh run` or `lh resume`, and returns once it has named its run or refused.
     pub(super) async fn start(&self, args: Vec<String>) -> Result<Value> {
-        // A pipe would fill, or break, once the server is gone.
-        let log = tempfile::tempfile()?;
-        let mut child = self.lh(args)?.stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?;
-        let mut opening = vec![0; MAX_OPENING_BYTES];
+        // Files, since a pipe would fill, or break, once the server is gone. They have no names.
+        let stdout = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
+        let mut command = self.lh(args)?;
+        command.arg("--announce").stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let mut child = command.spawn()?;
         loop {
+            // Asked before reading, so that the announcement of a very short run is not missed.
             let has_ended = child.try_wait()?.is_some();
-            let length = log.read_at(&mut opening, 0)?;
-            let said = String::from_utf8_lossy(&opening[..length]);
-            let named =
-                said.lines().find_map(|line| line.strip_prefix("Run ")?.split_once(", preset"));
-            if let Some((run, _)) = named {
-                let warnings: Vec<_> =
-                    said.lines().filter_map(|it| it.strip_prefix("warning: ")).collect();
-                return Ok(json!({ "run": run, "warnings": warnings }));
+            if let Some((line, _)) = opening_of(&stdout)?.split_once('\n') {
+                let announcement: Announcement = serde_json::from_str(line)?;
+                return Ok(serde_json::to_value(announcement)?);
             }
             if has_ended {
-                return Err(refusal(&said));
+                return Err(refusal(&opening_of(&stderr)?));
             }
             tokio::time::sleep(POLL).await;
         }
@@ -44,19 +47,26 @@ impl Launcher {
     /// Runs a command that prints one object.
     pub(super) async fn finish(&self, args: Vec<String>) -> Result<Value> {
         let output = self.lh(args)?.arg("--json").output().await?;
-        match output.status.success() {
-            true => Ok(serde_json::from_slice(&output.stdout)?),
-            false => Err(refusal(&String::from_utf8_lossy(&output.stderr))),
+        if !output.status.success() {
+            return Err(refusal(&String::from_utf8_lossy(&output.stderr)));
         }
+        Ok(serde_json::from_slice(&output.stdout)?)
     }
 
     fn lh(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
         // A group of its own keeps the server's Ctrl-C from it.
         command.args(args).stdin(Stdio::null()).process_group(0);
-        command.envs(self.store.iter().map(|url| (crate::store::VARIABLE, url)));
+        command.envs(self.store.iter().map(|url| (store::VARIABLE, url)));
         Ok(command)
     }
+}
+
+/// What has been written so far. It leaves the file's position alone, which the child shares.
+fn opening_of(file: &File) -> Result<String> {
+    let mut bytes = vec![0; file.metadata()?.len().min(MAX_OPENING_BYTES) as usize];
+    file.read_exact_at(&mut bytes, 0)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn refusal(said: &str) -> Error {

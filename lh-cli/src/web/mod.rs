@@ -1,7 +1,8 @@
-//! `lh web`: the workbench's server. Runs are processes of their own, which it sees through the
+//! The workbench's server. Runs are processes of their own, which it sees through the
 //! store, so they outlive it.
 
 mod actions;
+mod bench;
 mod guard;
 mod index;
 mod launch;
@@ -12,78 +13,59 @@ mod refusal;
 mod report;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
-use clap::Args;
-use longhorizon::{ContextStore, Error, Home, Result};
+use longhorizon::{Error, Result};
+use tokio::net::TcpListener;
 
 pub(crate) use report::report;
 
-use crate::store::StoreArgs;
-use crate::terminal::{self, note};
+use crate::options::store::StoreArgs;
+use bench::Bench;
 
 const MAX_BODY_BYTES: usize = 2 << 20;
 
-#[derive(Args)]
-pub(crate) struct WebArgs {
-    /// The port; 0 takes a free one
-    #[arg(long, default_value_t = 7470)]
-    port: u16,
-    /// The address to listen on
-    #[arg(long, default_value_t = Ipv4Addr::LOCALHOST.into())]
+/// The workbench, with its port taken and its token made.
+pub(crate) struct Server {
+    listener: TcpListener,
     host: IpAddr,
-    /// Only print the link
-    #[arg(long)]
-    no_open: bool,
-    /// Make a new token, so that earlier links stop working
-    #[arg(long)]
-    new_token: bool,
-    /// The folder that the form for a new run starts with
-    #[arg(short = 'C', value_name = "DIR", default_value = ".")]
-    folder: PathBuf,
+    token: String,
+    bench: Bench,
 }
 
-struct Bench {
-    home: Home,
-    store: Arc<dyn ContextStore>,
-    launcher: launch::Launcher,
-    folder: PathBuf,
-    index: index::Index,
-}
-
-type Shared = axum::extract::State<Arc<Bench>>;
-
-pub(crate) async fn web(args: WebArgs, store: &StoreArgs) -> Result<u8> {
-    let (home, launcher) = (store.home().await?, launch::Launcher { store: store.url() });
-    let (store, folder) = (home.store().await?, crate::runs::resolved(&args.folder)?);
-    let listener =
-        tokio::net::TcpListener::bind((args.host, args.port)).await.map_err(|error| {
-            Error::invalid(format!("cannot listen on port {}: {error}. Try --port 0", args.port))
+impl Server {
+    pub(crate) async fn bind(
+        store_args: &StoreArgs,
+        folder: &Path,
+        address: SocketAddr,
+        new_token: bool,
+    ) -> Result<Self> {
+        let bench = Bench::open(store_args, folder).await?;
+        let listener = TcpListener::bind(address).await.map_err(|error| {
+            let port = address.port();
+            Error::invalid(format!("cannot listen on port {port}: {error}. Try --port 0"))
         })?;
-    let token = guard::token(&home, args.new_token)?;
-    let shown = if args.host.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { args.host };
-    let link =
-        format!("http://{}/?token={token}", SocketAddr::new(shown, listener.local_addr()?.port()));
-    terminal::result(&link)?;
-    if !args.host.is_loopback() {
-        note(
-            "warning: whoever has or overhears this link can run programs here, and it is not encrypted",
-        );
+        let token = guard::token(&bench.home, new_token)?;
+        Ok(Self { listener, host: address.ip(), token, bench })
     }
-    if !args.no_open {
-        open(&link);
+
+    /// The address to open, with the token.
+    pub(crate) fn link(&self) -> Result<String> {
+        let host = if self.host.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.host };
+        let address = SocketAddr::new(host, self.listener.local_addr()?.port());
+        Ok(format!("http://{address}/?token={}", self.token))
     }
-    let bench = Bench { home, store, launcher, folder, index: index::Index::default() };
-    let guard = Arc::new(guard::Guard::new(&token, args.host));
-    let routes = routes().with_state(Arc::new(bench));
-    axum::serve(listener, routes.layer(middleware::from_fn_with_state(guard, guard::check)))
-        .await?;
-    Ok(0)
+
+    pub(crate) async fn serve(self) -> Result<()> {
+        let guard = Arc::new(guard::Guard::new(&self.token, self.host));
+        let routes = routes().with_state(Arc::new(self.bench));
+        let guarded = routes.layer(middleware::from_fn_with_state(guard, guard::check));
+        Ok(axum::serve(self.listener, guarded).await?)
+    }
 }
 
 fn routes() -> Router<Arc<Bench>> {
@@ -105,19 +87,4 @@ fn routes() -> Router<Arc<Bench>> {
         .route("/api/runs/{run}/restore", post(actions::restore))
         .route("/api/runs/{run}/fork", post(actions::fork))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-}
-
-fn open(link: &str) {
-    let program = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut opener = tokio::process::Command::new(program);
-    if opener
-        .arg(link)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .is_err()
-    {
-        note("Open that link in a browser.");
-    }
 }

@@ -8,13 +8,13 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, TryStreamExt, stream};
-use longhorizon::{BlobId, Budget, ContextStore, Error, Preset, RunId};
+use longhorizon::{BlobId, Budget, ContextStore, Error, Preset, RunId, runs};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Shared;
+use super::bench::Shared;
 use super::refusal::{Answer, Refusal};
-use crate::{runs, views};
+use crate::output::views;
 
 const POLL: Duration = Duration::from_millis(250);
 const LIVE_ENTRIES: usize = 30;
@@ -40,13 +40,14 @@ pub(super) struct Search {
 }
 
 pub(super) async fn runs(State(bench): Shared, Query(Search { q }): Query<Search>) -> Answer {
-    let (entries, words) = (bench.store.list().await?, q.to_lowercase());
-    let found = entries.iter().rev().filter(|entry| {
+    let entries = runs::list(&bench.store).await?;
+    let words = q.to_lowercase();
+    let found = entries.iter().filter(|entry| {
         let about =
-            runs::setup(entry).map(|it| (it.goal().text(), it.folder())).unwrap_or_default();
+            runs::setup_of(entry).map(|it| (it.goal().text(), it.folder())).unwrap_or_default();
         let folder = about.1.map(|folder| folder.to_string_lossy()).unwrap_or_default();
         let text =
-            format!("{} {} {} {folder}", entry.run(), runs::status(entry), about.0).to_lowercase();
+            format!("{} {} {} {folder}", entry.run(), views::status(entry), about.0).to_lowercase();
         words.split_whitespace().all(|word| text.contains(word))
     });
     Ok(Json(found.map(views::listed).collect()))
@@ -59,7 +60,10 @@ pub(super) async fn run(State(bench): Shared, Path(run): Path<RunId>) -> Answer 
 
 pub(super) async fn round(State(bench): Shared, Path((run, round)): Path<(RunId, u32)>) -> Answer {
     let indexed = bench.index.get(&bench.store, &run).await?;
-    indexed.round(&bench.home, &bench.store, round).await?.map(Json).ok_or_else(|| missing("round"))
+    let view = indexed.round(&bench.home, &bench.store, round).await?;
+    let mut view = view.ok_or_else(|| missing("round"))?;
+    views::advise(&mut view, "no_patch");
+    Ok(Json(view))
 }
 
 pub(super) async fn live(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
@@ -91,10 +95,12 @@ pub(super) async fn file(
     Path((run, path)): Path<(RunId, String)>,
 ) -> Answer<Response> {
     let indexed = bench.index.get(&bench.store, &run).await?;
-    let is_its_own = indexed.files(&bench.home).await?.contains(&path);
-    let snapshot = indexed.timeline.state().snapshot().filter(|_| is_its_own);
-    let bytes =
-        bench.home.snapshots()?.file(snapshot.ok_or_else(|| missing("file"))?, path).await?;
+    // Only what the run made or changed is served, and not the rest of the workspace.
+    if !indexed.files(&bench.home).await?.contains(&path) {
+        return Err(missing("file"));
+    }
+    let snapshot = indexed.timeline.state().snapshot().ok_or_else(|| missing("file"))?;
+    let bytes = bench.home.snapshots()?.file(snapshot, path).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::CONTENT_DISPOSITION, "attachment"),

@@ -4,6 +4,8 @@ use axum::response::{IntoResponse, Response};
 use longhorizon::{Error, ErrorKind};
 use serde_json::json;
 
+use crate::output::advice::with_flags;
+
 /// An error's status and cause, sent as `{"error": cause}`.
 pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
 
@@ -17,7 +19,7 @@ impl From<Error> for Refusal {
             ErrorKind::Busy => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self(status, error.to_string())
+        Self(status, with_flags(&error.to_string()))
     }
 }
 

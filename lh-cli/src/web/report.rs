@@ -8,15 +8,18 @@ use serde_json::json;
 use super::index::Index;
 use super::page;
 use super::reads::is_picture;
+use crate::output::views;
 
 pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
     let store = home.store().await?;
-    let (entry, indexed) = (store.entry(run).await?, Index::default().get(&store, run).await?);
+    let entry = store.entry(run).await?;
+    let indexed = Index::default().get(&store, run).await?;
     let mut saved = json!({ "run": run });
     saved[format!("runs/{run}")] = indexed.summary(home, &entry).await?;
     for round in indexed.digest.rounds.keys() {
-        saved[format!("runs/{run}/rounds/{round}")] =
-            indexed.round(home, &store, *round).await?.into();
+        let mut view = indexed.round(home, &store, *round).await?.unwrap_or_default();
+        views::advise(&mut view, "no_patch");
+        saved[format!("runs/{run}/rounds/{round}")] = view;
     }
     for (blob, kind) in &indexed.digest.blobs {
         let bytes = store.blob(blob).await?;

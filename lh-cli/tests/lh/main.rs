@@ -1,6 +1,7 @@
 //! Tests of the `lh` program, with scripted `command:` agents and real files and processes.
 #![cfg(test)]
 
+mod advice;
 mod audits;
 mod bad_input;
 mod branches;

@@ -1,0 +1,81 @@
+//! `lh resume`.
+
+use clap::Args;
+use longhorizon::Result;
+use longhorizon::runs::Resumption;
+
+#[cfg(feature = "temporal")]
+use super::live::remote::Remote;
+use super::live::signals::Signals;
+use super::live::{self, traces};
+use crate::options::WhichRun;
+use crate::options::flags::Limits;
+#[cfg(feature = "temporal")]
+use crate::options::fleet::RemoteArgs;
+use crate::options::store::StoreArgs;
+use crate::output::ending;
+use crate::output::opening::Opening;
+use crate::output::progress::Progress;
+
+#[derive(Args)]
+pub(crate) struct ResumeArgs {
+    #[command(flatten)]
+    which: WhichRun,
+    /// An answer to the run's question, or a further request
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
+    /// One more command that must exit 0
+    #[arg(long = "check", value_name = "CMD")]
+    checks: Vec<String>,
+    #[command(flatten)]
+    limits: Limits,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    remote: RemoteArgs,
+    /// Print one report object instead of the reply
+    #[arg(long)]
+    json: bool,
+    /// For `lh web`: once the run has begun, print a line of JSON with its id and any warnings
+    #[arg(long, hide = true)]
+    announce: bool,
+}
+
+pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u8> {
+    let home = store_args.home().await?;
+    let run = args.which.find(&home.store().await?).await?;
+    let mut resumption =
+        Resumption::prepare(&home, &run, |budget| args.limits.over(budget)).await?;
+    if let Some(text) = &args.message {
+        resumption = resumption.with_message(text);
+    }
+    for command in &args.checks {
+        resumption = resumption.with_check(command);
+    }
+    let settings = resumption.settings();
+    let folder = resumption.folder();
+    let mut exporter = traces::exporter(settings, &home, &run).await?;
+    if let Some(exporter) = &mut exporter {
+        // What happened before this resume has been sent already.
+        exporter.skip().await?;
+    }
+    let mut opening = Opening::new(args.announce);
+    let progress = Progress::new(run.clone(), settings, resumption.state().usage());
+
+    #[cfg(feature = "temporal")]
+    if let Some(remote) = Remote::connect(&args.remote, store_args, &home).await? {
+        let run = remote.resume(&resumption, args.message, &home).await?;
+        opening.introduce(run.run(), settings, folder);
+        opening.announce(run.run())?;
+        let following = remote.follow(run, progress, &home, folder, args.json);
+        let Some(report) = traces::during(exporter, following).await? else { return Ok(0) };
+        return ending::show_reply(&report, args.json);
+    }
+
+    let signals = Signals::listen()?;
+    let handle = resumption.start().await?;
+    opening.introduce(&run, settings, folder);
+    opening.describe_sandbox(settings, folder, &home);
+    opening.announce(&run)?;
+    let report = traces::during(exporter, live::follow(handle, signals, progress)).await?;
+    ending::show_reply(&report, args.json)
+}

@@ -1,0 +1,56 @@
+//! Changed files, and what a restore or a move did to them.
+
+use longhorizon::{Change, Event, LeftOut, Restoration, Result, RunId, SnapshotId};
+use serde_json::{Value, json};
+
+use super::terminal::{self, note};
+
+const SHORT_ID_BYTES: usize = 12;
+
+pub(crate) fn as_lines(changes: &[Change]) -> String {
+    changes.iter().map(Change::to_string).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn as_json(changes: &[Change]) -> Value {
+    changes
+        .iter()
+        .map(|change| json!({ "path": change.path().to_string_lossy(), "kind": change.kind() }))
+        .collect()
+}
+
+/// Guarantee 6: every restore says how to get back what it replaced.
+pub(crate) fn how_to_recover(run: &RunId, saved: &SnapshotId) -> String {
+    let short = saved.as_str().get(..SHORT_ID_BYTES).unwrap_or(saved.as_str());
+    format!(
+        "To get it back, with the run stopped: lh restore {run} --snapshot {short} [--path PATH]"
+    )
+}
+
+/// Prints the result of a restore or a fork: one object, or else `plain`.
+pub(crate) fn show_restored(restored: &Restoration, json: bool, plain: &str) -> Result<()> {
+    if !restored.kept().is_empty() {
+        note(format_args!("Left as they were: {}", LeftOut::list(restored.kept())));
+    }
+    if !json {
+        return terminal::result(if plain.is_empty() { "No files changed." } else { plain });
+    }
+    let view = json!({
+        "run": restored.run(),
+        "saved": restored.saved(),
+        "changes": as_json(restored.changes()),
+        "kept": restored.kept(),
+    });
+    terminal::result(&view.to_string())
+}
+
+/// Says what taking a run back from a fleet changed.
+pub(crate) fn show_retrieved(run: &RunId, moved: &Event) {
+    if let Some(text) = moved.describe() {
+        note(text);
+    }
+    if let Event::Moved { saved: Some(saved), replaced_edits, .. } = moved
+        && !replaced_edits.is_empty()
+    {
+        note(how_to_recover(run, saved));
+    }
+}

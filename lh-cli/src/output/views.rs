@@ -1,0 +1,97 @@
+//! Runs as JSON: what `--json` prints.
+
+use std::time::SystemTime;
+
+use longhorizon::{ContextStore, Record, Report, Result, RunEntry, RunId, State, excerpt, runs};
+use serde_json::{Value, json};
+
+use super::advice::with_flags;
+
+const MAX_LISTED_GOAL_BYTES: usize = 400;
+const PAGE_RECORDS: usize = 1024;
+
+fn time(at: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(at).to_string()
+}
+
+pub(crate) fn status(entry: &RunEntry) -> String {
+    entry.status().map_or("running".to_owned(), |status| status.to_string())
+}
+
+/// Puts `lh`'s flags into a field that may quote an error.
+pub(crate) fn advise(view: &mut Value, field: &str) {
+    if let Some(Value::String(text)) = view.get_mut(field) {
+        *text = with_flags(text);
+    }
+}
+
+/// How a run ended.
+pub(crate) fn report(report: &Report) -> Result<Value> {
+    let mut view = serde_json::to_value(report)?;
+    advise(&mut view, "reason");
+    Ok(view)
+}
+
+/// A run in a listing, which reads only its first and last records.
+pub(crate) fn listed(entry: &RunEntry) -> Value {
+    let setup = runs::setup_of(entry);
+    json!({
+        "run": entry.run(),
+        "status": status(entry),
+        "goal": setup.map(|setup| excerpt(setup.goal().text(), MAX_LISTED_GOAL_BYTES)),
+        "folder": setup.and_then(|setup| setup.folder()),
+        "started": entry.first().ok().map(|record| time(record.at())),
+        "updated": entry.last().ok().map(|record| time(record.at())),
+        "rounds": entry.last().ok().map(Record::round),
+        "error": entry.last().err().map(|error| error.to_string()),
+    })
+}
+
+/// The [`summary`], with the facts.
+pub(crate) fn shown(entry: &RunEntry, state: &State) -> Result<Value> {
+    let mut view = summary(entry, state)?;
+    let fact = |fact: &longhorizon::Fact| json!({ "round": fact.round(), "step": fact.step(), "evidence": fact.evidence(), "stale": fact.is_stale() });
+    view["facts"] = state.facts().iter().map(fact).collect();
+    Ok(view)
+}
+
+/// The report, with the true status, the goal and each requirement's evidence.
+pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
+    let mut view = report(&Report::new(state))?;
+    for (key, value) in [
+        ("status", status(entry).into()),
+        ("live", entry.is_live().into()),
+        ("goal", state.goal().text().into()),
+        ("folder", json!(state.setup().folder())),
+        ("started", json!(entry.first().ok().map(|record| time(record.at())))),
+        ("budget", state.budget().to_string().into()),
+        ("question", state.question().into()),
+        ("question_topic", json!(state.question_topic())),
+        ("requirements", json!(state.standings())),
+    ] {
+        view[key] = value;
+    }
+    Ok(view)
+}
+
+/// A ledger's record, with its words.
+pub(crate) fn logged(record: &Record) -> Value {
+    json!({
+        "position": record.position(),
+        "time": time(record.at()),
+        "round": record.round(),
+        "text": record.event().describe().map(|text| with_flags(&text)),
+        "event": record.event(),
+    })
+}
+
+/// The next records from `position`, which it moves on. None are left when it gives none.
+pub(crate) async fn page(
+    store: &impl ContextStore,
+    run: &RunId,
+    position: &mut u64,
+) -> Result<Vec<Record>> {
+    let records = store.read(run, *position, PAGE_RECORDS).await?;
+    *position += records.len() as u64;
+    Ok(records)
+}
