@@ -38,7 +38,8 @@ pub(super) fn token(home: &Home, renew: bool) -> Result<String> {
         return Ok(kept);
     }
     // Only its owner can read a temporary file.
-    let (token, draft) = (random()?, tempfile::NamedTempFile::new_in(home.root())?);
+    let token = random()?;
+    let draft = tempfile::NamedTempFile::new_in(home.root())?;
     fs::write(&draft, &token)?;
     draft.persist(path).map_err(|error| error.error)?;
     Ok(token)
@@ -99,7 +100,8 @@ pub(super) async fn check(
 
 /// Gives the router's own refusals the form of ours.
 async fn with_cause(response: Response) -> Response {
-    let (status, kind) = (response.status(), response.headers().get(header::CONTENT_TYPE));
+    let status = response.status();
+    let kind = response.headers().get(header::CONTENT_TYPE);
     if !status.is_client_error() || kind.is_some_and(|kind| kind == "application/json") {
         return response;
     }
