@@ -161,7 +161,7 @@ impl ApiModelBuilder {
             Some((host, Some(OLLAMA_HOST))) => parse_base_url(&ollama_base_url(&host), OLLAMA_HOST),
             Some((url, variable)) => parse_base_url(&url, variable.unwrap_or("the base URL")),
             None => Err(Error::invalid(format!(
-                "`{provider}` has no default server: pass --base-url, such as \
+                "`{provider}` has no default server: give a base URL, such as \
                  http://localhost:8080/v1, or set {}",
                 profile.base_variables.join(" or ")
             ))),

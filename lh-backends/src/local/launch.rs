@@ -173,7 +173,7 @@ impl Local {
             }
         }
         Rules::allowing(&writable, readable.as_deref()).map_err(|error| {
-            Error::other(format!("cannot set up the sandbox: {error}. `--no-sandbox` runs without"))
+            Error::other(format!("cannot set up the sandbox: {error}. Turn it off to run without"))
         })
     }
 }

@@ -10,6 +10,7 @@ pub(crate) const HOW_TO_TRUST: &str = "Read the file, then run `lh init` or pass
 ///
 /// No wording on the right may hold the one on its left, since a text can come through here twice.
 pub(crate) const WORDINGS: &[(&str, &str)] = &[
+    // Finding settings, runs and agents
     ("Read the file, then trust the folder", HOW_TO_TRUST),
     ("name one, or start a new one", "name one, or start one with `lh run`"),
     ("never chosen by itself. Set `agent` to", "never chosen by itself. Pass --agent"),
@@ -19,6 +20,41 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
     ),
     ("the protected glob {} matches nothing", "--protect {} matches nothing"),
     ("which a step may change: protect /", "which a step may change: add --protect /"),
+    // Agents
+    (": set `agent` to a SPEC, such as claude", ": pass --agent SPEC, such as claude"),
+    ("this remedy needs an agent: set `agent`", "this remedy needs an agent: pass --agent SPEC"),
+    ("has no default server: give a base URL", "has no default server: pass --base-url"),
+    ("`max_cost` needs every agent's price", "--max-cost needs every agent's price"),
+    ("move the server to a file named in `mcp`", "move the server to an --mcp file"),
+    // Verification
+    ("add a check (`Goal::check`)", "add a check (`--check CMD`, or `Goal::check`)"),
+    (
+        "`no_verify` is a switch of the decompose preset: use that, or the direct preset",
+        "--no-verify is a switch of the decompose preset: use that, or --preset direct",
+    ),
+    ("`best_of` and `parallel` cannot work here", "--best-of and --parallel cannot work here"),
+    // The sandbox
+    (
+        "will be denied: adding {} to `writable` allows it",
+        "will be denied: `--writable {}` allows it",
+    ),
+    (
+        "make the folders of its own state writable",
+        "name the folders of its own state with `--writable DIR`",
+    ),
+    (
+        "drop any writable folder that overlaps the workspace, or turn the sandbox off",
+        "drop any `--writable` that overlaps the workspace, or pass `--no-sandbox`",
+    ),
+    (". Turn it off to run without", ". `--no-sandbox` runs without"),
+    ("`no_sandbox` goes on with it readable", "--no-sandbox goes on with it readable"),
+    // Snapshots
+    (
+        "nothing can be freed before run {} is collected",
+        "nothing can be freed before `lh gc --run {}`",
+    ),
+    ("were freed by garbage collection", "were freed by `lh gc`"),
+    ("garbage collection may have freed it", "`lh gc` may have freed it"),
 ];
 
 /// `text`, with `lh`'s flags and commands in any advice of the library's.

@@ -2,6 +2,11 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
+use crate::project::*;
+use crate::web::Web;
+
 #[path = "../../src/output/advice.rs"]
 mod table;
 
@@ -43,4 +48,43 @@ fn each_wording_is_replaced_once_and_other_text_is_left_alone() {
     }
     let split = "the protected glob a\nb matches nothing, the protected glob ";
     assert_eq!(with_flags(split), split);
+}
+
+#[test]
+fn a_refusal_and_the_doctor_name_the_flag() {
+    let project = Project::new("");
+    project.run(&["--preset", "retry"]).assert_refused("`--check CMD`");
+    project.run(&["--max-cost", "1"]).assert_refused("--max-cost needs");
+    project.run(&["--no-verify"]).assert_refused("or --preset direct");
+    project.write("../named.toml", "agent = 'command:true'\n[decompose]\nno_verify = true");
+    let named = project.beside("named.toml");
+    let doctor = Ran::of(&mut project.detecting(&["doctor", "--config", named.to_str().unwrap()]));
+    assert_contains(&doctor.stdout, "or --preset direct");
+    assert_contains(&doctor.stdout, "Pass --agent ollama:MODEL");
+}
+
+#[test]
+fn an_ending_names_the_flag_wherever_it_is_shown() {
+    let project = Project::new("");
+    let advice = "with `--writable DIR`";
+    let ran = project.lh(&["run", "Build it", "--json", "--agent", "acp:false"]);
+    ran.assert_ended("failed", 1).assert_says(advice);
+    let report = ran.report();
+    assert_contains(report["reason"].as_str().unwrap(), advice);
+    for command in [&["show"][..], &["show", "--json"], &["log"], &["log", "--json"], &["export"]] {
+        assert_contains(&project.lh(command).stdout, advice);
+    }
+    let view = Web::start(&project, &[]).get(&format!("runs/{}", report["run"].as_str().unwrap()));
+    assert_contains(view["reason"].as_str().unwrap(), advice);
+}
+
+#[test]
+fn the_page_gets_a_new_runs_id_with_every_warning() {
+    let project = Project::new("");
+    let web = Web::start(&project, &[]);
+    let new = json!({ "goal": "Build it", "agent": "command:true", "preset": "direct", "protect": "misspelt" });
+    let answer = web.post("runs", new);
+    assert_contains(&answer["warnings"].to_string(), "--protect misspelt matches nothing");
+    let run = format!("runs/{}", answer["run"].as_str().unwrap());
+    wait_until("the run's end", || web.get(&run)["live"] == false);
 }

@@ -243,7 +243,7 @@ where
             && !has_checks
             && !setup.verified_scopes.contains(&Scope::Goal)
         {
-            "nothing could verify this goal: add a check (`--check CMD`, or `Goal::check`), or a verifier that judges the goal"
+            "nothing could verify this goal: add a check (`Goal::check`), or a verifier that judges the goal"
         } else if has_checks && options.environment.is_none() {
             "checks need an environment to run in: give the harness one"
         } else if options.workspace.is_none()

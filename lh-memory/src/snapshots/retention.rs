@@ -93,7 +93,8 @@ impl Holdings {
         if self.collected.is_none() {
             return Ok(());
         }
-        let message = format!("the snapshots of run {run} were freed by `lh gc`; start a new run");
+        let message =
+            format!("the snapshots of run {run} were freed by garbage collection; start a new run");
         Err(Error::new(ErrorKind::NotFound, message))
     }
 

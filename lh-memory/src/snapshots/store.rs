@@ -230,7 +230,7 @@ impl SnapshotStore {
         Hash::from_hex(id.as_str()).ok().filter(|hash| self.object(hash).exists()).ok_or_else(
             || {
                 let message = format!(
-                    "there is no snapshot {id} in {}; `lh gc` may have freed it",
+                    "there is no snapshot {id} in {}; garbage collection may have freed it",
                     self.folder.display()
                 );
                 Error::new(ErrorKind::NotFound, message)

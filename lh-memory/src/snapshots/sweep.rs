@@ -69,7 +69,7 @@ impl<'a> Sweep<'a> {
                     let mut mark = |root, keep| marks.add(store, root, keep, |_| {});
                     holdings.iter().try_for_each(|(id, keep)| mark(store.root_tree(id)?, keep))
                 });
-                let advice = format!("nothing can be freed before `lh gc --run {run}`");
+                let advice = format!("nothing can be freed before run {run} is collected");
                 marked.map_err(|error| error.context(advice))?;
             }
         }

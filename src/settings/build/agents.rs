@@ -94,7 +94,7 @@ impl Casting<'_> {
             return Ok(());
         }
         Err(Error::invalid(format!(
-            "--max-cost needs every agent's price, and that of {spec} is unknown. Name a model \
+            "`max_cost` needs every agent's price, and that of {spec} is unknown. Name a model \
              that the price table has, or add to lh.toml, in dollars for a million tokens:\n\
              [agents.{}]\nprice = {{ input = 3, output = 15 }}",
             toml::Value::from(spec.to_string())

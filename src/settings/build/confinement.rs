@@ -32,7 +32,7 @@ impl Settings {
             if active.is_dir() && !local.opens(&active, folder) {
                 warnings.push(format!(
                     "the active Python environment is outside the workspace, so installing into it \
-                     will be denied: `--writable {}` allows it",
+                     will be denied: adding {} to `writable` allows it",
                     active.display()
                 ));
             }
@@ -69,7 +69,7 @@ impl Settings {
         let remedies = &self.remedies;
         if self.works_in_branches() {
             let checked = local.check_copies(folder, &self.check);
-            checked.map_err(|error| error.context("--best-of and --parallel cannot work here"))?;
+            checked.map_err(|error| error.context("`best_of` and `parallel` cannot work here"))?;
         }
         if remedies.integrity != IntegrityMode::Off {
             let own = remedies.test_command.as_slice();

@@ -130,5 +130,5 @@ impl RemedySettings {
 }
 
 fn needed(agent: &Option<Arc<dyn Agent>>) -> Result<Arc<dyn Agent>> {
-    agent.clone().ok_or_else(|| Error::invalid("this remedy needs an agent: pass --agent SPEC"))
+    agent.clone().ok_or_else(|| Error::invalid("this remedy needs an agent: set `agent`"))
 }

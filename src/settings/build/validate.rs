@@ -18,7 +18,7 @@ impl Settings {
         for (name, server) in self.mcp_servers.iter().chain(&self.gui.mcp_servers) {
             if let Some(secret) = server.literal_secret() {
                 return Err(Error::invalid(format!(
-                    "{secret} of the MCP server `{name}` looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\", or move the server to an --mcp file"
+                    "{secret} of the MCP server `{name}` looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\", or move the server to a file named in `mcp`"
                 )));
             }
         }
@@ -32,7 +32,7 @@ impl Settings {
             path.metadata().map_err(|error| Error::invalid(missing(error)))?;
         }
         let fault = if self.decompose.no_verify && self.preset != Preset::Decompose {
-            "--no-verify is a switch of the decompose preset: use that, or --preset direct"
+            "`no_verify` is a switch of the decompose preset: use that, or the direct preset"
         } else if self.decompose.max_subtasks.is_some_and(|count| count > 12) {
             "max_subtasks may be at most 12"
         } else if self.memory.compact_at.is_some_and(|share| !(0.3..=1.0).contains(&share)) {
@@ -50,7 +50,7 @@ impl Settings {
             let why = if shown.any(|path| hidden.starts_with(&path) || path.starts_with(&hidden)) {
                 "it overlaps an attachment or a skill"
             } else if !self.no_sandbox && Local::new().sandbox() != Sandbox::Enforced {
-                "this system has no Landlock. --no-sandbox goes on with it readable"
+                "this system has no Landlock. `no_sandbox` goes on with it readable"
             } else {
                 continue;
             };
@@ -111,7 +111,7 @@ impl Settings {
 
 pub(super) fn missing_agent(role: Role) -> Error {
     Error::invalid(format!(
-        "no agent is set for the {role}: pass --agent SPEC, such as claude, openai:MODEL or command:COMMAND"
+        "no agent is set for the {role}: set `agent` to a SPEC, such as claude, openai:MODEL or command:COMMAND"
     ))
 }
 

@@ -76,7 +76,7 @@ impl SessionFailure {
                 ErrorKind::Invalid,
                 format!(
                     "`{script}` ended ({exit}) before it spoke the Agent Client Protocol: check \
-                     its arguments, and name the folders of its own state with `--writable DIR`.\
+                     its arguments, and make the folders of its own state writable.\
                      {printed}"
                 ),
             ),

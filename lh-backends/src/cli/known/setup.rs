@@ -110,7 +110,7 @@ impl<'a> Setup<'a> {
         }
         Err(Error::invalid(format!(
             "judges cannot be kept out of this workspace, and the sandbox of {} does not start \
-             inside ours: drop any `--writable` that overlaps the workspace, or pass `--no-sandbox`",
+             inside ours: drop any writable folder that overlaps the workspace, or turn the sandbox off",
             self.agent.cli
         )))
     }

@@ -48,7 +48,7 @@ fn a_key_that_cannot_be_sent_is_named_and_not_shown() {
 fn compat_without_an_address_asks_for_one() {
     let error = builder(Compat, &[]).build().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
-    assert!(error.to_string().contains("pass --base-url"), "{error}");
+    assert!(error.to_string().contains("give a base URL"), "{error}");
 }
 
 #[test]

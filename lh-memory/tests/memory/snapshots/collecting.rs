@@ -39,7 +39,7 @@ async fn a_collected_run_frees_only_what_no_other_keeps_and_then_names_the_cause
     let forked = project.workspace.acquire(&forked).await.unwrap_err();
     for error in [resumed, forked, project.workspace.diff(&inherited, &own).await.unwrap_err()] {
         assert!(
-            error.kind() == ErrorKind::NotFound && error.to_string().contains("`lh gc`"),
+            error.kind() == ErrorKind::NotFound && error.to_string().contains("garbage collection"),
             "{error}"
         );
     }
@@ -102,7 +102,7 @@ async fn a_damaged_journal_stops_collection_until_its_run_is_named() {
     project.guard = None;
     fs::write(project.store().join("runs/first"), "nonsense\n").unwrap();
     let error = collect(&project, &[]).await.unwrap_err();
-    assert!(error.to_string().contains("`lh gc --run first`"), "{error}");
+    assert!(error.to_string().contains("before run first is collected"), "{error}");
     assert!(project.object("1").exists());
     collect(&project, &["first"]).await.unwrap();
     assert_eq!(project.stored_bytes(), 0);

@@ -99,5 +99,5 @@ async fn confined_opencode_can_write_its_state_and_another_program_is_told_the_f
 
     let error = stage.play(Role::Auditor, &agent("stranger")).await.unwrap_err();
     assert_says(&error, "Permission denied");
-    assert_says(&error, "--writable DIR");
+    assert_says(&error, "own state writable");
 }

@@ -114,7 +114,7 @@ async fn a_sandbox_that_would_not_start_inside_ours_is_refused() {
         stage.fixture.environment(crate::local::local().with_writable(work.join("out")));
     let error = stage.execute().await.unwrap_err();
     assert!(
-        error.kind() == ErrorKind::Invalid && error.to_string().contains("--writable"),
+        error.kind() == ErrorKind::Invalid && error.to_string().contains("writable folder"),
         "{error}"
     );
 }
