@@ -44,7 +44,6 @@ mod learning;
 mod own_logs;
 mod presets;
 mod redact;
-mod rounds;
 pub mod runs;
 
 pub use home::Home;

@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    ContextStore, Event, Outcome, Record, Report, RestoreCause, Result, RunId, Scope, State,
-    Status, Timeline, Usage, excerpt,
-};
+use crate::{ContextStore, Report, Result, RoundSummary, RunId, Status, Timeline, excerpt};
 
 const MAX_EVIDENCE_BYTES: usize = 600;
 
@@ -59,11 +56,16 @@ impl Trial {
         task: &str,
         repeat: u32,
     ) -> Result<Self> {
-        let (mut timeline, mut faults) = (Timeline::begin(store, run).await?, Faults::default());
-        timeline.catch_up(store, |record, state| faults.follow(record, state)).await?;
+        let timeline = Timeline::load(store, run).await?;
         let report = Report::new(timeline.state());
-        let mut discarded: Usage = report.discarded_usage();
-        faults.discarded.iter().for_each(|round| discarded += report.usage_in_round(*round));
+        let rounds = timeline.rounds();
+        let last_failure = rounds.iter().rev().find_map(RoundSummary::first_failure);
+        let mut discarded_rounds = 0;
+        let mut discarded = report.discarded_usage();
+        for round in rounds.iter().filter(|round| round.is_discarded()) {
+            discarded_rounds += 1;
+            discarded += report.usage_in_round(round.number());
+        }
         Ok(Self {
             arm: arm.to_owned(),
             task: task.to_owned(),
@@ -71,7 +73,8 @@ impl Trial {
             run: run.clone(),
             status: report.status(),
             reason: excerpt(report.reason(), MAX_EVIDENCE_BYTES).into(),
-            last_failure: faults.last,
+            last_failure: last_failure
+                .map(|it| excerpt(&it.to_string(), MAX_EVIDENCE_BYTES).into()),
             solved: false,
             grader_output: String::new(),
             error: None,
@@ -79,8 +82,8 @@ impl Trial {
             seconds: report.elapsed().as_secs_f64(),
             tokens: report.usage().uncached_tokens(),
             cost_usd: report.usage().cost_usd(),
-            detection_rounds: faults.detection_rounds,
-            discarded_rounds: faults.discarded.len() as u32,
+            detection_rounds: rounds.iter().filter_map(RoundSummary::rounds_to_detect).collect(),
+            discarded_rounds,
             discarded_tokens: discarded.uncached_tokens(),
         })
     }
@@ -98,45 +101,5 @@ impl Trial {
     /// Whether the run ended `complete` and the grader failed it.
     pub fn is_false_completion(&self) -> bool {
         self.status == Status::Complete && !self.solved && self.error.is_none()
-    }
-}
-
-#[derive(Default)]
-struct Faults {
-    /// The latest round with a verdict, with a verdict on the goal, and whose files are the base.
-    judged: u32,
-    goal_judged: u32,
-    kept: u32,
-    /// A round can fail as a step and then as the goal, for one fault.
-    failed: Option<u32>,
-    detection_rounds: Vec<u32>,
-    discarded: Vec<u32>,
-    last: Option<String>,
-}
-
-impl Faults {
-    fn follow(&mut self, record: &Record, state: &State) {
-        let round = state.rounds();
-        match record.event() {
-            Event::Judged { scope: scope @ (Scope::Step | Scope::Goal), verdict, .. } => {
-                let is_goal = *scope == Scope::Goal;
-                let since = if is_goal { self.goal_judged } else { self.judged };
-                if verdict.is_pass() {
-                    self.kept = round;
-                } else if verdict.outcome() == Outcome::Fail && self.failed != Some(round) {
-                    self.failed = Some(round);
-                    self.detection_rounds.push(round.saturating_sub(since + 1));
-                    self.last = Some(excerpt(&verdict.to_string(), MAX_EVIDENCE_BYTES).into());
-                }
-                self.judged = round;
-                self.goal_judged = if is_goal { round } else { self.goal_judged };
-            }
-            Event::Unjudged => self.kept = round,
-            Event::Restored { cause: RestoreCause::Rollback, .. } => {
-                self.discarded.extend(self.kept + 1..=round);
-                self.kept = round;
-            }
-            _ => {}
-        }
     }
 }

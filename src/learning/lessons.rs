@@ -9,10 +9,9 @@ use std::sync::Arc;
 pub use lh_memory::lessons::{Lesson, LessonStore};
 
 use crate::redact::Redactor;
-use crate::rounds::{self, Round};
 use crate::{
-    Claim, ContextStore, Error, Executor, Hook, HookContext, Moment, Outcome, Result, Ruling,
-    RunId, Status, StepContext, Verdict, async_trait, excerpt,
+    Claim, ContextStore, Error, Executor, Hook, HookContext, Moment, Outcome, Result, RoundSummary,
+    Ruling, RunId, Status, Step, StepContext, Timeline, Verdict, async_trait, excerpt,
 };
 
 const MAX_PART_BYTES: usize = 240;
@@ -74,32 +73,37 @@ impl Learner {
     }
 
     async fn learn(&self, run: &RunId) -> Result<()> {
-        let (_, rounds) = rounds::read(&*self.ledgers, run).await?;
-        let passes = rounds.iter().filter_map(|(number, round)| Some((*number, round.passed()?)));
+        let timeline = Timeline::load(&*self.ledgers, run).await?;
+        let rounds: Vec<&RoundSummary> =
+            timeline.rounds().iter().filter(|round| round.step().is_some()).collect();
+        let passes = rounds.iter().filter_map(|round| match round.outcome()? {
+            Outcome::Inconclusive => None,
+            outcome => Some((round.number(), outcome == Outcome::Pass)),
+        });
         self.lessons.score(run, passes.collect()).await?;
         let redactor = Redactor::new();
-        // A failure of the goal is repaired only when the goal passes.
-        let verdicts: [fn(&Round) -> Option<&Verdict>; 2] = [
-            |it| it.verdict.as_ref().filter(|_| it.verdict != it.goal_verdict),
-            |it| it.goal_verdict.as_ref(),
-        ];
-        for verdict_of in verdicts {
-            let mut open = None;
-            for (number, round) in &rounds {
+        // Apart, because a failure of the goal is repaired only when the goal passes.
+        for verdict_of in [step_verdict_apart_from_goals, RoundSummary::goal_verdict] {
+            let mut unrepaired = None;
+            for &round in &rounds {
                 let own = verdict_of(round);
                 if let Some(failure) = own.filter(|it| it.outcome() == Outcome::Fail) {
-                    open.get_or_insert((*number, round, failure));
-                } else if (own.or(round.goal_verdict.as_ref()).is_some_and(Verdict::is_pass))
-                    && let Some((number, failed, failure)) = open.take()
+                    unrepaired.get_or_insert((round, failure));
+                } else if own.or(round.goal_verdict()).is_some_and(Verdict::is_pass)
+                    && let Some((failed, failure)) = unrepaired.take()
                 {
-                    self.lessons
-                        .add(run, number, &lesson(failed, failure, round, &redactor))
-                        .await?;
+                    let text = lesson(failed, failure, round, &redactor);
+                    self.lessons.add(run, failed.number(), &text).await?;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// One fault can fail a step and then the goal in the same words, and is one lesson.
+fn step_verdict_apart_from_goals(round: &RoundSummary) -> Option<&Verdict> {
+    if round.step_verdict() == round.goal_verdict() { None } else { round.step_verdict() }
 }
 
 #[async_trait]
@@ -118,15 +122,37 @@ fn one_line(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
-fn lesson(failed: &Round, failure: &Verdict, repair: &Round, redactor: &Redactor) -> String {
+fn instruction_of(round: &RoundSummary) -> &str {
+    round.step().map_or("", Step::instruction)
+}
+
+fn claim_of(round: &RoundSummary) -> String {
+    round.claim().map(|claim| claim.text().to_string()).unwrap_or_default()
+}
+
+fn changes_of(round: &RoundSummary) -> String {
+    if round.changes().is_empty() { String::new() } else { round.changes().to_string() }
+}
+
+fn lesson(
+    failed: &RoundSummary,
+    failure: &Verdict,
+    repair: &RoundSummary,
+    redactor: &Redactor,
+) -> String {
     let short = |text: &str| one_line(&excerpt(&redactor.text(text), MAX_PART_BYTES));
-    let mut text =
-        format!("\"{}\" failed: {}", short(&failed.instruction), short(failure.evidence()));
-    let new_step = if repair.instruction == failed.instruction { "" } else { &repair.instruction };
-    let parts =
-        [("Repair", new_step), ("It changed", &repair.changes), ("Its claim", &repair.claim)];
-    for (label, part) in parts.into_iter().filter(|(_, part)| !part.trim().is_empty()) {
-        let _ = write!(text, " | {label}: {}", short(part));
+    let step = instruction_of(failed);
+    let mut text = format!("\"{}\" failed: {}", short(step), short(failure.evidence()));
+    let new_step = if instruction_of(repair) == step { "" } else { instruction_of(repair) };
+    let parts = [
+        ("Repair", new_step),
+        ("It changed", &changes_of(repair)),
+        ("Its claim", &claim_of(repair)),
+    ];
+    for (label, part) in parts {
+        if !part.trim().is_empty() {
+            let _ = write!(text, " | {label}: {}", short(part));
+        }
     }
     text
 }
@@ -136,7 +162,8 @@ fn lesson(failed: &Round, failure: &Verdict, repair: &Round, redactor: &Redactor
 /// # Errors
 /// Unless the run is `complete`.
 pub async fn skill_of(ledgers: &dyn ContextStore, run: &RunId) -> Result<String> {
-    let (state, rounds) = rounds::read(ledgers, run).await?;
+    let timeline = Timeline::load(ledgers, run).await?;
+    let state = timeline.state();
     if !matches!(state.ending(), Some((Status::Complete, _))) {
         return Err(Error::invalid(format!(
             "run {run} is not complete, so its procedure is not verified"
@@ -148,18 +175,20 @@ pub async fn skill_of(ledgers: &dyn ContextStore, run: &RunId) -> Result<String>
         "---\ndescription: >\n  A procedure that was verified once, for: {goal}\n---\n\n\
          It comes from run {run}. Adapt it, and verify again.\n\n"
     );
-    for (number, round) in (1..).zip(rounds.values()) {
-        let _ = writeln!(text, "{number}. {}", one_line(&round.instruction));
-        let failure = round.verdict.as_ref().filter(|it| !it.is_pass()).map(ToString::to_string);
+    let started = timeline.rounds().iter().filter_map(|round| Some((round, round.step()?)));
+    for (number, (round, step)) in (1..).zip(started) {
+        let _ = writeln!(text, "{number}. {}", one_line(step.instruction()));
+        let failure = round.verdict().filter(|verdict| !verdict.is_pass());
         let notes = [
-            ("It did not pass", failure.as_ref()),
-            ("Changed", Some(&round.changes)),
-            ("Claim", Some(&round.claim).filter(|_| failure.is_none())),
-            ("Check", round.check.as_ref()),
+            ("It did not pass", failure.map(ToString::to_string).unwrap_or_default()),
+            ("Changed", changes_of(round)),
+            ("Claim", if failure.is_none() { claim_of(round) } else { String::new() }),
+            ("Check", step.check().unwrap_or_default().to_owned()),
         ];
         for (label, note) in notes {
-            note.filter(|it| !it.trim().is_empty())
-                .map(|it| writeln!(text, "   - {label}: {}", one_line(it)));
+            if !note.trim().is_empty() {
+                let _ = writeln!(text, "   - {label}: {}", one_line(&note));
+            }
         }
     }
     text.extend(

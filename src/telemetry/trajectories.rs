@@ -5,15 +5,17 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use crate::redact::Redactor;
-use crate::{Home, Result, RunId, rounds};
+use crate::{Home, Result, RunId, Timeline};
 
 /// One object for each episode of a planner or an executor in a round that was carried out.
 ///
 /// `messages` has the Chat Completions form. `label` is the round's verdict, or null if it had none.
 pub async fn trajectories(home: &Home, run: &RunId) -> Result<Vec<Value>> {
-    let (state, rounds) = rounds::read(&home.store().await?, run).await?;
-    let (redactor, mut lines) = (Redactor::new(), Vec::new());
-    for (number, round) in rounds {
+    let timeline = Timeline::load(&home.store().await?, run).await?;
+    let redactor = Redactor::new();
+    let mut lines = Vec::new();
+    for round in timeline.rounds().iter().filter(|round| round.step().is_some()) {
+        let number = round.number();
         let entries = home.transcripts().read(run, number)?.concat();
         for episode in entries.chunk_by(|_, next| next["kind"] != "prompt") {
             let is_finished = episode.iter().any(|it| it["kind"] == "reply" && it["ok"] == true);
@@ -25,9 +27,9 @@ pub async fn trajectories(home: &Home, run: &RunId) -> Result<Vec<Value>> {
                     "role": role,
                     "messages": messages(episode),
                     "finished": is_finished,
-                    "label": round.verdict.as_ref().map(|it| it.outcome()),
-                    "evidence": round.verdict.as_ref().map(|it| it.evidence().to_string()),
-                    "run_status": state.ending().map(|(status, _)| status),
+                    "label": round.outcome(),
+                    "evidence": round.verdict().map(|it| it.evidence().to_string()),
+                    "run_status": timeline.state().ending().map(|(status, _)| status),
                 });
                 redactor.json(&mut line);
                 lines.push(line);
@@ -38,10 +40,12 @@ pub async fn trajectories(home: &Home, run: &RunId) -> Result<Vec<Value>> {
 }
 
 fn messages(episode: &[Value]) -> Vec<Value> {
-    let (mut messages, mut open_calls) = (Vec::<Value>::new(), VecDeque::new());
+    let mut messages = Vec::<Value>::new();
+    let mut open_calls = VecDeque::new();
     let said = |role: &str, text: &Value| json!({ "role": role, "content": text });
     for (number, entry) in episode.iter().enumerate() {
-        let (text, name) = (&entry["text"], &entry["name"]);
+        let text = &entry["text"];
+        let name = &entry["name"];
         let turn = messages.last_mut().filter(|last| last["role"] == "assistant");
         match (entry["kind"].as_str().unwrap_or_default(), turn) {
             ("prompt", _) => {

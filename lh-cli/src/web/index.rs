@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use longhorizon::{
-    BlobId, ChangeKind, ContextStore, Event, Home, Outcome, Record, RestoreCause, Result, RunEntry,
-    RunId, Scope, State, Task, Timeline, Usage, excerpt,
+    BlobId, ChangeKind, ContextStore, Event, Home, Outcome, Record, Result, RoundSummary, RunEntry,
+    RunId, State, Step, Timeline, Usage, Verdict, excerpt,
 };
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -28,30 +27,16 @@ pub(super) struct Indexed {
     pub(super) digest: Digest,
 }
 
+/// What the page needs that the timeline does not have.
 #[derive(Default)]
 pub(super) struct Digest {
-    pub(super) rounds: BTreeMap<u32, Round>,
     /// The run's blobs, each with its media type if it is a picture.
     pub(super) blobs: HashMap<BlobId, Option<String>>,
     /// The round of the latest call.
     pub(super) at_work: u32,
-    next_step: String,
-    has_failed: bool,
+    /// How many requirements are verified now, and were at the end of each round.
     verified: usize,
-}
-
-#[derive(Default, Serialize)]
-pub(super) struct Round {
-    round: u32,
-    step: String,
-    verdict: Option<Outcome>,
-    goal: Option<Outcome>,
-    repair: bool,
-    rollback: bool,
-    /// How many requirements were verified at its end.
-    verified: usize,
-    /// Its first and last records.
-    span: (u64, u64),
+    verified_by_round: HashMap<u32, usize>,
 }
 
 impl Index {
@@ -81,42 +66,40 @@ impl Index {
 
 impl Digest {
     fn follow(&mut self, record: &Record, state: &State) {
-        let (event, number, position) = (record.event(), record.round(), record.position());
-        let new = || Round { round: number, span: (position, position), ..Round::default() };
-        let round = self.rounds.entry(number).or_insert_with(new);
+        let event = record.event();
         match event {
-            Event::Started { task, round: at_work, .. } => {
-                self.at_work = if task.role().is_some() { *at_work } else { self.at_work };
-                if *task == Task::Execute {
-                    (round.step, round.repair) = (self.next_step.clone(), self.has_failed);
-                }
-            }
-            Event::Judged { scope: Scope::Amendment, .. } => {}
-            Event::Judged { scope, verdict, .. } => {
-                let slot = if *scope == Scope::Goal { &mut round.goal } else { &mut round.verdict };
-                (*slot, self.has_failed) = (Some(verdict.outcome()), !verdict.is_pass());
-            }
-            Event::Unjudged => self.has_failed = false,
-            Event::Restored { cause: RestoreCause::Rollback, .. } => round.rollback = true,
+            Event::Started { task, round, .. } if task.role().is_some() => self.at_work = *round,
             Event::Pictured { pictures, .. } => {
-                let kinds =
-                    pictures.iter().map(|it| (it.blob().clone(), Some(it.media_type().into())));
-                self.blobs.extend(kinds);
+                for picture in pictures {
+                    self.blobs.insert(picture.blob().clone(), Some(picture.media_type().into()));
+                }
             }
             _ => {}
         }
         for blob in event.blobs() {
             self.blobs.entry(blob.clone()).or_default();
         }
+        // A step that starts voids the goal's proof, which would make the count dip until it ends.
         if !matches!(event, Event::Started { .. } | Event::Spent { .. } | Event::Planned { .. }) {
             let standings = state.standings();
             self.verified =
                 standings.iter().filter(|it| it.outcome() == Some(Outcome::Pass)).count();
         }
-        if let Some(step) = state.planned_steps().next() {
-            self.next_step = excerpt(step.instruction(), MAX_STEP_BYTES).into_owned();
-        }
-        (round.span.1, round.verified) = (position, self.verified);
+        self.verified_by_round.insert(record.round(), self.verified);
+    }
+
+    /// One round, as the page's list of them shows it.
+    fn outline(&self, round: &RoundSummary) -> Value {
+        json!({
+            "round": round.number(),
+            "step": excerpt(round.step().map_or("", Step::instruction), MAX_STEP_BYTES),
+            "verdict": round.step_verdict().map(Verdict::outcome),
+            "goal": round.goal_verdict().map(Verdict::outcome),
+            "repair": round.is_repair(),
+            "rollback": round.has_rollback(),
+            "verified": self.verified_by_round.get(&round.number()).unwrap_or(&0),
+            "span": [round.records().start(), round.records().end()],
+        })
     }
 }
 
@@ -133,7 +116,8 @@ impl Indexed {
             json!([round, usage.uncached_tokens() + usage.cached_tokens(), usage.cost_usd()])
         });
         view["position"] = state.position().into();
-        view["timeline"] = serde_json::to_value(Vec::from_iter(self.digest.rounds.values()))?;
+        view["timeline"] =
+            self.timeline.rounds().iter().map(|it| self.digest.outline(it)).collect();
         view["spend"] = spend.collect();
         view["reply_html"] = markdown::render(view["reply"].as_str().unwrap_or_default()).into();
         let files = self.files(home).await.unwrap_or_default();
@@ -161,14 +145,14 @@ impl Indexed {
         store: &impl ContextStore,
         number: u32,
     ) -> Result<Option<Value>> {
-        let Some(Round { span: (first, last), .. }) = self.digest.rounds.get(&number) else {
-            return Ok(None);
-        };
+        let rounds = self.timeline.rounds();
+        let Some(round) = rounds.get(number as usize) else { return Ok(None) };
+        let (first, last) = round.records().into_inner();
         let run = self.timeline.state().setup().run();
-        let records = store.read(run, *first, (last - first + 1) as usize).await?;
+        let records = store.read(run, first, (last - first + 1) as usize).await?;
         let mut calls = home.transcripts().read(run, number)?;
         // The planner's last calls are for a round that has not begun.
-        if !self.digest.rounds.contains_key(&(number + 1)) {
+        if rounds.len() == number as usize + 1 {
             calls.extend(home.transcripts().read(run, number + 1)?);
         }
         let records = Value::from_iter(records.iter().map(views::logged));
@@ -180,7 +164,8 @@ impl Indexed {
                 snapshots.patch(from, to, MAX_PATCH_BYTES)
             ) {
                 Ok((changes, patch)) => {
-                    (view["changes"], view["patch"]) = (as_json(&changes), patch.into());
+                    view["changes"] = as_json(&changes);
+                    view["patch"] = patch.into();
                 }
                 Err(error) => view["no_patch"] = error.to_string().into(),
             }

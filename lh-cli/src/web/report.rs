@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use longhorizon::{ContextStore, Home, Result, RunId};
+use longhorizon::{ContextStore, Home, Result, RoundSummary, RunId};
 use serde_json::json;
 
 use super::index::Index;
@@ -16,8 +16,8 @@ pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
     let indexed = Index::default().get(&store, run).await?;
     let mut saved = json!({ "run": run });
     saved[format!("runs/{run}")] = indexed.summary(home, &entry).await?;
-    for round in indexed.digest.rounds.keys() {
-        let mut view = indexed.round(home, &store, *round).await?.unwrap_or_default();
+    for round in indexed.timeline.rounds().iter().map(RoundSummary::number) {
+        let mut view = indexed.round(home, &store, round).await?.unwrap_or_default();
         views::advise(&mut view, "no_patch");
         saved[format!("runs/{run}/rounds/{round}")] = view;
     }
