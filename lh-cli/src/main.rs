@@ -26,7 +26,7 @@ async fn main() -> ExitCode {
     ExitCode::from(outcome.unwrap_or_else(|error| {
         let error =
             if store::holds_url(&error.to_string()) { store::misplaced_url() } else { error };
-        terminal::note(format_args!("error: {error}"));
+        terminal::advise(format_args!("error: {error}"));
         exit::for_error(&error)
     }))
 }

@@ -59,7 +59,7 @@ pub(crate) async fn eval(args: EvalArgs) -> Result<u8> {
         }
     };
     for trial in &mut report.trials {
-        trial.reason = with_flags(&trial.reason);
+        trial.reason = crate::output::views::reason(trial.status, &trial.reason);
         trial.error = trial.error.as_deref().map(with_flags);
     }
     let json = serde_json::to_string(&report)?;

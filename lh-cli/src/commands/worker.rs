@@ -40,7 +40,10 @@ pub(crate) async fn worker(args: WorkerArgs, store: &StoreArgs) -> Result<u8> {
             let outcome = harness.await;
             match &outcome {
                 Ok(_) => note(format_args!("Taking run {}", setup.run())),
-                Err(error) => note(format_args!("error: run {}: {error}", setup.run())),
+                Err(error) => crate::output::terminal::advise(format_args!(
+                    "error: run {}: {error}",
+                    setup.run()
+                )),
             }
             outcome
         }

@@ -37,7 +37,7 @@ pub(crate) fn conclude(report: &Report, flags: &str) {
     let rounds = report.rounds();
     note_in(
         Tone::of_status(report.status()),
-        format_args!("{}: {}", report.status(), report.reason()),
+        format_args!("{}: {}", report.status(), views::reason(report.status(), report.reason())),
     );
     note(format_args!("{rounds} round{}, {}", if rounds == 1 { "" } else { "s" }, report.usage()));
     if !report.time_saved().is_zero() || report.discarded_usage().calls() > 0 {

@@ -35,7 +35,7 @@ impl Opening {
             if notice.is_warning() {
                 self.warn(notice);
             } else {
-                note(notice);
+                super::terminal::advise(notice);
             }
         }
     }

@@ -2,7 +2,6 @@
 
 use longhorizon::{Event, Outcome, Record, RunEntry, State, excerpt};
 
-use super::advice::with_flags;
 use super::terminal::{Tone, clock, indented};
 use super::views;
 
@@ -16,8 +15,8 @@ pub(crate) fn overview(
     let heading = |title: &str| (Some(Tone::Heading), format!("\n## {title}\n\n"));
     let title = format!("# Run {}: {}", entry.run(), views::status(entry));
     let mut lines = vec![(entry.status().map(Tone::of_status), title)];
-    if let Some((_, reason)) = state.ending() {
-        lines.push((None, format!("\n{}", with_flags(reason))));
+    if let Some((status, reason)) = state.ending() {
+        lines.push((None, format!("\n{}", views::reason(status, reason))));
     }
     lines.extend([heading("Goal"), (None, short(state.goal().text())), heading("Requirements")]);
     for standing in state.standings() {
@@ -52,6 +51,6 @@ pub(crate) fn log_line(record: &Record) -> Option<(Option<Tone>, String)> {
         Event::Ended { status, .. } => Some(Tone::of_status(*status)),
         _ => None,
     };
-    let text = with_flags(&record.event().describe()?).trim_end().replace('\n', "\n    ");
+    let text = views::describe(record.event())?.trim_end().replace('\n', "\n    ");
     Some((tone, format!("[{}] round {}: {text}", clock(record.elapsed()), record.round())))
 }

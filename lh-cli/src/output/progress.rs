@@ -171,7 +171,7 @@ impl Progress {
     }
 
     fn describe(&self, event: &Event) {
-        if let Some(text) = event.describe() {
+        if let Some(text) = super::views::describe(event) {
             detail(excerpt(text.trim_end(), MAX_EVENT_BYTES));
         }
     }

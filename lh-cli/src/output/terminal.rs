@@ -11,18 +11,22 @@ use rustix::termios::tcgetpgrp;
 
 use super::advice::with_flags;
 
-/// Prints progress or an error, with `lh`'s flags in its advice. A closed stderr must not end a
-/// run, so a failure is ignored.
+/// Prints progress. A closed stderr must not end a run, so a failure is ignored.
 pub(crate) fn note(text: impl Display) {
-    write_note(harmless(&with_flags(&text.to_string())));
+    write_note(harmless(&text.to_string()));
+}
+
+/// Prints what the library says is wrong, with `lh`'s flags in its advice.
+pub(crate) fn advise(text: impl Display) {
+    note(with_flags(&text.to_string()));
 }
 
 pub(crate) fn warn(text: impl Display) {
-    note(format_args!("warning: {text}"));
+    advise(format_args!("warning: {text}"));
 }
 
 pub(crate) fn notify(notice: &Notice) {
-    if notice.is_warning() { warn(notice) } else { note(notice) }
+    if notice.is_warning() { warn(notice) } else { advise(notice) }
 }
 
 /// In one write, since stderr has no buffer.
@@ -65,7 +69,7 @@ impl Tone {
 
 /// As [`note`], in colour on a terminal.
 pub(crate) fn note_in(tone: Tone, text: impl Display) {
-    write_note(tone.paint(&with_flags(&text.to_string()), is_live()));
+    write_note(tone.paint(&text.to_string(), is_live()));
 }
 
 fn is_dumb() -> bool {

@@ -2,7 +2,9 @@
 
 use std::time::SystemTime;
 
-use longhorizon::{ContextStore, Record, Report, Result, RunEntry, RunId, State, excerpt, runs};
+use longhorizon::{
+    ContextStore, Event, Record, Report, Result, RunEntry, RunId, State, Status, excerpt, runs,
+};
 use serde_json::{Value, json};
 
 use super::advice::with_flags;
@@ -18,17 +20,28 @@ pub(crate) fn status(entry: &RunEntry) -> String {
     entry.status().map_or("running".to_owned(), |status| status.to_string())
 }
 
-/// Puts `lh`'s flags into a field that may quote an error.
-pub(crate) fn advise(view: &mut Value, field: &str) {
-    if let Some(Value::String(text)) = view.get_mut(field) {
-        *text = with_flags(text);
-    }
+/// Why a run ended, with `lh`'s flags if an error ended it. Other endings quote people and agents,
+/// whose words stay as they are.
+pub(crate) fn reason(status: Status, reason: &str) -> String {
+    if status == Status::Failed { with_flags(reason) } else { reason.to_owned() }
+}
+
+/// An event in words, with `lh`'s flags if it is an error.
+pub(crate) fn describe(event: &Event) -> Option<String> {
+    let text = event.describe()?;
+    Some(match event {
+        Event::Faulted { .. } | Event::Broke { .. } | Event::Executed { claim: Err(_), .. } => {
+            with_flags(&text)
+        }
+        Event::Ended { status, .. } => reason(*status, &text),
+        _ => text,
+    })
 }
 
 /// How a run ended.
 pub(crate) fn report(report: &Report) -> Result<Value> {
     let mut view = serde_json::to_value(report)?;
-    advise(&mut view, "reason");
+    view["reason"] = reason(report.status(), report.reason()).into();
     Ok(view)
 }
 
@@ -76,13 +89,17 @@ pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
 
 /// A ledger's record, with its words.
 pub(crate) fn logged(record: &Record) -> Value {
-    json!({
+    let mut view = json!({
         "position": record.position(),
         "time": time(record.at()),
         "round": record.round(),
-        "text": record.event().describe().map(|text| with_flags(&text)),
+        "text": describe(record.event()),
         "event": record.event(),
-    })
+    });
+    if let Some(rulings) = record.rulings() {
+        view["rulings"] = rulings;
+    }
+    view
 }
 
 /// The next records from `position`, which it moves on. None are left when it gives none.

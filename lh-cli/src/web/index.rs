@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::markdown;
+use crate::output::advice::with_flags;
 use crate::output::changes::as_json;
 use crate::output::views;
 
@@ -167,7 +168,7 @@ impl Indexed {
                     view["changes"] = as_json(&changes);
                     view["patch"] = patch.into();
                 }
-                Err(error) => view["no_patch"] = error.to_string().into(),
+                Err(error) => view["no_patch"] = with_flags(&error.to_string()).into(),
             }
         }
         Ok(Some(view))

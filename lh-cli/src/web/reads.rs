@@ -61,8 +61,7 @@ pub(super) async fn run(State(bench): Shared, Path(run): Path<RunId>) -> Answer 
 pub(super) async fn round(State(bench): Shared, Path((run, round)): Path<(RunId, u32)>) -> Answer {
     let indexed = bench.index.get(&bench.store, &run).await?;
     let view = indexed.round(&bench.home, &bench.store, round).await?;
-    let mut view = view.ok_or_else(|| missing("round"))?;
-    views::advise(&mut view, "no_patch");
+    let view = view.ok_or_else(|| missing("round"))?;
     Ok(Json(view))
 }
 

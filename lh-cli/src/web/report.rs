@@ -8,7 +8,6 @@ use serde_json::json;
 use super::index::Index;
 use super::page;
 use super::reads::is_picture;
-use crate::output::views;
 
 pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
     let store = home.store().await?;
@@ -17,8 +16,7 @@ pub(crate) async fn report(home: &Home, run: &RunId) -> Result<String> {
     let mut saved = json!({ "run": run });
     saved[format!("runs/{run}")] = indexed.summary(home, &entry).await?;
     for round in indexed.timeline.rounds().iter().map(RoundSummary::number) {
-        let mut view = indexed.round(home, &store, round).await?.unwrap_or_default();
-        views::advise(&mut view, "no_patch");
+        let view = indexed.round(home, &store, round).await?.unwrap_or_default();
         saved[format!("runs/{run}/rounds/{round}")] = view;
     }
     for (blob, kind) in &indexed.digest.blobs {

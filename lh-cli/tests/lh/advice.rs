@@ -88,3 +88,20 @@ fn the_page_gets_a_new_runs_id_with_every_warning() {
     let run = format!("runs/{}", answer["run"].as_str().unwrap());
     wait_until("the run's end", || web.get(&run)["live"] == false);
 }
+
+#[test]
+fn an_agents_words_are_never_reworded() {
+    let words = "Delete what were freed by garbage collection";
+    let project = Project::new(&format!(
+        r#"planner-1) work "{words}" ;; executor-1) echo "{words}" ;; auditor-*) verdict fail "{words}" ;;
+        planner-2) echo '{{"action":"blocked","reason":"{words}"}}' ;;"#
+    ));
+    let ran = project.run(&[]);
+    let mut shown = vec![ran.stdout, ran.stderr];
+    for command in [&["show"][..], &["show", "--json"], &["log"], &["log", "--json"], &["export"]] {
+        shown.push(project.lh(command).stdout);
+    }
+    for text in shown {
+        assert!(text.contains(words) && !text.contains("`lh gc`"), "{text}");
+    }
+}

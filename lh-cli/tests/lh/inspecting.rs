@@ -129,3 +129,13 @@ fn the_schema_has_every_key_of_the_generated_file_and_every_command_has_an_examp
         assert_contains(&completions, &format!("lh,{name})"));
     }
 }
+
+#[test]
+fn the_log_shows_what_the_policy_made_of_a_verdict() {
+    let project = Project::new("executor-1) touch result ;;");
+    project.run(&[]).assert_ended("complete", 0);
+    let log = project.lh(&["log", "--json"]).stdout;
+    let verdict = log.lines().find(|line| line.contains(r#""judged""#)).unwrap();
+    let verdict: serde_json::Value = serde_json::from_str(verdict).unwrap();
+    assert_eq!(verdict["rulings"], serde_json::json!({ "idle": 0, "base": "accept" }));
+}

@@ -14,7 +14,7 @@ pub use details::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 pub use event::Event;
-pub(crate) use rulings::{Answer, BaseMove, Repairs, Rulings, StepsMove};
+pub(crate) use rulings::{Answer, BaseMove, Doubt, Repairs, Rulings, StepsMove};
 
 use crate::{Error, ErrorKind, Result, RunId};
 
@@ -65,6 +65,13 @@ impl Record {
     /// What happened.
     pub fn event(&self) -> &Event {
         &self.event
+    }
+
+    /// What the policy made of the event, for people to read: such as that the base moves, or how
+    /// many rounds have now been idle. A record that release 0.1 wrote has none.
+    pub fn rulings(&self) -> Option<Value> {
+        let rulings = self.rulings.filter(|rulings| *rulings != Rulings::default())?;
+        serde_json::to_value(rulings).ok()
     }
 
     /// The record as a store should keep it.
