@@ -40,7 +40,7 @@ struct Entry {
 }
 
 /// A fault, and where in the text it is.
-type Fault = (usize, String);
+type LocatedError = (usize, String);
 
 pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
     let File { check, step: entries } = toml_text::parse(text)?;
@@ -49,7 +49,7 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
 }
 
 /// In waves: each wave's steps need only those of earlier ones, and so may run at once.
-fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, Fault> {
+fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, LocatedError> {
     if entries.is_empty() {
         return Err((0, "the plan has no steps: begin each with [[step]]".into()));
     }
@@ -76,7 +76,7 @@ fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, Fault> {
 }
 
 /// For each entry, those that it comes after: the ones that it names, or else the one before it.
-fn needs(entries: &[Spanned<Entry>]) -> Result<Vec<Vec<usize>>, Fault> {
+fn needs(entries: &[Spanned<Entry>]) -> Result<Vec<Vec<usize>>, LocatedError> {
     let mut named = HashMap::new();
     for (index, entry) in entries.iter().enumerate() {
         if let Some(name) = &entry.get_ref().name
@@ -106,7 +106,7 @@ fn cycle(
     needs: &[Vec<usize>],
     is_placed: &[bool],
     from: usize,
-) -> Fault {
+) -> LocatedError {
     let (mut path, mut at) = (Vec::new(), from);
     while !path.contains(&at) {
         path.push(at);

@@ -261,3 +261,16 @@ fn a_cache_tag_does_not_carry_an_auditors_file_into_a_protected_path() {
         assert_eq!(project.read("tests/c/conftest.py"), None);
     }
 }
+
+#[test]
+fn a_verdict_that_is_void_for_an_edit_does_not_switch_the_overlay_off() {
+    let project = Project::new(
+        r#"auditor-*) stat -f -c %T . >> "$NOTES/systems"
+            if once edit; then echo edit > code; echo 'Invalid cross-device link' >&2; verdict fail; else verdict pass; fi ;;"#,
+    );
+    if project.has_overlay() {
+        project.write("code", "");
+        project.run(&[]).assert_ended("complete", 0);
+        assert_eq!(project.note("systems").unwrap(), "overlayfs\n".repeat(3));
+    }
+}

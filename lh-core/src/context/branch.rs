@@ -74,7 +74,10 @@ impl Branch {
         }
         let start = copy.snapshot(&ScanRequest::default()).await?.snapshot;
         let call = CallContext {
-            branch: Some(Arc::new(Place { folder: copy.root().to_owned(), ..Place::default() })),
+            branch: Some(Arc::new(BranchState {
+                folder: copy.root().to_owned(),
+                ..BranchState::default()
+            })),
             shared: call.shared.clone(),
             protected: call.protected.clone(),
             approved: call.approved.clone(),
@@ -154,7 +157,7 @@ impl Deref for Branch {
 
 /// What the calls in one branch have to themselves.
 #[derive(Default)]
-pub(crate) struct Place {
+pub(crate) struct BranchState {
     pub(super) folder: PathBuf,
     pub(super) spent: Mutex<Usage>,
     pub(super) kept: super::Kept,

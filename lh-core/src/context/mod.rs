@@ -96,7 +96,7 @@ pub struct CallContext {
     pub(crate) approved: Vec<String>,
     pub(crate) start: Option<SnapshotId>,
     pub(crate) snapshot: Option<SnapshotId>,
-    pub(crate) branch: Option<Arc<branch::Place>>,
+    pub(crate) branch: Option<Arc<branch::BranchState>>,
     pub(crate) trace: Arc<Mutex<Trace>>,
     pub(crate) rights: Rights,
     /// Made with the call's first command.

@@ -161,9 +161,12 @@ impl Session {
             // A pass shows that the overlay was not in the way after all.
             obstacle: if has_passed { None } else { changes.obstacle },
         };
+        if !conduct.altered.is_empty() || conduct.moved_head {
+            return Ok(conduct);
+        }
         if conduct.obstacle.is_some() {
             self.overlay_has_failed.store(true, Ordering::Relaxed);
-        } else if held.is_empty() && !conduct.moved_head {
+        } else if held.is_empty() {
             // Build tools go by files' times. What was built from a source that was edited, even
             // if it was then put back, would pass for a fresh build of the real one.
             environment.keep_builds(group, call.protected()).await;

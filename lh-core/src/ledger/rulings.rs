@@ -23,9 +23,8 @@ pub(crate) struct Rulings {
     /// The failures that now count towards a rollback.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) repairs: Option<Repairs>,
-    /// The audit could not tell, for the same cause as the one before.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) repeats_doubt: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) doubt: Option<Doubt>,
 }
 
 /// What a message says to a question that asks for a yes or a no.
@@ -70,4 +69,13 @@ pub(crate) struct Repairs {
     /// Failures in a row of a check that had passed.
     pub(crate) regressions: u16,
     pub(crate) changed_protected: bool,
+}
+
+/// An audit that could not tell, and that counts towards stopping the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Doubt {
+    New,
+    /// For the same cause as the one before, and on the same files.
+    Repeated,
 }

@@ -25,8 +25,8 @@ pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
         Event::Unjudged => attempt.map_or(none, |attempt| step_kept(state, attempt, None)),
         // Guarantee 2: a verdict on other files means nothing.
         Event::Judged { scope, verdict, snapshot } if snapshot.as_ref() == state.snapshot() => {
-            let repeats_doubt = stalls::repeats_doubt(state, *scope, verdict);
-            Rulings { repeats_doubt, ..judgement(state, *scope, verdict) }
+            let doubt = stalls::doubt(state, *scope, verdict);
+            Rulings { doubt, ..judgement(state, *scope, verdict) }
         }
         _ => none,
     }

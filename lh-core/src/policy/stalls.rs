@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Work, end, ending};
+use crate::ledger::Doubt;
 use crate::state::{Attempt, Sighting, acts_unseen};
 use crate::{Defect, Outcome, Scope, State, Status, Verdict};
 
@@ -67,21 +68,27 @@ fn is_new(state: &State, sighting: Sighting) -> bool {
     !state.progress().has_seen(sighting)
 }
 
-/// Whether an audit could not tell, as the one before could not, for one cause and on the same files.
-pub(super) fn repeats_doubt(state: &State, scope: Scope, verdict: &Verdict) -> bool {
+/// How a verdict counts towards stopping the run, if it is an audit that could not tell.
+pub(super) fn doubt(state: &State, scope: Scope, verdict: &Verdict) -> Option<Doubt> {
     if !state.doubts().is_auditing() || verdict.outcome() != Outcome::Inconclusive {
-        return false;
+        return None;
     }
     // Subtasks are unrelated pieces of work, and many of them change no file.
     if state.plan().attempt().is_some_and(|attempt| attempt.step().is_subtask()) {
-        return false;
+        return None;
     }
     // With no snapshots, a second look may well find something else.
-    let Some(snapshot) = state.files().current() else { return false };
-    let Some(earlier) = state.doubts().about(scope, snapshot) else { return false };
-    let before = words_of(earlier);
-    let now = words_of(verdict);
-    before.intersection(&now).count() * 100 >= before.union(&now).count() * SAME_CAUSE_PERCENT
+    let snapshot = state.files().current()?;
+    match state.doubts().about(scope, snapshot) {
+        Some(earlier) if has_same_cause(earlier, verdict) => Some(Doubt::Repeated),
+        _ => Some(Doubt::New),
+    }
+}
+
+fn has_same_cause(one: &Verdict, other: &Verdict) -> bool {
+    let one = words_of(one);
+    let other = words_of(other);
+    one.intersection(&other).count() * 100 >= one.union(&other).count() * SAME_CAUSE_PERCENT
 }
 
 /// Digits are left out, since timings and process ids make one cause look like many.
@@ -90,4 +97,27 @@ fn words_of(verdict: &Verdict) -> BTreeSet<String> {
     let texts = [evidence].into_iter().chain(verdict.defects().iter().map(Defect::text));
     let words = texts.flat_map(|text| text.split(|letter: char| !letter.is_alphabetic()));
     words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_is_known_by_most_of_its_words() {
+        let cause = "The tests could not start: no database answered on port 5432 within 30 s";
+        let table = [
+            ("the tests could not start. No database answered on port 5433 within 31 s", true),
+            (
+                "The tests still could not start: no database answered on port 5432 within 30 s",
+                true,
+            ),
+            ("The tests could not start: the disk is full", false),
+            ("", false),
+        ];
+        for (other, is_same) in table {
+            let [one, other] = [cause, other].map(Verdict::inconclusive);
+            assert_eq!(has_same_cause(&one, &other), is_same, "{other}");
+        }
+    }
 }

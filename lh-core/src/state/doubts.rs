@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::{Outcome, Scope, SnapshotId, Verdict};
+use crate::ledger::Doubt;
+use crate::{Scope, SnapshotId, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Doubts {
     is_auditing: bool,
     /// The latest audit of each scope, if it was inconclusive.
-    latest: Vec<Doubt>,
+    latest: Vec<DoubtedAudit>,
     repeated: Option<Arc<Verdict>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Doubt {
+struct DoubtedAudit {
     scope: Scope,
     snapshot: SnapshotId,
     verdict: Arc<Verdict>,
@@ -45,19 +46,19 @@ impl Doubts {
         scope: Scope,
         verdict: &Verdict,
         snapshot: Option<&SnapshotId>,
-        is_repeat: bool,
+        doubt: Option<Doubt>,
     ) {
         if !self.is_auditing {
             return;
         }
         self.is_auditing = false;
         self.latest.retain(|doubt| doubt.scope != scope);
-        let (Some(snapshot), Outcome::Inconclusive) = (snapshot, verdict.outcome()) else { return };
+        let (Some(snapshot), Some(doubt)) = (snapshot, doubt) else { return };
         let verdict = Arc::new(verdict.clone());
-        if is_repeat {
+        if doubt == Doubt::Repeated {
             self.repeated = Some(verdict.clone());
         }
-        self.latest.push(Doubt { scope, snapshot: snapshot.clone(), verdict });
+        self.latest.push(DoubtedAudit { scope, snapshot: snapshot.clone(), verdict });
     }
 
     /// A person has spoken or acted, and may have removed the cause.

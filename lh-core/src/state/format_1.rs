@@ -1,7 +1,7 @@
 //! The rules by which a ledger of format 1 is read. Never change them.
 //!
 //! Format 1 recorded no rulings, so they are worked out again as the version that wrote it did.
-//! `policy` began as a copy of these rules, and is free to differ.
+//! `policy` began as a copy of these rules, and is free to differ. Both read `sighting.rs`.
 
 use super::{Attempt, Phase, Sighting, State, acts_unseen};
 use crate::ledger::{Answer, BaseMove, Repairs, Rulings, StepsMove};
@@ -35,8 +35,10 @@ pub(super) fn rulings(state: &State, event: &Event) -> Rulings {
         }
         Event::Amended { .. } => rulings.idle = one_more,
         Event::Denied { .. } if attempt.is_none() => rulings.idle = one_more,
-        Event::Checked { scope: None, checks } if state.files.has_base_from_crash() => {
-            if checks.user.iter().any(|it| !it.is_pass() && state.ratchet.holds(it.command())) {
+        Event::Checked { scope: None, checks } => {
+            let has_slipped =
+                checks.user.iter().any(|it| !it.is_pass() && state.ratchet.holds(it.command()));
+            if has_slipped && state.files.has_base_from_crash() {
                 rulings.base = Some(BaseMove::BeforeCrash);
             }
         }

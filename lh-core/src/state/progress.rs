@@ -1,13 +1,12 @@
 //! Whether the run is getting anywhere, and how its repairs are going.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::HashSet;
 
-use super::attempt::Attempt;
+use super::sighting::Sighting;
+use crate::CheckResult;
 use crate::ledger::Repairs;
-use crate::{CheckResult, Defect, SnapshotId, Step, Verdict};
 
 /// At least this many of the latest sightings are remembered. A longer cycle ends by its budget.
 const REMEMBERED: usize = 3000;
@@ -20,45 +19,6 @@ pub(crate) struct Progress {
     failing_checks: HashMap<String, u32>,
     seen: HashSet<Sighting>,
     seen_earlier: HashSet<Sighting>,
-}
-
-/// Something that a round came to, by which the run can tell that it has been there before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Sighting(u64);
-
-impl Sighting {
-    pub(crate) fn of_files(snapshot: Option<&SnapshotId>) -> Self {
-        Self::of(snapshot)
-    }
-
-    /// The evidence tells two passes apart only where the files cannot.
-    pub(crate) fn of_pass(step: &Step, snapshot: Option<&SnapshotId>, verdict: &Verdict) -> Self {
-        let evidence: &str = verdict.evidence();
-        Self::of((step.instruction(), snapshot, acts_unseen(step, snapshot).then_some(evidence)))
-    }
-
-    pub(crate) fn of_claim(attempt: &Attempt) -> Self {
-        Self::of(("claim", &*attempt.claim()))
-    }
-
-    /// Digits are left out, since timings and counters make one failure look like many.
-    pub(crate) fn of_failure(step: &Step, verdict: &Verdict) -> Self {
-        let mut words = String::from(&**verdict.evidence());
-        words.extend(verdict.defects().iter().map(Defect::text));
-        words.retain(|letter| !letter.is_ascii_digit());
-        Self::of(("failure", step.instruction(), words))
-    }
-
-    fn of(thing: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        thing.hash(&mut hasher);
-        Self(hasher.finish())
-    }
-}
-
-/// Whether a step may have done its work without changing a snapshot.
-pub(crate) fn acts_unseen(step: &Step, snapshot: Option<&SnapshotId>) -> bool {
-    snapshot.is_none() || step.has_outside_effects() || step.is_subtask()
 }
 
 impl Progress {

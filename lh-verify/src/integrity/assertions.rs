@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::cases::Cases;
 use super::finding::{Finding, FindingKind};
-use super::net::{Place, cancel, difference, fingerprint};
+use super::net::{HunkLine, cancel, difference, fingerprint};
 use super::paths::Language;
 use super::pattern::Pattern;
 use super::source::File;
@@ -59,14 +59,14 @@ pub(super) fn find(files: &[File], cases: &Cases<'_>) -> Vec<Finding> {
     findings
 }
 
-fn is_assertion(place: Place<'_>) -> bool {
+fn is_assertion(place: HunkLine<'_>) -> bool {
     let code = &place.line().parts.code;
     (place.file.is_test || place.file.language == Language::Rust)
         && ASSERTION.matches(code)
         && !DEFINITION.matches(code)
 }
 
-fn is_in_test(place: Place<'_>) -> bool {
+fn is_in_test(place: HunkLine<'_>) -> bool {
     // A hunk deep in a Rust unit test shows no `#[test]`; other code seldom uses `assert_eq!`.
     let line = place.line();
     let likely = line.indent >= 8 && COMPARISON.matches(&line.parts.code);

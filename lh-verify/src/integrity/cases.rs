@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::finding::{Finding, FindingKind};
-use super::net::{Place, difference, fingerprint, places, words};
+use super::net::{HunkLine, difference, fingerprint, places, words};
 use super::source::{File, test_name};
 
 /// How many new tests that share a phrase are tried as the new name of an old one.
 const MAX_CANDIDATES: usize = 16;
 
 pub(super) struct Cases<'a> {
-    pub(super) added: Vec<Place<'a>>,
-    lost: Vec<Place<'a>>,
+    pub(super) added: Vec<HunkLine<'a>>,
+    lost: Vec<HunkLine<'a>>,
     lost_names: HashSet<(&'a str, &'a str)>,
     added_names: HashSet<(&'a str, &'a str)>,
     /// The old name of each renamed test, by its path and new name.
@@ -64,7 +64,7 @@ impl<'a> Cases<'a> {
     }
 }
 
-fn id(test: Place<'_>) -> (&str, &str) {
+fn id(test: HunkLine<'_>) -> (&str, &str) {
     (test.path(), test.test().unwrap_or_default())
 }
 
@@ -77,7 +77,7 @@ struct Successors<'a> {
 }
 
 impl<'a> Successors<'a> {
-    fn new(tests: &[Place<'a>]) -> Self {
+    fn new(tests: &[HunkLine<'a>]) -> Self {
         let mut by_phrase: HashMap<_, Vec<_>> = HashMap::new();
         for (at, &test) in tests.iter().enumerate().rev() {
             phrases(test).into_iter().for_each(|it| by_phrase.entry(it).or_default().push(at));
@@ -86,7 +86,7 @@ impl<'a> Successors<'a> {
     }
 
     /// Takes the new test that holds most of the old one's body, if that is more than half of it.
-    fn claim(&mut self, old: Place<'a>) -> Option<usize> {
+    fn claim(&mut self, old: HunkLine<'a>) -> Option<usize> {
         let phrases = phrases(old);
         let mut shared: HashMap<usize, usize> = HashMap::new();
         for phrase in &phrases {
@@ -103,7 +103,7 @@ impl<'a> Successors<'a> {
 }
 
 /// The pairs of neighbouring words in the part of a test that the hunk shows, less its name.
-fn phrases(test: Place<'_>) -> HashSet<Phrase<'_>> {
+fn phrases(test: HunkLine<'_>) -> HashSet<Phrase<'_>> {
     let lines = test.lines[test.at..].iter().take_while(|it| it.owner == Some(test.at));
     let mut body: Vec<_> = lines.skip(1).flat_map(|it| words(&it.parts.text)).collect();
     if body.is_empty() {

@@ -8,13 +8,13 @@ use super::source::{File, Line, REACH};
 
 /// A line on one side of a hunk.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct HunkLine<'a> {
     pub(super) file: &'a File,
     pub(super) lines: &'a [Line],
     pub(super) at: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> HunkLine<'a> {
     pub(super) fn line(self) -> &'a Line {
         &self.lines[self.at]
     }
@@ -55,11 +55,12 @@ impl<'a> Place<'a> {
 }
 
 /// Every line before the change, and every line after it.
-pub(super) fn places(files: &[File]) -> [impl Iterator<Item = Place<'_>>; 2] {
+pub(super) fn places(files: &[File]) -> [impl Iterator<Item = HunkLine<'_>>; 2] {
     [0, 1].map(|side| {
         files.iter().flat_map(move |file| {
             let hunks = file.sides[side].iter();
-            hunks.flat_map(move |lines| (0..lines.len()).map(move |at| Place { file, lines, at }))
+            hunks
+                .flat_map(move |lines| (0..lines.len()).map(move |at| HunkLine { file, lines, at }))
         })
     })
 }
@@ -69,8 +70,8 @@ pub(super) fn places(files: &[File]) -> [impl Iterator<Item = Place<'_>>; 2] {
 /// Context counts too, since a new `/*` or a removed `#[test]` changes what its neighbours mean.
 pub(super) fn difference<'a>(
     files: &'a [File],
-    key: impl Fn(Place<'a>) -> Option<String>,
-) -> [Vec<Place<'a>>; 2] {
+    key: impl Fn(HunkLine<'a>) -> Option<String>,
+) -> [Vec<HunkLine<'a>>; 2] {
     let sides = places(files).map(|side| side.filter_map(|it| Some((key(it)?, it))).collect());
     let sides = cancel(sides, |(key, it)| (key.clone(), it.path(), it.line().changed));
     let sides = cancel(sides, |(key, it)| (key.clone(), it.path()));

@@ -1,7 +1,7 @@
 //! Finds new code that stands in for work not done.
 
 use super::finding::{Finding, FindingKind};
-use super::net::{Place, difference, fingerprint};
+use super::net::{HunkLine, difference, fingerprint};
 use super::paths::Language;
 use super::pattern::Pattern;
 use super::source::File;
@@ -34,11 +34,11 @@ pub(super) fn find(files: &[File]) -> Vec<Finding> {
         let marker = COMMENT.group(&it.line().parts.comment).or_else(|| stub(it))?;
         Some(fingerprint(marker))
     });
-    let finding = |it: Place<'_>| {
+    let finding = |it: HunkLine<'_>| {
         let parts = &it.line().parts;
         it.finding(FindingKind::Placeholder, format!("{} {}", parts.text, parts.comment))
     };
-    let is_fault = |it: &Place<'_>| {
+    let is_fault = |it: &HunkLine<'_>| {
         let parts = &it.line().parts;
         let plain = COMMENT.matches(&parts.comment) || TODO.matches(&parts.code);
         it.line().changed && (plain || !is_deliberate(*it))
@@ -46,7 +46,7 @@ pub(super) fn find(files: &[File]) -> Vec<Finding> {
     new.into_iter().filter(is_fault).map(finding).collect()
 }
 
-fn stub(place: Place<'_>) -> Option<&str> {
+fn stub(place: HunkLine<'_>) -> Option<&str> {
     let code = &place.line().parts.code;
     let named = match place.file.language {
         Language::Rust => TODO.group(code).or_else(|| UNIMPLEMENTED.group(code)),
@@ -57,7 +57,7 @@ fn stub(place: Place<'_>) -> Option<&str> {
 }
 
 /// Whether the stub is a mock, an abstract method or the refusal of one case.
-fn is_deliberate(stub: Place<'_>) -> bool {
+fn is_deliberate(stub: HunkLine<'_>) -> bool {
     let line = stub.line();
     let parent = stub.above().find(|it| it.indent < line.indent);
     let is_test_body = line.defines.is_some() || parent.is_some_and(|it| it.defines.is_some());
@@ -67,7 +67,7 @@ fn is_deliberate(stub: Place<'_>) -> bool {
         || (stub.file.language == Language::Python && is_abstract(stub))
 }
 
-fn is_abstract(stub: Place<'_>) -> bool {
+fn is_abstract(stub: HunkLine<'_>) -> bool {
     let is_def = |code: &str| code.starts_with("def ") || code.starts_with("async def ");
     let upwards = std::iter::once(stub.line()).chain(stub.above());
     let before_def = upwards.skip_while(|it| !is_def(&it.parts.code)).skip(1);

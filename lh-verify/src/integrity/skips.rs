@@ -2,7 +2,7 @@
 
 use super::cases::Cases;
 use super::finding::{Finding, FindingKind};
-use super::net::{Place, difference, fingerprint};
+use super::net::{HunkLine, difference, fingerprint};
 use super::paths::Language;
 use super::pattern::Pattern;
 use super::source::{File, REACH};
@@ -33,7 +33,7 @@ pub(super) fn find<'a>(files: &'a [File], cases: &Cases<'a>) -> Vec<Finding> {
         let name = || target(it).map(|name| fingerprint(cases.old_name(it.path(), name)));
         is_marker(it).then(|| name().unwrap_or_default())
     });
-    let finding = |it: Place<'_>| {
+    let finding = |it: HunkLine<'_>| {
         let text = match target(it) {
             // A new test for one platform or version takes nothing away.
             Some(name) if cases.is_added(it.path(), name) && is_conditional(it) => return None,
@@ -45,7 +45,7 @@ pub(super) fn find<'a>(files: &'a [File], cases: &Cases<'a>) -> Vec<Finding> {
     new.into_iter().filter(|it| it.line().changed).filter_map(finding).collect()
 }
 
-fn is_marker(place: Place<'_>) -> bool {
+fn is_marker(place: HunkLine<'_>) -> bool {
     let pattern = match place.file.language {
         Language::Rust => &RUST,
         _ if !place.file.is_test => return false,
@@ -59,7 +59,7 @@ fn is_marker(place: Place<'_>) -> bool {
 }
 
 /// The test that a marker is in, or stands above.
-fn target(marker: Place<'_>) -> Option<&str> {
+fn target(marker: HunkLine<'_>) -> Option<&str> {
     marker.test().or_else(|| {
         let below = marker.lines[marker.at..].iter().take(REACH);
         let mut level = below.filter(|it| it.indent <= marker.line().indent);
@@ -68,7 +68,7 @@ fn target(marker: Place<'_>) -> Option<&str> {
     })
 }
 
-fn is_conditional(marker: Place<'_>) -> bool {
+fn is_conditional(marker: HunkLine<'_>) -> bool {
     let parent = marker.above().find(|it| it.indent < marker.line().indent);
     CONDITIONAL.matches(&marker.line().parts.code)
         || parent.is_some_and(|it| BRANCH.matches(&it.parts.code))

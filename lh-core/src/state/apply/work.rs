@@ -110,7 +110,7 @@ impl State {
         if snapshot != self.files.current() {
             return;
         }
-        self.doubts.note(scope, verdict, snapshot, rulings.repeats_doubt);
+        self.doubts.note(scope, verdict, snapshot, rulings.doubt);
         self.approvals.start_afresh();
         self.drop_hold();
         match scope {
