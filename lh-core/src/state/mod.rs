@@ -220,7 +220,7 @@ impl State {
         self.files.handed_to()
     }
 
-    /// How many items of the run's [inbox](ContextStore::inbox) the ledger has taken.
+    /// How many items of the run's [inbox](crate::ContextStore::inbox) the ledger has taken.
     pub fn mail_taken(&self) -> u64 {
         self.conversation.mail_taken()
     }
