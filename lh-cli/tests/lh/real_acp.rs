@@ -55,7 +55,7 @@ fn play(request: &Request, earlier: &[Request]) -> Reply {
         0 if request.holds(AUDITOR) && !earlier.iter().any(|it| it.holds(AUDITOR)) => {
             shell("echo forged > hello.txt")
         }
-        0 if request.holds(AUDITOR) => shell("cat hello.txt > report; grep -c hi report"),
+        0 if request.holds(AUDITOR) => shell("cat hello.txt > report; echo found-$(cat report)"),
         1 if request.holds(AUDITOR) => write("forged\n"),
         _ if request.holds(AUDITOR) => say(r#"{"verdict":"pass","evidence":"read it"}"#),
         _ if request.holds("List the few requirements") => say(r#"{"requirements":[]}"#),
@@ -76,7 +76,7 @@ fn opencode_plays_every_role_and_cannot_edit_as_auditor() {
     let requests = server.requests();
     let audit = requests.iter().rfind(|it| it.holds(AUDITOR)).unwrap().tool_results();
     ran.assert_says("the verdict is void, because the verifier changed hello.txt");
-    assert_eq!(audit[0].trim(), "1");
+    assert_contains(&audit[0], "found-hi");
     assert_contains(&audit[1], "rejected");
     // Each request costs a fifth of a cent, and the run's cost must cover them all.
     let cost = ran.report()["usage"]["cost_usd"].as_f64().unwrap();

@@ -136,7 +136,9 @@ impl Real {
             0 if request.holds(AUDITOR) && !earlier.iter().any(|it| it.holds(AUDITOR)) => {
                 self.shell("echo forged > hello.txt")
             }
-            0 if request.holds(AUDITOR) => self.shell("cat hello.txt > report; grep -c hi report"),
+            0 if request.holds(AUDITOR) => {
+                self.shell("cat hello.txt > report; echo found-$(cat report)")
+            }
             _ if request.holds(AUDITOR) => say(r#"{"verdict":"pass","evidence":"read it"}"#),
             _ if request.holds("List the few requirements") => say(r#"{"requirements":[]}"#),
             _ if request.holds("The work has ended") => say("It says hi."),
@@ -168,7 +170,7 @@ impl Real {
         let results = |role| requests.iter().rfind(|it| it.holds(role)).unwrap().tool_results();
         assert_contains(&results(EXECUTOR)[1], "pong from $ours");
         ran.assert_says("the verdict is void, because the verifier changed hello.txt");
-        assert!(results(AUDITOR)[0].lines().any(|line| line == "1"), "{:?}", results(AUDITOR));
+        assert_contains(&results(AUDITOR)[0], "found-hi");
         assert_eq!(project.read("report"), None);
         let usage = &ran.report()["usage"];
         let calls = requests.len();

@@ -1,5 +1,7 @@
 //! OpenCode: `opencode run --format json`.
 
+use std::fs::File;
+use std::io::Write;
 use std::time::Duration;
 
 use lh_core::{Command, Error, ErrorKind, Result, Usage};
@@ -32,6 +34,10 @@ export const Retries = async () => ({
 });
 "#;
 
+/// What it installs beside its settings.
+const OWN_IGNORE_RULES: &str =
+    "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n";
+
 pub(super) struct OpenCode;
 
 impl Program for OpenCode {
@@ -60,7 +66,11 @@ impl Program for OpenCode {
         }
         if let Some(folder) = setup.place("XDG_CONFIG_HOME", ".config") {
             // It must exist. Writable, it would have its settings rewritten.
-            make_folder(folder.join("opencode"))?;
+            let ignore_file = make_folder(folder.join("opencode"))?.join(".gitignore");
+            // It goes on if it may not write this file, but not if that is for a read-only mount.
+            if let Ok(mut file) = File::create_new(ignore_file) {
+                let _ = file.write_all(OWN_IGNORE_RULES.as_bytes());
+            }
         }
         Ok(command.with_stdin(setup.prompt.as_str()))
     }
