@@ -111,7 +111,12 @@ fn protected_files_that_differ_after_a_crash_are_restored_on_a_no() {
 #[test]
 fn an_unclear_answer_about_protected_files_changes_nothing_and_is_asked_for_again() {
     let project = asking_about_a_protected_file();
-    for answer in [&["--message", "what changed?"][..], &["--message", "yes, but not test"], &[]] {
+    for answer in [
+        &["--message", "what changed?"][..],
+        &["--message", "yes, but not test"],
+        &["--message", "ok, restore them"],
+        &[],
+    ] {
         project.resume(answer).assert_ended("waiting", 4).assert_says("Protected files changed");
     }
     assert_eq!(project.tree(), ["test=lax", "work="]);

@@ -115,9 +115,10 @@ pub(super) async fn before_step(cx: &CallContext, step: &Step) -> Event {
     if let Err(error) = step.validate() {
         return denial("A hook's step", &error.to_string());
     }
-    let is_risky = approval::needs_a_person(cx.policy(), step);
-    if is_risky && !cx.approved.iter().any(|reason| reason == Hold::IRREVERSIBLE) {
-        asks.push(Hold::IRREVERSIBLE.to_owned());
+    if let Some(reason) = approval::reason_to_ask(cx.policy(), step)
+        && !cx.approved.contains(&reason)
+    {
+        asks.push(reason);
     }
     if asks.is_empty() {
         return Event::Cleared { changed };

@@ -69,6 +69,9 @@ pub(crate) struct Repairs {
     /// Failures in a row of a check that had passed.
     pub(crate) regressions: u16,
     pub(crate) changed_protected: bool,
+    /// A person would not have the work kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_refused: bool,
 }
 
 /// An audit that could not tell, and that counts towards stopping the run.

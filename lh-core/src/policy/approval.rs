@@ -1,13 +1,19 @@
 //! What stands between a decision and its effect: hooks, and a person's approval.
 
 use super::{Work, end};
-use crate::{Event, Policy, State, Status, Step, Topic, excerpt};
+use crate::{Event, Hold, Policy, State, Status, Step, Topic, excerpt};
 
 const MAX_STEP_BYTES: usize = 200;
 
-/// Whether a person must approve a step, whatever the hooks say.
-pub(crate) fn needs_a_person(policy: &Policy, step: &Step) -> bool {
-    policy.approvals && step.irreversible_part().is_some()
+/// Why a person must approve a step, whatever the hooks say, if they must.
+///
+/// An answer of `always` stands for the reason. So the reason names the effect, and agreeing to one
+/// agrees to no other.
+pub(crate) fn reason_to_ask(policy: &Policy, step: &Step) -> Option<String> {
+    if !policy.approvals {
+        return None;
+    }
+    Some(format!("{} ({})", Hold::IRREVERSIBLE, step.irreversible_part()?))
 }
 
 /// Puts a review before a step, or before a verdict that no verifier is called for.
@@ -20,7 +26,7 @@ pub(super) fn review_first(state: &State, work: Work) -> Work {
         }
         Work::Execute(_, step)
             if !state.approvals().is_cleared()
-                && (setup.has_hooks || needs_a_person(&setup.policy, &step)) =>
+                && (setup.has_hooks || reason_to_ask(&setup.policy, &step).is_some()) =>
         {
             Work::ReviewStep(step)
         }

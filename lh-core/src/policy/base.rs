@@ -3,14 +3,15 @@
 //! It always moves past work that passed or that nobody could judge. These are the other cases.
 
 use crate::ledger::BaseMove;
-use crate::{CheckResult, DefectKind, State, Step, Verdict};
+use crate::state::Attempt;
+use crate::{CheckResult, DefectKind, State, Verdict};
 
 /// The next subtask is no repair, and must not answer for a failed one's work. But damage must
-/// still be mended or rolled back.
-pub(super) fn after_failure(step: &Step, verdict: &Verdict) -> Option<BaseMove> {
+/// still be mended or rolled back, and refused work undone.
+pub(super) fn after_failure(attempt: &Attempt, verdict: &Verdict) -> Option<BaseMove> {
     let is_damage =
         verdict.blocks_on(DefectKind::ProtectedPath) || verdict.blocks_on(DefectKind::Regression);
-    (step.is_subtask() && !is_damage).then_some(BaseMove::Accept)
+    (attempt.step().is_subtask() && !is_damage && !attempt.is_refused()).then_some(BaseMove::Accept)
 }
 
 /// No rollback may take a person's edits away, so the base moves past them.

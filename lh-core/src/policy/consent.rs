@@ -24,8 +24,8 @@ pub(super) fn read(topic: Topic, text: &str) -> Answer {
     let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
     let is_bare = consent.is_some() && words.iter().skip(1).all(adds_nothing);
 
-    // A yes that goes on to say more may not be a yes to the step as it stands.
-    if topic == Topic::Approval && consent == Some(true) && !is_bare {
+    // A yes that goes on to say more may mean anything: "ok, restore them" is a no.
+    if consent == Some(true) && !is_bare {
         consent = None;
     }
     // Leaving the contract as it is harms nothing. Files and steps are never settled on a guess,
@@ -86,7 +86,9 @@ mod tests {
             ("No thanks.", true, [REFUSED, REFUSED, REFUSED]),
             ("不同意", true, [REFUSED, REFUSED, REFUSED]),
             ("no, use the staging server", false, [REFUSED, REFUSED, REFUSED]),
-            ("yes, and add a test", false, [UNCLEAR, AGREED, AGREED]),
+            ("yes, and add a test", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("ok, restore them", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("好，恢复它们", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("yes but not today", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("好，但是先备份", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("ok?", false, [UNCLEAR, UNCLEAR, REFUSED]),

@@ -2,6 +2,7 @@
 
 use super::{Work, judging};
 use crate::ledger::Repairs;
+use crate::state::Attempt;
 use crate::{DefectKind, Event, Outcome, RestoreCause, State, Verdict};
 
 /// The restore that is under way or is due, or the verdict that will call for one.
@@ -31,6 +32,9 @@ fn why_roll_back(state: &State) -> Option<&'static str> {
     if repairs.changed_protected {
         return Some("a protected path changed");
     }
+    if repairs.was_refused {
+        return Some("the user refused the step's work");
+    }
     if repairs.regressions > 1 {
         return Some("a check that had passed still fails after a repair");
     }
@@ -41,12 +45,13 @@ fn why_roll_back(state: &State) -> Option<&'static str> {
 }
 
 /// The failures that count towards a rollback, once a step has had this `verdict`.
-pub(super) fn count_failure(state: &State, verdict: &Verdict) -> Repairs {
+pub(super) fn count_failure(state: &State, attempt: &Attempt, verdict: &Verdict) -> Repairs {
     // There is nothing to roll back, and the next work must not pay for these failures.
     if state.files().current() == state.files().base() {
         return Repairs::default();
     }
     let mut repairs = state.progress().repairs();
+    repairs.was_refused = attempt.is_refused();
     // A verdict that could not tell says nothing against the work.
     if verdict.outcome() != Outcome::Fail {
         return repairs;

@@ -2,7 +2,7 @@
 
 use super::{base, consent, rollback, stalls};
 use crate::ledger::{BaseMove, Rulings, StepsMove};
-use crate::state::{Attempt, Phase};
+use crate::state::Attempt;
 use crate::{Event, Scope, State, Status, Verdict};
 
 /// The rulings to record with `event`, which is about to be applied to `state`.
@@ -84,21 +84,20 @@ fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Ruling
 }
 
 fn step_failed(state: &State, attempt: &Attempt, verdict: &Verdict) -> Rulings {
-    let is_forbidden =
-        !attempt.protected_changes().is_empty() || matches!(attempt.phase(), Phase::Vetoed(_));
+    let is_forbidden = !attempt.protected_changes().is_empty() || attempt.is_vetoed();
     // A step that was cut short has not had its try.
     if attempt.was_interrupted() && !is_forbidden {
         return Rulings { steps: Some(StepsMove::Retry), ..Rulings::default() };
     }
     let step = attempt.step();
-    let base = base::after_failure(step, verdict);
+    let base = base::after_failure(attempt, verdict);
     let has_advanced = stalls::failed_step_advances(state, attempt, verdict);
     Rulings {
         idle: Some(stalls::idle_after(state, has_advanced)),
         base,
         // Later steps were planned on this one's success. Subtasks were not.
         steps: (!step.is_subtask()).then_some(StepsMove::Drop),
-        repairs: base.is_none().then(|| rollback::count_failure(state, verdict)),
+        repairs: base.is_none().then(|| rollback::count_failure(state, attempt, verdict)),
         ..Rulings::default()
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Attempt {
     trace: Text,
     /// The owner died before it saw what the executor had left.
     is_unobserved: bool,
+    is_refused: bool,
     has_changed_files: bool,
     changes: DiffSummary,
     protected_changes: DiffSummary,
@@ -44,6 +45,7 @@ impl Attempt {
             ending: None,
             trace: Text::default(),
             is_unobserved: false,
+            is_refused: false,
             has_changed_files: false,
             changes: DiffSummary::default(),
             protected_changes: DiffSummary::default(),
@@ -57,6 +59,15 @@ impl Attempt {
 
     pub(crate) fn phase(&self) -> &Phase {
         &self.phase
+    }
+
+    pub(crate) fn is_vetoed(&self) -> bool {
+        matches!(self.phase, Phase::Vetoed(_))
+    }
+
+    /// Whether a person has said no to it, after it had run.
+    pub(crate) fn is_refused(&self) -> bool {
+        self.is_refused
     }
 
     pub(crate) fn ending(&self) -> Option<&Result<Claim>> {
@@ -133,6 +144,10 @@ impl Attempt {
         if self.phase == Phase::AwaitingHooks {
             self.phase = Phase::AwaitingChecks;
         }
+    }
+
+    pub(super) fn refuse(&mut self) {
+        self.is_refused = true;
     }
 
     pub(super) fn veto(&mut self, reason: &str) {

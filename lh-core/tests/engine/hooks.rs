@@ -231,3 +231,27 @@ async fn a_run_that_began_with_hooks_is_not_resumed_without_them() {
     let refusal = cast.builder().store(store).build().resume(run).await.err().unwrap();
     assert_contains(&refusal.to_string(), "with hooks");
 }
+
+#[tokio::test(start_paused = true)]
+async fn always_covers_only_the_effect_that_was_stated() {
+    let drop_table = Step::new("write c").irreversible("the database is dropped");
+    let cast =
+        Cast::new().obeys().decides([Decision::Work(vec![risky("a"), risky("b"), drop_table])]);
+    let engine = cast.engine();
+    let report = answered(&engine, &engine.run("goal").await.unwrap(), "always").await;
+    assert_eq!((report.status(), cast.world.files().len()), (Status::Waiting, 2));
+    assert_contains(report.reason(), "the database is dropped");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_work_of_a_step_that_a_person_refuses_is_undone() {
+    for step in [Step::new("write a"), Step::new("write a").into_subtask()] {
+        for answer in ["yes", "no", "否"] {
+            let cast = Cast::new().obeys().decides([Decision::step(step.clone())]);
+            let hook = Once::at("after_step", Ruling::Ask("policy 7".into()));
+            let engine = cast.builder().hook(hook).build();
+            answered(&engine, &engine.run("goal").await.unwrap(), answer).await;
+            assert_eq!(cast.world.has("a"), answer == "yes", "{answer}");
+        }
+    }
+}

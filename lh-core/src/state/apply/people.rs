@@ -84,6 +84,10 @@ impl State {
             self.approvals.approve(self.conversation.consent_is_lasting());
         } else {
             self.approvals.deny();
+            let denies_step = matches!(self.approvals.outcome(), Some(Event::Denied { .. }));
+            if denies_step && let Some(attempt) = self.plan.attempt_mut() {
+                attempt.refuse();
+            }
         }
     }
 
