@@ -14,8 +14,8 @@ use crate::policy::Action;
 use crate::policy::blame::{self, Conduct};
 use crate::traits::{DiffSource, Subject};
 use crate::{
-    Actor, Brief, CallContext, ContextStore, DiffSummary, Error, Event, Executor, GitRepository,
-    Planner, Result, Role, Scope, Verdict, Verifier, VerifyContext,
+    Actor, Brief, CallContext, Claim, ContextStore, DiffSummary, Error, Event, Executor,
+    GitRepository, Planner, Result, Role, Scope, Verdict, Verifier, VerifyContext,
 };
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> {
@@ -43,6 +43,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             }
         }
 
+        let mut unfolded = None;
+        if let Some(claim) = subject.claim.as_ref().filter(|claim| claim.text.blob().is_some()) {
+            unfolded = Some(Box::pin(session.with_whole_claim(subject, claim)).await?);
+        }
+        let subject = unfolded.as_deref().unwrap_or(subject);
+        // With no checks before it, this is the first that is asked of a service about the goal.
+        if scope == Scope::Goal && subject.checks.is_empty() && !action.services.is_empty() {
+            Box::pin(session.services.stop_outdated(action)).await;
+        }
+
         let rights = session.verifier_rights(action).await?;
         let branch_before = (rights == Rights::OfCheck).then(|| session.git_branch());
         call.rights = rights;
@@ -55,10 +65,10 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             findings: "",
         };
         let work = Box::pin(async {
-            session.services.ensure(&call, &action.services).await;
+            session.services.ensure(&call, action).await;
             verifier.verify(&cx).await
         });
-        let mut verdict = session.contain(&call, action.left.step_timeout(), work).await;
+        let mut verdict = session.contain_strictly(&call, action.left.step_timeout(), work).await;
         // The hooks that review the verdict come after the look, so they must not write.
         call.rights = Rights::OfRole;
         let notes = session.take_notes(&call).await?;
@@ -110,6 +120,13 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
 }
 
 impl Session {
+    /// `subject` with its `claim`, which the ledger has folded, read back from the store.
+    async fn with_whole_claim(&self, subject: &Subject, claim: &Claim) -> Result<Box<Subject>> {
+        let mut whole = claim.clone();
+        whole.text = claim.text.unfolded(&*self.shared.store).await?;
+        Ok(Box::new(Subject { whole_claim: Some(Box::new(whole)), ..subject.clone() }))
+    }
+
     /// The widest rights that a verifier can have here without harm to the workspace.
     async fn verifier_rights(&self, action: &Action) -> Result<Rights> {
         if self.shared.policy.read_only_auditor {

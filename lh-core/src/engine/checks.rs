@@ -1,55 +1,134 @@
 //! Runs check commands, under the executor's sandbox.
+//!
+//! A pass must be true of the files that the run delivers. So each check finds the held files as
+//! the snapshot has them, whatever the one before it did. New files carry over.
 
-use crate::policy::CheckOrder;
-use crate::{CallContext, CheckResult, Checks, Outcome, Result};
+use std::time::Duration;
+
+use super::Session;
+use super::leftovers::Leftovers;
+use crate::policy::{Action, CheckOrder, blame};
+use crate::state::CHECKS_PASS_ALREADY;
+use crate::{
+    Activity, CallContext, CheckResult, Checks, ErrorKind, Event, Outcome, Result, Role, Scope,
+};
 
 const MAX_OUTPUT_BYTES: usize = 1500;
 
-/// The user's checks run first, so that nothing a planner wrote can set the scene for them.
-pub(super) async fn run_all(cx: &CallContext, order: &CheckOrder) -> Result<Checks> {
-    let mut checks = Checks::default();
-    for (command, has_passed) in &order.user {
-        let mut result = run(cx, command).await?;
-        if *has_passed && result.outcome() == Outcome::Fail {
-            let again = run(cx, command).await?;
-            if again.is_pass() {
-                result = CheckResult { outcome: Outcome::Pass, flaky: true, ..result };
+pub(super) async fn perform(
+    session: &Session,
+    action: &Action,
+    order: &CheckOrder,
+    events: &mut Vec<Event>,
+) -> Result<()> {
+    if order.scope == Some(Scope::Goal) {
+        session.services.stop_outdated(action).await;
+    }
+    let cx = session.call(action, Role::Executor, None);
+    let mut pass = Pass { session, action, cx: &cx, leftovers: Leftovers::new(session, action) };
+    let results = session.contain(&cx, Duration::MAX, Box::pin(pass.run_all(order))).await;
+    let has_finished = matches!(results, Ok(Some(_)));
+    let observed = pass.leftovers.settle(has_finished).await?;
+
+    events.push(match results {
+        Ok(Some(checks)) => {
+            if order.warns_if_all_pass && checks.all().all(CheckResult::is_pass) {
+                cx.report(Activity::Notice(format!("warning: {CHECKS_PASS_ALREADY}")));
             }
+            Event::Checked { scope: order.scope, checks: Box::new(checks) }
         }
-        checks.user.push(result);
-    }
-    if let Some(command) = &order.step {
-        checks.step = Some(run_unless_known(cx, command, &checks).await?);
-    }
-    for command in &order.contract {
-        let result = run_unless_known(cx, command, &checks).await?;
-        checks.contract.push(result);
-    }
-    Ok(checks)
+        Ok(None) => Event::Abandoned,
+        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
+            Event::Abandoned
+        }
+        Err(error) => Event::Broke { error },
+    });
+    events.extend(observed);
+    Ok(())
 }
 
-async fn run_unless_known(cx: &CallContext, command: &str, known: &Checks) -> Result<CheckResult> {
-    if let Some(result) = known.all().find(|result| result.command() == command) {
-        return Ok(result.clone());
-    }
-    if cx.environment().is_err() {
-        return Ok(CheckResult::new(
-            command,
-            Outcome::Inconclusive,
-            "this harness cannot run commands",
-        ));
-    }
-    run(cx, command).await
+/// One pass over the checks. Its methods give `None` once someone's edit has overtaken it.
+struct Pass<'a> {
+    session: &'a Session,
+    action: &'a Action,
+    cx: &'a CallContext,
+    leftovers: Leftovers<'a>,
 }
 
-async fn run(cx: &CallContext, command: &str) -> Result<CheckResult> {
-    let shell = cx.shell(command).with_timeout(cx.budget_left().check_timeout());
-    let output = cx
-        .environment()?
-        .run(shell)
-        .await
-        .map_err(|error| error.context(format!("cannot run `{command}`")))?;
-    let mut result = CheckResult::new(command, output.outcome(), output.to_string());
-    result.output.fold(MAX_OUTPUT_BYTES, &*cx.shared.store).await?;
-    Ok(result)
+impl Pass<'_> {
+    /// The user's checks run first, so that nothing a planner wrote can set the scene for them.
+    async fn run_all(&mut self, order: &CheckOrder) -> Result<Option<Checks>> {
+        let mut checks = Checks::default();
+        for (command, has_passed) in &order.user {
+            let Some(result) = self.judge(command, *has_passed).await? else { return Ok(None) };
+            checks.user.push(result);
+        }
+        if let Some(command) = &order.step {
+            let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
+            checks.step = Some(result);
+        }
+        for command in &order.contract {
+            let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
+            checks.contract.push(result);
+        }
+        Ok(Some(checks))
+    }
+
+    async fn unless_known(&mut self, command: &str, known: &Checks) -> Result<Option<CheckResult>> {
+        if let Some(result) = known.all().find(|result| result.command() == command) {
+            return Ok(Some(result.clone()));
+        }
+        if self.cx.environment().is_err() {
+            let why = "this harness cannot run commands";
+            return Ok(Some(CheckResult::new(command, Outcome::Inconclusive, why)));
+        }
+        self.judge(command, false).await
+    }
+
+    /// Runs one check until it is known whose changes it left. One that `has_passed` before may
+    /// fail once, in case it is flaky.
+    async fn judge(&mut self, command: &str, has_passed: bool) -> Result<Option<CheckResult>> {
+        self.leftovers.clear_for_next_check().await?;
+        let mut first_failure = None;
+        let mut result = loop {
+            if self.leftovers.has_settled_on_edits() {
+                return Ok(None);
+            }
+            let result = self.run(command).await?;
+            self.leftovers.examine(command).await?;
+            let is_first_failure = result.outcome() == Outcome::Fail && first_failure.is_none();
+            if is_first_failure {
+                first_failure = Some(result.clone());
+            }
+            if self.leftovers.has_settled_on_edits() {
+                return Ok(None);
+            }
+            if !(self.leftovers.needs_another_run() || (has_passed && is_first_failure)) {
+                break result;
+            }
+            self.leftovers.clear_for_rerun().await?;
+        };
+        if let Some(failure) = first_failure
+            && result.is_pass()
+        {
+            result = CheckResult { outcome: Outcome::Pass, flaky: true, ..failure };
+        }
+        let changes = self.leftovers.of_latest_run();
+        let has_services = !self.action.services.is_empty();
+        Ok(Some(blame::weigh_check(result, changes, self.cx.protected(), has_services)))
+    }
+
+    async fn run(&self, command: &str) -> Result<CheckResult> {
+        let cx = self.cx;
+        self.session.services.ensure(cx, self.action).await;
+        let shell = cx.shell(command).with_timeout(cx.budget_left().check_timeout());
+        let output = cx
+            .environment()?
+            .run(shell)
+            .await
+            .map_err(|error| error.context(format!("cannot run `{command}`")))?;
+        let mut result = CheckResult::new(command, output.outcome(), output.to_string());
+        result.output.fold(MAX_OUTPUT_BYTES, &*cx.shared.store).await?;
+        Ok(result)
+    }
 }

@@ -14,11 +14,18 @@ use super::session::catching;
 use super::wait::Wait;
 use super::{Control, Harness, Ledger, Report, Session};
 use crate::policy::{self, Action};
-use crate::{ContextStore, Error, Event, Executor, Mail, Planner, Result, State, Status, Verifier};
+use crate::{
+    ContextStore, Error, ErrorKind, Event, Executor, Mail, Planner, Result, State, Status, Task,
+    Verifier,
+};
 
 /// How often the inbox is read for mail that another process posted.
 const MAIL_POLL: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_mins(1);
+/// How long the look at the workspace may still take, once the run is stopped or out of time.
+const LOOK_GRACE: Duration = Duration::from_secs(10);
+/// A restore gets longer, since it may be taking back forbidden changes.
+const RESTORE_GRACE: Duration = Duration::from_mins(1);
 
 /// Owns one run, and advances it by one action at a time, for a host that schedules runs itself.
 ///
@@ -145,15 +152,16 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             let cut_short = || Error::invalid("a step was dropped half done: resume the run");
             let action = policy::next(self.state()).ok_or_else(cut_short)?;
             self.ledger.begin(&action).await?;
-            if let Some(wait) = Wait::begin(&self.session, &action) {
-                return self.go_on_waiting(Box::new(wait)).await;
+            if let Some(wait) = Wait::begin(&self.session, &action).map(Box::new) {
+                return self.go_on_waiting(wait).await;
             }
             if action.task().is_some() {
                 let mut work = pin!(self.harness.perform(&self.session, &action));
                 let events = match poll_immediate(&mut work).await {
                     Some(events) => events,
                     None => {
-                        attend(&mut self.ledger, &self.session, &self.switchboard, &action, work)
+                        let ledger = &mut self.ledger;
+                        Box::pin(attend(ledger, &self.session, &self.switchboard, &action, work))
                             .await?
                     }
                 };
@@ -200,7 +208,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             return Ok(if status == Status::Waiting { Turn::Question } else { Turn::Ended });
         }
         let budget = Box::new(*self.state().budget());
-        self.ledger.record(Event::Resumed { budget, checks: Vec::new() })?;
+        self.ledger.record(Event::Resumed {
+            budget,
+            checks: Vec::new(),
+            protected: None,
+            folder: None,
+        })?;
         Ok(Turn::Acted)
     }
 }
@@ -222,6 +235,7 @@ async fn attend(
     let mut work = pin!(maybe_done(work));
     let mut last_beat = Instant::now();
     let mut last_mail = Instant::now();
+    let mut due_since = None;
     loop {
         let is_mail_due = tokio::select! {
             biased;
@@ -229,8 +243,17 @@ async fn attend(
             () = switchboard.rung() => true,
             () = sleep_until(last_mail + MAIL_POLL) => true,
             () = session.shared.meter.changed() => false,
+            () = session.recorder.rung() => false,
         };
         heed_halt(ledger, session, switchboard)?;
+        if let Some(error) = overdue(ledger, action, &mut due_since) {
+            return Ok(vec![Event::Broke { error }]);
+        }
+        let mut waiting = Vec::new();
+        for (event, done) in session.recorder.take() {
+            ledger.record(event)?;
+            waiting.push(done);
+        }
         ledger.record_spending(action)?;
         if last_beat.elapsed() >= HEARTBEAT {
             last_beat = Instant::now();
@@ -248,7 +271,33 @@ async fn attend(
             Either::Left((kept, _)) => kept?,
             Either::Right(((), upkeep)) => upkeep.await?,
         }
+        for done in waiting {
+            // An action that was cut short meanwhile no longer listens.
+            let _ = done.send(());
+        }
     }
+}
+
+/// Why an action is given up, if it has gone on for too long after the run was due to end.
+///
+/// Calls and commands are cut short at once, so what is left can only be work on the workspace.
+fn overdue(ledger: &Ledger, action: &Action, due_since: &mut Option<Instant>) -> Option<Error> {
+    let (kind, cause) = if ledger.state().halting() == Some(Status::Interrupted) {
+        (ErrorKind::Cancelled, "the user asked for it")
+    } else if ledger.is_out_of_time() {
+        (ErrorKind::Exhausted, "the time budget is spent")
+    } else {
+        return None;
+    };
+    let is_restore = matches!(action.task(), Some(Task::Save | Task::Restore));
+    let grace = if is_restore { RESTORE_GRACE } else { LOOK_GRACE };
+    if due_since.get_or_insert_with(Instant::now).elapsed() < grace {
+        return None;
+    }
+    let why = format!(
+        "{cause}. A snapshot or restore of the workspace was still under way, and a resume does it again"
+    );
+    Some(Error::new(kind, why))
 }
 
 /// A stop cuts the action short. A pause lets it finish, unless it is only waiting.

@@ -155,7 +155,7 @@ where
         let lease = self.store().acquire(run).await?;
         let state = State::load(self.store(), run).await?;
         self.admit(state.setup(), state.goal(), state.budget())?;
-        let session = self.attach(state.setup(), true).await?;
+        let session = self.attach(state.setup(), state.goal(), true).await?;
         let mut ledger = Ledger::new(state, lease, &session);
         move_away(&mut ledger, &session).await?;
         Ok(Driver::new(self.clone(), ledger, session))
@@ -200,7 +200,7 @@ where
             settings: options.settings.clone(),
         };
         self.admit(&setup, &setup.goal, &setup.budget)?;
-        let session = self.attach(&setup, is_watched).await?;
+        let session = self.attach(&setup, &setup.goal, is_watched).await?;
         let lease = self.parts.store.acquire(&setup.run).await?;
         Ok(Driver::new(self.clone(), Ledger::create(setup, lease, &session).await?, session))
     }
@@ -213,20 +213,31 @@ where
         let lease = store.acquire(&resume.run).await?;
         let state = State::load(store, &resume.run).await?;
         let budget = resume.budget.unwrap_or(*state.budget());
+        let folder = self.parts.options.folder();
+        let protected = resume.protected_after(&state, folder.as_deref())?;
+        let has_moved = resume.may_have_moved && folder.as_deref() != state.setup().folder();
         let mut checks = resume.checks;
         checks.retain(|check| !state.goal().checks().contains(check));
         let mut goal = state.goal().clone();
         for check in &checks {
             goal = goal.check(check);
         }
+        if let Some(protected) = &protected {
+            goal = goal.with_protected(protected.clone());
+        }
         self.admit(state.setup(), &goal, &budget)?;
-        let session = self.attach(state.setup(), true).await?;
+        let session = self.attach(state.setup(), &goal, true).await?;
         let mut ledger = Ledger::new(state, lease, &session);
         move_back(&mut ledger, &session).await?;
         if let Some(text) = resume.message {
             store.post(&resume.run, &Mail::message(text, ledger.state().position())).await?;
         }
-        ledger.record(Event::Resumed { budget: Box::new(budget), checks })?;
+        ledger.record(Event::Resumed {
+            budget: Box::new(budget),
+            checks,
+            protected: protected.map(Into::into),
+            folder: if has_moved { folder.map(Into::into) } else { None },
+        })?;
         ledger.commit().await?;
         Ok(Driver::new(self.clone(), ledger, session))
     }
@@ -262,8 +273,8 @@ where
         Err(Error::invalid(refusal))
     }
 
-    async fn attach(&self, setup: &Setup, is_watched: bool) -> Result<Session> {
+    async fn attach(&self, setup: &Setup, goal: &Goal, is_watched: bool) -> Result<Session> {
         let opening = Opening { is_watched, parent: None };
-        Session::open(self.parts.store.clone(), &self.parts.options, setup, opening).await
+        Session::open(self.parts.store.clone(), &self.parts.options, setup, goal, opening).await
     }
 }

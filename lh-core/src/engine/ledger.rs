@@ -115,6 +115,16 @@ impl Ledger {
         self.stopped.get_or_insert_with(|| self.shared.pause(true));
     }
 
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.elapsed(self.opened.elapsed()) >= self.state.budget().time()
+    }
+
+    /// How much of the time budget is used, once this ledger has been open for so long.
+    fn elapsed(&self, open_for: Duration) -> Duration {
+        let (_, excused) = self.shared.meter.paused();
+        self.elapsed_before + open_for.saturating_sub(excused)
+    }
+
     pub(super) fn first_position(&self) -> u64 {
         self.first_position
     }
@@ -144,9 +154,8 @@ impl Ledger {
 
     fn push(&mut self, event: Event, answers: Option<u64>) -> Result<()> {
         self.stopped = None;
-        let (_, excused) = self.shared.meter.paused();
         let open_for = self.opened.elapsed();
-        let elapsed = self.elapsed_before + open_for.saturating_sub(excused);
+        let elapsed = self.elapsed(open_for);
         if self.wall_clock.1 != milliseconds(open_for) {
             self.wall_clock = (now_ms(), milliseconds(open_for));
         }

@@ -3,6 +3,11 @@ use std::sync::Arc;
 
 use crate::{ContextStore, Error, Goal, Mail, Result, RunId, State, Status};
 
+/// Briefs show each message whole until a role has worked from it, so only so much may be waiting.
+const MAX_WAITING_BYTES: usize = 256 * 1024;
+/// A shorter message is let through without reading the ledger to measure what is waiting.
+const SHORT_BYTES: usize = 1024;
+
 /// Steers a run through its store, from any process. Its owner looks about once a second.
 ///
 /// Everything is durable on return. A pause or stop changes nothing in a run that has ended.
@@ -22,9 +27,33 @@ impl Mailbox {
     /// If the run has ended, the next resume takes it.
     ///
     /// # Errors
-    /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`].
+    /// If it is empty or longer than [`Goal::MAX_MESSAGE_BYTES`], or if it is over 1 KiB and would
+    /// leave more than 256 KiB of messages that no role has seen.
     pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
-        self.send(text.into(), self.length().await?).await
+        let text = text.into();
+        if text.len() > SHORT_BYTES {
+            Goal::validate_message(&text)?;
+            self.check_room_for(&text).await?;
+        }
+        self.send(text, self.length().await?).await
+    }
+
+    async fn check_room_for(&self, text: &str) -> Result<()> {
+        let state = State::load(&*self.store, &self.run).await?;
+        let mut waiting = state.conversation().unshown_bytes();
+        for mail in self.store.inbox(&self.run, state.mail_taken()).await? {
+            if let Mail::Message { text, .. } = mail {
+                waiting += text.len();
+            }
+        }
+        if waiting + text.len() <= MAX_WAITING_BYTES {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "{waiting} bytes of messages are waiting for run {}, and the limit is {MAX_WAITING_BYTES}: \
+             send this after its next step, or put the detail in a file and name that file",
+            self.run
+        )))
     }
 
     async fn send(&self, text: String, seen: u64) -> Result<()> {

@@ -8,8 +8,8 @@ use super::restoring::{RestorePlan, save_record_restore};
 use super::{Driver, Ledger, Session};
 use crate::policy::{self, Work};
 use crate::{
-    Change, ContextStore, DiffSummary, Event, Executor, Planner, Result, SnapshotId, Verifier,
-    Workspace,
+    Change, ContextStore, DiffSummary, Event, Executor, Planner, Result, Scan, SnapshotId,
+    Verifier, Workspace,
 };
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
@@ -55,11 +55,12 @@ async fn bring(ledger: &mut Ledger, session: &Session, away: bool) -> Result<Eve
         let workspace = session.required_workspace()?;
         // Whatever a worker's folder holds is nobody's work, so all of it gives way.
         let base = if away { None } else { ledger.state().files().left_at().cloned() };
-        let plan = async |found: SnapshotId| {
+        let plan = async |scan: Scan| {
+            let found = scan.snapshot;
             merge =
                 Merge::plan(workspace, base.as_ref().unwrap_or(&found), &found, &target).await?;
             let changes = std::mem::take(&mut merge.work);
-            Ok(RestorePlan { event: Event::Saved { snapshot: found }, changes })
+            Ok(RestorePlan { event: Event::Saved { snapshot: found }, changes, unheld: None })
         };
         let (snapshot, restored) = save_record_restore(ledger, session, &target, plan).await?;
         saved = Some(snapshot);

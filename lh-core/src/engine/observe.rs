@@ -1,13 +1,19 @@
 //! Looks at the workspace after each action, which guarantee 4 rests on.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
 use super::Session;
 use crate::policy::{Action, blame};
 use crate::{
-    Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, Observation, PathSet, Result,
-    ScanRequest, Service, SnapshotId, Sweep, Workspace,
+    Actor, Change, ChangeKind, DiffSummary, Error, ErrorKind, Event, LeftOut, Observation, PathSet,
+    Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
+/// A scan may take as long as a check, and never needs to be quicker than this.
+const MIN_SCAN_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// What a look at the workspace found.
 pub(super) struct Look {
@@ -18,6 +24,37 @@ pub(super) struct Look {
 }
 
 impl Look {
+    pub(super) fn snapshot(&self) -> &SnapshotId {
+        &self.observation.snapshot
+    }
+
+    pub(super) fn unexplained(&self) -> &[Change] {
+        &self.unexplained
+    }
+
+    /// Adds what an `earlier` look, which is not on record, newly left out. No scan says that twice.
+    pub(super) fn after(mut self, earlier: Option<Self>) -> Self {
+        let mut left_out = earlier.map(|look| look.observation.left_out).unwrap_or_default();
+        left_out.append(&mut self.observation.left_out);
+        self.is_news |= !left_out.is_empty();
+        self.observation.left_out = bounded(left_out);
+        self
+    }
+
+    /// Every check and audit builds, so that is not worth naming.
+    pub(super) fn without_tool_output(mut self) -> Self {
+        self.observation.unheld.retain(|change| !change.is_routine());
+        self
+    }
+
+    /// Takes the changes to `paths` as ones that the user has agreed to already.
+    pub(super) fn excuse(&mut self, paths: &HashSet<PathBuf>) {
+        let protected = self.observation.protected.first();
+        if protected.iter().all(|change| paths.contains(change.path())) {
+            self.observation.protected = DiffSummary::default();
+        }
+    }
+
     /// Who made the changes that were found after a judge's call.
     pub(super) fn author(&self, judge_was_confined: bool) -> Actor {
         blame::author(&self.unexplained, judge_was_confined)
@@ -30,7 +67,7 @@ impl Look {
 
     /// The paths that no snapshot holds, and that are gone.
     pub(super) fn losses(&self) -> Vec<LeftOut> {
-        self.observation.left_out.iter().filter(|path| path.is_lost()).cloned().collect()
+        self.observation.left_out.iter().filter(|path| path.is_gone()).cloned().collect()
     }
 
     /// Marks the changes as ones that a verifier may have made, if they are more than by-products.
@@ -47,7 +84,10 @@ impl Look {
         self.is_news.then(|| self.event_anyway(by))
     }
 
-    pub(super) fn event_anyway(self, by: Actor) -> Event {
+    pub(super) fn event_anyway(mut self, by: Actor) -> Event {
+        if by == Actor::Judge {
+            self = self.without_tool_output();
+        }
         Event::Observed { by, observation: Box::new(self.observation) }
     }
 }
@@ -86,8 +126,7 @@ impl Session {
         let Some(workspace) = &self.shared.workspace else { return Ok(None) };
         let services = service_paths(&action.services)?;
         let protected = self.protected(action);
-        let request = ScanRequest::default().ignoring(&services).needing(&action.needed);
-        let mut scan = workspace.snapshot(&request.with_read_only(was_read_only)).await?;
+        let mut scan = self.scan(action, was_read_only).await?;
         if action.head.is_some() && scan.head.is_none() {
             scan.left_out.push(LeftOut::new(".git", "gone, or its HEAD names no commit any more"));
         }
@@ -95,7 +134,10 @@ impl Session {
             Some(known) if *known != scan.snapshot => workspace.diff(known, &scan.snapshot).await?,
             _ => Vec::new(),
         };
-        let is_news = !changes.is_empty() || !scan.left_out.is_empty() || scan.head != action.head;
+        let is_news = !changes.is_empty()
+            || !scan.left_out.is_empty()
+            || scan.head != action.head
+            || scan.mark > action.mark;
         let observation = Observation {
             snapshot: scan.snapshot,
             changes: DiffSummary::of(&changes),
@@ -105,6 +147,8 @@ impl Session {
             left_out: bounded(scan.left_out),
             head: scan.head,
             after_audit: false,
+            unheld: scan.unheld,
+            mark: scan.mark,
         };
         let named = named_service_paths(action)?;
         changes.retain(|change| {
@@ -112,6 +156,31 @@ impl Session {
             !declared.is_touched_by(change) || protected.is_touched_by(change)
         });
         Ok(Some(Look { observation, unexplained: changes, is_news }))
+    }
+
+    pub(super) async fn scan(&self, action: &Action, was_read_only: bool) -> Result<Scan> {
+        let services = service_paths(&action.services)?;
+        let mut held = PathSet::default();
+        if !action.held.is_empty() {
+            held = PathSet::protecting(&action.held)?;
+        }
+        let request = ScanRequest::default()
+            .ignoring(&services)
+            .holding(&held)
+            .needing(&action.needed)
+            .since(action.mark)
+            .with_read_only(was_read_only);
+        let limit = action.left.check_timeout().max(MIN_SCAN_TIMEOUT);
+        let scan = tokio::time::timeout(limit, self.required_workspace()?.snapshot(&request)).await;
+        let mut scan = scan.unwrap_or_else(|_| {
+            let limit = humantime::format_duration(limit);
+            let why = format!(
+                "a snapshot of the workspace did not end in {limit}: look for a hung mount or an enormous file in it, or raise the check timeout, then resume"
+            );
+            Err(Error::new(ErrorKind::Timeout, why))
+        })?;
+        scan.unheld.truncate(MAX_LEFT_OUT);
+        Ok(scan)
     }
 
     pub(super) fn required_workspace(&self) -> Result<&dyn Workspace> {

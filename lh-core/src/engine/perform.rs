@@ -7,7 +7,7 @@ use tracing::Instrument;
 
 use super::session::catching;
 use super::{Harness, Session, checks, reviews};
-use crate::policy::{Action, CheckOrder, Work, blame};
+use crate::policy::{Action, Work};
 use crate::sync::lock;
 use crate::{
     Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
@@ -90,7 +90,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
             }
-            Work::Check(order) => Box::pin(check(session, action, order, events)).await?,
+            Work::Check(order) => Box::pin(checks::perform(session, action, order, events)).await?,
             Work::Verify(brief, subject) => {
                 self.verify(session, action, brief, subject, events).await?
             }
@@ -159,7 +159,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let call = session.call(action, Role::Executor, None);
         let work = Box::pin(async {
-            session.services.ensure(&call, &action.services).await;
+            session.services.ensure(&call, action).await;
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
         });
         let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
@@ -175,36 +175,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
         events.push(Event::Executed { claim, trace });
         events.extend(session.take_notes(&call).await?.into_iter().chain(ruling));
-        events.extend(session.look(action).await?.and_then(|look| look.event(Actor::Executor)));
+        let look = session.look(action).await.inspect_err(|_| events.push(Event::Unseen))?;
+        events.extend(look.and_then(|look| look.event(Actor::Executor)));
         Ok(())
     }
-}
-
-async fn check(
-    session: &Session,
-    action: &Action,
-    order: &CheckOrder,
-    events: &mut Vec<Event>,
-) -> Result<()> {
-    let cx = session.call(action, Role::Executor, None);
-    let work = Box::pin(async {
-        session.services.ensure(&cx, &action.services).await;
-        checks::run_all(&cx, order).await
-    });
-    let mut results = session.contain(&cx, Duration::MAX, work).await;
-    let look = session.look(action).await?;
-    if let (Ok(results), Some(look)) = (&mut results, &look)
-        && !action.services.is_empty()
-    {
-        blame::doubt_passes(results, &look.alterations());
-    }
-    events.push(match results {
-        Ok(checks) => Event::Checked { scope: order.scope, checks: Box::new(checks) },
-        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
-            Event::Abandoned
-        }
-        Err(error) => Event::Broke { error },
-    });
-    events.extend(look.and_then(|look| look.event(Actor::Judge)));
-    Ok(())
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::{Role, RunId, State, Status, Usage};
+use crate::{Caveat, Role, RunId, State, Status, Usage};
 
 /// How a run ended. It serializes as the object that `lh run --json` prints.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +20,7 @@ pub struct Report {
     usage_by_round: BTreeMap<u32, Usage>,
     time_saved: Duration,
     discarded_usage: Usage,
+    caveats: Vec<Caveat>,
 }
 
 impl Report {
@@ -40,6 +41,7 @@ impl Report {
             usage_by_round: state.usage_by_round().collect(),
             time_saved: state.time_saved(),
             discarded_usage: state.discarded_usage(),
+            caveats: state.caveats(),
         }
     }
 
@@ -65,6 +67,11 @@ impl Report {
     /// The final reply or, if the run did not get that far, what is verified and what is not.
     pub fn reply(&self) -> &str {
         &self.reply
+    }
+
+    /// What the status does not say: see [`State::caveats`].
+    pub fn caveats(&self) -> &[Caveat] {
+        &self.caveats
     }
 
     /// How many rounds were spent.
@@ -110,6 +117,7 @@ impl Serialize for Report {
             "status": self.status,
             "reason": self.reason,
             "reply": self.reply,
+            "caveats": self.caveats,
             "rounds": self.rounds,
             "elapsed_seconds": self.elapsed.as_secs_f64(),
             "usage": self.usage.to_json(),

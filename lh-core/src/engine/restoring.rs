@@ -12,8 +12,8 @@ use super::{Ledger, Session};
 use crate::policy::Action;
 use crate::state::Undo;
 use crate::{
-    Actor, Change, DiffSummary, Error, Event, LeftOut, RestoreCause, RestoreRequest, Result,
-    ScanRequest, Service, SnapshotId,
+    Actor, Change, ChangeKind, DiffSummary, Error, Event, LeftOut, RestoreCause, RestoreRequest,
+    Result, Scan, ScanRequest, SnapshotId, UnheldUndo, UnheldUndone,
 };
 
 /// What a restore did.
@@ -22,6 +22,7 @@ pub(super) struct Restored {
     pub(super) changes: Vec<Change>,
     /// The paths that had to stay as they were.
     pub(super) kept: Vec<LeftOut>,
+    pub(super) unheld: UnheldUndone,
 }
 
 /// What to do once the present files are saved.
@@ -29,25 +30,38 @@ pub(super) struct RestorePlan {
     /// The record that names the saved snapshot.
     pub(super) event: Event,
     pub(super) changes: Vec<Change>,
+    pub(super) unheld: Option<UnheldUndo>,
 }
 
-/// Restores `target` outside the loop. `plan` is given the saved snapshot, and may still refuse.
+/// Restores `target` outside the loop. `plan` is given the scan that saved the files, and may still refuse.
 /// If a crash cuts it short, the record leads a resume to finish it.
 pub(super) async fn save_record_restore(
     ledger: &mut Ledger,
     session: &Session,
     target: &SnapshotId,
-    plan: impl AsyncFnOnce(SnapshotId) -> Result<RestorePlan>,
+    plan: impl AsyncFnOnce(Scan) -> Result<RestorePlan>,
 ) -> Result<(SnapshotId, Restored)> {
     let state = ledger.state();
     let mut needed = state.files().needed();
     needed.push(target.clone());
-    let saved = session.save(&needed, state.plan().services()).await?;
-    let RestorePlan { event, changes } = plan(saved.clone()).await?;
-    ledger.record(event)?;
+    let ignored = service_paths(state.plan().services())?;
+    let request = ScanRequest::default().ignoring(&ignored).needing(&needed);
+    let workspace = session.required_workspace()?;
+    let scan = workspace.snapshot(&request.since(state.files().mark())).await?;
+    let saved = scan.snapshot.clone();
+    let plan = plan(scan).await?;
+    ledger.record(plan.event)?;
     ledger.commit().await?;
-    let restored = session.restore(&saved, target, changes).await?;
-    Ok((saved, restored))
+    let mut unheld = UnheldUndone::default();
+    if let Some(request) = &plan.unheld {
+        unheld = workspace.undo_unheld(request).await?;
+    }
+    if !unheld.is_empty() {
+        ledger.record(Event::UnheldRestored { undone: Box::new(unheld.clone()) })?;
+        ledger.commit().await?;
+    }
+    let restored = session.restore(&saved, target, plan.changes).await?;
+    Ok((saved, Restored { unheld, ..restored }))
 }
 
 impl Session {
@@ -60,8 +74,24 @@ impl Session {
             || changes.iter().any(|change| services.is_touched_by(change))
         {
             self.stop_background_work().await;
+        } else {
+            self.stop_services_writing(action, &paths_of(&changes)).await?;
         }
-        Ok(Event::Saved { snapshot: self.save(&action.needed, &action.services).await? })
+        Ok(Event::Saved { snapshot: self.scan(action, false).await?.snapshot })
+    }
+
+    /// A file that is open for writing is not restored, which must not shield the run's own services.
+    pub(super) async fn stop_services_writing(
+        &self,
+        action: &Action,
+        paths: &[PathBuf],
+    ) -> Result<()> {
+        if !action.services.is_empty()
+            && !self.required_workspace()?.open_for_writing(paths).await?.is_empty()
+        {
+            self.services.stop().await;
+        }
+        Ok(())
     }
 
     /// The loop's second half.
@@ -74,16 +104,68 @@ impl Session {
         let Some(saved) = undo.saved() else {
             return Err(Error::other("nothing may be restored before it is saved"));
         };
-        let changes = self.changes_to_undo(action, undo).await?;
-        let summary = DiffSummary::of(&changes);
-        let kept = bounded(self.restore(saved, undo.target(), changes).await?.kept);
-        let cause = undo.cause();
-        events.push(Event::Restored { cause, saved: saved.clone(), changes: summary, kept });
+        // First, so that a folder which the work made is empty by the time that it has to go.
+        let spans = &undo.since_base().unheld_work;
+        if !spans.is_empty() {
+            let request = UnheldUndo::new(spans.clone()).for_rollback();
+            let undone = self.required_workspace()?.undo_unheld(&request).await?;
+            if !undone.is_empty() {
+                events.push(Event::UnheldRestored { undone: Box::new(undone) });
+            }
+        }
+
+        let adopted = self.adopted_edits(undo).await?;
+        let later = self.later_edits(action, undo, saved).await?;
+        let mut changes = self.changes_to_undo(action, undo).await?;
+        changes.retain(|it| !adopted.contains(it.path()) && !later.contains(it.path()));
+        let restored = self.restore(saved, undo.target(), changes).await?;
+        events.push(Event::Restored {
+            cause: undo.cause(),
+            saved: saved.clone(),
+            changes: DiffSummary::of(&restored.changes),
+            kept: bounded(restored.kept),
+        });
         // What still differs is a person's edit, or a path that had to stay.
-        if let Some(look) = Box::pin(self.compare(action, Some(undo.target()), false)).await? {
+        if let Some(mut look) = Box::pin(self.compare(action, Some(undo.target()), false)).await? {
+            look.excuse(&adopted);
             events.extend(look.event(Actor::Outsider));
         }
         Ok(())
+    }
+
+    /// The paths that a person changed while the work that is rolled back awaited its verdict.
+    async fn adopted_edits(&self, undo: &Undo) -> Result<HashSet<PathBuf>> {
+        let mut paths = HashSet::new();
+        for (before, after) in &undo.since_base().edits {
+            paths.extend(paths_of(&self.required_workspace()?.diff(before, after).await?));
+        }
+        Ok(paths)
+    }
+
+    /// The files that someone has saved since the restore was decided on.
+    async fn later_edits(
+        &self,
+        action: &Action,
+        undo: &Undo,
+        saved: &SnapshotId,
+    ) -> Result<HashSet<PathBuf>> {
+        let may_be_a_persons = match undo.cause() {
+            RestoreCause::Rollback => true,
+            RestoreCause::Judge => action.services.is_empty(),
+            RestoreCause::Unconfirmed | RestoreCause::Requested => false,
+        };
+        if !may_be_a_persons || saved == undo.from() {
+            return Ok(HashSet::new());
+        }
+        let services = service_paths(&action.services)?;
+        let mut changes = self.required_workspace()?.diff(undo.from(), saved).await?;
+        // A restore that was cut short leaves files deleted and folders unfinished.
+        changes.retain(|change| {
+            change.kind() != ChangeKind::Deleted
+                && !change.is_folder()
+                && !services.is_touched_by(change)
+        });
+        Ok(paths_of(&changes).into_iter().collect())
     }
 
     async fn changes_to_undo(&self, action: &Action, undo: &Undo) -> Result<Vec<Change>> {
@@ -95,12 +177,6 @@ impl Session {
         Ok(changes)
     }
 
-    async fn save(&self, needed: &[SnapshotId], services: &[Service]) -> Result<SnapshotId> {
-        let ignored = service_paths(services)?;
-        let request = ScanRequest::default().ignoring(&ignored).needing(needed);
-        Ok(self.required_workspace()?.snapshot(&request).await?.snapshot)
-    }
-
     /// Makes `changes`, and no others, so that what else a person has edited survives.
     async fn restore(
         &self,
@@ -108,11 +184,15 @@ impl Session {
         target: &SnapshotId,
         mut changes: Vec<Change>,
     ) -> Result<Restored> {
-        let paths: Vec<PathBuf> = changes.iter().map(|change| change.path().to_owned()).collect();
+        let paths = paths_of(&changes);
         let request = RestoreRequest::new(saved, target).limited_to(&paths);
         let kept = self.required_workspace()?.restore(&request).await?;
         let stayed: HashSet<&Path> = kept.iter().map(|path| Path::new(path.path())).collect();
         changes.retain(|change| !stayed.contains(change.path()));
-        Ok(Restored { changes, kept })
+        Ok(Restored { changes, kept, unheld: UnheldUndone::default() })
     }
+}
+
+fn paths_of(changes: &[Change]) -> Vec<PathBuf> {
+    changes.iter().map(|change| change.path().to_owned()).collect()
 }

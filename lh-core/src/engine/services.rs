@@ -8,8 +8,9 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
+use crate::policy::Action;
 use crate::sync::lock;
-use crate::{Access, Activity, CallContext, Process, Result, Service};
+use crate::{Access, Activity, CallContext, Process, Result, Service, SnapshotId};
 
 const READY_TIMEOUT: Duration = Duration::from_secs(60);
 const READY_POLL: Duration = Duration::from_millis(100);
@@ -27,6 +28,15 @@ struct Running {
     task: JoinSet<()>,
     stop: oneshot::Sender<()>,
     output: Arc<Mutex<Vec<u8>>>,
+    /// The files that it started from: the snapshot, and the mark for those that it leaves out.
+    files: (Option<SnapshotId>, u64),
+}
+
+impl Running {
+    async fn end(self) {
+        drop(self.stop);
+        self.task.join_all().await;
+    }
 }
 
 impl Services {
@@ -34,14 +44,15 @@ impl Services {
     ///
     /// A service that does not come up is reported and left to the checks: it may well need the
     /// very step that is about to run.
-    pub(super) async fn ensure(&self, cx: &CallContext, wanted: &[Service]) {
+    pub(super) async fn ensure(&self, cx: &CallContext, action: &Action) {
         // A run's services are only ever replaced, so none is running while none is wanted.
-        if !wanted.is_empty() {
-            Box::pin(self.reconcile(cx, wanted)).await;
+        if !action.services.is_empty() {
+            Box::pin(self.reconcile(cx, action)).await;
         }
     }
 
-    async fn reconcile(&self, cx: &CallContext, wanted: &[Service]) {
+    async fn reconcile(&self, cx: &CallContext, action: &Action) {
+        let wanted = &action.services;
         let mut running = self.running.lock().await;
         running.retain(|command, service| {
             !service.stop.is_closed() && wanted.iter().any(|wanted| wanted.command() == command)
@@ -50,7 +61,7 @@ impl Services {
             if running.contains_key(service.command()) {
                 continue;
             }
-            let trouble = match start(cx, service).await {
+            let trouble = match start(cx, service, action).await {
                 Ok(started) => {
                     running
                         .entry(service.command().to_owned())
@@ -71,21 +82,31 @@ impl Services {
 
     /// Ends every service. The next call that needs them starts them again.
     pub(super) async fn stop(&self) {
-        for (_, Running { task, stop, .. }) in self.running.lock().await.drain() {
-            drop(stop);
-            task.join_all().await;
+        for (_, service) in self.running.lock().await.drain() {
+            service.end().await;
+        }
+    }
+
+    /// Ends each service whose files have changed since it started. It may still be serving the old
+    /// ones, and the goal must be judged on those that are delivered.
+    pub(super) async fn stop_outdated(&self, action: &Action) {
+        let mut running = self.running.lock().await;
+        let now = (action.snapshot.clone(), action.mark);
+        let outdated: Vec<_> = running.extract_if(|_, service| service.files != now).collect();
+        for (_, service) in outdated {
+            service.end().await;
         }
     }
 }
 
-async fn start(cx: &CallContext, service: &Service) -> Result<Running> {
+async fn start(cx: &CallContext, service: &Service, action: &Action) -> Result<Running> {
     let process =
         cx.environment()?.spawn(cx.shell(service.command()).with_access(Access::ReadWrite)).await?;
     let (stop, stopped) = oneshot::channel();
     let output = Arc::default();
     let mut task = JoinSet::new();
     task.spawn(tend(process, stopped, Arc::clone(&output)));
-    Ok(Running { task, stop, output })
+    Ok(Running { task, stop, output, files: (action.snapshot.clone(), action.mark) })
 }
 
 async fn tend(

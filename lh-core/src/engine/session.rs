@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::pin::Pin;
 use std::sync::atomic::AtomicBool;
@@ -11,13 +12,15 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::harness::Options;
+use super::recorder::Recorder;
 use super::services::Services;
 use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
 use crate::policy::Action;
+use crate::policy::authorship::Habits;
 use crate::sync::lock;
 use crate::{
-    BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Guard, PathSet, Picture, Result,
-    Role, RunId, Scope, Setup, Sweep, Tenancy,
+    BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Goal, Guard, PathSet, Picture,
+    Result, Role, RunId, Scope, Setup, Sweep, Tenancy,
 };
 
 const MAX_ERROR_BYTES: usize = 2000;
@@ -30,6 +33,9 @@ pub(super) struct Session {
     pub(super) services: Services,
     /// An overlay has been in a verifier's way, so verifiers get the real files.
     pub(super) overlay_has_failed: AtomicBool,
+    /// What each check, by its command, has been seen to change.
+    pub(super) habits: Mutex<HashMap<String, Habits>>,
+    pub(super) recorder: Box<Recorder>,
     cancelled: watch::Sender<bool>,
     _reservation: Option<Guard>,
 }
@@ -46,17 +52,18 @@ impl Session {
         store: Arc<dyn ContextStore>,
         options: &Options,
         setup: &Setup,
+        goal: &Goal,
         opening: Opening<'_>,
     ) -> Result<Self> {
         let workspace = options.workspace.clone();
         let shared = RunContext {
             run: setup.run.clone(),
             policy: setup.policy,
-            is_chinese: setup.goal.is_chinese(),
+            is_chinese: goal.is_chinese(),
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
-            protected: PathSet::protecting(setup.goal.protected())?.into(),
+            protected: PathSet::protecting(goal.protected())?.into(),
             workspace: workspace.clone(),
-            attachments: setup.goal.attachments().to_vec(),
+            attachments: goal.attachments().to_vec(),
             kept: Mutex::default(),
             store,
             environment: options.environment.clone(),
@@ -66,7 +73,7 @@ impl Session {
             updates: opening.is_watched.then(Publisher::default),
             recent: Recent::default(),
         };
-        let held = [(*shared.protected).clone(), PathSet::new(setup.goal.included())?];
+        let held = [(*shared.protected).clone(), PathSet::new(goal.included())?];
         let mut tenancy = Tenancy::new(&setup.run, &held);
         if let Some(parent) = opening.parent {
             tenancy = tenancy.with_parent(parent);
@@ -82,6 +89,8 @@ impl Session {
             shared: Arc::new(shared),
             services: Services::default(),
             overlay_has_failed: AtomicBool::new(false),
+            habits: Mutex::default(),
+            recorder: Box::default(),
             cancelled: watch::Sender::new(false),
             _reservation: reservation,
         })
@@ -165,6 +174,24 @@ impl Session {
         result.map_err(|error| error.shortened(MAX_ERROR_BYTES))
     }
 
+    /// As [`contain`](Self::contain), for a call whose answer counts only if it comes in time. A
+    /// plugin that blocks its thread cannot be cut short, and may answer long after.
+    pub(super) async fn contain_strictly<T>(
+        &self,
+        cx: &CallContext,
+        limit: Duration,
+        call: Pin<Box<impl Future<Output = Result<T>>>>,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let (waited_before, _) = self.shared.meter.paused();
+        let answer = self.contain(cx, limit, call).await?;
+        let (waited, _) = self.shared.meter.paused();
+        if started.elapsed().saturating_sub(waited - waited_before) > limit {
+            return Err(timed_out(cx, limit));
+        }
+        Ok(answer)
+    }
+
     /// What a review comes to, unless a stop or the run's deadline cuts it short.
     pub(super) fn review(
         &self,
@@ -200,20 +227,20 @@ impl Session {
                 return Error::new(ErrorKind::Exhausted, "the time budget is spent");
             }
             if of_call.is_zero() {
-                let last = lock(&cx.trace)
-                    .last_event()
-                    .map(|event| format!("; its last event was: {event}"));
-                let limit = humantime::format_duration(limit);
-                return Error::new(
-                    ErrorKind::Timeout,
-                    format!("it timed out after {limit}{}", last.unwrap_or_default()),
-                );
+                return timed_out(cx, limit);
             }
             let shortest =
                 if self.shared.meter.is_paused() { PAUSED_RECHECK } else { Duration::ZERO };
             tokio::time::sleep(of_run.min(of_call).max(shortest)).await;
         }
     }
+}
+
+fn timed_out(cx: &CallContext, limit: Duration) -> Error {
+    let last = lock(&cx.trace).last_event().map(|event| format!("; its last event was: {event}"));
+    let limit = humantime::format_duration(limit);
+    let why = format!("it timed out after {limit}{}", last.unwrap_or_default());
+    Error::new(ErrorKind::Timeout, why)
 }
 
 pub(super) fn catching<T>(

@@ -1,6 +1,7 @@
 //! Restores and forks that the user asks for. No role is called, so no agent or key is needed.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::harness::Options;
@@ -11,7 +12,8 @@ use super::session::Opening;
 use super::{Ledger, Session};
 use crate::{
     Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LeftOut,
-    RestoreCause, Result, RunId, Setup, SnapshotId, State, Status, Timeline, Workspace,
+    RestoreCause, Result, RunId, Scan, ScanRequest, Setup, SnapshotId, State, Status, Timeline,
+    UnheldChange, UnheldUndo, UnheldUndone, Workspace,
 };
 
 /// Takes a run's workspace to another point of its [`Timeline`], or forks the run there.
@@ -42,6 +44,7 @@ pub struct Restoration {
     saved: SnapshotId,
     changes: Vec<Change>,
     kept: Vec<LeftOut>,
+    unheld: UnheldUndone,
 }
 
 impl Restoration {
@@ -63,6 +66,11 @@ impl Restoration {
     /// The paths that had to stay as they were.
     pub fn kept(&self) -> &[LeftOut] {
         &self.kept
+    }
+
+    /// What it did to the small ignored files that the workspace keeps copies of.
+    pub fn unheld(&self) -> &UnheldUndone {
+        &self.unheld
     }
 }
 
@@ -93,32 +101,29 @@ impl TimeMachine {
         if timeline.state().files().is_away() {
             return Err(Error::invalid(format!("run {run} is with workers: retrieve it first")));
         }
-        let mut paths = Vec::new();
-        let (target, destination) = match point {
-            RestorePoint::Round(round) => {
-                (timeline.after(round)?.clone(), Destination::Round(round))
+        let journey = match point {
+            RestorePoint::Round(round) => Journey {
+                unheld: Some(timeline.mark_after(round)?..u64::MAX),
+                ..Journey::new(timeline.after(round)?.clone(), Destination::Round(round))
+            },
+            RestorePoint::Files(snapshot, within) => {
+                // An ignored file is no part of a snapshot, so it comes back only if it is named.
+                let mark = if within.is_empty() { None } else { timeline.mark_of(&snapshot) };
+                let unheld = mark.map(|mark| mark..u64::MAX);
+                Journey { within, unheld, ..Journey::new(snapshot, Destination::Files) }
             }
-            RestorePoint::Files(snapshot, only) => {
-                paths = only;
-                (snapshot, Destination::Files)
+            RestorePoint::Undo => {
+                let (target, destination, mark) = timeline.undo()?;
+                Journey { unheld: Some(mark..u64::MAX), ..Journey::new(target, destination) }
             }
-            RestorePoint::Undo => timeline.undo()?,
         };
-        let session = Session::open(
-            self.store.clone(),
-            &self.options,
-            timeline.state().setup(),
-            Opening::default(),
-        )
-        .await?;
-        travel(
-            Ledger::new(timeline.state().clone(), lease, &session),
-            &session,
-            target,
-            destination,
-            &paths,
-        )
-        .await
+        let session = self.open(timeline.state()).await?;
+        travel(Ledger::new(timeline.state().clone(), lease, &session), &session, journey).await
+    }
+
+    async fn open(&self, state: &State) -> Result<Session> {
+        let store = self.store.clone();
+        Session::open(store, &self.options, state.setup(), state.goal(), Opening::default()).await
     }
 
     /// Brings what workers changed into the workspace that the run began in, and gives the record
@@ -129,9 +134,7 @@ impl TimeMachine {
     pub async fn retrieve(&self, run: &RunId) -> Result<Option<Event>> {
         let lease = self.store.acquire(run).await?;
         let state = State::load(&*self.store, run).await?;
-        let session =
-            Session::open(self.store.clone(), &self.options, state.setup(), Opening::default())
-                .await?;
+        let session = self.open(&state).await?;
         move_back(&mut Ledger::new(state, lease, &session), &session).await
     }
 
@@ -157,7 +160,9 @@ impl TimeMachine {
             ..timeline.state().setup().clone()
         };
         let opening = Opening { parent: Some(parent), ..Opening::default() };
-        let session = Session::open(self.store.clone(), &self.options, &setup, opening).await?;
+        let goal = timeline.state().goal();
+        let session =
+            Session::open(self.store.clone(), &self.options, &setup, goal, opening).await?;
         let lease = self.store.acquire(&setup.run).await?;
         let length = usize::try_from(timeline.records_through(round)?).unwrap_or(usize::MAX);
         let mut records = self.store.read(parent, 0, length).await?;
@@ -166,27 +171,55 @@ impl TimeMachine {
             let format = timeline.state().format();
             first.event = Event::Created { format, setup: Arc::new(setup) };
         }
+        for record in &mut records {
+            // The fork has a workspace of its own, wherever the parent's has moved.
+            if let Event::Resumed { folder, .. } = &mut record.event {
+                *folder = None;
+            }
+        }
         let mut ledger = Ledger::with_history(records, lease, &session)?;
         ledger.record(Event::Forked { parent: parent.clone() })?;
-        travel(ledger, &session, target, Destination::Round(round), &[]).await
+        travel(ledger, &session, Journey::new(target, Destination::Round(round))).await
     }
 }
 
-/// Restores `target`, or only what is `within` some paths, and leaves the run paused.
-async fn travel(
-    mut ledger: Ledger,
-    session: &Session,
+struct Journey {
     target: SnapshotId,
     destination: Destination,
-    within: &[PathBuf],
-) -> Result<Restoration> {
+    /// The only paths to restore, unless there are none.
+    within: Vec<PathBuf>,
+    /// The marks between which changes to small ignored files are taken back.
+    unheld: Option<Range<u64>>,
+}
+
+impl Journey {
+    fn new(target: SnapshotId, destination: Destination) -> Self {
+        Self { target, destination, within: Vec::new(), unheld: None }
+    }
+}
+
+/// Restores the files, and leaves the run paused.
+async fn travel(mut ledger: Ledger, session: &Session, journey: Journey) -> Result<Restoration> {
+    let Journey { target, destination, within, unheld } = journey;
     let workspace = session.required_workspace()?;
-    let plan = async |saved: SnapshotId| {
-        let changes = limited_to(within, workspace.diff(&saved, &target).await?)?;
-        let event = Event::RestoreRequested { saved, target: target.clone(), destination };
-        Ok(RestorePlan { event, changes })
+    let plan = async |scan: Scan| {
+        let differences = workspace.diff(&scan.snapshot, &target).await?;
+        let mut changed_unheld = Vec::new();
+        if let (Some(span), false) = (&unheld, within.is_empty()) {
+            let request = ScanRequest::default().since(span.start);
+            changed_unheld = workspace.snapshot(&request).await?.unheld;
+        }
+        let changes = limited_to(&within, differences, &changed_unheld)?;
+        let event = Event::RestoreRequested {
+            saved: scan.snapshot,
+            target: target.clone(),
+            destination,
+            mark: scan.mark,
+        };
+        let unheld = unheld.map(|span| UnheldUndo::new([span]).within(&within));
+        Ok(RestorePlan { event, changes, unheld })
     };
-    let (saved, Restored { changes, kept }) =
+    let (saved, Restored { changes, kept, unheld }) =
         save_record_restore(&mut ledger, session, &target, plan).await?;
     let summary = DiffSummary::of(&changes);
     ledger.record(Event::Restored {
@@ -200,17 +233,24 @@ async fn travel(
         reason: "the user restored the workspace".to_owned(),
     })?;
     ledger.commit().await?;
-    Ok(Restoration { run: session.shared.run.clone(), saved, changes, kept })
+    Ok(Restoration { run: session.shared.run.clone(), saved, changes, kept, unheld })
 }
 
 /// The changes under `paths`, or all of them if no path is named.
-fn limited_to(paths: &[PathBuf], mut changes: Vec<Change>) -> Result<Vec<Change>> {
+fn limited_to(
+    paths: &[PathBuf],
+    mut changes: Vec<Change>,
+    unheld: &[UnheldChange],
+) -> Result<Vec<Change>> {
     if paths.is_empty() {
         return Ok(changes);
     }
     changes.retain(|change| paths.iter().any(|path| change.path().starts_with(path)));
     for path in paths {
-        if !changes.iter().any(|change| change.path().starts_with(path)) {
+        // Unheld changes are named briefly, so a folder may stand for the file that is asked for.
+        let is_near = |named: &Path| named.starts_with(path) || path.starts_with(named);
+        let is_unheld = unheld.iter().any(|change| is_near(change.path().as_ref()));
+        if !is_unheld && !changes.iter().any(|change| change.path().starts_with(path)) {
             return Err(Error::invalid(format!(
                 "{} does not differ from that snapshot: give a path from the top of the workspace",
                 path.display()

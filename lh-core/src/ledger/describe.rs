@@ -1,5 +1,5 @@
-use super::{Actor, Destination, Event, RestoreCause};
-use crate::{Decision, LeftOut};
+use super::{Actor, Destination, Event, Observation, RestoreCause};
+use crate::{Decision, LeftOut, UnheldChange};
 
 const MAX_LISTED: usize = 10;
 
@@ -10,11 +10,11 @@ impl Event {
     pub fn describe(&self) -> Option<String> {
         Some(match self {
             Self::Message { text, .. } => format!("The user said: {text}"),
-            Self::Observed { by: Actor::Executor, observation }
-                if !observation.changes.is_empty() =>
-            {
-                format!("The executor changed {}.", observation.changes)
-            }
+            Self::Observed { by, observation } => return describe_look(*by, observation),
+            Self::PuttingBack { saved, changes } => format!(
+                "Putting back what changed during a check, before another runs: {changes}. It is saved as snapshot {saved}."
+            ),
+            Self::UnheldRestored { undone } => undone.to_string(),
             Self::Adopted { changes, .. } => {
                 format!("Found changed, and adopted as unverified: {changes}.")
             }
@@ -118,7 +118,7 @@ impl Event {
             | Self::HaltReceived { .. }
             | Self::Abandoned
             | Self::Broke { .. }
-            | Self::Observed { .. }
+            | Self::Unseen
             | Self::Contracted { .. }
             | Self::Waited { .. }
             | Self::Saved { .. }
@@ -126,6 +126,18 @@ impl Event {
             | Self::Halting { .. } => return None,
         })
     }
+}
+
+fn describe_look(by: Actor, seen: &Observation) -> Option<String> {
+    let mut sentences = Vec::new();
+    if by == Actor::Executor && !seen.changes.is_empty() {
+        sentences.push(format!("The executor changed {}.", seen.changes));
+    }
+    if !seen.unheld.is_empty() {
+        let paths: Vec<LeftOut> = seen.unheld.iter().map(UnheldChange::to_left_out).collect();
+        sentences.push(format!("Changed outside the snapshots: {}.", LeftOut::list(&paths)));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 fn describe_decision(decision: &Decision) -> String {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     BlobId, Budget, CheckResult, DiffSummary, Event, Goal, LeftOut, Policy, Role, RunId, Scope,
-    SnapshotId, excerpt,
+    SnapshotId, UnheldChange, excerpt,
 };
 
 const MAX_SUBJECT_BYTES: usize = 3000;
@@ -130,6 +130,15 @@ pub struct Observation {
     /// A crash cut short a verifier that could write, so the changes may be its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) after_audit: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unheld: Vec<UnheldChange>,
+    /// The workspace's mark for the unheld changes so far.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) mark: u64,
+}
+
+pub(super) fn is_zero(mark: &u64) -> bool {
+    *mark == 0
 }
 
 impl Observation {
@@ -151,6 +160,11 @@ impl Observation {
     /// Paths newly left out of snapshots.
     pub fn left_out(&self) -> &[LeftOut] {
         &self.left_out
+    }
+
+    /// What has changed among the paths that snapshots leave out.
+    pub fn unheld(&self) -> &[UnheldChange] {
+        &self.unheld
     }
 }
 

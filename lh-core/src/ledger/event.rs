@@ -1,14 +1,16 @@
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::details::is_zero;
 use super::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 use crate::{
     BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, LeftOut, Result,
-    Role, RunId, Scope, SnapshotId, Status, Step, Text, Usage, Verdict,
+    Role, RunId, Scope, SnapshotId, Status, Step, Text, UnheldUndone, Usage, Verdict,
 };
 
 /// One thing that happened in a run, or that the engine decided.
@@ -31,6 +33,12 @@ pub enum Event {
         budget: Box<Budget>,
         /// Checks that the user added.
         checks: Vec<String>,
+        /// The protected globs from now on, if the user changed them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        protected: Option<Box<[String]>>,
+        /// The workspace's folder from now on, if it has moved.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        folder: Option<Box<Path>>,
     },
     /// The user said something.
     #[non_exhaustive]
@@ -161,8 +169,24 @@ pub enum Event {
         /// Why not.
         error: Error,
     },
-    /// Checks or a wait were cut short, by a stop or by the time budget.
+    /// Checks or a wait were cut short: by a stop, the time budget, or someone's edit.
     Abandoned,
+    /// The executor has ended, and what it left in the workspace could not be looked at.
+    Unseen,
+    /// What changed while a check ran was saved, and is about to be put back for the next run.
+    #[non_exhaustive]
+    PuttingBack {
+        /// The snapshot that holds the changes.
+        saved: SnapshotId,
+        /// The changes.
+        changes: DiffSummary,
+    },
+    /// Paths that snapshots leave out were restored, ahead of the others.
+    #[non_exhaustive]
+    UnheldRestored {
+        /// What that did.
+        undone: Box<UnheldUndone>,
+    },
     /// The workspace, the environment or the store failed during an action.
     #[non_exhaustive]
     Broke {
@@ -240,6 +264,9 @@ pub enum Event {
         target: SnapshotId,
         /// What that means for the run's state.
         destination: Destination,
+        /// The workspace's mark for the unheld changes before the restore.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        mark: u64,
     },
     /// The records before this one were copied from another run.
     #[non_exhaustive]

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Rulings {
-    /// How a message was read, if it answers one of the engine's own questions.
+    /// How a message was read, if it answers one of the engine's own questions. Any other message
+    /// has one only if it is a yes, a no or a courtesy, and is then no requirement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) answer: Option<Answer>,
     /// How many rounds in a row have now brought nothing new.
@@ -48,6 +49,10 @@ pub(crate) enum BaseMove {
     Advance,
     /// Back to where it was before a killed executor's leftovers were adopted.
     BeforeCrash,
+    /// Nowhere, and the checks that have passed still bind.
+    Stay,
+    /// Nowhere, and a rollback is to pass over the paths of this edit.
+    StayAroundEdit,
 }
 
 /// What becomes of the planned steps. With no ruling, the next one has its turn.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::state::Undo;
+use crate::state::{Attempt, Undo};
 use crate::traits::Subject;
 use crate::{
     Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, State, Step, Task, Verdict,
@@ -21,6 +21,10 @@ pub(crate) struct Action {
     pub(crate) start: Option<SnapshotId>,
     /// The globs that accepted steps have added to the protected paths.
     pub(crate) locked: Vec<String>,
+    /// Those, and the ones that the step under way will add. Snapshots hold all that they match.
+    pub(crate) held: Vec<String>,
+    /// Stands for the changes to unheld paths that the run knows of.
+    pub(crate) mark: u64,
     pub(crate) approved: Vec<String>,
     pub(crate) needed: Vec<SnapshotId>,
     pub(crate) head: Option<String>,
@@ -44,8 +48,8 @@ pub(crate) enum Work {
     Execute(Box<Brief>, Arc<Step>),
     Check(CheckOrder),
     Verify(Box<Brief>, Box<Subject>),
-    Save(Undo),
-    Restore(Undo),
+    Save(Box<Undo>),
+    Restore(Box<Undo>),
     Wait(Duration, Error),
     Reply(Box<Brief>),
 }
@@ -58,6 +62,8 @@ pub(crate) struct CheckOrder {
     pub(crate) user: Vec<(String, bool)>,
     pub(crate) step: Option<String>,
     pub(crate) contract: Vec<String>,
+    /// No work has been done, and only these checks will judge it.
+    pub(crate) warns_if_all_pass: bool,
 }
 
 impl CheckOrder {
@@ -83,6 +89,13 @@ impl Action {
             Work::Execute(_, step) => plan.services_with(step),
             _ => plan.services().to_vec(),
         };
+        let locked: Vec<String> = state.established().locked().collect();
+        let step = match &work {
+            Work::Execute(_, step) => Some(step),
+            _ => plan.attempt().map(Attempt::step),
+        };
+        let mut held = locked.clone();
+        held.extend(step.iter().flat_map(|step| step.locks()).cloned());
         Self {
             id: state.position(),
             round,
@@ -90,7 +103,9 @@ impl Action {
             escalation: state.progress().setbacks().max(state.progress().idle().into()),
             snapshot: files.current().cloned(),
             start: files.start().cloned(),
-            locked: state.established().locked().collect(),
+            locked,
+            held,
+            mark: files.mark(),
             approved: state.approvals().approved(),
             needed: files.needed(),
             head: files.head().map(str::to_owned),

@@ -2,7 +2,7 @@
 //!
 //! It always moves past work that passed or that nobody could judge. These are the other cases.
 
-use crate::ledger::BaseMove;
+use crate::ledger::{BaseMove, Repairs};
 use crate::state::Attempt;
 use crate::{CheckResult, DefectKind, State, Verdict};
 
@@ -14,17 +14,30 @@ pub(super) fn after_failure(attempt: &Attempt, verdict: &Verdict) -> Option<Base
     (attempt.step().is_subtask() && !is_damage && !attempt.is_refused()).then_some(BaseMove::Accept)
 }
 
-/// No rollback may take a person's edits away, so the base moves past them.
+/// A person's edit is kept, and forgives nothing. So the base moves past it only if no work is
+/// waiting for its verdict or its repair. Otherwise a rollback is to pass over the edit.
 pub(super) fn after_adoption(state: &State) -> BaseMove {
     let files = state.files();
+    if files.base() != files.current() || state.progress().repairs() != Repairs::default() {
+        // What an executor left unseen is more of that work.
+        let is_steps_own = state.plan().attempt().is_some_and(Attempt::is_unobserved);
+        return if is_steps_own { BaseMove::Stay } else { BaseMove::StayAroundEdit };
+    }
     let has_unjudged_work = state.plan().is_mid_step() || files.accepted() != files.current();
     if has_unjudged_work { BaseMove::Advance } else { BaseMove::Accept }
 }
 
-/// A crash must not turn an executor's damage into the base, where no rollback could mend it.
+/// A check that a person's edit broke is remaining work. One that a step broke stays a regression.
 pub(super) fn after_measuring(state: &State, results: &[CheckResult]) -> Option<BaseMove> {
     let has_slipped =
         |result: &CheckResult| !result.is_pass() && state.ratchet().holds(result.command());
-    let is_damage = state.files().has_base_from_crash() && results.iter().any(has_slipped);
-    is_damage.then_some(BaseMove::BeforeCrash)
+    if !results.iter().any(has_slipped) {
+        return None;
+    }
+    // A crash must not turn an executor's damage into the base, where no rollback could mend it.
+    if state.files().has_base_from_crash() {
+        return Some(BaseMove::BeforeCrash);
+    }
+    let was_broken = state.ratchet().slipped().next().is_some();
+    (was_broken || state.files().is_after_rollback()).then_some(BaseMove::Stay)
 }

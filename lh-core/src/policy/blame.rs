@@ -2,7 +2,7 @@
 //!
 //! A judge is a planner, a check or a verifier. The engine does the looking.
 
-use crate::{Actor, Change, ChangeKind, CheckResult, Checks, DiffSummary, LeftOut, Outcome};
+use crate::{Actor, Change, ChangeKind, CheckResult, DiffSummary, LeftOut, Outcome, PathSet};
 
 /// Who made `changes`, which no service accounts for.
 pub(crate) fn author(changes: &[Change], judge_was_confined: bool) -> Actor {
@@ -45,19 +45,36 @@ pub(crate) fn void_verdict(conduct: &Conduct) -> Option<String> {
     Some(format!("the verdict is void, because {cause}"))
 }
 
-/// A pass proves nothing of the snapshot if a service may have `altered` the files that it read.
-pub(crate) fn doubt_passes(checks: &mut Checks, altered: &DiffSummary) {
+/// What a check's `result` is worth, given the changes that it made.
+pub(crate) fn weigh_check(
+    result: CheckResult,
+    changes: &[Change],
+    protected: &PathSet,
+    has_services: bool,
+) -> CheckResult {
+    let altered = alterations(changes);
     if altered.is_empty() {
-        return;
+        return result;
     }
-    let results = checks.user.iter_mut().chain(&mut checks.step).chain(&mut checks.contract);
-    for result in results.filter(|result| result.is_pass()) {
+    // A pass proves nothing of the snapshot if a service may have altered the files that it read.
+    if has_services && result.is_pass() {
         let why = format!(
             "It exited 0, but these files changed while it and a service ran: {altered}. \
              A service may change only unprotected files that its `writes` name."
         );
-        *result = CheckResult::new(result.command(), Outcome::Inconclusive, why);
+        return CheckResult::new(result.command(), Outcome::Inconclusive, why);
     }
+    let forbidden: Vec<Change> =
+        changes.iter().filter(|change| protected.is_touched_by(change)).cloned().collect();
+    let forbidden = alterations(&forbidden);
+    if forbidden.is_empty() || !result.is_pass() {
+        return result;
+    }
+    let why = format!(
+        "It exited 0, but it changed protected paths: {forbidden}. \
+         A check must pass with those as they are."
+    );
+    CheckResult::new(result.command(), Outcome::Fail, why)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::state::Attempt;
-use crate::{Brief, Fact, Role, State, Step};
+use crate::{Brief, DefectKind, Fact, Role, State, Step};
 
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
 /// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
@@ -83,6 +83,12 @@ fn notices_for(state: &State, role: Role) -> Vec<Arc<str>> {
         notices.push(format!("No progress for {idle} rounds; at {limit} the run ends stalled. Change the approach.").into());
     }
     if role == Role::Planner {
+        let failure = state.notes().latest_open_failure();
+        if failure
+            .is_some_and(|it| it.step.is_some() && it.verdict.blocks_on(DefectKind::Regression))
+        {
+            notices.push(r#"A step that is meant to make a check fail, as a test does that is written before its code, must say "expects_failure": true."#.into());
+        }
         for requirement in state.contract().requirements() {
             let Some(check) = requirement.check() else { continue };
             if state.progress().failures_of(check) >= FAILURES_BEFORE_DOUBT {

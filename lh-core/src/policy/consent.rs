@@ -9,7 +9,9 @@ const YES: &[&str] = &[
 ];
 const ALWAYS: [&str; 2] = ["always", "总是"];
 /// Words that add nothing to a yes or a no.
-const COURTESIES: &[&str] = &["go", "ahead", "do", "it", "please", "thanks", "请", "继续", "谢谢"];
+const COURTESIES: &[&str] = &[
+    "go", "ahead", "do", "it", "please", "thanks", "thank", "you", "continue", "请", "继续", "谢谢",
+];
 /// Words that take back a yes which comes before them.
 const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
 const NO: &[&str] =
@@ -18,8 +20,7 @@ const NO: &[&str] =
 /// What `text` says to a question about `topic`.
 pub(super) fn read(topic: Topic, text: &str) -> Answer {
     let text = text.to_lowercase();
-    let is_break = |letter: char| !letter.is_alphanumeric() && letter != '\'';
-    let words: Vec<&str> = text.split(is_break).flat_map(split_chinese).collect();
+    let words = words_of(&text);
     let mut consent = opening(&words, text.contains(['?', '？']));
     let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
     let is_bare = consent.is_some() && words.iter().skip(1).all(adds_nothing);
@@ -34,6 +35,24 @@ pub(super) fn read(topic: Topic, text: &str) -> Answer {
         consent = Some(false);
     }
     Answer { consent, always: ALWAYS.iter().any(|word| text.contains(word)), is_bare }
+}
+
+/// Reads a message that answers no question of the engine's. It is an answer, and so no
+/// requirement, if it has nothing but a yes, a no and courtesies, or if it meets the planner's
+/// question with a yes or a no.
+pub(super) fn read_remark(text: &str, answers_planner: bool) -> Option<Answer> {
+    let text = text.to_lowercase();
+    let words = words_of(&text);
+    let is_known = |word: &&str| [YES, NO, COURTESIES].iter().any(|list| list.contains(word));
+    let is_bare = words.iter().all(is_known);
+    let consent = opening(&words, false);
+    let is_answer = is_bare || (answers_planner && consent.is_some());
+    is_answer.then_some(Answer { consent, always: false, is_bare })
+}
+
+fn words_of(text: &str) -> Vec<&str> {
+    let is_break = |letter: char| !letter.is_alphanumeric() && letter != '\'';
+    text.split(is_break).flat_map(split_chinese).collect()
 }
 
 /// The yes or no that an answer begins with.

@@ -20,11 +20,10 @@ pub(super) fn conclude(state: &State) -> Option<Work> {
     if !verifies {
         return Some(end(Status::Unverified, "verification is off"));
     }
-    // The old checks passed before the follow-up too, so they say nothing of it.
-    let conversation = state.conversation();
-    let can_judge_follow_up = conversation.has_new_check() || state.has_verifier(Scope::Goal);
-    if conversation.has_follow_up() && !can_judge_follow_up {
-        let reason = "the checks pass, but no verifier or new check can judge the follow-up";
+    // Checks that were written before a message say nothing of it.
+    if state.conversation().has_unchecked_request() && !state.has_verifier(Scope::Goal) {
+        let reason =
+            "the checks pass, but no verifier or new check can judge the follow-up or message";
         return Some(end(Status::Unverified, reason));
     }
     Some(end(Status::Complete, "the goal is verified"))

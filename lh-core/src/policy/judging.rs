@@ -16,7 +16,8 @@ pub(super) fn measure_ratchet(state: &State) -> Option<Work> {
     if state.ratchet().is_measured() {
         return None;
     }
-    CheckOrder { user: user_checks(state), ..CheckOrder::default() }.into_work()
+    let warns_if_all_pass = state.rounds() == 0 && !state.has_verifier(Scope::Goal);
+    CheckOrder { user: user_checks(state), warns_if_all_pass, ..CheckOrder::default() }.into_work()
 }
 
 pub(super) fn judge_protected_paths(state: &State) -> Option<Work> {
@@ -101,10 +102,12 @@ fn step_checks(state: &State, attempt: &Attempt) -> Option<Work> {
     let step = attempt.step();
     let mut order = CheckOrder { scope: Some(Scope::Step), ..CheckOrder::default() };
     let acts_unseen = step.has_outside_effects() || step.service().is_some();
+    let has_unheld_changes = !state.files().left_out_by_step().is_empty();
+    let may_reuse = !acts_unseen && !has_unheld_changes && !step.expects_failure();
     if step.is_last() {
         // The goal is judged next, on the same files, so one run serves both.
         order = goal_checks(state);
-    } else if acts_unseen || !state.ratchet().was_read_on(state.snapshot()) {
+    } else if !may_reuse || !state.ratchet().was_read_on(state.snapshot()) {
         order.user = user_checks(state);
     }
     order.step = step.check().map(str::to_owned);
@@ -147,8 +150,8 @@ fn goal_checks(state: &State) -> CheckOrder {
     CheckOrder {
         scope: Some(Scope::Goal),
         user: user_checks(state),
-        step: None,
         contract: contract.map(str::to_owned).collect(),
+        ..CheckOrder::default()
     }
 }
 
@@ -191,6 +194,9 @@ fn subject(state: &State, scope: Scope) -> Subject {
         scope,
         step: plan.attempt().map(|attempt| attempt.step().clone()),
         claim: plan.claim().cloned(),
+        whole_claim: None,
+        checks_show_work: state.ratchet().failed_before_work()
+            && !state.conversation().has_unchecked_request(),
         trace: plan.trace().clone(),
         amendment: if scope == Scope::Amendment { plan.amendment().cloned() } else { None },
         checks,

@@ -1,10 +1,11 @@
 //! Every choice that the engine makes. It reads the state, changes nothing, and does no I/O.
 //!
 //! [`next`] chooses what to do. [`rule_on`] says what an event means, and that is stored with it.
-//! `blame` says who answers for a change that the engine has found in the workspace.
+//! `blame` and `authorship` say who answers for a change that the engine has found in the workspace.
 
 mod action;
 pub(crate) mod approval;
+pub(crate) mod authorship;
 mod base;
 pub(crate) mod blame;
 mod briefing;
@@ -21,7 +22,7 @@ mod stalls;
 pub(crate) use action::{Action, CheckOrder, Work};
 pub(crate) use rulings::rule_on;
 
-use crate::{Event, State, Status};
+use crate::{ErrorKind, Event, State, Status};
 
 /// The action to start now. There is none while one is under way, or once the run has ended.
 pub(crate) fn next(state: &State) -> Option<Action> {
@@ -38,7 +39,12 @@ pub(crate) fn next(state: &State) -> Option<Action> {
 /// What cannot wait, most urgent first.
 fn urgent_work(state: &State) -> Option<Work> {
     if let Some(error) = state.calls().broken() {
-        return Some(end(Status::Failed, error.to_string()));
+        let status = match error.kind() {
+            ErrorKind::Cancelled if state.halting().is_some() => Status::Interrupted,
+            ErrorKind::Exhausted => Status::Exhausted,
+            _ => Status::Failed,
+        };
+        return Some(end(status, error.to_string()));
     }
     // Before any ending, so that a run never stops with forbidden changes in place.
     if let Some(work) = rollback::guard_workspace(state) {
@@ -57,7 +63,7 @@ fn urgent_work(state: &State) -> Option<Work> {
     if let Some(work) = approval::settle_hold(state) {
         return Some(work);
     }
-    state.question().map(|question| end(Status::Waiting, question))
+    Some(end(Status::Waiting, planning::question_with_advice(state)?))
 }
 
 /// The loop itself: finish what is under way, and only then begin more.

@@ -1,7 +1,7 @@
 //! With nothing left to judge: the next step, or else the planner.
 
 use super::{Work, end, ending, judging, stalls};
-use crate::{Event, Role, Scope, State, Status, Topic};
+use crate::{DefectKind, Event, PathSet, Role, Scope, State, Status, Topic};
 
 /// Guarantee 3: the contract changes only with a verifier's consent, or else the user's.
 pub(super) fn settle_amendment(state: &State) -> Option<Work> {
@@ -15,6 +15,36 @@ pub(super) fn settle_amendment(state: &State) -> Option<Work> {
     let question =
         format!("The planner wants to amend the contract. Answer yes to agree. {amendment}");
     Some(Work::Decide(Event::Asked { topic: Topic::Amendment, question }))
+}
+
+/// The open question. If the planner seems to ask about a protected path, it also says that a yes
+/// will not do.
+pub(super) fn question_with_advice(state: &State) -> Option<String> {
+    let question = state.question()?;
+    if state.question_topic().is_some() || !is_about_protection(state, question) {
+        return Some(question.to_owned());
+    }
+    Some(format!(
+        "{question}\nNo answer lifts protection. To let a protected path change, unprotect it as you resume."
+    ))
+}
+
+fn is_about_protection(state: &State, question: &str) -> bool {
+    let globs = state.established().locked().chain(state.goal().protected().iter().cloned());
+    let Ok(protected) = PathSet::protecting(globs) else { return false };
+    if protected.globs().is_empty() {
+        return false;
+    }
+    let is_in_path = |letter: char| letter.is_ascii_alphanumeric() || "/._-".contains(letter);
+    let is_protected = |word: &str| {
+        let path = word.trim_end_matches('.').trim_start_matches("./");
+        !path.is_empty() && protected.contains(path.as_ref(), true)
+    };
+    let failure = state.notes().latest_open_failure();
+    question.split(|letter| !is_in_path(letter)).any(is_protected)
+        || question.contains("protect")
+        || question.contains("保护")
+        || failure.is_some_and(|failure| failure.verdict.blocks_on(DefectKind::ProtectedPath))
 }
 
 pub(super) fn advance(state: &State) -> Work {

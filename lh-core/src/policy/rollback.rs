@@ -10,8 +10,8 @@ pub(super) fn guard_workspace(state: &State) -> Option<Work> {
     if let Some(undo) = state.files().undo() {
         // Guarantee 6: nothing is replaced before it is saved.
         return Some(match undo.saved() {
-            None => Work::Save(undo.clone()),
-            Some(_) => Work::Restore(undo.clone()),
+            None => Work::Save(undo.clone().into()),
+            Some(_) => Work::Restore(undo.clone().into()),
         });
     }
     if let Some(work) = judging::judge_protected_paths(state) {
@@ -47,7 +47,7 @@ fn why_roll_back(state: &State) -> Option<&'static str> {
 /// The failures that count towards a rollback, once a step has had this `verdict`.
 pub(super) fn count_failure(state: &State, attempt: &Attempt, verdict: &Verdict) -> Repairs {
     // There is nothing to roll back, and the next work must not pay for these failures.
-    if state.files().current() == state.files().base() {
+    if !state.files().has_work_since_base() {
         return Repairs::default();
     }
     let mut repairs = state.progress().repairs();

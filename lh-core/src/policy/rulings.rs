@@ -37,10 +37,13 @@ fn idle_turn(state: &State) -> Rulings {
 }
 
 fn message(state: &State, text: &str, sent_at: u64) -> Rulings {
-    let topic = state.conversation().topic_answered(sent_at);
-    let answer = topic.map(|topic| consent::read(topic, text));
-    let joins_goal = !answer.is_some_and(|answer| answer.is_bare);
-    Rulings { answer, idle: joins_goal.then_some(0), ..Rulings::default() }
+    let Some(topic) = state.conversation().topic_answered(sent_at) else {
+        let answer = consent::read_remark(text, state.question().is_some());
+        return Rulings { answer, idle: Some(0), ..Rulings::default() };
+    };
+    let answer = consent::read(topic, text);
+    let idle = if answer.is_bare { None } else { Some(0) };
+    Rulings { answer: Some(answer), idle, ..Rulings::default() }
 }
 
 fn adoption(state: &State) -> Rulings {

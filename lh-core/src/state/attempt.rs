@@ -70,6 +70,11 @@ impl Attempt {
         self.is_refused
     }
 
+    /// Whether nothing has looked at what the executor left.
+    pub(crate) fn is_unobserved(&self) -> bool {
+        self.is_unobserved
+    }
+
     pub(crate) fn ending(&self) -> Option<&Result<Claim>> {
         self.ending.as_ref()
     }
@@ -127,6 +132,10 @@ impl Attempt {
             self.end(Err(error), Text::default(), has_hooks);
             self.is_unobserved = true;
         }
+    }
+
+    pub(super) fn miss_look(&mut self) {
+        self.is_unobserved = true;
     }
 
     pub(super) fn observe(&mut self, seen: &Observation) {

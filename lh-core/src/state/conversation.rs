@@ -14,16 +14,17 @@ const MAX_QUESTION_BYTES: usize = 1000;
 pub(crate) struct Conversation {
     recent: VecDeque<UserMessage>,
     folded: usize,
+    /// How many of the latest messages no executor or verifier has been shown yet.
+    unshown: usize,
     mail_taken: u64,
     question: Option<Question>,
     /// A yes or a no that has not been acted on.
     consent: Option<(Topic, bool)>,
     consent_is_lasting: bool,
     has_unplanned_message: bool,
-    /// The run has been finished once, so a message is a follow-up.
-    was_finished: bool,
-    has_follow_up: bool,
-    has_new_check: bool,
+    has_unchecked_request: bool,
+    /// A check was added, and no step has run since. It stands for a request that comes with it.
+    has_fresh_check: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,14 +80,14 @@ impl Conversation {
         self.has_unplanned_message
     }
 
-    /// Whether a message has come after the run finished, and it has not been complete since.
-    pub(crate) fn has_follow_up(&self) -> bool {
-        self.has_follow_up
+    /// Whether a message has asked for something, and no check was added with it or after it.
+    pub(crate) fn has_unchecked_request(&self) -> bool {
+        self.has_unchecked_request
     }
 
-    /// Whether a check was added since the run was last complete.
-    pub(crate) fn has_new_check(&self) -> bool {
-        self.has_new_check
+    /// The size of the messages that briefs must still show whole.
+    pub(crate) fn unshown_bytes(&self) -> usize {
+        self.recent.iter().rev().take(self.unshown).map(|message| message.text.len()).sum()
     }
 
     pub(super) fn take_mail(&mut self) {
@@ -104,25 +105,43 @@ impl Conversation {
 
     /// Takes a message. Any question is closed, and is asked again if it still stands.
     pub(super) fn hear(&mut self, text: &Arc<str>, sent_at: u64, answer: Option<Answer>) {
-        if let (Some(topic), Some(answer)) = (self.topic_answered(sent_at), answer) {
+        let topic = self.topic_answered(sent_at);
+        if let (Some(topic), Some(answer)) = (topic, answer) {
             self.consent = answer.consent.map(|agreed| (topic, agreed));
             self.consent_is_lasting = answer.always;
         }
         let answered = self.question.take().filter(|question| question.asked_at <= sent_at);
-        if answer.is_some_and(|answer| answer.is_bare) {
+        let is_bare = answer.is_some_and(|answer| answer.is_bare);
+        if is_bare && topic.is_some() {
             return;
         }
         let question = answered.map(|question| excerpt(&question.text, MAX_QUESTION_BYTES).into());
         self.recent.push_back(UserMessage { text: text.clone(), question });
-        while self.recent.len() > MAX_SHOWN_MESSAGES || self.bytes_before_latest() > MAX_SHOWN_BYTES
+        self.unshown += 1;
+        self.fold();
+        self.has_unplanned_message = true;
+        if !is_bare && !self.has_fresh_check {
+            self.has_unchecked_request = true;
+        }
+    }
+
+    /// An executor, or the goal's verifier, has worked from a brief.
+    pub(super) fn note_shown(&mut self) {
+        // That brief lacked a message which has come since.
+        if !self.has_unplanned_message {
+            self.unshown = 0;
+            self.fold();
+        }
+    }
+
+    /// Leaves the oldest messages to the history, once they have been shown.
+    fn fold(&mut self) {
+        while self.recent.len() > self.unshown
+            && (self.recent.len() > MAX_SHOWN_MESSAGES
+                || self.bytes_before_latest() > MAX_SHOWN_BYTES)
         {
             self.recent.pop_front();
             self.folded += 1;
-        }
-        self.has_unplanned_message = true;
-        if self.was_finished {
-            self.was_finished = false;
-            self.has_follow_up = true;
         }
     }
 
@@ -142,15 +161,13 @@ impl Conversation {
     }
 
     pub(super) fn note_new_check(&mut self) {
-        self.has_new_check = true;
+        self.has_fresh_check = true;
+        self.has_unchecked_request = false;
     }
 
-    pub(super) fn finish(&mut self, is_verified: bool) {
-        self.was_finished = true;
-        if is_verified {
-            self.has_follow_up = false;
-            self.has_new_check = false;
-        }
+    /// A check that is older than some work, or than an ending, was not written for a later request.
+    pub(super) fn age_checks(&mut self) {
+        self.has_fresh_check = false;
     }
 
     fn bytes_before_latest(&self) -> usize {

@@ -1,9 +1,11 @@
 //! What the run knows of its workspace. Every snapshot is `None` where there is none.
 
+use std::path::Path;
+
 use super::foreign::Foreign;
-use super::undo::Undo;
+use super::undo::{SinceBase, Undo};
 use crate::ledger::BaseMove;
-use crate::{Destination, LeftOut, Observation, RestoreCause, SnapshotId};
+use crate::{Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
 
 const MAX_LEFT_OUT: usize = 100;
 
@@ -25,6 +27,10 @@ pub(crate) struct Files {
     left_out: Vec<LeftOut>,
     /// How many of the latest of those came after the accepted work.
     newly_left_out: usize,
+    /// Stands for the changes to unheld paths that the run knows of.
+    mark: u64,
+    since_base: SinceBase,
+    is_after_rollback: bool,
     has_outside_effects: bool,
     is_surveyed: bool,
     /// No role has had the workspace unobserved, so whatever differs next is a person's doing.
@@ -32,7 +38,7 @@ pub(crate) struct Files {
     foreign: Option<Foreign>,
     is_after_audit: bool,
     adoptions: u32,
-    undo: Option<Undo>,
+    undo: Option<Box<Undo>>,
 }
 
 impl Files {
@@ -92,7 +98,21 @@ impl Files {
         self.before_crash.is_some()
     }
 
-    /// The latest paths that snapshots have left out since the start.
+    pub(crate) fn mark(&self) -> u64 {
+        self.mark
+    }
+
+    /// Whether a rollback would have anything to take back.
+    pub(crate) fn has_work_since_base(&self) -> bool {
+        self.current != self.base || !self.since_base.unheld_work.is_empty()
+    }
+
+    /// Whether the latest thing done was a rollback, so that what differs now has outlived it.
+    pub(crate) fn is_after_rollback(&self) -> bool {
+        self.is_after_rollback
+    }
+
+    /// The latest paths that snapshots leave out, and that are new or changed since the start.
     pub(crate) fn left_out(&self) -> &[LeftOut] {
         &self.left_out
     }
@@ -121,7 +141,7 @@ impl Files {
     }
 
     pub(crate) fn undo(&self) -> Option<&Undo> {
-        self.undo.as_ref()
+        self.undo.as_deref()
     }
 
     /// The snapshots that the run cannot go on without.
@@ -132,20 +152,52 @@ impl Files {
         needed.extend(self.before_crash.iter().map(|(base, _)| base.clone()));
         needed.extend(self.before_rewind.clone());
         needed.extend(self.foreign.iter().map(|foreign| foreign.snapshot().clone()));
-        needed.extend(self.undo.iter().flat_map(Undo::snapshots).cloned());
+        needed.extend(self.undo.iter().flat_map(|undo| undo.snapshots()).cloned());
+        for (before, after) in &self.since_base.edits {
+            needed.extend([before.clone(), after.clone()]);
+        }
         needed
     }
 
     /// Notes what any look finds, whoever made the changes.
-    pub(super) fn notice(&mut self, seen: &Observation) {
+    pub(super) fn notice(&mut self, seen: &Observation, is_steps_work: bool) {
         self.head.clone_from(&seen.head);
-        // What the first look leaves out was there before the run.
-        if self.start.is_some() {
-            self.left_out.extend(seen.left_out.iter().cloned());
-            self.left_out.drain(..self.left_out.len().saturating_sub(MAX_LEFT_OUT));
-            self.newly_left_out =
-                (self.newly_left_out + seen.left_out.len()).min(self.left_out.len());
+        if is_steps_work && !seen.unheld.is_empty() {
+            self.since_base.unheld_work.push(self.mark..seen.mark);
         }
+        self.mark = self.mark.max(seen.mark);
+        // What the first look leaves out was there before the run.
+        if self.start.is_none() {
+            return;
+        }
+        for change in &seen.unheld {
+            self.name_left_out(change.to_left_out());
+        }
+        for path in &seen.left_out {
+            self.name_left_out(path.clone());
+        }
+    }
+
+    /// Each path is named once, with the latest that is known of it.
+    fn name_left_out(&mut self, path: LeftOut) {
+        self.drop_left_out(|known| known.path() == path.path());
+        if self.left_out.len() == MAX_LEFT_OUT {
+            self.left_out.remove(0);
+        }
+        self.left_out.push(path);
+        self.newly_left_out = (self.newly_left_out + 1).min(self.left_out.len());
+    }
+
+    fn drop_left_out(&mut self, is_dropped: impl Fn(&LeftOut) -> bool) {
+        self.newly_left_out -= self.left_out_by_step().iter().filter(|it| is_dropped(it)).count();
+        self.left_out.retain(|known| !is_dropped(known));
+    }
+
+    /// These paths are as they were again.
+    pub(super) fn forget_unheld(&mut self, undone: &DiffSummary) {
+        self.drop_left_out(|known| {
+            undone.first().iter().any(|change| Path::new(known.path()).starts_with(change.path()))
+        });
     }
 
     pub(super) fn executor_left(&mut self, seen: &Observation) {
@@ -162,7 +214,7 @@ impl Files {
         if !has_services {
             undo.set_saved(Some(&seen.snapshot));
         }
-        self.undo = Some(undo);
+        self.undo = Some(Box::new(undo));
     }
 
     pub(super) fn outsider_left(&mut self, seen: &Observation) {
@@ -184,6 +236,17 @@ impl Files {
         self.current = Some(snapshot.clone());
     }
 
+    /// Has a rollback pass over the edit that is about to be adopted as `snapshot`.
+    pub(super) fn spare(&mut self, snapshot: &SnapshotId) {
+        if let Some(current) = &self.current {
+            self.since_base.edits.push((current.clone(), snapshot.clone()));
+        }
+    }
+
+    pub(super) fn leave_rollback_behind(&mut self) {
+        self.is_after_rollback = false;
+    }
+
     /// Keeps the base in mind, since a killed executor's leftovers are about to be adopted.
     pub(super) fn remember_base(&mut self) {
         if self.before_crash.is_none() {
@@ -201,13 +264,16 @@ impl Files {
                 self.before_crash = None;
                 self.accepted.clone_from(&self.current);
                 self.newly_left_out = 0;
+                self.since_base.unheld_work.clear();
                 self.move_base(BaseMove::Advance);
             }
             BaseMove::Advance => {
                 self.base.clone_from(&self.current);
                 self.base_head.clone_from(&self.head);
                 self.has_outside_effects = false;
+                self.since_base.edits.clear();
             }
+            BaseMove::Stay | BaseMove::StayAroundEdit => {}
             BaseMove::BeforeCrash => {
                 if let Some((base, head)) = self.before_crash.take() {
                     self.base = Some(base);
@@ -245,13 +311,19 @@ impl Files {
 
     pub(super) fn order_restore(&mut self, cause: RestoreCause) {
         self.is_after_audit = false;
-        self.undo = if cause == RestoreCause::Unconfirmed {
+        let undo = if cause == RestoreCause::Unconfirmed {
             let foreign = self.foreign.take();
             foreign.zip(self.current.as_ref()).map(|(foreign, current)| foreign.undo_to(current))
         } else {
             let span = self.current.as_ref().zip(self.base.as_ref());
             span.map(|(current, base)| Undo::new(cause, current, base))
         };
+        self.undo = undo.map(|mut undo| {
+            if cause == RestoreCause::Rollback {
+                undo = undo.knowing(self.since_base.clone());
+            }
+            Box::new(undo)
+        });
     }
 
     pub(super) fn note_saved(&mut self, snapshot: &SnapshotId) {
@@ -273,7 +345,7 @@ impl Files {
         }
         let mut undo = Undo::new(RestoreCause::Requested, saved, target);
         undo.set_saved(Some(saved));
-        self.undo = Some(undo);
+        self.undo = Some(Box::new(undo));
         self.foreign = None;
         self.is_after_audit = false;
         self.current = Some(target.clone());
@@ -293,6 +365,8 @@ impl Files {
         if cause == RestoreCause::Rollback {
             self.current.clone_from(&self.base);
             self.move_base(BaseMove::Advance);
+            self.since_base.unheld_work.clear();
+            self.is_after_rollback = true;
         }
     }
 

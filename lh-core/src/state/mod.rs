@@ -7,6 +7,7 @@ mod apply;
 mod approvals;
 mod attempt;
 mod calls;
+mod caveats;
 mod conversation;
 mod doubts;
 mod facts;
@@ -32,6 +33,8 @@ use std::time::Duration;
 use approvals::Approvals;
 pub(crate) use attempt::{Attempt, Phase};
 use calls::Calls;
+pub(crate) use caveats::CHECKS_PASS_ALREADY;
+use caveats::Caveats;
 use conversation::Conversation;
 use doubts::Doubts;
 use facts::Facts;
@@ -79,6 +82,7 @@ pub struct State {
     progress: Progress,
     doubts: Doubts,
     notes: Notes,
+    caveats: Box<Caveats>,
     proof: Proof,
     /// The latest results of the contract's checks, and the snapshot that they are about.
     contract_checks: (Option<SnapshotId>, Vec<CheckResult>),
@@ -121,6 +125,7 @@ impl State {
             progress: Progress::default(),
             doubts: Doubts::default(),
             notes: Notes::default(),
+            caveats: Box::default(),
             proof: Proof::default(),
             contract_checks: Default::default(),
             pauses_after_plan: setup.policy.pause_after_plan,
@@ -129,12 +134,12 @@ impl State {
         })
     }
 
-    /// What was fixed at the start.
+    /// What was fixed at the start. Its folder is the present one, if the workspace has moved.
     pub fn setup(&self) -> &Setup {
         &self.setup
     }
 
-    /// The goal, with any checks that the user added later.
+    /// The goal, with the checks and protected paths that the user changed later.
     pub fn goal(&self) -> &Goal {
         &self.goal
     }

@@ -108,9 +108,13 @@ impl Plan {
         self.contract = Arc::new(contract.after(&self.contract));
     }
 
-    /// Adds the user's message to the contract. The planner must see it before the goal is judged.
-    pub(super) fn add_message(&mut self, text: &Arc<str>) {
+    /// Adds the user's message to the contract.
+    pub(super) fn add_requirement(&mut self, text: &Arc<str>) {
         self.contract = Arc::new(self.contract.with_message(text));
+    }
+
+    /// The planner must see a message before the goal is judged.
+    pub(super) fn reopen(&mut self) {
         self.is_done = false;
         self.blocked = None;
         self.has_new_work = false;

@@ -7,6 +7,8 @@ pub(crate) struct Ratchet {
     now: Reading,
     at_base: Reading,
     has_failed: bool,
+    /// Whether a measurement has found a failing check. `None` before the first.
+    had_work_to_do: Option<bool>,
     is_measured: bool,
 }
 
@@ -21,6 +23,15 @@ impl Ratchet {
     /// Whether some check has failed in this run, so that all of them passing says that work was done.
     pub(crate) fn has_failed(&self) -> bool {
         self.has_failed
+    }
+
+    /// Whether some check was failing before any step could have broken it.
+    pub(crate) fn failed_before_work(&self) -> bool {
+        self.had_work_to_do == Some(true)
+    }
+
+    pub(crate) fn passed_before_work(&self) -> bool {
+        self.had_work_to_do == Some(false)
     }
 
     /// Whether the checks have run since the start, or since someone else changed the files or checks.
@@ -63,6 +74,8 @@ impl Ratchet {
         results: &[CheckResult],
         snapshot: Option<&SnapshotId>,
     ) {
+        let is_work = |result: &CheckResult| !result.is_pass() && !self.holds(result.command());
+        self.had_work_to_do = Some(self.failed_before_work() || results.iter().any(is_work));
         self.record(results, snapshot);
         self.is_measured = true;
     }
@@ -80,6 +93,11 @@ impl Ratchet {
         if !self.all_pass() {
             self.has_failed = true;
         }
+    }
+
+    /// Lets the next results fail. Those that pass bind again.
+    pub(super) fn release(&mut self) {
+        self.now = Reading::default();
     }
 
     pub(super) fn accept(&mut self) {

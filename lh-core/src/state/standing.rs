@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::State;
-use crate::{CheckResult, Fact, Outcome, Source};
+use crate::{CheckResult, Fact, Outcome, Scope, Source};
 
 /// How one requirement, or one of the user's checks, stands on the workspace as it is now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -71,11 +71,22 @@ impl State {
         if let Some(result) = check.and_then(|check| self.current_result_of(check)) {
             standing.outcome = Some(result.outcome());
             standing.evidence = result.output().to_string();
-        } else if let Some(evidence) = self.proof.evidence() {
+        } else if let Some(evidence) = self.proof.evidence()
+            && self.goal_verdict_covers(number, source)
+        {
             standing.outcome = Some(Outcome::Pass);
             standing.evidence = evidence.to_string();
         }
         standing
+    }
+
+    /// With no verifier, the goal's pass says only that the checks passed.
+    fn goal_verdict_covers(&self, number: Option<u32>, source: Source) -> bool {
+        // The user wrote their checks for the goal, and added one for their messages.
+        let is_goal = number.is_none();
+        let came_with_check =
+            source == Source::Message && !self.conversation.has_unchecked_request();
+        self.has_verifier(Scope::Goal) || is_goal || came_with_check
     }
 
     /// A check's latest result, if that is about the files as they are.

@@ -1,5 +1,7 @@
 //! A restore that has been decided, and is not done yet.
 
+use std::ops::Range;
+
 use crate::{RestoreCause, SnapshotId};
 
 /// Only the paths that differ between `from` and `target` are restored, so whatever else a person
@@ -11,6 +13,16 @@ pub(crate) struct Undo {
     target: SnapshotId,
     saved: Option<SnapshotId>,
     is_only_of_protected: bool,
+    since_base: SinceBase,
+}
+
+/// What a rollback must know besides its two snapshots.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct SinceBase {
+    /// The workspace before and after each of a person's edits, whose paths are to stay.
+    pub(crate) edits: Vec<(SnapshotId, SnapshotId)>,
+    /// The marks between which executors changed paths that snapshots leave out.
+    pub(crate) unheld_work: Vec<Range<u64>>,
 }
 
 impl Undo {
@@ -21,7 +33,16 @@ impl Undo {
             target: target.clone(),
             saved: None,
             is_only_of_protected: false,
+            since_base: SinceBase::default(),
         }
+    }
+
+    pub(super) fn knowing(self, since_base: SinceBase) -> Self {
+        Self { since_base, ..self }
+    }
+
+    pub(crate) fn since_base(&self) -> &SinceBase {
+        &self.since_base
     }
 
     pub(super) fn of_protected_paths(self) -> Self {

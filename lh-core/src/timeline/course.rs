@@ -1,6 +1,6 @@
 //! The snapshots that the workspace has passed through.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::Milestone;
 use crate::{Actor, Destination, Event, Record, SnapshotId, State, Task};
@@ -10,9 +10,10 @@ pub(super) struct Course {
     /// Each is at the index of its round. Round 0 is the start.
     pub(super) rounds: Vec<RoundFiles>,
     pub(super) milestones: Vec<Milestone>,
-    pub(super) snapshots: BTreeSet<SnapshotId>,
-    /// What takes back the user's latest restore.
-    pub(super) undo: Option<(SnapshotId, Destination)>,
+    /// Each with the mark for unheld changes at which it was first seen.
+    pub(super) snapshots: BTreeMap<SnapshotId, u64>,
+    /// What takes back the user's latest restore, and the mark before that.
+    pub(super) undo: Option<(SnapshotId, Destination, u64)>,
     /// The latest round can no longer change: planning has moved on, or the user has restored.
     is_round_closed: bool,
     rewound_to: Option<Destination>,
@@ -25,13 +26,14 @@ pub(super) struct RoundFiles {
     pub(super) executed: SnapshotId,
     pub(super) end: SnapshotId,
     pub(super) end_position: u64,
+    pub(super) end_mark: u64,
     pub(super) acts_outside: bool,
 }
 
 impl Course {
     /// `state` is the one that `record` led to.
     pub(super) fn follow(&mut self, record: &Record, state: &State) {
-        self.note_snapshots(record.event());
+        self.note_snapshots(record.event(), state.files().mark());
         let Some(current) = state.snapshot() else { return };
         let round = state.rounds();
         if self.rounds.len() <= round as usize {
@@ -40,6 +42,7 @@ impl Course {
                 executed: current.clone(),
                 end: current.clone(),
                 end_position: 0,
+                end_mark: 0,
                 acts_outside: false,
             });
         }
@@ -53,7 +56,7 @@ impl Course {
                 self.is_round_closed = false;
                 self.rewound_to = None;
                 // Once a step has run, undoing a restore brings back files and no facts.
-                if let Some((_, destination)) = &mut self.undo {
+                if let Some((_, destination, _)) = &mut self.undo {
                     *destination = Destination::Files;
                 }
             }
@@ -66,12 +69,12 @@ impl Course {
             Event::Started { task: Task::Plan | Task::Contract, .. } if !is_mid_step => {
                 self.is_round_closed = true
             }
-            Event::RestoreRequested { saved, destination: Destination::Files, .. } => {
-                self.undo = Some((saved.clone(), Destination::Files));
+            Event::RestoreRequested { saved, destination: Destination::Files, mark, .. } => {
+                self.undo = Some((saved.clone(), Destination::Files, *mark));
             }
-            Event::RestoreRequested { saved, destination, .. } => {
+            Event::RestoreRequested { saved, destination, mark, .. } => {
                 let back = self.rewound_to.replace(*destination).unwrap_or(Destination::Latest);
-                self.undo = Some((saved.clone(), back));
+                self.undo = Some((saved.clone(), back, *mark));
                 self.is_round_closed = true;
             }
             _ => {}
@@ -79,6 +82,7 @@ impl Course {
         if !self.is_round_closed {
             latest.end = current.clone();
             latest.end_position = record.position();
+            latest.end_mark = state.files().mark();
         }
         let is_rounds_work = round > 0 && !self.is_round_closed;
         self.reach(Milestone { round, is_rounds_work, snapshot: current.clone() });
@@ -95,12 +99,13 @@ impl Course {
         }
     }
 
-    fn note_snapshots(&mut self, event: &Event) {
+    fn note_snapshots(&mut self, event: &Event, mark: u64) {
         let snapshot = match event {
             Event::Observed { observation, .. } => observation.snapshot(),
-            Event::Saved { snapshot } | Event::RestoreRequested { saved: snapshot, .. } => snapshot,
+            Event::Saved { snapshot } => snapshot,
+            Event::RestoreRequested { saved, .. } | Event::PuttingBack { saved, .. } => saved,
             _ => return,
         };
-        self.snapshots.insert(snapshot.clone());
+        self.snapshots.entry(snapshot.clone()).or_insert(mark);
     }
 }

@@ -104,7 +104,7 @@ impl Timeline {
     /// The run's one snapshot whose id starts with `prefix`. Saved and undone ones count too.
     pub fn find(&self, prefix: &str) -> Result<&SnapshotId> {
         let run = self.state.setup().run();
-        let mut found = self.course.snapshots.iter().filter(|id| id.as_str().starts_with(prefix));
+        let mut found = self.course.snapshots.keys().filter(|id| id.as_str().starts_with(prefix));
         match (found.next(), found.next()) {
             (Some(id), None) => Ok(id),
             (Some(_), Some(_)) => Err(Error::invalid(format!(
@@ -131,8 +131,18 @@ impl Timeline {
         Ok(self.round(round)?.end_position + 1)
     }
 
-    /// What takes back the user's latest restore.
-    pub(crate) fn undo(&self) -> Result<(SnapshotId, Destination)> {
+    /// The mark for the unheld changes up to the end of a round.
+    pub(crate) fn mark_after(&self, round: u32) -> Result<u64> {
+        Ok(self.round(round)?.end_mark)
+    }
+
+    /// The mark for the unheld changes up to when a snapshot was first seen.
+    pub(crate) fn mark_of(&self, snapshot: &SnapshotId) -> Option<u64> {
+        self.course.snapshots.get(snapshot).copied()
+    }
+
+    /// What takes back the user's latest restore, and the mark before that.
+    pub(crate) fn undo(&self) -> Result<(SnapshotId, Destination, u64)> {
         let run = self.state.setup().run();
         self.course
             .undo

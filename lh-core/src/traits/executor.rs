@@ -4,7 +4,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::sync::lock;
-use crate::{Branch, Brief, CallContext, Claim, Event, Result, Step, Usage};
+use crate::{Branch, Brief, CallContext, Claim, ErrorKind, Event, Result, Step, Usage};
 
 /// Does one step, starting from a fresh context.
 ///
@@ -73,9 +73,17 @@ impl StepContext<'_> {
     /// Copies the workspace, as it was when the step began.
     ///
     /// # Errors
-    /// If there is no workspace, or it cannot be copied.
+    /// If there is no workspace, or it cannot be copied. If the copying itself fails, as on a full
+    /// disk, the run ends after this step.
     pub async fn branch(&self) -> Result<Branch> {
-        Branch::of(self.call, self.call.snapshot.as_ref()).await
+        let branch = Branch::of(self.call, self.call.snapshot.as_ref()).await;
+        // No other plan can mend a full disk, so the run stops and says so.
+        if let Err(error) = &branch
+            && error.kind() != ErrorKind::Invalid
+        {
+            lock(&self.trace).events.push(Event::Broke { error: error.clone() });
+        }
+        branch
     }
 
     /// Puts on record what branches saved, and what was spent on those that were not kept.

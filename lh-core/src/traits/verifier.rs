@@ -88,6 +88,9 @@ pub(crate) struct Subject {
     pub(crate) scope: Scope,
     pub(crate) step: Option<Arc<Step>>,
     pub(crate) claim: Option<Claim>,
+    /// The same claim before it was folded, if it was.
+    pub(crate) whole_claim: Option<Box<Claim>>,
+    pub(crate) checks_show_work: bool,
     pub(crate) trace: Text,
     pub(crate) amendment: Option<Amendment>,
     pub(crate) checks: Vec<CheckResult>,
@@ -103,6 +106,8 @@ impl Subject {
             scope,
             step: None,
             claim: None,
+            whole_claim: None,
+            checks_show_work: false,
             trace: Text::default(),
             amendment: None,
             checks: Vec::new(),
@@ -153,9 +158,20 @@ impl VerifyContext<'_> {
         self.subject.amendment.as_ref()
     }
 
-    /// What the latest executor says it did, if it finished. Do not trust it.
+    /// What the latest executor says it did, whole, if it finished. Do not trust it.
     pub fn claim(&self) -> Option<&Claim> {
+        self.subject.whole_claim.as_deref().or(self.folded_claim())
+    }
+
+    /// The [claim](Self::claim) for a prompt: a long one has only its two ends, and a reference.
+    pub fn folded_claim(&self) -> Option<&Claim> {
         self.subject.claim.as_ref()
+    }
+
+    /// Whether the user's checks, by passing, show that work was done: one of them failed before
+    /// it, and every later request came with a check of its own.
+    pub fn checks_show_work(&self) -> bool {
+        self.subject.checks_show_work
     }
 
     /// The tools that the latest executor used, a line for each.

@@ -3,7 +3,10 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use crate::{Change, Error, LeftOut, PathSet, Result, RunId, SnapshotId};
+use crate::{
+    Change, Error, LeftOut, PathSet, Result, RunId, SnapshotId, UnheldChange, UnheldUndo,
+    UnheldUndone,
+};
 
 /// The files that a run works on, and their snapshots. It never writes to a `.git`.
 ///
@@ -63,7 +66,9 @@ pub trait Workspace: Send + Sync {
     /// Brings back an earlier snapshot, and returns the paths that it had to leave as they were.
     ///
     /// It replaces or deletes only what [the saved snapshot](RestoreRequest::saved) holds, and
-    /// writes through no link. Cut short at any point, it can be finished by a new save and restore.
+    /// writes through no link. It leaves a file that is [open for writing](Self::open_for_writing),
+    /// a database that would lose its journal, and the only copy of data that no snapshot held.
+    /// Cut short at any point, it can be finished by a new save and restore.
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>>;
 
     /// Makes a copy of a snapshot in a new folder, which goes when the copy is dropped.
@@ -86,6 +91,17 @@ pub trait Workspace: Send + Sync {
     /// The topmost paths that the latest snapshot left out, which a [branch](Self::branch) lacks.
     async fn left_out(&self) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())
+    }
+
+    /// Those of `paths` that some process has open for writing, as far as the system tells.
+    async fn open_for_writing(&self, _paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// Takes back [changes to paths that snapshots leave out](Scan::with_unheld), as far as it can.
+    /// It destroys nothing: what it removes or replaces is set aside.
+    async fn undo_unheld(&self, _request: &UnheldUndo) -> Result<UnheldUndone> {
+        Ok(UnheldUndone::default())
     }
 }
 
@@ -120,6 +136,12 @@ for_box_and_arc!(impl Workspace {
     }
     async fn left_out(&self) -> Result<Vec<PathBuf>> {
         (**self).left_out().await
+    }
+    async fn open_for_writing(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        (**self).open_for_writing(paths).await
+    }
+    async fn undo_unheld(&self, request: &UnheldUndo) -> Result<UnheldUndone> {
+        (**self).undo_unheld(request).await
     }
 });
 
@@ -183,6 +205,8 @@ pub struct ScanRequest<'a> {
     ignored: Option<&'a PathSet>,
     needed: &'a [SnapshotId],
     was_read_only: bool,
+    held: Option<&'a PathSet>,
+    mark: u64,
 }
 
 impl<'a> ScanRequest<'a> {
@@ -190,6 +214,28 @@ impl<'a> ScanRequest<'a> {
     #[must_use]
     pub fn ignoring(self, paths: &'a PathSet) -> Self {
         Self { ignored: Some(paths), ..self }
+    }
+
+    /// Holds these paths too, as those of the [tenancy](Tenancy::held) are held.
+    #[must_use]
+    pub fn holding(self, paths: &'a PathSet) -> Self {
+        Self { held: Some(paths), ..self }
+    }
+
+    /// Asks for the [unheld changes](Scan::with_unheld) after this mark. By default, for all.
+    #[must_use]
+    pub fn since(self, mark: u64) -> Self {
+        Self { mark, ..self }
+    }
+
+    /// The further paths to hold.
+    pub fn held(&self) -> Option<&'a PathSet> {
+        self.held
+    }
+
+    /// The mark up to which the run knows of unheld changes.
+    pub fn mark(&self) -> u64 {
+        self.mark
     }
 
     /// Names the snapshots that the run cannot go on without, which no retention may drop.
@@ -227,12 +273,14 @@ pub struct Scan {
     pub(crate) snapshot: SnapshotId,
     pub(crate) left_out: Vec<LeftOut>,
     pub(crate) head: Option<String>,
+    pub(crate) unheld: Vec<UnheldChange>,
+    pub(crate) mark: u64,
 }
 
 impl Scan {
     /// A scan that left out nothing new.
     pub fn new(snapshot: SnapshotId) -> Self {
-        Self { snapshot, left_out: Vec::new(), head: None }
+        Self { snapshot, left_out: Vec::new(), head: None, unheld: Vec::new(), mark: 0 }
     }
 
     /// Sets the topmost paths left out now that the run's previous scan did not leave out.
@@ -245,6 +293,23 @@ impl Scan {
     #[must_use]
     pub fn with_head(self, head: impl Into<String>) -> Self {
         Self { head: Some(head.into()), ..self }
+    }
+
+    /// Sets what has changed, since [the request's mark](ScanRequest::since), among the paths that
+    /// snapshots leave out. `mark` stands for all that is seen so far, and is no lower than that.
+    #[must_use]
+    pub fn with_unheld(self, unheld: Vec<UnheldChange>, mark: u64) -> Self {
+        Self { unheld, mark, ..self }
+    }
+
+    /// What has changed among the paths that snapshots leave out.
+    pub fn unheld(&self) -> &[UnheldChange] {
+        &self.unheld
+    }
+
+    /// The mark that stands for all unheld changes so far.
+    pub fn mark(&self) -> u64 {
+        self.mark
     }
 
     /// The snapshot.

@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::ToolFolder;
+
 const MAX_SUMMARY_PATHS: usize = 100;
 const MAX_SHOWN_PATHS: usize = 10;
 
@@ -54,6 +56,14 @@ impl Change {
     /// Whether the path is a folder.
     pub fn is_folder(&self) -> bool {
         self.folder
+    }
+
+    /// Whether it is a new path in a cache or among installed packages, which no person writes.
+    pub(crate) fn is_by_product(&self) -> bool {
+        let is_tools = |name| {
+            matches!(ToolFolder::named(name), Some(ToolFolder::Cache | ToolFolder::Dependencies))
+        };
+        self.kind == ChangeKind::Added && self.path.iter().any(is_tools)
     }
 }
 
@@ -119,6 +129,7 @@ impl fmt::Display for DiffSummary {
 }
 
 const LOST: &str = "deleted, and no snapshot can bring it back";
+const DELETED: &str = "deleted, and no snapshot holds it, but a copy is kept";
 
 /// A path that snapshots do not hold, and so cannot restore.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +147,15 @@ impl LeftOut {
     /// A path that was there when the run began, that no snapshot holds, and that is now gone.
     pub fn lost(path: impl AsRef<Path>) -> Self {
         Self::new(path, LOST)
+    }
+
+    /// As [`lost`](Self::lost), where the workspace has kept a copy apart from its snapshots.
+    pub fn deleted(path: impl AsRef<Path>) -> Self {
+        Self::new(path, DELETED)
+    }
+
+    pub(crate) fn is_gone(&self) -> bool {
+        self.is_lost() || self.reason == DELETED
     }
 
     /// Whether it is [lost](Self::lost).
@@ -190,7 +210,7 @@ impl Diff {
         &self.patch
     }
 
-    /// New paths that snapshots leave out, so that nothing hides behind an ignore rule.
+    /// New and changed paths that snapshots leave out, so that nothing hides behind an ignore rule.
     pub fn left_out(&self) -> &[LeftOut] {
         &self.left_out
     }

@@ -17,6 +17,8 @@ pub struct Goal {
     included: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     attachments: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    caveats: Vec<String>,
 }
 
 impl Goal {
@@ -33,6 +35,7 @@ impl Goal {
             protected: Vec::new(),
             included: Vec::new(),
             attachments: Vec::new(),
+            caveats: Vec::new(),
         }
     }
 
@@ -69,6 +72,22 @@ impl Goal {
         self
     }
 
+    /// Records a reason why the run verifies less than its user may think, such as a check that
+    /// the host would not run. Every [report](crate::Report::caveats) repeats it. No role sees it.
+    #[must_use]
+    pub fn caveat(mut self, text: impl Into<String>) -> Self {
+        self.caveats.push(text.into());
+        self
+    }
+
+    pub(crate) fn caveats(&self) -> &[String] {
+        &self.caveats
+    }
+
+    pub(crate) fn with_protected(self, protected: Vec<String>) -> Self {
+        Self { protected, ..self }
+    }
+
     /// The attached files and folders.
     pub fn attachments(&self) -> &[PathBuf] {
         &self.attachments
@@ -97,13 +116,16 @@ impl Goal {
     /// Rewrites globs that spell out the workspace's own path, which would otherwise match nothing.
     pub(crate) fn rooted_at(mut self, root: &Path) -> Self {
         for glob in self.protected.iter_mut().chain(&mut self.included) {
-            if let Some(inside) =
-                root.to_str().and_then(|root| glob.strip_prefix(root)?.strip_prefix('/'))
-            {
-                *glob = format!("./{inside}");
-            }
+            *glob = Self::glob_from_root(glob, root);
         }
         self
+    }
+
+    pub(crate) fn glob_from_root(glob: &str, root: &Path) -> String {
+        match root.to_str().and_then(|root| glob.strip_prefix(root)?.strip_prefix('/')) {
+            Some(inside) => format!("./{inside}"),
+            None => glob.to_owned(),
+        }
     }
 
     /// Whether the engine's own words to the user should be in Chinese.

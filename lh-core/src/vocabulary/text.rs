@@ -39,6 +39,12 @@ impl Text {
         }
         Ok(())
     }
+
+    /// The text as it was before it was folded.
+    pub(crate) async fn unfolded(&self, store: &dyn ContextStore) -> Result<Self> {
+        let Some(id) = &self.whole else { return Ok(self.clone()) };
+        Ok(String::from_utf8_lossy(&store.blob(id).await?).into_owned().into())
+    }
 }
 
 impl Deref for Text {

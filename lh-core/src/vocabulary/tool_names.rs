@@ -1,5 +1,7 @@
 //! The names of files and folders that tools make, which protection passes over.
 
+use std::ffi::OsStr;
+
 /// What file managers leave in any folder that they show.
 const LITTER: &[&str] = &[".DS_Store", ".directory", "desktop.ini", "ehthumbs.db", "Thumbs.db"];
 
@@ -60,6 +62,32 @@ const OUTPUTS: &[&str] = &[
     "vendor",
     "venv",
 ];
+
+/// What a tool keeps in a folder, going by the folder's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolFolder {
+    /// A cache, such as `__pycache__`.
+    Cache,
+    /// Installed packages, such as `node_modules`.
+    Dependencies,
+    /// Build output, such as `target`. People use these names too, so it counts only if ignored.
+    Output,
+}
+
+impl ToolFolder {
+    /// What a folder of this name is known to hold.
+    pub fn named(name: &OsStr) -> Option<Self> {
+        let name = name.to_str()?;
+        if is_cache(name) {
+            return Some(Self::Cache);
+        }
+        if is_dependencies(name) {
+            return Some(Self::Dependencies);
+        }
+        is_output(name).then_some(Self::Output)
+    }
+}
 
 pub(super) fn is_litter(name: &str) -> bool {
     // macOS keeps a file's attributes in `._NAME` on disks that have no place for them.

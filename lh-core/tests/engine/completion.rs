@@ -1,8 +1,13 @@
 //! Guarantees 1 and 2: a claim is not a fact, and complete means verified now.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
 use lh_core::*;
 
 use crate::support::*;
+use crate::world::World;
 
 #[tokio::test(start_paused = true)]
 async fn only_a_pass_makes_a_fact_or_completes_a_run() {
@@ -229,4 +234,78 @@ async fn resuming_a_complete_run_reruns_its_checks_or_with_no_files_its_verifier
         (report.status(), resumed(&engine, report.run()).await.status()),
         (Status::Complete, Status::Stalled)
     );
+}
+
+#[tokio::test]
+async fn a_verifier_that_blocks_past_its_timeout_passes_nothing() {
+    let cast = Cast::new().decides([]).verifies(|_, _| {
+        std::thread::sleep(Duration::from_millis(60));
+        Ok(Verdict::pass("at last"))
+    });
+    let budget = Budget::default().with_step_timeout(Duration::from_millis(20));
+    let report = cast.builder().budget(budget).build().run("goal").await.unwrap();
+    assert_ne!(report.status(), Status::Complete);
+    assert!(cast.calls(Role::Auditor) > 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_verifier_reads_a_long_claim_whole_and_only_prompts_fold_it() {
+    let items: Vec<String> = (0..1000).map(|number| format!("item-{number}")).collect();
+    let claim = serde_json::to_string(&items).unwrap();
+    let cast = Cast::new()
+        .decides([steps(&["list"])])
+        .executes(move |_, _| Ok(Claim::new(claim.clone())))
+        .verifies(move |cx, _| {
+            let read: Vec<String> = serde_json::from_str(cx.claim().unwrap().text())?;
+            let is_folded = cx.folded_claim().unwrap().text().len() < 3000;
+            Ok(if read == items && is_folded { Verdict::pass("all") } else { Verdict::fail("cut") })
+        });
+    assert_eq!(cast.run("goal").await.status(), Status::Complete);
+}
+
+/// A workspace on a mount that has stopped answering, for as long as this says so.
+struct Hanging(World, Arc<AtomicBool>);
+
+#[async_trait]
+impl Workspace for Hanging {
+    fn root(&self) -> &std::path::Path {
+        self.0.root()
+    }
+    async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
+        self.0.acquire(tenancy).await
+    }
+    async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
+        if self.0.has("work") && self.1.load(Ordering::Relaxed) {
+            std::future::pending::<()>().await;
+        }
+        self.0.snapshot(request).await
+    }
+    async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
+        self.0.diff(from, to).await
+    }
+    async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max: usize) -> Result<String> {
+        self.0.patch(from, to, max).await
+    }
+    async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
+        self.0.restore(request).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hung_scan_ends_the_run_with_its_cause_and_the_run_resumes() {
+    let short = Budget::default().with_time(Duration::from_secs(30));
+    for (budget, status) in [(Budget::default(), Status::Failed), (short, Status::Exhausted)] {
+        let cast = Cast::new().obeys().decides([steps(&["write work"])]);
+        let hangs = Arc::new(AtomicBool::new(true));
+        let workspace = Hanging(cast.world.clone(), hangs.clone());
+        let engine = cast.builder().workspace(workspace).budget(budget).build();
+        let report = engine.run("goal").await.unwrap();
+        assert_eq!(report.status(), status);
+        assert_contains(report.reason(), "snapshot");
+
+        hangs.store(false, Ordering::Relaxed);
+        let resume = Resume::new(report.run().clone()).with_budget(Budget::default());
+        let report = engine.resume(resume).await.unwrap().finish().await.unwrap();
+        assert_eq!((report.status(), cast.calls(Role::Executor)), (Status::Complete, 1));
+    }
 }

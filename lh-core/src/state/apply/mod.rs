@@ -33,6 +33,7 @@ impl State {
         if !(is_outdated && is_about_the_goal(event)) {
             self.apply_event(event, rulings, record.position, is_outdated);
         }
+        self.caveats.follow(event, self.plan.rounds());
         if is_news(event) {
             self.notes.add_notice(self.plan.rounds(), &event.describe().unwrap_or_default());
         }
@@ -45,6 +46,7 @@ impl State {
             Event::Created { .. }
             | Event::Alive
             | Event::Abandoned
+            | Event::PuttingBack { .. }
             | Event::Pictured { .. }
             | Event::Noted { .. } => {}
 
@@ -88,8 +90,9 @@ impl State {
             Event::Ended { status, reason } => self.ended(*status, reason),
 
             // People and hooks
-            Event::Resumed { budget, checks } => {
+            Event::Resumed { budget, checks, protected, folder } => {
                 self.opened_at = position;
+                self.change_terms(protected.as_deref(), folder.as_deref());
                 self.resumed(**budget, checks);
             }
             Event::Message { text, sent_at } => self.heard(text, *sent_at, rulings),
@@ -112,9 +115,11 @@ impl State {
                 self.conversation.settle(Topic::ProtectedFiles);
                 self.files.order_restore(*cause);
             }
-            Event::RestoreRequested { saved, target, destination } => {
+            Event::RestoreRequested { saved, target, destination, .. } => {
                 self.restore_requested(saved, target, *destination)
             }
+            Event::Unseen => self.unseen(),
+            Event::UnheldRestored { undone } => self.files.forget_unheld(undone.changes()),
             Event::Saved { snapshot } => self.files.note_saved(snapshot),
             Event::Restored { cause, .. } => self.restored(*cause),
             Event::HandedOver { to } => self.files.hand_over(to),
@@ -167,6 +172,7 @@ fn is_news(event: &Event) -> bool {
         | Event::Retrying { .. }
         | Event::Amended { .. }
         | Event::RestoreOrdered { .. }
+        | Event::UnheldRestored { .. }
         | Event::RestoreRequested { .. } => true,
         _ => false,
     }

@@ -1,5 +1,6 @@
 //! How resumes, messages, approvals and hooks change the state.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::ledger::Rulings;
@@ -36,6 +37,15 @@ impl State {
         }
     }
 
+    pub(super) fn change_terms(&mut self, protected: Option<&[String]>, folder: Option<&Path>) {
+        if let Some(protected) = protected {
+            self.goal = Arc::new((*self.goal).clone().with_protected(protected.to_vec()));
+        }
+        if let Some(folder) = folder {
+            Arc::make_mut(&mut self.setup).folder = Some(folder.to_owned());
+        }
+    }
+
     fn add_checks(&mut self, checks: &[String]) {
         let mut goal = (*self.goal).clone();
         for check in checks {
@@ -49,12 +59,16 @@ impl State {
 
     pub(super) fn heard(&mut self, text: &Arc<str>, sent_at: u64, rulings: Rulings) {
         self.conversation.take_mail();
+        let answers_engine = self.conversation.topic_answered(sent_at).is_some();
         self.conversation.hear(text, sent_at, rulings.answer);
-        if rulings.answer.is_some_and(|answer| answer.is_bare) {
+        if answers_engine && rulings.answer.is_some_and(|answer| answer.is_bare) {
             return;
         }
         self.void_proof();
-        self.plan.add_message(text);
+        if answers_engine || rulings.answer.is_none() {
+            self.plan.add_requirement(text);
+        }
+        self.plan.reopen();
         self.approvals.forget_denials();
         self.doubts.forget();
     }

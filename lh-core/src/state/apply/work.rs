@@ -16,9 +16,13 @@ impl State {
         if task == Task::Execute {
             self.void_proof();
             self.approvals.use_clearance();
+            self.conversation.age_checks();
             self.facts_before_rewind = None;
             let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
             self.files.begin_step(acts_outside);
+        }
+        if matches!(task, Task::Plan | Task::Execute) {
+            self.files.leave_rollback_behind();
         }
         if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
             self.doubts.begin_audit();
@@ -52,6 +56,9 @@ impl State {
             // Any other failure is the step's, and goes to its verdict.
             _ => self.calls.succeed(Role::Executor),
         }
+        if claim.as_ref().is_ok_and(|claim| !claim.is_routine()) {
+            self.conversation.note_shown();
+        }
         self.plan.end_execution(claim, trace, self.setup.has_hooks);
     }
 
@@ -60,14 +67,20 @@ impl State {
         if let Some(how) = rulings.base {
             self.files.move_base(how);
             self.ratchet.measure_keeping_passes(results, self.files.current());
+            if self.files.base() == self.files.current() {
+                self.ratchet.accept();
+            }
         } else {
-            self.files.forget_base_before_crash();
             self.ratchet.measure(results, self.files.current());
         }
+        self.files.forget_base_before_crash();
     }
 
     pub(super) fn checked(&mut self, scope: Scope, checks: &Checks, is_outdated: bool) {
         if !checks.user.is_empty() {
+            if self.plan.attempt().is_some_and(|attempt| attempt.step().expects_failure()) {
+                self.ratchet.release();
+            }
             self.ratchet.record(&checks.user, self.files.current());
         }
         if let Some(attempt) = self.plan.attempt_mut() {
@@ -110,19 +123,23 @@ impl State {
         if snapshot != self.files.current() {
             return;
         }
+        let is_audit = self.doubts.is_auditing();
         self.doubts.note(scope, verdict, snapshot, rulings.doubt);
         self.approvals.start_afresh();
         self.drop_hold();
         match scope {
             Scope::Step if verdict.is_pass() => self.step_kept(Some(verdict), rulings),
             Scope::Step => self.step_failed(verdict, rulings),
-            Scope::Goal => self.goal_judged(verdict, rulings),
+            Scope::Goal => self.goal_judged(verdict, is_audit, rulings),
             Scope::Amendment => self.conversation.give_consent(Topic::Amendment, verdict.is_pass()),
         }
     }
 
-    fn goal_judged(&mut self, verdict: &Verdict, rulings: Rulings) {
+    fn goal_judged(&mut self, verdict: &Verdict, is_audit: bool, rulings: Rulings) {
         self.plan.note_goal_verdict(verdict.is_pass());
+        if is_audit {
+            self.conversation.note_shown();
+        }
         if verdict.is_pass() {
             self.proof.add_pass(verdict.evidence());
             self.progress.note_pass();
@@ -205,7 +222,7 @@ impl State {
     pub(super) fn ended(&mut self, status: Status, reason: &str) {
         self.ending = Some((status, reason.to_owned()));
         if matches!(status, Status::Complete | Status::Unverified) {
-            self.conversation.finish(status == Status::Complete);
+            self.conversation.age_checks();
         }
     }
 }

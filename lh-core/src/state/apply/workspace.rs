@@ -1,6 +1,6 @@
 //! How looks at the workspace, adoptions, restores and moves change the state.
 
-use crate::ledger::{Repairs, Rulings, StepsMove};
+use crate::ledger::{BaseMove, Repairs, Rulings, StepsMove};
 use crate::state::notes::Notes;
 use crate::state::progress::Progress;
 use crate::state::ratchet::Ratchet;
@@ -11,7 +11,8 @@ use crate::{
 
 impl State {
     pub(super) fn observed(&mut self, by: Actor, seen: &Observation) {
-        self.files.notice(seen);
+        let is_unobserved = self.plan.attempt().is_some_and(Attempt::is_unobserved);
+        self.files.notice(seen, by == Actor::Executor || is_unobserved);
         match by {
             Actor::Executor => {
                 self.files.executor_left(seen);
@@ -23,11 +24,17 @@ impl State {
             Actor::Judge => {
                 self.files.judge_left(seen, !self.plan.services().is_empty());
                 // No restore brings these back, and the checks may have needed them.
-                if seen.left_out.iter().any(LeftOut::is_lost) {
+                if seen.left_out.iter().any(LeftOut::is_gone) {
                     self.proof.void_checks();
                 }
             }
             Actor::Outsider => self.outsider_left(seen),
+        }
+    }
+
+    pub(super) fn unseen(&mut self) {
+        if let Some(attempt) = self.plan.attempt_mut() {
+            attempt.miss_look();
         }
     }
 
@@ -55,14 +62,22 @@ impl State {
         self.void_proof();
         self.doubts.forget();
         self.conversation.settle(Topic::ProtectedFiles);
-        if self.plan.attempt_mut().is_some_and(Attempt::take_unobserved) {
-            self.files.remember_base();
-        }
-        self.files.adopt(snapshot);
-        if let Some(how) = rulings.base {
-            self.files.move_base(how);
-            self.ratchet.need_measuring();
-            self.progress.set_repairs(Repairs::default());
+        let was_unobserved = self.plan.attempt_mut().is_some_and(Attempt::take_unobserved);
+        match rulings.base {
+            None | Some(BaseMove::Stay) => self.files.adopt(snapshot),
+            Some(BaseMove::StayAroundEdit) => {
+                self.files.spare(snapshot);
+                self.files.adopt(snapshot);
+            }
+            Some(how) => {
+                if was_unobserved {
+                    self.files.remember_base();
+                }
+                self.files.adopt(snapshot);
+                self.files.move_base(how);
+                self.ratchet.need_measuring();
+                self.progress.set_repairs(Repairs::default());
+            }
         }
         if rulings.steps == Some(StepsMove::Drop) {
             self.plan.drop_steps();

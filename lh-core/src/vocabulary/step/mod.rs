@@ -48,6 +48,8 @@ pub struct Step {
     alongside: bool,
     #[serde(skip_serializing_if = "Not::not")]
     repair: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    expects_failure: bool,
 }
 
 /// How a step is done without an agent.
@@ -113,6 +115,19 @@ impl Step {
     pub fn then_done(mut self) -> Self {
         self.then_done = true;
         self
+    }
+
+    /// Says that it is meant to make some of the user's checks fail, as a test does that is written
+    /// before its code. Those checks then fail no step, and must pass again before the run is complete.
+    #[must_use]
+    pub fn expecting_failure(mut self) -> Self {
+        self.expects_failure = true;
+        self
+    }
+
+    /// Whether it is [meant to make checks fail](Self::expecting_failure).
+    pub fn expects_failure(&self) -> bool {
+        self.expects_failure || self.parts.iter().any(Self::expects_failure)
     }
 
     /// Marks it as work in a browser or a desktop program, and not in a terminal.
@@ -227,6 +242,9 @@ impl fmt::Display for Step {
             && *command != self.instruction
         {
             write!(f, "\n- Its command: `{command}`")?;
+        }
+        if self.expects_failure {
+            f.write_str("\n- The user's checks are expected to fail after this step")?;
         }
         if !self.bounds.is_empty() {
             write!(f, "\n- Change only: {}", self.bounds.join(", "))?;

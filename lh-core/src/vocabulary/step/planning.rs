@@ -95,7 +95,8 @@ impl Step {
     pub fn split(self, instructions: Vec<String>) -> Vec<Self> {
         let Self { bounds, role, service, outside_effects, gui, subtask, .. } = self.clone();
         let like = Self { bounds, role, service, outside_effects, gui, subtask, ..Self::default() };
-        let like = Self { irreversible: self.irreversible.clone(), ..like };
+        let irreversible = self.irreversible.clone();
+        let like = Self { irreversible, expects_failure: self.expects_failure, ..like };
         let whole = excerpt(&self.instruction, 5 * MAX_PART_BYTES).into_owned();
         let of_whole = |part| format!("{part}\n(This is one part of: {whole})");
         let mut instructions: Vec<String> = instructions.into_iter().map(of_whole).collect();
