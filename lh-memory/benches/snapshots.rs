@@ -1,4 +1,5 @@
 //! Scans of an unchanged workspace of 100,000 files, against `git add -A` on the same files.
+//! Then what watching 100,000 ignored files adds to a round, against one `find` over them.
 //!
 //! Run it with `cargo bench -p lh-memory --bench snapshots`. It needs git, and Linux for memory.
 
@@ -25,7 +26,11 @@ async fn main() -> Result<()> {
             Ok(())
         }
         // Only `cargo bench` passes this.
-        [.., flag] if flag == "--bench" => compare(tempfile::tempdir()?.path()).await,
+        [only, flag] if only == "ignored" && flag == "--bench" => watch_ignored().await,
+        [.., flag] if flag == "--bench" => {
+            compare(tempfile::tempdir()?.path()).await?;
+            watch_ignored().await
+        }
         _ => Ok(()),
     }
 }
@@ -83,6 +88,55 @@ async fn compare(top: &Path) -> Result<()> {
     let (took, after) = (scan(&workspace).await?, size(&top.join("store"))?);
     println!("one changed file: {took:.1?}, and {} bytes more in the store", after - before);
     Ok(())
+}
+
+async fn watch_ignored() -> Result<()> {
+    let plain = tempfile::tempdir()?;
+    let ignoring = tempfile::tempdir()?;
+    for top in [plain.path(), ignoring.path()] {
+        fs::create_dir_all(top.join("app/node_modules"))?;
+        fs::write(top.join("app/.gitignore"), "node_modules/\n")?;
+    }
+    let packages = ignoring.path().join("app/node_modules");
+    for number in 0..FILES {
+        let folder = packages.join(format!("package-{}", number / FILES_PER_FOLDER));
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(format!("file-{number}.js")), "")?;
+    }
+    let (without, _guard) = hold(plain.path()).await?;
+    let (with, _guard) = hold(ignoring.path()).await?;
+    println!("first look at {FILES} ignored files: {:.0?}", scan(&with).await?);
+    // The second look asks for notices.
+    println!("second look: {:.0?}", scan(&with).await?);
+    scan(&without).await?;
+
+    let mut finds = Vec::new();
+    let mut added = Vec::new();
+    for _ in 0..REPEATS {
+        finds.push(time(Command::new("find").arg(&packages))?.0);
+        added.push(round(&with).await?.saturating_sub(round(&without).await?));
+    }
+    finds.sort();
+    added.sort();
+    let find = finds[REPEATS / 2];
+    let added = added[REPEATS / 2];
+    let ratio = added.div_duration_f64(find);
+    println!(
+        "median of {REPEATS}: a round takes {added:.2?} longer, {ratio:.4} times one find ({find:.0?})"
+    );
+
+    fs::write(packages.join("package-0/file-0.js"), "changed")?;
+    println!("the look after one of them changed: {:.0?}", scan(&with).await?);
+    Ok(())
+}
+
+/// The looks of one round: after its planner, its executor, its check and its auditor.
+async fn round(workspace: &Directory) -> Result<Duration> {
+    let mut took = Duration::ZERO;
+    for _ in 0..4 {
+        took += scan(workspace).await?;
+    }
+    Ok(took)
 }
 
 async fn hold(top: &Path) -> Result<(Directory, Guard)> {

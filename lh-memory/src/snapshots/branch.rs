@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use lh_core::{Result, RunId};
 
 use super::SnapshotStore;
-use super::disk::Doing;
+use super::disk::{self, Doing};
 use super::store::make_private;
 
 const PREFIX: &str = "lh-branch-";
@@ -57,7 +57,7 @@ impl Drop for Scratch {
             top.file_name().is_some_and(|name| name.as_bytes().starts_with(PREFIX.as_bytes()))
         };
         if let Some(top) = self.root.parent().filter(is_ours) {
-            let _ = fs::remove_dir_all(top);
+            let _ = disk::remove_whole(top);
             let _ = fs::remove_dir_all(self.store.workspace(&self.root));
         }
         let _ = fs::remove_file(self.store.journal(&self.run));

@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex, Weak};
 use async_trait::async_trait;
 use lh_core::{
     Change, ContextStore, Error, Guard, LeftOut, PathSet, RestoreRequest, Result, Scan,
-    ScanRequest, SnapshotId, Tenancy, Workspace,
+    ScanRequest, SnapshotId, Tenancy, UnheldUndo, UnheldUndone, Workspace,
 };
 
 use super::SnapshotStore;
 use super::branch::Scratch;
 use super::disk::{lock, unblock};
-use super::session::{Caps, Hold, WorkspaceSession};
+use super::session::{Caps, Hold, Request, WorkspaceSession};
+use super::writers;
 
 const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
 const MAX_KEPT_CHANGES: usize = 256;
@@ -35,6 +36,9 @@ const MAX_KEPT_CHANGES: usize = 256;
 /// A path once held stays held for the rest of the run, and [`Tenancy::held`] overrides that list.
 /// A [protecting](PathSet::protecting) set does not reach into the
 /// [ignored folders that tools fill](PathSet::inside_ignored).
+///
+/// What is left out is still watched: a scan [names its changes](Scan::unheld), and small files
+/// can be [brought back](Workspace::undo_unheld).
 ///
 /// Where there is a repository, the `git` program is asked what it tracks and how it is configured.
 /// Without that program, nothing counts as tracked.
@@ -63,6 +67,7 @@ pub struct Directory {
     session: Mutex<Weak<WorkspaceSession>>,
     /// A step's changes are asked for by the engine, and again by each verifier.
     latest_diff: Mutex<Option<(SnapshotId, SnapshotId, Vec<Change>)>>,
+    is_copy: bool,
     /// What a branch holds for as long as it lives.
     _branch: Option<(Guard, Scratch)>,
 }
@@ -98,6 +103,7 @@ impl Directory {
             excluded: PathSet::default(),
             session: Mutex::default(),
             latest_diff: Mutex::default(),
+            is_copy: false,
             _branch: None,
         })
     }
@@ -180,8 +186,9 @@ impl Workspace for Directory {
         let run = tenancy.run().clone();
         let parent = tenancy.parent().cloned();
         let excluded = self.excluded.clone();
+        let is_copy = self.is_copy;
         let session = unblock(move || {
-            WorkspaceSession::new(root, store, &run, parent.as_ref(), held, excluded)
+            WorkspaceSession::new(root, store, &run, parent.as_ref(), held, excluded, is_copy)
         })
         .await?;
         let session = Arc::new(session);
@@ -190,16 +197,19 @@ impl Workspace for Directory {
     }
 
     async fn snapshot(&self, request: &ScanRequest<'_>) -> Result<Scan> {
-        let ignored = request.ignored().cloned().unwrap_or_default();
         let session = self.session()?;
-        let needed = request.needed().to_vec();
-        let caps = self.caps;
-        let was_read_only = request.was_read_only();
-        for snapshot in &needed {
+        for snapshot in request.needed() {
             self.store.download(snapshot).await?;
         }
-        let scan =
-            unblock(move || session.snapshot(&ignored, &needed, caps, was_read_only)).await?;
+        let owned = Request {
+            ignored: request.ignored().cloned().unwrap_or_default(),
+            held: request.held().cloned().unwrap_or_default(),
+            needed: request.needed().to_vec(),
+            since: request.mark(),
+            was_read_only: request.was_read_only(),
+            caps: self.caps,
+        };
+        let scan = unblock(move || session.snapshot(&owned)).await?;
         self.store.upload(scan.snapshot(), request.needed()).await.map(|()| scan)
     }
 
@@ -232,7 +242,11 @@ impl Workspace for Directory {
         let session = self.session()?;
         let scratch = Scratch::new(&self.store, &self.root)?;
         self.store.export(from, &scratch.root).await?;
-        let copy = Self { caps: self.caps, ..Self::open(&scratch.root, self.store.folder())? };
+        let copy = Self {
+            caps: self.caps,
+            is_copy: true,
+            ..Self::open(&scratch.root, self.store.folder())?
+        };
         let tenancy = Tenancy::new(&scratch.run, &session.held_sets).with_parent(&session.run);
         let guard = copy.acquire(&tenancy).await?;
         Ok(Box::new(Self { _branch: Some((guard, scratch)), ..copy }))
@@ -248,5 +262,22 @@ impl Workspace for Directory {
 
     async fn left_out(&self) -> Result<Vec<PathBuf>> {
         self.store.left_out(&self.session()?.run).await
+    }
+
+    async fn open_for_writing(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let root = self.root.clone();
+        let mut paths = paths.to_vec();
+        unblock(move || {
+            let open = writers::open_for_writing(&root, paths.iter().map(|it| &**it).collect());
+            paths.retain(|path| open.contains(path));
+            Ok(paths)
+        })
+        .await
+    }
+
+    async fn undo_unheld(&self, request: &UnheldUndo) -> Result<UnheldUndone> {
+        let session = self.session()?;
+        let request = request.clone();
+        unblock(move || session.undo_unheld(&request)).await
     }
 }

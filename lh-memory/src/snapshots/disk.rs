@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use blake3::{Hash, Hasher};
 use lh_core::{Error, ErrorKind, Result};
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Stat, Uid};
 use rustix::io::Errno;
 
 /// The name under which a restore prepares a file. No snapshot holds it.
@@ -104,6 +104,45 @@ pub(super) fn copy_hashing(from: impl Read, mut to: impl Write) -> io::Result<Ha
             Err(error) => return Err(error),
         }
     }
+}
+
+/// Gives the temporary file its name, unless something has that name.
+pub(super) fn place_new(folder: BorrowedFd<'_>, name: &OsStr) -> rustix::io::Result<()> {
+    match fs::renameat_with(folder, TEMPORARY, folder, name, RenameFlags::NOREPLACE) {
+        // Not every file system can check and rename in one step.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match status(folder, name) {
+            Err(Errno::NOENT) => fs::renameat(folder, TEMPORARY, folder, name),
+            outcome => outcome.and(Err(Errno::EXIST)),
+        },
+        outcome => outcome,
+    }
+}
+
+/// Keeps a restore by root from taking a user's files. For anyone else it may fail, harmlessly.
+pub(super) fn give_owner(folder: impl AsFd, name: &OsStr, like: &Stat) {
+    let user = Uid::from_raw(like.st_uid);
+    let group = Gid::from_raw(like.st_gid);
+    let _ = fs::chownat(folder, name, Some(user), Some(group), AtFlags::SYMLINK_NOFOLLOW);
+}
+
+/// Removes a file, or a folder with all that it holds, read-only folders included.
+pub(super) fn remove_whole(path: &Path) -> io::Result<()> {
+    if !path.symlink_metadata()?.is_dir() {
+        return std::fs::remove_file(path);
+    }
+    if std::fs::remove_dir_all(path).is_ok() {
+        return Ok(());
+    }
+    let mut folders = vec![path.to_owned()];
+    while let Some(folder) = folders.pop() {
+        fs::chmod(&folder, Mode::RWXU)?;
+        for entry in folder.read_dir()?.flatten() {
+            if entry.file_type()?.is_dir() {
+                folders.push(entry.path());
+            }
+        }
+    }
+    std::fs::remove_dir_all(path)
 }
 
 /// Makes many files and folders durable at the price of a few.

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lh_core::{Error, ErrorKind};
-use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Stat, Uid};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::SnapshotStore;
@@ -27,6 +27,9 @@ pub(super) enum Obstacle {
     CopyDamaged,
     LeftOutAtStart,
     Denied,
+    OpenForWriting,
+    Database,
+    OnlyCopy,
 }
 
 impl Obstacle {
@@ -40,6 +43,9 @@ impl Obstacle {
             Self::CopyDamaged => "its saved copy is damaged",
             Self::LeftOutAtStart => "left out at the start of the run",
             Self::Denied => "may not be changed",
+            Self::OpenForWriting => "another process has it open for writing",
+            Self::Database => "a database cannot be restored apart from its journal",
+            Self::OnlyCopy => "may be the only copy of ignored data that is gone from its place",
         }
     }
 }
@@ -132,7 +138,7 @@ impl<'a> Editor<'a> {
                 return Ok(None);
             }
             made?;
-            give_owner(folder, name, &folder.stat);
+            disk::give_owner(&folder.fd, name, &folder.stat);
             Ok(Some(disk::mode(&stat?)))
         })
     }
@@ -157,7 +163,7 @@ impl<'a> Editor<'a> {
                     editor.check_saved(folder, name, saved)?;
                     Ok(fs::renameat(&folder.fd, TEMPORARY, &folder.fd, name)?)
                 }
-                None => Ok(place_new(folder.fd.as_fd(), name)?),
+                None => Ok(disk::place_new(folder.fd.as_fd(), name)?),
             });
             placed.or_else(|stop| {
                 discard();
@@ -221,13 +227,13 @@ impl<'a> Editor<'a> {
         if node.kind == Kind::Link {
             let target = self.store.read(&node.hash).map_err(Stop::Store)?;
             fs::symlinkat(OsStr::from_bytes(&target), &folder.fd, TEMPORARY)?;
-            give_owner(folder, TEMPORARY.as_ref(), owner);
+            disk::give_owner(&folder.fd, TEMPORARY.as_ref(), owner);
             return Ok(());
         }
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = File::from(fs::openat(&folder.fd, TEMPORARY, flags, Mode::RUSR | Mode::WUSR)?);
         self.store.copy(&node.hash, &file).map_err(Stop::Store)?;
-        give_owner(folder, TEMPORARY.as_ref(), owner);
+        disk::give_owner(&folder.fd, TEMPORARY.as_ref(), owner);
         fs::fchmod(&file, node.mode)?;
         self.flush.add(file).map_err(Stop::Io)
     }
@@ -260,22 +266,4 @@ fn matches(folder: &OpenFolder, name: &OsStr, node: &Node) -> Result<bool, Stop>
     };
     let stamp = |stat: &Stat| Stamp::of(name.as_ref(), stat, node.kind);
     Ok(hash == node.hash && stamp(&before) == stamp(&disk::status(&folder.fd, name)?))
-}
-
-/// Gives the temporary file its name, unless something has that name.
-fn place_new(folder: BorrowedFd<'_>, name: &OsStr) -> rustix::io::Result<()> {
-    match fs::renameat_with(folder, TEMPORARY, folder, name, RenameFlags::NOREPLACE) {
-        // Not every file system can check and rename in one step.
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match disk::status(folder, name) {
-            Err(Errno::NOENT) => fs::renameat(folder, TEMPORARY, folder, name),
-            outcome => outcome.and(Err(Errno::EXIST)),
-        },
-        outcome => outcome,
-    }
-}
-
-/// Keeps a restore by root from taking a user's files. For anyone else it may fail, harmlessly.
-fn give_owner(folder: &OpenFolder, name: &OsStr, like: &Stat) {
-    let (user, group) = (Uid::from_raw(like.st_uid), Gid::from_raw(like.st_gid));
-    let _ = fs::chownat(&folder.fd, name, Some(user), Some(group), AtFlags::SYMLINK_NOFOLLOW);
 }

@@ -1,5 +1,6 @@
 //! Writes a snapshot out as a scratch copy.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::os::fd::AsFd;
@@ -77,7 +78,8 @@ fn export(store: &SnapshotStore, snapshot: &SnapshotId, folder: &Path) -> Result
     let root = disk::open_folder(&made.map_err(|error| refuse(&error))?).doing("open", folder)?;
     let journal = Journal::default();
     let release = Release::default();
-    match restore::apply(root.as_fd(), store, &journal, &release, &paths)?.first() {
+    match restore::apply(root.as_fd(), store, &journal, &release, &paths, &BTreeMap::new())?.first()
+    {
         Some(stayed) => Err(Error::other(format!("cannot export {stayed}"))),
         None => Ok(()),
     }

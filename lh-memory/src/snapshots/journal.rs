@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
-use lh_core::{Error, ErrorKind, LeftOut, Result, RunId, SnapshotId};
+use lh_core::{Error, ErrorKind, LeftOut, Result, RunId, SnapshotId, ToolFolder};
 
 use super::diff::{self, Difference};
 use super::disk::Doing;
@@ -101,6 +101,11 @@ impl Journal {
         self.paths.len()
     }
 
+    /// The topmost paths that the latest scan left out.
+    pub(super) fn left_out(&self) -> &Omissions {
+        &self.left_out
+    }
+
     pub(super) fn holdings(&self) -> &Holdings {
         &self.holdings
     }
@@ -143,7 +148,11 @@ impl Journal {
             let mut reasons = self.starts.iter().filter_map(|start| start.left_out.get(path));
             reasons.any(|why| *why != Omission::Cache)
         };
-        self.left_out.keys().filter(move |path| !now.contains_key(*path) && was_there(path))
+        let is_cache = |path: &PathBuf| {
+            path.file_name().and_then(ToolFolder::named) == Some(ToolFolder::Cache)
+        };
+        let gone = self.left_out.keys().filter(|path| !now.contains_key(*path));
+        gone.filter(move |path| was_there(path) && !is_cache(path))
     }
 
     /// Notes a scan durably, if it found anything new, and returns what it newly left out.

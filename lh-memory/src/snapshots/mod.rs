@@ -13,6 +13,9 @@
 //! | `objects/ab/cd…` | A file's bytes, a link's target or a folder's tree, named by its BLAKE3 hash |
 //! | `expired/HASH` | Says that an object is missing because it expired |
 //! | `runs/RUN` | The run's journal: its starting rules, its snapshots and what they left out |
+//! | `unheld/RUN/log-*` | What the run has seen of the paths that snapshots leave out |
+//! | `unheld/RUN/copies/HASH` | A copy of a small one |
+//! | `unheld/RUN/aside/TIME/` | Those that one restore removed or replaced |
 //! | `workspaces/HASH/holder` | The run that holds the workspace, while the file is locked |
 //! | `workspaces/HASH/stamps` | Hashes by file status. Deleting it costs only time |
 //! | `workspaces/HASH/branches/RUN` | Where a branch's folder is, so that a crash leaves none behind |
@@ -23,12 +26,14 @@
 mod batch;
 mod branch;
 mod collector;
+mod databases;
 mod diff;
 mod directory;
 mod disk;
 mod editor;
 mod export;
 mod git;
+mod hazards;
 mod held;
 mod journal;
 mod lines;
@@ -48,7 +53,9 @@ mod store;
 mod store_lock;
 mod sweep;
 mod tree;
+mod unheld;
 mod watch;
+mod writers;
 
 pub use collector::Collector;
 pub use directory::Directory;

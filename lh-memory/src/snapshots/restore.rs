@@ -43,16 +43,22 @@ pub(super) fn limit(differences: &mut Vec<Difference>, only: &[PathBuf], held: &
     });
 }
 
-/// Turns each path from its old node into its new one, and returns those that had to stay.
+/// Turns each path from its old node into its new one, and returns those that had to stay,
+/// the `hazards` among them.
 pub(super) fn apply(
     root: BorrowedFd<'_>,
     store: &SnapshotStore,
     journal: &Journal,
     release: &Release,
     differences: &[Difference],
+    hazards: &BTreeMap<PathBuf, Obstacle>,
 ) -> Result<Vec<LeftOut>> {
+    // What is in a folder that has to stay, stays with it.
+    let is_safe = |it: &&Difference| !it.path.ancestors().any(|path| hazards.contains_key(path));
+    let differences: Vec<&Difference> = differences.iter().filter(is_safe).collect();
+
     // A damaged or expired snapshot is found before anything has changed.
-    for Difference { path, old, new } in differences {
+    for Difference { path, old, new } in &differences {
         release.check()?;
         let stored =
             |node: &Option<Node>| node.filter(|it| matches!(it.kind, Kind::File | Kind::Link));
@@ -60,8 +66,8 @@ pub(super) fn apply(
         stored(old).map_or(Ok(()), |it| store.check_not_expired(&it.hash)).map_err(about)?;
         stored(new).map_or(Ok(()), |it| store.verify(&it.hash)).map_err(about)?;
     }
-    let mut restore =
-        Restore { editor: Editor::new(root, store), release, stayed: BTreeMap::new() };
+    let stayed = hazards.iter().map(|(path, why)| (&**path, *why)).collect();
+    let mut restore = Restore { editor: Editor::new(root, store), release, stayed };
 
     for Difference { path, old, new } in differences.iter().rev() {
         let Some(old) = old else { continue };

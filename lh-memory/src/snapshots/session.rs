@@ -6,12 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use lh_core::{Error, ErrorKind, GitRepository, LeftOut, PathSet, Result, RunId, Scan, SnapshotId};
+use lh_core::{
+    Error, ErrorKind, GitRepository, LeftOut, PathSet, Result, RunId, Scan, SnapshotId, UnheldUndo,
+    UnheldUndone,
+};
 
 use super::batch::{self, Batch};
 use super::branch::Scratch;
 use super::disk::{self, Doing, lock};
 use super::git::{Git, Repository};
+use super::hazards::Hazards;
 use super::held::HeldSets;
 use super::journal::Journal;
 use super::lines::Line;
@@ -23,6 +27,7 @@ use super::stamps::Stamps;
 use super::store::{SnapshotStore, make_private};
 use super::store_lock::StoreLock;
 use super::sweep::{self, Sweep};
+use super::unheld::{Bounds, Unheld};
 use super::watch::{Footing, Watch};
 
 /// How long a run waits to free what has expired, before it leaves that to the next sweep.
@@ -33,6 +38,16 @@ const SWEEP_PATIENCE: Duration = Duration::from_secs(10);
 pub(super) struct Caps {
     pub(super) file_bytes: u64,
     pub(super) run_bytes: u64,
+}
+
+/// A [`ScanRequest`](lh_core::ScanRequest) that owns its parts, with the workspace's caps.
+pub(super) struct Request {
+    pub(super) ignored: PathSet,
+    pub(super) held: PathSet,
+    pub(super) needed: Vec<SnapshotId>,
+    pub(super) since: u64,
+    pub(super) was_read_only: bool,
+    pub(super) caps: Caps,
 }
 
 /// Tells work in progress that its run has let go of the workspace.
@@ -55,11 +70,12 @@ pub(super) struct WorkspaceSession {
     root: Arc<Path>,
     store: SnapshotStore,
     staging: PathBuf,
-    held: Arc<HeldSets>,
     git: Git,
     excluded: PathSet,
     compiler: Compiler,
     release: Release,
+    /// A copy of a workspace is thrown away, so what it leaves out is not worth watching.
+    is_copy: bool,
     /// Locked for the whole of a snapshot or restore.
     memory: Mutex<Memory>,
     _reservation: Reservation,
@@ -72,6 +88,21 @@ struct Memory {
     watch: Watch,
     /// The repositories that it found inside the workspace.
     nested: Vec<Arc<Repository>>,
+    /// The tenancy's held sets, and the further globs that the latest request added to them.
+    held: Arc<HeldSets>,
+    further_held: Vec<String>,
+    /// What the latest request ignored.
+    ignored: PathSet,
+    /// Opened when first needed, and again after it has failed.
+    unheld: Option<Unheld>,
+}
+
+struct Scanned {
+    snapshot: SnapshotId,
+    /// What is newly left out.
+    left_out: Vec<LeftOut>,
+    /// What was left out from the start, and is gone.
+    deleted: Vec<PathBuf>,
 }
 
 /// What the run's guard keeps.
@@ -91,6 +122,7 @@ impl WorkspaceSession {
         parent: Option<&RunId>,
         held: Vec<PathSet>,
         excluded: PathSet,
+        is_copy: bool,
     ) -> Result<Self> {
         open_root(&root)?;
         let release = Release::default();
@@ -112,62 +144,124 @@ impl WorkspaceSession {
             root,
             store,
             staging,
-            held: Arc::new(HeldSets::new(held)),
             excluded,
             compiler: Compiler::default(),
             release,
+            is_copy,
             memory: Mutex::new(Memory {
                 journal: journal?,
                 stamps,
                 watch: Watch::default(),
                 nested: Vec::new(),
+                held: Arc::new(HeldSets::new(held)),
+                further_held: Vec::new(),
+                ignored: PathSet::default(),
+                unheld: None,
             }),
             _reservation: reservation,
         })
     }
 
-    pub(super) fn snapshot(
-        &self,
-        ignored: &PathSet,
-        needed: &[SnapshotId],
-        caps: Caps,
-        was_read_only: bool,
-    ) -> Result<Scan> {
+    pub(super) fn snapshot(&self, request: &Request) -> Result<Scan> {
         let memory = &mut *lock(&self.memory);
+        self.take_terms(memory, request);
         let root = open_root(&self.root)?;
         let repository = GitRepository::around(&self.root);
         let around = repository.clone().map(|it| Repository::read(it, &self.git, &self.release));
         let rules_above = around.as_ref().map(|it| it.rules_above(&self.root)).unwrap_or_default();
-        let footing = Footing::new(root.as_fd(), around.clone(), &rules_above, ignored);
+        let footing = Footing::new(
+            root.as_fd(),
+            around.clone(),
+            &rules_above,
+            &request.ignored,
+            &request.held,
+        );
         let before = memory.journal.latest().cloned();
-        let mut scan = match &before {
-            Some(latest) if was_read_only && self.saw_no_change(memory, &footing) => {
-                Scan::new(latest.clone())
+        let scanned = match &before {
+            Some(latest) if request.was_read_only && self.saw_no_change(memory, &footing) => {
+                Scanned { snapshot: latest.clone(), left_out: Vec::new(), deleted: Vec::new() }
             }
             _ => {
                 memory.watch.begin_scan(memory.journal.known_paths());
-                let scan =
-                    self.scan(memory, root.as_fd(), around, rules_above, ignored, caps.file_bytes)?;
+                let scanned = self.scan(memory, root.as_fd(), around, rules_above, request.caps)?;
                 memory.watch.end_scan(footing);
-                scan
+                scanned
             }
         };
+        self.with_unheld(memory, |unheld, bounds| unheld.look(bounds, request.since))?;
+
+        let history = memory.unheld.as_ref().map(Unheld::history);
+        let mut left_out = Vec::new();
+        for path in scanned.deleted {
+            let has_copy = history.is_some_and(|history| history.has_copy_of(&path));
+            left_out.push(if has_copy { LeftOut::deleted(path) } else { LeftOut::lost(path) });
+        }
+        left_out.extend(scanned.left_out);
+        let is_new = before.as_ref() != Some(&scanned.snapshot);
+        let max_bytes = request.caps.run_bytes;
+        if is_new && memory.journal.holdings().may_exceed(max_bytes) {
+            // The snapshot is safe, so trouble with older ones must not fail it.
+            match self.expire(&mut memory.journal, &request.needed, max_bytes) {
+                Ok(expired) => left_out.extend(expired),
+                Err(error) => tracing::warn!(%error, "old snapshots could not be expired"),
+            }
+        }
+
+        let mut scan = Scan::new(scanned.snapshot).with_left_out(left_out);
+        if let Some((changes, mark)) = history.map(|history| history.since(request.since)) {
+            scan = scan.with_unheld(changes, mark);
+        }
         if let Some(head) = repository.and_then(|it| it.head()) {
             scan = scan.with_head(head);
         }
-        let journal = &mut memory.journal;
-        if before.as_ref() == Some(scan.snapshot())
-            || !journal.holdings().may_exceed(caps.run_bytes)
-        {
-            return Ok(scan);
+        Ok(scan)
+    }
+
+    fn take_terms(&self, memory: &mut Memory, request: &Request) {
+        memory.ignored = request.ignored.clone();
+        if memory.further_held != request.held.globs() {
+            let mut sets = self.held_sets.clone();
+            if !request.held.globs().is_empty() {
+                sets.push(request.held.clone());
+            }
+            memory.held = Arc::new(HeldSets::new(sets));
+            memory.further_held = request.held.globs().to_vec();
         }
-        // The snapshot is safe, so trouble with older ones must not fail it.
-        let expired = self.expire(journal, needed, caps.run_bytes).unwrap_or_else(|error| {
-            tracing::warn!(%error, "old snapshots could not be expired");
-            Vec::new()
-        });
-        let left_out = [scan.left_out(), &expired].concat();
-        Ok(scan.with_left_out(left_out))
+    }
+
+    /// Lets `work` use the watch over unheld paths, if there is one.
+    fn with_unheld<T: Default>(
+        &self,
+        memory: &mut Memory,
+        work: impl FnOnce(&mut Unheld, &Bounds<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if self.is_copy {
+            return Ok(T::default());
+        }
+        let mut unheld = match memory.unheld.take() {
+            Some(unheld) => unheld,
+            None => Unheld::open(&self.store, &self.run, self.root.clone())?,
+        };
+        let mut gits = vec![PathBuf::from(".git")];
+        for repository in &memory.nested {
+            let top = repository.location.top().strip_prefix(&self.root);
+            gits.extend(top.map(|top| top.join(".git")));
+        }
+        gits.sort();
+        let bounds = Bounds {
+            journal: &memory.journal,
+            others: gits,
+            ignored: &memory.ignored,
+            excluded: &self.excluded,
+            release: &self.release,
+        };
+        let outcome = work(&mut unheld, &bounds)?;
+        memory.unheld = Some(unheld);
+        Ok(outcome)
+    }
+
+    pub(super) fn undo_unheld(&self, request: &UnheldUndo) -> Result<UnheldUndone> {
+        self.with_unheld(&mut lock(&self.memory), |unheld, bounds| unheld.undo(bounds, request))
     }
 
     fn saw_no_change(&self, memory: &Memory, footing: &Footing) -> bool {
@@ -203,13 +297,12 @@ impl WorkspaceSession {
 
     fn scan(
         &self,
-        Memory { journal, stamps, watch, nested }: &mut Memory,
+        Memory { journal, stamps, watch, nested, held, ignored, .. }: &mut Memory,
         root: BorrowedFd<'_>,
         around: Option<Arc<Repository>>,
         rules_above: Vec<RuleFile>,
-        ignored: &PathSet,
-        max_file_bytes: u64,
-    ) -> Result<Scan> {
+        caps: Caps,
+    ) -> Result<Scanned> {
         let _store_lock = StoreLock::shared(&self.store, &self.release)?;
         let batch = Batch::new(&self.store, &self.staging);
         let latest = journal.latest().map(SnapshotId::as_str);
@@ -220,11 +313,11 @@ impl WorkspaceSession {
             root_path: &self.root,
             watch,
             journal,
-            held: &self.held,
+            held,
             git: &self.git,
             ignored,
             excluded: &self.excluded,
-            max_file_bytes,
+            caps,
             compiler: &self.compiler,
             stamps,
             batch: &batch,
@@ -240,12 +333,11 @@ impl WorkspaceSession {
         let id: SnapshotId = tree.to_hex().parse()?;
         batch.commit(!journal.is_latest(&id)).doing("save a snapshot in", &self.store.objects())?;
         stamps.end_scan(&tree);
-        let lost = (journal.no_longer_left_out(&findings.left_out))
-            .filter(|path| self.root.join(path).symlink_metadata().is_err())
-            .map(LeftOut::lost);
-        let lost: Vec<_> = lost.collect();
-        let left_out = [lost, journal.record(&self.store, &id, findings, &self.held)?].concat();
-        Ok(Scan::new(id).with_left_out(left_out))
+        let no_longer = journal.no_longer_left_out(&findings.left_out);
+        let deleted = no_longer.filter(|path| self.root.join(path).symlink_metadata().is_err());
+        let deleted = deleted.cloned().collect();
+        let left_out = journal.record(&self.store, &id, findings, held)?;
+        Ok(Scanned { snapshot: id, left_out, deleted })
     }
 
     pub(super) fn restore(
@@ -254,18 +346,28 @@ impl WorkspaceSession {
         target: &SnapshotId,
         only: Option<&[PathBuf]>,
     ) -> Result<Vec<LeftOut>> {
-        let journal = &mut lock(&self.memory).journal;
+        let Memory { journal, held, unheld, .. } = &mut *lock(&self.memory);
         let _store_lock = StoreLock::shared(&self.store, &self.release)?;
         let mut differences = self.store.differences(saved, target)?;
+        let differing = differences.iter().map(|it| it.path.clone()).collect();
         if let Some(only) = only {
-            restore::limit(&mut differences, only, &self.held);
+            restore::limit(&mut differences, only, held);
         }
+        let unheld = unheld.as_ref().map(Unheld::history);
+        let hazards = Hazards { root: &self.root, journal, unheld }.among(&differences, &differing);
         let root = open_root(&self.root)?;
         // On a full disk, a restore may be what frees space.
         if let Err(error) = journal.note(Line::Saved(saved.clone())) {
             tracing::warn!(%error, "what a restore replaces may expire as early as other snapshots");
         }
-        let kept = restore::apply(root.as_fd(), &self.store, journal, &self.release, &differences)?;
+        let kept = restore::apply(
+            root.as_fd(),
+            &self.store,
+            journal,
+            &self.release,
+            &differences,
+            &hazards,
+        )?;
         // A target from another machine holds paths that no scan here has seen, and rules may ignore.
         journal.hold(&differences);
         Ok(kept)

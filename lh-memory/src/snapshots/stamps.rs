@@ -45,6 +45,13 @@ impl Stamp {
     }
 }
 
+/// Stands in for the hash of a file that is too large to read. Any write changes it.
+pub(super) fn hash_of_status(stat: &Stat) -> Hash {
+    let [modified, changed] = times(stat);
+    let fields = [i128::from(stat.st_size), modified, changed];
+    blake3::hash(fields.map(i128::to_le_bytes).as_flattened())
+}
+
 fn times(stat: &Stat) -> [i128; 2] {
     [
         i128::from(stat.st_mtime) * SECOND + i128::from(stat.st_mtime_nsec),

@@ -216,6 +216,10 @@ impl SnapshotStore {
         self.runs().join(run.as_str())
     }
 
+    pub(super) fn unheld(&self) -> PathBuf {
+        self.folder.join("unheld")
+    }
+
     pub(super) fn workspaces(&self) -> PathBuf {
         self.folder.join("workspaces")
     }

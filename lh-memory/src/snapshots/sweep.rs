@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use blake3::Hash;
 use lh_core::{Result, RunId, SnapshotId};
 
-use super::disk::Doing;
+use super::disk::{self, Doing};
 use super::lines::Line;
 use super::lock::Holder;
 use super::marks::{Keep, Marks};
@@ -57,6 +57,11 @@ impl<'a> Sweep<'a> {
         let mut marks = Marks::default();
         let mut roots = Vec::new();
         for (run, holdings) in runs {
+            let is_collected = holdings.as_ref().is_ok_and(|it| it.collected.is_some());
+            let unheld = store.unheld().join(run.as_str());
+            if (is_collected || doomed.contains(run)) && unheld.exists() {
+                sweep.litter.push(unheld);
+            }
             if let Ok(Holdings { collected: Some(snapshots), .. }) = holdings {
                 roots.extend_from_slice(snapshots);
             } else if doomed.contains(run) {
@@ -169,8 +174,7 @@ fn size(path: &Path) -> u64 {
 }
 
 fn remove(path: &Path) -> Result<()> {
-    if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-        .doing("remove", path)
+    disk::remove_whole(path).doing("remove", path)
 }
 
 fn sync(folder: &Path) -> Result<()> {

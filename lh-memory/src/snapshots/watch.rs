@@ -13,6 +13,8 @@ use rustix::fs::fstat;
 use super::git::Repository;
 use super::rules::RuleFile;
 use system::Notices;
+#[cfg(target_os = "linux")]
+pub(super) use system::{CHANGES, LOCAL_FILE_SYSTEMS};
 
 /// A smaller workspace is scanned in a few milliseconds, and the user's watches are limited.
 const MIN_PATHS: usize = 2000;
@@ -24,6 +26,7 @@ pub(super) struct Footing {
     around: Option<Arc<Repository>>,
     rules_above: Vec<RuleFile>,
     ignored: Vec<String>,
+    held: Vec<String>,
 }
 
 impl Footing {
@@ -32,12 +35,14 @@ impl Footing {
         around: Option<Arc<Repository>>,
         rules_above: &[RuleFile],
         ignored: &PathSet,
+        held: &PathSet,
     ) -> Self {
         Self {
             root: fstat(root).ok().map(|stat| [stat.st_dev.into(), stat.st_ino.into()]),
             around,
             rules_above: rules_above.to_vec(),
             ignored: ignored.globs().to_vec(),
+            held: held.globs().to_vec(),
         }
     }
 }
@@ -90,9 +95,9 @@ mod system {
     /// Leaves most of the user's watches to their editor.
     const MAX_FOLDERS: usize = 20_000;
     /// ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlays. Another machine may write to the rest.
-    const LOCAL_FILE_SYSTEMS: [u32; 7] =
+    pub(in crate::snapshots) const LOCAL_FILE_SYSTEMS: [u32; 7] =
         [0xEF53, 0x5846_5342, 0x9123_683E, 0x2FC1_2FC1, 0xF2F5_2010, 0x0102_1994, 0x794C_7630];
-    const CHANGES: WatchFlags = WatchFlags::ALL_EVENTS
+    pub(in crate::snapshots) const CHANGES: WatchFlags = WatchFlags::ALL_EVENTS
         .difference(WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE))
         .union(WatchFlags::ONLYDIR);
 

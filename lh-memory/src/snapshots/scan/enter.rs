@@ -1,7 +1,7 @@
 //! Learns on entering a folder what decides about the paths in it: repository, tag and rules.
 
 use std::ffi::OsString;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,6 +17,10 @@ use crate::snapshots::rules::{IGNORE_FILE, MAX_RULE_BYTES, RuleFile};
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55";
 
+pub(in crate::snapshots) fn has_cache_tag(folder: impl AsFd) -> bool {
+    disk::read_text(folder, CACHE_TAG, 64).is_some_and(|tag| tag.starts_with(CACHE_SIGNATURE))
+}
+
 impl Scanner<'_> {
     pub(super) fn enter(
         &self,
@@ -31,8 +35,7 @@ impl Scanner<'_> {
         if !is_root && has(".git") {
             self.enter_repository(context);
         }
-        let is_tagged =
-            !is_root && read(CACHE_TAG, 64).is_some_and(|tag| tag.starts_with(CACHE_SIGNATURE));
+        let is_tagged = !is_root && has(CACHE_TAG) && has_cache_tag(fd);
         if context.exclusion.is_none() {
             for file in self.journal.starting_rules(&context.path) {
                 context.starting_rules.add(file, self.compiler);

@@ -23,10 +23,11 @@ use super::held::HeldSets;
 use super::journal::{Journal, Past};
 use super::omission::{Omission, Omissions};
 use super::rules::{Compiler, RuleFile, Rules};
-use super::session::Release;
+use super::session::{Caps, Release};
 use super::stamps::Stamps;
 use super::tree::{Entry, Kind, Node};
 use super::watch::Watch;
+pub(super) use enter::has_cache_tag;
 
 /// Less work than this is not worth handing to another thread.
 const FOLDERS_PER_TASK: usize = 4;
@@ -42,7 +43,7 @@ pub(super) struct Scanner<'a> {
     pub(super) git: &'a Git,
     pub(super) ignored: &'a PathSet,
     pub(super) excluded: &'a PathSet,
-    pub(super) max_file_bytes: u64,
+    pub(super) caps: Caps,
     pub(super) compiler: &'a Compiler,
     pub(super) stamps: &'a Stamps,
     pub(super) batch: &'a Batch<'a>,
@@ -236,8 +237,8 @@ impl Scanner<'_> {
             }
             FileType::Symlink => Kind::Link,
             FileType::RegularFile
-                if disk::size(&stat) <= self.max_file_bytes
-                    || context.held.contains(&path, false) =>
+                if disk::size(&stat) <= self.caps.file_bytes
+                    || (context.held.contains(&path, false) && self.can_be_saved(&stat)) =>
             {
                 Kind::File
             }

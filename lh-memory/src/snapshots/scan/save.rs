@@ -16,7 +16,22 @@ use crate::snapshots::omission::Omission;
 use crate::snapshots::stamps::{self, Stamp};
 use crate::snapshots::tree::{self, Kind, Node};
 
+/// A file that is not saved is read up to this size, to tell whether it has changed.
+const MAX_READ_BYTES: u64 = 1 << 30;
+/// The unit of `st_blocks`.
+const BLOCK_BYTES: u64 = 512;
+
 impl Scanner<'_> {
+    /// Whether a file that is held in spite of its size is worth trying to copy.
+    pub(super) fn can_be_saved(&self, stat: &Stat) -> bool {
+        let size = disk::size(stat);
+        let on_disk =
+            u64::try_from(i128::from(stat.st_blocks)).unwrap_or(0).saturating_mul(BLOCK_BYTES);
+        // A copy would fill in the holes of a sparse file.
+        let holes = size.saturating_sub(on_disk);
+        size <= self.caps.run_bytes.max(MAX_READ_BYTES) && holes <= MAX_READ_BYTES
+    }
+
     /// Saves a file or link, unless it has vanished or may not be read.
     pub(super) fn save_leaf(
         &self,
@@ -42,6 +57,9 @@ impl Scanner<'_> {
             let opened = self.tolerate(path, disk::open_file(fd, name))?;
             let Some((file, stat)) = opened else { return Ok(None) };
             let hash = match kind {
+                Kind::Oversize if disk::size(&stat) > MAX_READ_BYTES => {
+                    Ok(stamps::hash_of_status(&stat))
+                }
                 Kind::Oversize => disk::copy_hashing(file.take(disk::size(&stat)), io::sink()),
                 _ => self.batch.add_file(&file, disk::size(&stat)),
             };

@@ -17,4 +17,5 @@ mod restoring;
 mod retention;
 mod sharing;
 mod tracking;
+mod unheld;
 mod watching;
