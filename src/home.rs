@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::lessons::LessonStore;
 use crate::local::Local;
 use crate::own_logs::own_logs;
+use crate::reserve;
 use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
 use crate::transcripts::Transcripts;
@@ -52,6 +53,7 @@ impl Home {
 
     /// Opens the ledgers.
     pub async fn store(&self) -> Result<Arc<dyn ContextStore>> {
+        reserve::draw(&self.root);
         Ok(match &self.shared {
             Some(store) => store.clone(),
             None => Arc::new(SqliteStore::open(self.root.join("runs.db")).await?),
@@ -76,6 +78,7 @@ impl Home {
         };
         local.check_out_of_reach(&self.root, folder).map_err(advice)?;
         let workspace = self.workspace(folder)?;
+        reserve::fill(&self.root);
         Ok(builder
             .store(self.store().await?)
             .scribe(self.transcripts())

@@ -44,6 +44,7 @@ mod learning;
 mod own_logs;
 mod presets;
 mod redact;
+mod reserve;
 pub mod runs;
 
 pub use home::Home;

@@ -1,4 +1,5 @@
-//! Finds this process's own output inside a workspace, as `nohup` or `> run.log` puts it there.
+//! Finds this process's own output inside a workspace, as `nohup`, `> run.log` or `| tee run.log`
+//! puts it there.
 //!
 //! Such a file changes with every line of progress, so no verdict could hold if snapshots held it.
 
@@ -10,10 +11,44 @@ use std::path::{Path, PathBuf};
 use crate::{PathSet, Result};
 
 pub(crate) fn own_logs(root: &Path) -> Result<PathSet> {
-    let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
-    let logs =
-        [stdout.as_fd(), stderr.as_fd()].into_iter().filter_map(|output| locate(output, root));
-    PathSet::new(logs.filter_map(|path| exact_glob(path.strip_prefix(root).ok()?)))
+    let mut logs = Vec::new();
+    for output in [std::io::stdout().as_fd(), std::io::stderr().as_fd()] {
+        logs.extend(locate(output, root));
+    }
+    logs.extend(written_down_the_pipeline());
+    PathSet::new(logs.iter().filter_map(|path| exact_glob(path.strip_prefix(root).ok()?)))
+}
+
+/// The files that the later commands of this process's pipeline write to. Only Linux tells.
+fn written_down_the_pipeline() -> Vec<PathBuf> {
+    let is_pipe = |target: &PathBuf| target.to_string_lossy().starts_with("pipe:");
+    let pipes_of = |process: &Path| {
+        let outputs = ["fd/1", "fd/2"].map(|output| process.join(output).read_link());
+        outputs.into_iter().flatten().filter(is_pipe)
+    };
+    let mut pipes: Vec<PathBuf> = pipes_of(Path::new("/proc/self")).collect();
+    if pipes.is_empty() {
+        return Vec::new();
+    }
+    let mut readers = Vec::new();
+    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let input = process.path().join("fd/0").read_link();
+        readers.extend(input.ok().filter(is_pipe).map(|pipe| (process.path(), pipe)));
+    }
+
+    let mut files = Vec::new();
+    while let Some(pipe) = pipes.pop() {
+        for (process, _) in readers.extract_if(.., |(_, input)| *input == pipe) {
+            pipes.extend(pipes_of(&process));
+            for open in process.join("fd").read_dir().into_iter().flatten().flatten() {
+                // The link's own mode says how the file was opened.
+                if open.metadata().is_ok_and(|link| link.mode() & 0o200 != 0) {
+                    files.extend(open.path().read_link());
+                }
+            }
+        }
+    }
+    files
 }
 
 fn locate(output: BorrowedFd<'_>, root: &Path) -> Option<PathBuf> {

@@ -9,17 +9,21 @@ mod output;
 mod web;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
+use tokio::runtime::Runtime;
 
 use commands::Cli;
 use options::store;
 use output::{exit, terminal};
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// How long to wait at the end for a thread that is stuck, as one is on a hung mount.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
+
+fn main() -> ExitCode {
     let outcome = match Cli::try_parse() {
-        Ok(cli) => commands::dispatch(cli).await,
+        Ok(cli) => run(cli),
         Err(usage) if store::holds_url(&usage.to_string()) => Err(store::misplaced_url()),
         Err(usage) => usage.exit(),
     };
@@ -29,4 +33,11 @@ async fn main() -> ExitCode {
         terminal::advise(format_args!("error: {error}"));
         exit::for_error(&error)
     }))
+}
+
+fn run(cli: Cli) -> longhorizon::Result<u8> {
+    let runtime = Runtime::new()?;
+    let outcome = runtime.block_on(commands::dispatch(cli));
+    runtime.shutdown_timeout(SHUTDOWN_PATIENCE);
+    outcome
 }

@@ -37,6 +37,7 @@ mod http;
 pub mod integrity;
 #[cfg(feature = "schema")]
 mod schema;
+mod standby;
 
 pub use auditor::{Auditor, Drift};
 pub use closure::{FnVerifier, from_async_fn, from_fn};
@@ -47,3 +48,4 @@ pub use file::FileVerifier;
 pub use http::HttpVerifier;
 #[cfg(feature = "schema")]
 pub use schema::SchemaVerifier;
+pub use standby::Standby;

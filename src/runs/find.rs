@@ -46,6 +46,11 @@ pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Re
             return Ok(entry.run().clone());
         }
     }
+    for entry in entries.iter().rev() {
+        if has_moved_to(store, entry, &folder).await {
+            return Ok(entry.run().clone());
+        }
+    }
     Err(Error::new(
         ErrorKind::NotFound,
         format!("there is no run in {}: name one, or start a new one", folder.display()),
@@ -54,6 +59,19 @@ pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Re
 
 pub(super) fn is_in(entry: &RunEntry, resolved_folder: &Path) -> bool {
     setup_of(entry).is_some_and(|setup| setup.folder() == Some(resolved_folder))
+}
+
+/// A listing has only the folder that a run began in, so the ledger is read if that one is gone.
+pub(super) async fn has_moved_to(
+    store: &dyn ContextStore,
+    entry: &RunEntry,
+    resolved_folder: &Path,
+) -> bool {
+    if setup_of(entry).and_then(Setup::folder).is_none_or(Path::exists) {
+        return false;
+    }
+    let state = State::load(store, entry.run()).await;
+    state.is_ok_and(|state| state.setup().folder() == Some(resolved_folder))
 }
 
 /// `folder` as runs record their workspace: absolute, and without links.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::find::{is_in, resolve_folder};
+use super::find::{has_moved_to, is_in, resolve_folder};
 use crate::{ContextStore, Result, RunEntry};
 
 /// Every run, newest first. One whose ledger is damaged is listed too.
@@ -20,8 +20,13 @@ pub async fn list(store: &dyn ContextStore) -> Result<Vec<RunEntry>> {
 /// # Errors
 /// If the store cannot be read, or the folder is missing.
 pub async fn list_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Result<Vec<RunEntry>> {
-    let mut entries = list(store).await?;
+    let all = list(store).await?;
     let folder = resolve_folder(folder)?;
-    entries.retain(|entry| is_in(entry, &folder));
+    let mut entries = Vec::new();
+    for entry in all {
+        if is_in(&entry, &folder) || has_moved_to(store, &entry, &folder).await {
+            entries.push(entry);
+        }
+    }
     Ok(entries)
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::find::workspace_of;
-use crate::{Budget, Home, PresetHarness, Result, Resume, RunHandle, RunId, Settings, State};
+use super::find::{resolve_folder, setup_of, workspace_of};
+use crate::{
+    Budget, Error, Home, PresetHarness, Result, Resume, RunHandle, RunId, Settings, Setup, State,
+};
 
 /// A stored run with its harness made again, ready to go on. No settings file is read.
 ///
@@ -38,15 +40,47 @@ impl Resumption {
         run: &RunId,
         budget: impl FnOnce(Budget) -> Budget,
     ) -> Result<Self> {
-        let state = State::load(&home.store().await?, run).await?;
+        Self::prepare_at(home, run, None, budget).await
+    }
+
+    /// As [`prepare`](Self::prepare), for a run whose workspace may have been moved to `folder`.
+    ///
+    /// # Errors
+    /// Also if its workspace is another folder, which still holds anything.
+    pub async fn prepare_in(
+        home: &Home,
+        run: &RunId,
+        folder: impl AsRef<Path>,
+        budget: impl FnOnce(Budget) -> Budget,
+    ) -> Result<Self> {
+        Self::prepare_at(home, run, Some(resolve_folder(folder)?), budget).await
+    }
+
+    async fn prepare_at(
+        home: &Home,
+        run: &RunId,
+        folder: Option<PathBuf>,
+        budget: impl FnOnce(Budget) -> Budget,
+    ) -> Result<Self> {
+        let store = home.store().await?;
+        let state = State::load(&store, run).await?;
         let mut settings = Settings::of_run(state.setup())?;
         let budget = budget(*state.budget());
         // A cap on dollars needs every agent's price, which making the harness checks.
         settings.max_cost = budget.cost_usd();
-        let folder = workspace_of(state.setup())?.to_owned();
+        let mut request = Resume::new(run.clone()).with_budget(budget);
+        let known = workspace_of(state.setup())?;
+        let folder = folder.unwrap_or_else(|| known.to_owned());
+        if folder != known {
+            check_moved(run, known, &folder)?;
+            request = request.in_moved_workspace();
+        }
+        // The stored settings name paths as they were at the start.
+        if let Some(first) = setup_of(&store.entry(run).await?).and_then(Setup::folder) {
+            settings.follow_move(first, &folder);
+        }
         let harness = settings.harness(&folder, home).await?;
-        let request = Resume::new(run.clone()).with_budget(budget);
-        let changes_terms = budget != *state.budget();
+        let changes_terms = budget != *state.budget() || folder != known;
         Ok(Self { state, settings, folder, harness, request, changes_terms })
     }
 
@@ -62,6 +96,18 @@ impl Resumption {
         Self { request: self.request.with_check(command), changes_terms: true, ..self }
     }
 
+    /// [Protects](Resume::protecting) more paths from now on.
+    #[must_use]
+    pub fn protecting(self, glob: impl Into<String>) -> Self {
+        Self { request: self.request.protecting(glob), changes_terms: true, ..self }
+    }
+
+    /// [Lets steps change](Resume::unprotecting) protected paths.
+    #[must_use]
+    pub fn unprotecting(self, glob: impl Into<String>) -> Self {
+        Self { request: self.request.unprotecting(glob), changes_terms: true, ..self }
+    }
+
     /// Goes on with the run in this process.
     ///
     /// # Errors
@@ -70,7 +116,7 @@ impl Resumption {
         self.harness.resume(self.request.clone()).await
     }
 
-    /// Whether it adds a check or changes the budget. If not, a run that is live elsewhere needs
+    /// Whether it changes the checks, protection, budget or folder. If not, a run that is live elsewhere needs
     /// no resume: the message can go by [`Mailbox`](crate::Mailbox).
     pub fn changes_terms(&self) -> bool {
         self.changes_terms
@@ -100,6 +146,20 @@ impl Resumption {
     pub fn request(&self) -> &Resume {
         &self.request
     }
+}
+
+/// A run that went on in an unrelated folder would take its files for a person's edits.
+fn check_moved(run: &RunId, from: &Path, to: &Path) -> Result<()> {
+    let is_still_there = from.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    let is_link_to_new = from.canonicalize().is_ok_and(|from| from == to);
+    if !is_still_there || is_link_to_new {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "run {run} works in {}, which is still there: resume it there, or remove or rename that folder to go on in {}",
+        from.display(),
+        to.display()
+    )))
 }
 
 impl fmt::Debug for Resumption {

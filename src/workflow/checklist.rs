@@ -61,7 +61,11 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
                 let above = above.map(|outer| own(outer).trim_start_matches(['-', '*', ' ']));
                 let above = above.map(|outer| excerpt(outer, MAX_HEADING_BYTES));
                 let above: String = above.map(|outer| format!("\n(Part of: {outer})")).collect();
-                steps.push(Step::new(format!("{}{above}", own(&item))));
+                let mut step = Step::new(format!("{}{above}", own(&item)));
+                if asks_for_failing_test(own(&item)) {
+                    step = step.expecting_failure();
+                }
+                steps.push(step);
             }
             _ => {}
         }
@@ -79,6 +83,26 @@ pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
         false => "the plan has no steps: write each as `- [ ] What to do`, outside any code block",
     };
     Err(Problem::at(text, Some(0), cause.to_owned()))
+}
+
+/// Whether an item says to write a test that does not pass yet. A wrong guess costs little, since
+/// the checks must pass by the end anyway.
+fn asks_for_failing_test(item: &str) -> bool {
+    const OUTRIGHT: [&str; 6] =
+        ["expected to fail", "expects failure", "should fail", "must fail", "(red)", "预期失败"];
+    const WRITING: [&str; 6] = ["write", "add", "create", "写", "添加", "新增"];
+    const MENDING: [&str; 5] = ["fix", "pass", "green", "修复", "通过"];
+
+    let item = item.to_lowercase();
+    let has_any = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+    if has_any(&item, &OUTRIGHT) {
+        return true;
+    }
+    let Some(at) = item.find("fail").or_else(|| item.find("失败")) else { return false };
+    let before = &item[..at];
+    has_any(&item, &["test", "spec", "测试"])
+        && has_any(before, &WRITING)
+        && !has_any(before, &MENDING)
 }
 
 /// Where a line begins with an empty box that Markdown does not take for one.

@@ -37,6 +37,8 @@ struct Entry {
     irreversible: Option<String>,
     #[serde(default)]
     gui: bool,
+    #[serde(default)]
+    expects_failure: bool,
 }
 
 /// A fault, and where in the text it is.
@@ -136,6 +138,7 @@ fn step(entry: &Entry) -> Result<Step, String> {
         entry.files.iter().fold(entry.check.iter().fold(step, Step::with_check), Step::within);
     let step = if entry.milestone { step.into_milestone() } else { step };
     let step = entry.irreversible.iter().fold(step, Step::irreversible);
+    let step = if entry.expects_failure { step.expecting_failure() } else { step };
     let step = if entry.gui { step.in_gui() } else { step };
     Ok(if entry.outside_effects { step.with_outside_effects() } else { step })
 }

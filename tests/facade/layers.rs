@@ -61,6 +61,11 @@ async fn overrides_beat_the_project_which_beats_the_user_and_its_file_is_protect
         "agent = 'command:mine'\nmax_rounds = 1\nmax_turns = 1\nmax_tokens = 1",
         "max_rounds = 2\nmax_turns = 2",
     );
+    let untrusted = machine.load();
+    assert_eq!(untrusted.withheld().unwrap().keys(), ["max_rounds", "max_turns"]);
+    assert_eq!(untrusted.of_files().unwrap().max_rounds, Some(1));
+
+    machine.home.trust(&machine.project).unwrap();
     let layers = machine.load();
     let settled = settle(&layers, |settings| {
         settings.max_rounds = Some(3);
@@ -87,8 +92,14 @@ async fn a_projects_programs_are_withheld_until_its_folder_is_trusted_or_its_fil
     assert!(error.to_string().contains("is not trusted"), "{error}");
 
     let own_agent = |it: &mut Settings| it.agent = Some(vec!["command:mine".parse().unwrap()]);
-    let Settled { settings, notices, .. } = settle(&layers, own_agent).await.unwrap();
-    assert_eq!((settings.check.len(), settings.max_rounds), (0, Some(2)));
+    assert!(settle(&layers, own_agent).await.is_err(), "its only check would be dropped");
+
+    let own_check = |it: &mut Settings| {
+        own_agent(it);
+        it.check.push("true".to_owned());
+    };
+    let Settled { settings, notices, .. } = settle(&layers, own_check).await.unwrap();
+    assert_eq!((settings.check, settings.max_rounds), (vec!["true".to_owned()], Some(2)));
     assert!(matches!(&notices[..], [it @ Notice::Untrusted(_)] if it.is_warning()));
 
     let named = machine.sources().with_file(machine.project.join("lh.toml"));
@@ -102,6 +113,7 @@ async fn a_projects_programs_are_withheld_until_its_folder_is_trusted_or_its_fil
 #[tokio::test]
 async fn an_evolved_version_beats_the_files_and_loses_to_overrides() {
     let machine = Machine::new("", "effort = 'low'\nescalate_after = 1\nauditor = 'none'");
+    machine.home.trust(&machine.project).unwrap();
     machine.promote(json!({ "effort": "high", "escalate_after": 2 }));
     let mut layers = machine.load();
     assert_eq!(layers.draw_version().await.unwrap(), None);

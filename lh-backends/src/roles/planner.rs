@@ -28,7 +28,7 @@ use super::replies::{ContractReply, PlanReply};
 /// | reply | any text that is not blank |
 ///
 /// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
-/// `outside_effects`, `irreversible`, those of each [`StepOption`], and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
+/// `outside_effects`, `irreversible`, `expects_failure`, those of each [`StepOption`], and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
 /// field that is null or blank counts as absent, and unknown fields are ignored.
 #[derive(Clone, Debug)]
 pub struct AgentPlanner<A> {

@@ -59,6 +59,7 @@ struct StepReply {
     files: Optional<Vec<Optional<String>>>,
     milestone: Optional<bool>,
     parallel: Optional<bool>,
+    expects_failure: Optional<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,6 +127,7 @@ impl StepReply {
             (self.milestone, Step::into_milestone),
             (self.parallel, Step::alongside_previous),
             (self.outside_effects, Step::with_outside_effects),
+            (self.expects_failure, Step::expecting_failure),
         ];
         let set = marks.into_iter().filter(|(flag, _)| flag.0 == Some(true));
         Ok(set.fold(step, |step, (_, mark)| mark(step)))

@@ -20,6 +20,10 @@ pub(crate) struct InitArgs {
 pub(crate) async fn init(args: InitArgs) -> Result<u8> {
     let path = args.folder.join(SettingsFile::NAME);
     if path.symlink_metadata().is_ok() {
+        // Reading a pipe would wait for ever.
+        if !path.is_file() {
+            return Err(Error::invalid(format!("{} is not a file: remove it", path.display())));
+        }
         let file = SettingsFile::read(&path)?;
         let keys = file.keys_needing_trust().join(", ");
         let sets = if keys.is_empty() { keys } else { format!(" It sets {keys}.") };

@@ -1,5 +1,7 @@
 //! `lh resume`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use longhorizon::Result;
 use longhorizon::runs::Resumption;
@@ -19,14 +21,23 @@ use crate::output::progress::Progress;
 
 #[derive(Args)]
 pub(crate) struct ResumeArgs {
-    #[command(flatten)]
-    which: WhichRun,
+    /// The run's id, or the start of it [default: the folder's latest run]
+    run: Option<String>,
+    /// The folder whose latest run is meant. With RUN, where its workspace has been moved to
+    #[arg(short = 'C', value_name = "DIR")]
+    folder: Option<PathBuf>,
     /// An answer to the run's question, or a further request
     #[arg(long, value_name = "TEXT")]
     message: Option<String>,
     /// One more command that must exit 0
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
+    /// More paths that no step may create, change or delete, in gitignore syntax
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
+    /// Protected paths that steps may change from now on
+    #[arg(long, value_name = "GLOB")]
+    unprotect: Vec<String>,
     #[command(flatten)]
     limits: Limits,
     #[cfg(feature = "temporal")]
@@ -42,9 +53,19 @@ pub(crate) struct ResumeArgs {
 
 pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u8> {
     let home = store_args.home().await?;
-    let run = args.which.find(&home.store().await?).await?;
-    let mut resumption =
-        Resumption::prepare(&home, &run, |budget| args.limits.over(budget)).await?;
+    let which = WhichRun { run: args.run, folder: args.folder.clone().unwrap_or(".".into()) };
+    let run = which.find(&home.store().await?).await?;
+    let budget = |budget| args.limits.over(budget);
+    let mut resumption = match &args.folder {
+        Some(folder) => Resumption::prepare_in(&home, &run, folder, budget).await?,
+        None => Resumption::prepare(&home, &run, budget).await?,
+    };
+    for glob in &args.protect {
+        resumption = resumption.protecting(glob);
+    }
+    for glob in &args.unprotect {
+        resumption = resumption.unprotecting(glob);
+    }
     if let Some(text) = &args.message {
         resumption = resumption.with_message(text);
     }

@@ -6,6 +6,12 @@
 
 pub(crate) const HOW_TO_TRUST: &str = "Read the file, then run `lh init` or pass --config lh.toml";
 
+/// The engine adds this to a planner's question, whose own words stay as they are.
+pub(crate) const UNPROTECT: (&str, &str) = (
+    "To let a protected path change, unprotect it as you resume.",
+    "To let a protected path change: lh resume --unprotect GLOB",
+);
+
 /// What the library says, and what `lh` says in its place. `{}` stands for any text within a line.
 ///
 /// No wording on the right may hold the one on its left, since a text can come through here twice.
@@ -33,6 +39,7 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
         "--no-verify is a switch of the decompose preset: use that, or --preset direct",
     ),
     ("`best_of` and `parallel` cannot work here", "--best-of and --parallel cannot work here"),
+    UNPROTECT,
     // The sandbox
     (
         "will be denied: adding {} to `writable` allows it",
@@ -49,6 +56,7 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
     (". Turn it off to run without", ". `--no-sandbox` runs without"),
     ("`no_sandbox` goes on with it readable", "--no-sandbox goes on with it readable"),
     // Snapshots
+    ("or raise the check timeout, then", "or raise --check-timeout, then"),
     (
         "nothing can be freed before run {} is collected",
         "nothing can be freed before `lh gc --run {}`",

@@ -1,9 +1,13 @@
 //! Changed files, and what a restore or a move did to them.
 
-use longhorizon::{Change, Event, LeftOut, Restoration, Result, RunId, SnapshotId};
+use std::path::Path;
+
+use longhorizon::{
+    Caveat, CaveatKind, Change, Event, LeftOut, Restoration, Result, RunId, SnapshotId,
+};
 use serde_json::{Value, json};
 
-use super::terminal::{self, note};
+use super::terminal::{self, Tone, note};
 
 const SHORT_ID_BYTES: usize = 12;
 
@@ -26,19 +30,52 @@ pub(crate) fn how_to_recover(run: &RunId, saved: &SnapshotId) -> String {
     )
 }
 
+/// Each caveat, with the way to get back what it is about.
+pub(crate) fn with_recovery(run: &RunId, caveats: &[Caveat]) -> Vec<(Tone, String)> {
+    let mut lines = Vec::new();
+    for caveat in caveats {
+        let mut text = caveat.to_string();
+        if let Some(saved) = caveat.snapshot() {
+            text = format!("{text}\n  {}", how_to_recover(run, saved));
+        }
+        lines.push((if caveat.kind() == CaveatKind::Lost { Tone::Bad } else { Tone::Open }, text));
+    }
+    // Unheld changes come last, and one line serves them all.
+    if let (Some(last), Some((_, text))) = (caveats.last(), lines.last_mut())
+        && last.kind() == CaveatKind::Unheld
+    {
+        *text += &format!(
+            "\n  To get a small ignored file back as it was: lh restore {run} --round 0 --path PATH"
+        );
+    }
+    lines
+}
+
 /// Prints the result of a restore or a fork: one object, or else `plain`.
 pub(crate) fn show_restored(restored: &Restoration, json: bool, plain: &str) -> Result<()> {
     if !restored.kept().is_empty() {
         note(format_args!("Left as they were: {}", LeftOut::list(restored.kept())));
     }
+    if !restored.unheld().is_empty() {
+        note(restored.unheld());
+    }
     if !json {
-        return terminal::result(if plain.is_empty() { "No files changed." } else { plain });
+        let mut plain = plain.to_owned();
+        if plain.is_empty() {
+            plain = as_lines(restored.unheld().changes().first());
+        }
+        return terminal::result(if plain.is_empty() { "No files changed." } else { &plain });
     }
     let view = json!({
         "run": restored.run(),
         "saved": restored.saved(),
         "changes": as_json(restored.changes()),
         "kept": restored.kept(),
+        "unheld": {
+            "changes": as_json(restored.unheld().changes().first()),
+            "kept": restored.unheld().kept(),
+            "set_aside_in": restored.unheld().set_aside_in().map(Path::to_string_lossy),
+        },
     });
     terminal::result(&view.to_string())
 }

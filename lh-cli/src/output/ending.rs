@@ -3,7 +3,7 @@
 use longhorizon::{Report, Result, State, Status, Step};
 
 use super::terminal::{self, Tone, note, note_in};
-use super::{exit, views};
+use super::{changes, exit, views};
 
 /// Prints the reply or the report, and gives the exit code.
 pub(crate) fn show_reply(report: &Report, json: bool) -> Result<u8> {
@@ -44,6 +44,9 @@ pub(crate) fn conclude(report: &Report, flags: &str) {
         let saved = terminal::clock(report.time_saved());
         let discarded = report.discarded_usage();
         note(format_args!("Branches saved {saved}. Discarded work took {discarded}"));
+    }
+    for (tone, text) in changes::with_recovery(report.run(), report.caveats()) {
+        note_in(tone, text);
     }
     match report.status() {
         Status::Complete | Status::Unverified => {}

@@ -2,6 +2,7 @@
 
 use longhorizon::{Event, Outcome, Record, RunEntry, State, excerpt};
 
+use super::changes::with_recovery;
 use super::terminal::{Tone, clock, indented};
 use super::views;
 
@@ -27,6 +28,13 @@ pub(crate) fn overview(
             .push((standing.outcome().map(Tone::of_outcome), format!("- [{mark}] {number}{text}")));
         let evidence = standing.outcome().map(|it| format!("{it}: {}", short(standing.evidence())));
         lines.push((None, indented(evidence.unwrap_or("not verified".into()))));
+    }
+    let caveats = state.caveats();
+    if !caveats.is_empty() {
+        lines.push(heading("Needs a look"));
+    }
+    for (tone, text) in with_recovery(entry.run(), &caveats) {
+        lines.push((Some(tone), format!("- {text}")));
     }
     let facts = state.facts();
     if !facts.is_empty() {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use longhorizon::local::DENIED_WRITE_PREFIX;
 use longhorizon::{
-    Activity, Actor, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update,
-    Updates, Usage, excerpt,
+    Activity, Budget, Checks, Event, LeftOut, Record, Role, RunId, Settings, Task, Update, Updates,
+    Usage, excerpt,
 };
 
 use super::changes::how_to_recover;
@@ -70,14 +70,12 @@ impl Progress {
             Event::Resumed { budget: total, .. } => self.budget(total),
             Event::Spent { usage, .. } => self.spent += **usage,
             Event::Started { task, round, .. } => self.started(*task, *round, record),
-            Event::Observed { by, observation, .. } if !observation.left_out().is_empty() => {
+            Event::Observed { observation, .. } if !observation.left_out().is_empty() => {
                 let paths = LeftOut::list(observation.left_out());
-                self.once(format!("Left out of snapshots, so not restorable: {paths}"));
-                if *by == Actor::Executor {
-                    self.describe(event);
-                }
+                self.once(format!("Left out of snapshots: {paths}"));
+                self.describe(event);
             }
-            Event::Restored { saved, .. } => {
+            Event::Restored { saved, .. } | Event::PuttingBack { saved, .. } => {
                 self.describe(event);
                 detail(how_to_recover(&self.run, saved));
             }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use longhorizon::{Notice, Outcome, Result, Status};
+use rustix::fs::FileType;
+use rustix::io::Errno;
 use rustix::process::getpgrp;
 use rustix::termios::tcgetpgrp;
 
@@ -132,12 +134,18 @@ pub(crate) fn exact_result(text: &str) -> Result<()> {
     if std::io::stdout().is_terminal() { result(text) } else { print(text).map(drop) }
 }
 
-/// A reader that has left, as `head` does, is no error.
+/// A reader that has left, as `head` does, is no error. Nor is a terminal that has been closed.
 fn print(text: &str) -> Result<bool> {
     match writeln!(std::io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::IO) && is_device() => Ok(false),
         written => Ok(written.map(|()| true)?),
     }
+}
+
+fn is_device() -> bool {
+    let mode = rustix::fs::fstat(std::io::stdout()).map(|status| status.st_mode);
+    mode.is_ok_and(|mode| FileType::from_raw_mode(mode).is_char_device())
 }
 
 /// Drops control characters, so that an agent's text cannot steer the terminal.

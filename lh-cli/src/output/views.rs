@@ -7,7 +7,7 @@ use longhorizon::{
 };
 use serde_json::{Value, json};
 
-use super::advice::with_flags;
+use super::advice::{UNPROTECT, with_flags};
 
 const MAX_LISTED_GOAL_BYTES: usize = 400;
 const PAGE_RECORDS: usize = 1024;
@@ -23,7 +23,11 @@ pub(crate) fn status(entry: &RunEntry) -> String {
 /// Why a run ended, with `lh`'s flags if an error ended it. Other endings quote people and agents,
 /// whose words stay as they are.
 pub(crate) fn reason(status: Status, reason: &str) -> String {
-    if status == Status::Failed { with_flags(reason) } else { reason.to_owned() }
+    match status {
+        Status::Failed => with_flags(reason),
+        Status::Waiting => reason.replace(UNPROTECT.0, UNPROTECT.1),
+        _ => reason.to_owned(),
+    }
 }
 
 /// An event in words, with `lh`'s flags if it is an error.

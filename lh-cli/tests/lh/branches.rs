@@ -75,7 +75,7 @@ fn two_branches_that_pass_alone_and_fail_together_make_no_fact_until_repaired() 
         .assert_says("step: fail");
     assert_eq!(
         (project.tree().join(" "), project.calls("")),
-        ("a=80 b=81".into(), vec!["executor-2".into()])
+        ("a=80 b=81".into(), vec!["executor-2".into(), "auditor-goal-2".into()])
     );
     assert!(!project.prompt("executor-2").contains("Verified facts"));
 }

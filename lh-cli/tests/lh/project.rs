@@ -153,6 +153,13 @@ impl Project {
         self.run(&[&["--plan", &format!("../{name}")], args].concat())
     }
 
+    /// Runs the goal as its one step, with no planner or auditor, until `checks` pass.
+    pub(crate) fn retry(&self, rounds: &str, checks: &[&str]) -> Ran {
+        let mut args = vec!["--preset", "retry", "--max-rounds", rounds];
+        args.extend(checks.iter().flat_map(|check| ["--check", check]));
+        self.run(&args)
+    }
+
     pub(crate) fn resume(&self, args: &[&str]) -> Ran {
         self.lh(&[&["resume", "--json"], args].concat())
     }
@@ -285,6 +292,10 @@ impl Running {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::INT).unwrap();
     }
 
+    pub(crate) fn hang_up(&self) {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), Signal::HUP).unwrap();
+    }
+
     /// Sends SIGKILL. The exit code is `None` unless `lh` had exited by then.
     pub(crate) fn kill(mut self) -> Ran {
         self.0.as_mut().unwrap().kill().unwrap();
@@ -325,6 +336,15 @@ impl Ran {
         self
     }
 
+    /// The texts of the report's caveats of one kind, a line for each.
+    #[track_caller]
+    pub(crate) fn caveats(&self, kind: &str) -> String {
+        let report = self.report();
+        let all = report["caveats"].as_array().unwrap().iter();
+        let texts = all.filter(|it| it["kind"] == kind).map(|it| it["text"].as_str().unwrap());
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
     #[track_caller]
     pub(crate) fn assert_says(&self, part: &str) -> &Self {
         assert_contains(&self.stderr, part);
@@ -353,6 +373,16 @@ impl From<Output> for Ran {
             stderr: text(&output.stderr),
         }
     }
+}
+
+/// `lh` as the arguments of a shell script, which `launcher` starts.
+pub(crate) fn scripted(launcher: &[&str], script: &str, lh: &Command) -> Command {
+    let mut command = Command::new("env");
+    command.args(launcher).args(["sh", "-c", script, "sh"]).arg(lh.get_program());
+    command.args(lh.get_args()).current_dir(lh.get_current_dir().unwrap()).env_clear();
+    command.envs(lh.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
 }
 
 #[track_caller]

@@ -117,19 +117,19 @@ fn ignored_data_survives_the_rollback_of_a_step_that_removed_its_rule() {
     let project = project_of(1, "executor-1) rm .gitignore keep ;;");
     project.write(".gitignore", "data/");
     project.write("data/rows", "precious");
-    project.run(&["--protect", "keep"]).assert_says("not restorable: data");
+    project.run(&["--protect", "keep"]).assert_says("Left out of snapshots: data");
     assert_eq!(project.tree(), [".gitignore=data/", "data/", "data/rows=precious", "keep=mine"]);
 }
 
 #[test]
-fn an_ignored_path_is_rolled_back_only_if_it_is_included_or_protected() {
+fn a_small_ignored_file_is_rolled_back_like_an_included_or_protected_one() {
     let project = project_of(1, "executor-1) echo new | tee a.env b.env c.env ;;");
     project.write(".gitignore", "*.env");
     ["a.env", "b.env", "c.env"].into_iter().for_each(|name| project.write(name, "old"));
     project.run(&["--include", "a.env", "--protect", "b.env"]).assert_says("Rolled back");
     assert_eq!(
         project.tree(),
-        [".gitignore=*.env", "a.env=old", "b.env=old", "c.env=new", "keep=mine"]
+        [".gitignore=*.env", "a.env=old", "b.env=old", "c.env=old", "keep=mine"]
     );
 }
 

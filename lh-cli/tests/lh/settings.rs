@@ -20,6 +20,7 @@ fn flags_beat_the_projects_file_which_beats_the_users() {
     fs::create_dir_all(&own).unwrap();
     fs::write(own.join("lh.toml"), "max_rounds = 1\nmax_tokens = 100000\nmax_time = '1h'").unwrap();
     project.write("lh.toml", "max_rounds = 2\nmax_tokens = 200000");
+    Ran::of(&mut project.detecting(&["init"]));
     project.run(&["--max-rounds", "3"]).assert_ended("complete", 0);
     let (budget, _) = in_force(&project);
     assert_eq!(
@@ -91,7 +92,8 @@ fn a_cloned_folders_programs_and_addresses_are_not_used_until_it_is_trusted() {
 fn an_untrusted_file_still_sets_limits_for_an_agent_named_by_a_flag() {
     let project = Project::new("");
     project.write("lh.toml", "check = 'touch $NOTES/ran'\nno_sandbox = true\nmax_rounds = 4");
-    project.run(&[]).assert_says("those settings are not used").assert_says("budget: 4 rounds");
+    let ran = project.run(&["--check", "true"]);
+    ran.assert_says("those settings are not used").assert_says("budget: 4 rounds");
     assert_eq!(project.note("ran"), None);
 }
 
@@ -107,6 +109,7 @@ fn no_step_can_write_the_settings_of_the_next_run() {
 fn a_resume_keeps_the_settings_of_the_start() {
     let project = Project::new("planner-1) if once stop; then blocked; else work Go; fi ;;");
     project.write("lh.toml", "max_rounds = 4\nstep_timeout = '1h 30m'");
+    Ran::of(&mut project.detecting(&["init"]));
     project.run(&[]).assert_ended("blocked", 3);
     project.write("lh.toml", "this is no longer TOML");
     project.resume(&[]).assert_ended("complete", 0).assert_says("4 rounds, 8h; 1h 30m a step");

@@ -6,13 +6,17 @@ use std::process::Command;
 use crate::project::*;
 use crate::skip::skip;
 
-/// `lh` as the arguments of a shell script, which `launcher` starts.
-fn scripted(launcher: &[&str], script: &str, lh: &Command) -> Command {
-    let mut command = Command::new("env");
-    command.args(launcher).args(["sh", "-c", script, "sh"]).arg(lh.get_program());
-    command.args(lh.get_args()).current_dir(lh.get_current_dir().unwrap()).env_clear();
-    command.envs(lh.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command
+/// Gives a script mounts of its own, which end with it.
+const WITH_MOUNTS: [&str; 3] = ["unshare", "--map-root-user", "--mount"];
+
+fn can_mount() -> bool {
+    let mut probe = Command::new("env");
+    probe.args(WITH_MOUNTS).args(["mount", "-t", "tmpfs", "tmpfs"]).arg(std::env::temp_dir());
+    let can_mount = probe.output().unwrap().status.success();
+    if !can_mount {
+        skip("this machine allows no private mount");
+    }
+    can_mount
 }
 
 /// Runs `lh` after `squeeze`, which leaves it too little room, and resumes after `relieve`.
@@ -48,15 +52,11 @@ fn assert_survives(launcher: &[&str], squeeze: &str, relieve: &str, cause: &str)
 
 #[test]
 fn a_full_disk_is_a_clear_error_and_the_run_resumes_once_there_is_room() {
-    // The mount is private to the script, and ends with it.
-    let launcher = ["unshare", "--map-root-user", "--mount"];
-    let mut probe = Command::new("env");
-    probe.args(launcher).args(["mount", "-t", "tmpfs", "tmpfs"]).arg(std::env::temp_dir());
-    if !probe.output().unwrap().status.success() {
-        return skip("this machine allows no private mount");
+    if !can_mount() {
+        return;
     }
     assert_survives(
-        &launcher,
+        &WITH_MOUNTS,
         r#"mount -t tmpfs -o size=3m tmpfs "$LH_HOME""#,
         r#"mount -o remount,size=64m "$LH_HOME""#,
         "free some space, then resume",
@@ -92,4 +92,87 @@ fn a_damaged_ledger_is_reported_by_name_and_position() {
     let (run, position) = (report["run"].as_str().unwrap(), damaged.unwrap().position());
     ran.assert_says(&format!("run {run} is damaged at position {position}"));
     assert_eq!((ran.code, project.calls("")), (Some(1), calls));
+}
+
+#[test]
+fn on_a_full_disk_runs_can_be_read_and_restored_and_gc_frees_space() {
+    if !can_mount() {
+        return;
+    }
+    let project = Project::new("executor-1) head -c 2000000 /dev/urandom > large ;;");
+    fs::create_dir(project.beside("state")).unwrap();
+    let script = r#"set -e; mount -t tmpfs -o size=16m tmpfs "$LH_HOME"; "$@" > /dev/null
+        fill() { cat /dev/zero >> "$LH_HOME/filler" 2> /dev/null || true; }
+        fill; "$1" runs
+        fill; "$1" show
+        fill; "$1" restore --round 0
+        fill; "$1" gc --run "$(ls "$LH_HOME/snapshots/runs")"
+        head -c 1500000 /dev/zero > "$LH_HOME/proof-of-room""#;
+    let ran = Ran::of(&mut scripted(&WITH_MOUNTS, script, &project.run_command("Build", &[])));
+    assert_eq!((ran.code, project.tree()), (Some(0), Vec::new()), "{}", ran.stderr);
+    assert_contains(&ran.stdout, "Collected run");
+}
+
+#[test]
+fn a_rollback_that_a_full_disk_cut_off_still_happens() {
+    if !can_mount() {
+        return;
+    }
+    let project = Project::new(
+        "executor-1) rm sound; head -c 6000000 /dev/urandom > large ;;
+        planner-[12]) work Go ;; planner-*) blocked ;;",
+    );
+    project.write("sound", "mine");
+    fs::create_dir(project.beside("state")).unwrap();
+    let script = r#"mount -t tmpfs -o size=4m tmpfs "$LH_HOME"; "$@" > /dev/null
+        mount -o remount,size=64m "$LH_HOME"; exec "$1" resume --json"#;
+    let lh = project.run_command("Build", &["--check", "test -e sound"]);
+    let ran = Ran::of(&mut scripted(&WITH_MOUNTS, script, &lh));
+    ran.assert_ended("blocked", 3).assert_says("No space left").assert_says("Rolled back");
+    assert_eq!(project.tree(), ["sound=mine"]);
+}
+
+#[test]
+fn a_full_temporary_folder_stops_best_of_at_once_and_is_named() {
+    if !can_mount() {
+        return;
+    }
+    let project = Project::new("planner-*) work Go ;;");
+    project.write("large", vec![1; 3_000_000]);
+    fs::create_dir(project.beside("temporary")).unwrap();
+    let script = r#"export TMPDIR=$NOTES/../temporary
+        mount -t tmpfs -o size=1m tmpfs "$TMPDIR"; exec "$@""#;
+    let lh = project.run_command("Build", &["--best-of", "2", "--check", "test -e done"]);
+    let ran = Ran::of(&mut scripted(&WITH_MOUNTS, script, &lh));
+    ran.assert_ended("failed", 1);
+    assert_contains(ran.report()["reason"].as_str().unwrap(), "No space left");
+    assert_eq!(project.calls("planner"), ["planner-1"]);
+}
+
+#[test]
+fn what_is_set_aside_reaches_a_home_on_another_disk() {
+    if !can_mount() {
+        return;
+    }
+    let project = Project::new(
+        "executor-1) mkdir -p node_modules/pad; echo code > node_modules/pad/index.js; rm kept ;;
+        planner-2) blocked ;;",
+    );
+    project.write(".gitignore", "node_modules");
+    project.write("kept", "");
+    fs::create_dir(project.beside("state")).unwrap();
+    let script = r#"mount -t tmpfs tmpfs "$LH_HOME"; "$@" > /dev/null
+        cat "$LH_HOME"/snapshots/unheld/*/aside/*/node_modules/pad/index.js"#;
+    let lh = project.run_command("Build", &["--protect", "kept"]);
+    assert_eq!(Ran::of(&mut scripted(&WITH_MOUNTS, script, &lh)).stdout, "code\n");
+    assert_eq!(project.tree(), [".gitignore=node_modules", "kept="]);
+}
+
+#[test]
+fn a_held_file_that_becomes_a_sparse_terabyte_is_not_read() {
+    for flags in [&[][..], &["--include", "held"]] {
+        let project = Project::new("executor-1) truncate -s 1T held ;;");
+        project.write("held", "small");
+        project.run(flags).assert_ended("complete", 0).assert_says("held (grew past the size cap");
+    }
 }

@@ -48,7 +48,7 @@ impl Display for Prompt<'_> {
         let title = "Automatic findings: fail the work unless each is harmless";
         fenced(f, title, self.cx.findings())?;
         self.subtask_traces(f)?;
-        let claim = self.cx.claim().map(|claim| claim.text().to_string());
+        let claim = self.cx.folded_claim().map(|claim| claim.text().to_string());
         fenced(f, "The executor's claim", &claim.unwrap_or_default())?;
         fenced(f, "The executor's trace", &self.cx.trace().to_string())?;
         // Ending on an unreadable object keeps an echo from passing off a planted verdict.

@@ -47,7 +47,17 @@ impl Casting<'_> {
             (Some(_), _) if self.settings.has(role) => self.settings.gui.auditor.as_deref(),
             _ => None,
         };
-        let specs = own.unwrap_or(self.settings.agents_for(role));
+        self.first_of(own.unwrap_or(self.settings.agents_for(role)), role)
+    }
+
+    /// The auditor that is kept in reserve: the agent for all roles, or else the executor's.
+    pub(super) fn standby_auditor(&self) -> Result<Option<Arc<dyn Agent>>> {
+        let executors = self.settings.agents_for(Role::Executor);
+        self.first_of(self.settings.agent.as_deref().unwrap_or(executors), Role::Auditor)
+    }
+
+    /// The first of `specs`, which falls back on the others.
+    fn first_of(&self, specs: &[AgentSpec], role: Role) -> Result<Option<Arc<dyn Agent>>> {
         let Some((first, fallbacks)) = specs.split_first() else { return Ok(None) };
         let agent = self.agent(first, role)?;
         if fallbacks.is_empty() {

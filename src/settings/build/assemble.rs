@@ -38,6 +38,9 @@ impl Settings {
         for path in self.attach.iter().filter_map(|path| std::path::absolute(path).ok()) {
             goal = goal.attach(path);
         }
+        for text in &self.caveats {
+            goal = goal.caveat(text);
+        }
         Ok(goal)
     }
 

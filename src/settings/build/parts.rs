@@ -13,6 +13,7 @@ use crate::lessons::{Advised, LessonStore};
 use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
+use crate::verify::Standby;
 use crate::{
     Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Settings,
     SettingsFile, Verifier, read_text,
@@ -92,7 +93,12 @@ impl Settings {
             executor = executor.with_advice(advice);
         }
         let executor = executor.with_skills(Skills::load(&self.skills)?);
-        Ok((Box::new(executor), self.preset.verifier(casting.agent_for(Role::Auditor)?)))
+        let verifier = if self.has_standby_auditor() {
+            Box::new(Standby::new(self.preset.verifier(casting.standby_auditor()?)))
+        } else {
+            self.preset.verifier(casting.agent_for(Role::Auditor)?)
+        };
+        Ok((Box::new(executor), verifier))
     }
 
     fn gui_servers(&self) -> Result<Servers> {

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
+use super::tightening;
 use crate::toml_text::{self, Problem};
 use crate::{AgentSpec, Error, Result, Settings, read_text};
 
 /// Keys that can start no program, reach no address and loosen no confinement. Any other needs trust.
+/// Without it, these can still only [tighten](super::tightening).
 const HARMLESS: &[&str] = &[
     "preset",
     "escalate_after",
@@ -34,7 +36,7 @@ const HARMLESS: &[&str] = &[
     "limit_wait",
     "outage_wait",
 ];
-const AGENT_KEYS: [&str; 4] = ["agent", "planner", "executor", "auditor"];
+pub(super) const AGENT_KEYS: [&str; 4] = ["agent", "planner", "executor", "auditor"];
 const PATH_KEYS: [&str; 6] = ["writable", "hidden", "build_cache", "mcp", "skills", "attach"];
 
 /// A settings file that has been read and checked.
@@ -50,6 +52,7 @@ const PATH_KEYS: [&str; 6] = ["writable", "hidden", "build_cache", "mcp", "skill
 pub struct SettingsFile {
     path: PathBuf,
     table: Table,
+    is_trusted: bool,
 }
 
 impl SettingsFile {
@@ -70,16 +73,18 @@ impl SettingsFile {
         toml_text::parse::<Settings>(&text).map_err(located)?;
         let mut table: Table = toml_text::parse(&text).map_err(located)?;
         anchor_paths(&mut table, &std::path::absolute(path)?.with_file_name(""));
-        Ok(Self { path: path.to_owned(), table })
+        Ok(Self { path: path.to_owned(), table, is_trusted: true })
     }
 
-    /// The settings of several files. A later one wins, key by key.
+    /// The settings of several files. A later one wins, key by key, unless it is
+    /// [untrusted](Self::untrusted).
     pub fn merge(files: impl IntoIterator<Item = Self>) -> Result<Settings> {
-        let mut merged = Table::new();
-        for file in files {
-            overlay(&mut merged, file.table);
-        }
-        merged.try_into().map_err(|error: toml::de::Error| Error::invalid(error.message()))
+        settings_of(merge_tables(files)?)
+    }
+
+    /// Its keys that would loosen or overrule the files `beneath` it.
+    pub(super) fn keys_loosening(&self, beneath: &[Self]) -> Result<Vec<String>> {
+        tightening::loosening_keys(&merge_tables(beneath.iter().cloned())?, &self.table)
     }
 
     /// Where it was read from.
@@ -94,12 +99,29 @@ impl SettingsFile {
         risky.map(|(key, _)| key.as_str()).collect()
     }
 
-    /// The file less its [`keys_needing_trust`](Self::keys_needing_trust).
+    /// The file less its [`keys_needing_trust`](Self::keys_needing_trust). In a
+    /// [merge](Self::merge), the rest can only add to the earlier files and tighten them.
     #[must_use]
     pub fn untrusted(mut self) -> Self {
         self.table.retain(|key, value| !needs_trust(key, value));
+        self.is_trusted = false;
         self
     }
+}
+
+fn merge_tables(files: impl IntoIterator<Item = SettingsFile>) -> Result<Table> {
+    let mut merged = Table::new();
+    for SettingsFile { mut table, is_trusted, .. } in files {
+        if !is_trusted {
+            table = tightening::tighten(&merged, table)?;
+        }
+        overlay(&mut merged, table);
+    }
+    Ok(merged)
+}
+
+pub(super) fn settings_of(table: Table) -> Result<Settings> {
+    table.try_into().map_err(|error: toml::de::Error| Error::invalid(error.message()))
 }
 
 fn needs_trust(key: &str, value: &Value) -> bool {

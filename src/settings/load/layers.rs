@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{SettingsFile, Withheld};
 use crate::evolve::{Version, Versions};
-use crate::{Detector, Home, Notice, Result, Settings};
+use crate::{Detector, Error, Home, Notice, Result, Settings};
 
 /// Says which settings files to read: the user's, and over it a project's or a named one.
 ///
@@ -78,7 +78,7 @@ impl SettingsSources {
     }
 
     /// Reads the files for the project in `folder`. Unless `home` [trusts](Home::trust) that
-    /// folder, the risky keys of its own file are [withheld](SettingsLayers::withheld).
+    /// folder, the keys of its own file that are risky or would loosen the settings are [withheld](SettingsLayers::withheld).
     ///
     /// # Errors
     /// As [`SettingsFile::read`] does.
@@ -93,14 +93,14 @@ impl SettingsSources {
         if let Some(path) = &self.user_file
             && is_present(path)
         {
-            files.push(SettingsFile::read(path)?);
+            files.push(read_found(path)?);
         }
         if let Some(path) = &self.named_file {
             files.push(SettingsFile::read(path)?);
         } else if has_project_file {
-            let mut file = SettingsFile::read(project_file)?;
+            let mut file = read_found(&project_file)?;
             if !is_trusted {
-                withheld = Withheld::from_file(&file);
+                withheld = Withheld::from_file(&file, &files)?;
                 file = file.untrusted();
             }
             files.push(file);
@@ -121,7 +121,8 @@ impl SettingsSources {
     /// As [`SettingsFile::read`] does.
     pub fn without_project(&self) -> Result<Settings> {
         let user_file = self.user_file.iter().filter(|path| path.exists());
-        let files = user_file.chain(&self.named_file).map(SettingsFile::read);
+        let named_file = self.named_file.iter().map(SettingsFile::read);
+        let files = user_file.map(|path| read_found(path)).chain(named_file);
         SettingsFile::merge(files.collect::<Result<Vec<_>>>()?)
     }
 }
@@ -191,6 +192,9 @@ impl SettingsLayers {
         let mut settings = self.guarded(settings)?;
         let mut notices = Vec::new();
         notices.extend(self.check_trust(&settings)?);
+        if let Some(withheld) = &self.withheld {
+            settings.caveats = withheld.caveats_for(&settings);
+        }
         notices.extend(detector.fill(&mut settings).await?);
         if let Some(version) = &self.version {
             // It is for the executor's agents alone, and only now are those known.
@@ -205,11 +209,11 @@ impl SettingsLayers {
     /// Gives a warning if anything is [withheld](Self::withheld) from `settings`.
     ///
     /// # Errors
-    /// If a role is also left without an agent. The user then surely meant to use the file, and
-    /// would not want a detected agent to spend in its place.
+    /// If that leaves a role without an agent, or the run without a check. The user then surely
+    /// meant to use the file.
     pub fn check_trust(&self, settings: &Settings) -> Result<Option<Notice>> {
         let Some(withheld) = &self.withheld else { return Ok(None) };
-        if settings.unfilled_role().is_some() {
+        if withheld.is_needed_by(settings) {
             return Err(withheld.refusal());
         }
         Ok(Some(Notice::Untrusted(withheld.clone())))
@@ -222,6 +226,15 @@ impl SettingsLayers {
         }
         settings.with_plan_read()
     }
+}
+
+/// Reads a file that nobody named. One that is named may be a pipe, as `<(…)` gives in a shell.
+fn read_found(path: &Path) -> Result<SettingsFile> {
+    if path.metadata().is_ok_and(|status| !status.is_file() && !status.is_dir()) {
+        let why = "it is a pipe, socket or device. Remove it, or put a text file in its place";
+        return Err(Error::invalid(format!("cannot read {}: {why}", path.display())));
+    }
+    SettingsFile::read(path)
 }
 
 /// A broken link counts, so that it is reported and not passed over.

@@ -2,6 +2,7 @@
 
 mod file;
 mod layers;
+mod tightening;
 mod trust;
 
 pub use file::SettingsFile;

@@ -5,23 +5,53 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::SettingsFile;
-use crate::{Error, Home, Result};
+use crate::{Error, Home, Result, Settings};
 
 /// What is left out of a project's settings file, because its folder is not [trusted](Home::trust).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Withheld {
     file: PathBuf,
+    /// Those that can run programs come first, and then those that would loosen the settings.
     keys: Vec<String>,
+    risky_keys: usize,
+    checks: Vec<String>,
+    has_plan: bool,
 }
 
 impl Withheld {
-    /// What `file` loses without trust, if anything.
-    pub(super) fn from_file(file: &SettingsFile) -> Option<Self> {
-        let keys: Vec<String> = file.keys_needing_trust().into_iter().map(str::to_owned).collect();
+    /// What `file` loses without trust when it is laid over the files `beneath`, if anything.
+    pub(super) fn from_file(file: &SettingsFile, beneath: &[SettingsFile]) -> Result<Option<Self>> {
+        let mut keys: Vec<String> =
+            file.keys_needing_trust().into_iter().map(str::to_owned).collect();
+        let risky_keys = keys.len();
+        keys.extend(file.clone().untrusted().keys_loosening(beneath)?);
         if keys.is_empty() {
-            return None;
+            return Ok(None);
         }
-        Some(Self { file: file.path().to_owned(), keys })
+        let Settings { check, plan, .. } = SettingsFile::merge([file.clone()])?;
+        let file = file.path().to_owned();
+        Ok(Some(Self { file, keys, risky_keys, checks: check, has_plan: plan.is_some() }))
+    }
+
+    /// Whether the user surely meant to use the file, since `settings` cannot do without it.
+    pub(super) fn is_needed_by(&self, settings: &Settings) -> bool {
+        // They would not want a detected agent to spend in place of the file's.
+        let lacks_agent = self.risky_keys > 0 && settings.unfilled_role().is_some();
+        let lacks_checks = !self.checks.is_empty() && !settings.has_checks() && settings.verifies();
+        lacks_agent || lacks_checks
+    }
+
+    /// What a run with `settings` must say at its end, since it verifies less than the file asks.
+    pub(super) fn caveats_for(&self, settings: &Settings) -> Vec<String> {
+        let why = format!("since the folder of {} is not trusted", self.file.display());
+        let mut caveats = Vec::new();
+        for check in self.checks.iter().filter(|check| !settings.check.contains(check)) {
+            caveats.push(format!("the check `{check}` was not run, {why}"));
+        }
+        if self.has_plan && settings.plan.is_none() {
+            caveats.push(format!("the plan and its checks were not used, {why}"));
+        }
+        caveats
     }
 
     /// The project's file.
@@ -43,13 +73,24 @@ impl Withheld {
 
 impl fmt::Display for Withheld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let keys = self.keys.join(", ");
-        write!(f, "{} sets {keys}, which can run programs or reach addresses", self.file.display())
+        let (risky, loosening) = self.keys.split_at(self.risky_keys);
+        let mut clauses = Vec::new();
+        if !risky.is_empty() {
+            clauses
+                .push(format!("{}, which can run programs or reach addresses", risky.join(", ")));
+        }
+        if !loosening.is_empty() {
+            clauses.push(format!(
+                "{}, which would loosen or overrule your settings",
+                loosening.join(", ")
+            ));
+        }
+        write!(f, "{} sets {}", self.file.display(), clauses.join("; and "))
     }
 }
 
 impl Home {
-    /// Lets the `lh.toml` in `folder` name programs and addresses from now on. Ask the user first.
+    /// Lets the `lh.toml` in `folder` name programs and addresses, and loosen settings, from now on. Ask the user first.
     ///
     /// # Errors
     /// If the folder is missing, or this home cannot be written to.

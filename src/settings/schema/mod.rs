@@ -9,7 +9,7 @@ mod remedies;
 mod spec;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -63,6 +63,9 @@ pub struct Settings {
     #[schemars(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) check_script: Option<PathBuf>,
+    /// What the goal is to carry as its [caveats](crate::Goal::caveat).
+    #[serde(skip)]
+    pub(super) caveats: Vec<String>,
     /// Where traces go.
     pub telemetry: TelemetrySettings,
 
@@ -224,14 +227,22 @@ impl Settings {
         let has_fixed_plan = self.plan.is_some();
         match role {
             Role::Executor => true,
-            // A fixed plan with a check is there to save model calls.
-            Role::Auditor if has_fixed_plan && self.auditor.is_none() && self.has_checks() => false,
+            Role::Auditor if self.has_standby_auditor() => false,
             Role::Auditor => self.verifies(),
             _ => !has_fixed_plan,
         }
     }
 
-    fn has_checks(&self) -> bool {
+    /// A fixed plan with a check is there to save model calls. So unless an auditor is named, one
+    /// is called only for a goal that the checks cannot settle.
+    pub(super) fn has_standby_auditor(&self) -> bool {
+        self.preset.has(Role::Auditor)
+            && self.plan.is_some()
+            && self.auditor.is_none()
+            && self.has_checks()
+    }
+
+    pub(super) fn has_checks(&self) -> bool {
         let mut planned = self.workflow.iter().flat_map(Workflow::checks);
         !self.check.is_empty() || planned.next().is_some()
     }
@@ -289,6 +300,17 @@ impl Settings {
             .with_time(self.max_time.unwrap_or(budget.time()))
             .with_step_timeout(self.step_timeout.unwrap_or(budget.step_timeout()))
             .with_check_timeout(self.check_timeout.unwrap_or(budget.check_timeout()))
+    }
+
+    /// The settings for a workspace that has moved, with the paths in it.
+    pub(crate) fn follow_move(&mut self, from: &Path, to: &Path) {
+        let folders = [&mut self.writable, &mut self.build_cache, &mut self.skills];
+        let files = [&mut self.mcp, &mut self.gui.mcp, &mut self.attach];
+        for path in folders.into_iter().chain(files).flatten() {
+            if let Ok(inside) = path.strip_prefix(from) {
+                *path = to.join(inside);
+            }
+        }
     }
 
     pub(crate) fn verifies(&self) -> bool {

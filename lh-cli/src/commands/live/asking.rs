@@ -8,6 +8,7 @@ use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::mpsc;
 
 use crate::output::terminal::{self, Tone, note, note_in};
+use crate::output::views;
 
 /// Lines that follow one another this closely were pasted together.
 const PASTE_GAP: Duration = Duration::from_millis(50);
@@ -25,7 +26,7 @@ pub(crate) async fn attend(handle: &RunHandle) {
         // Lets the progress lines that came before it out first.
         tokio::task::yield_now().await;
         keyboard.forget();
-        note_in(Tone::Open, reason);
+        note_in(Tone::Open, views::reason(Status::Waiting, reason));
         let _ = write!(std::io::stderr(), "Your answer (or Enter to answer later): ");
         tokio::select! {
             line = keyboard.line() => match line {
