@@ -60,7 +60,7 @@ Example:
     Run(Box<run::RunArgs>),
     /// Take up a run again, with its settings and spending intact
     #[command(after_help = "Example:\n  lh resume --message \"Also add a --verbose flag\"")]
-    Resume(resume::ResumeArgs),
+    Resume(Box<resume::ResumeArgs>),
     /// Send a message, which the run's next call sees
     #[command(after_help = "Example:\n  lh tell \"Keep the public API as it is\"")]
     Tell(tell::SayArgs),
@@ -141,7 +141,7 @@ Example:
 pub(crate) async fn dispatch(Cli { command, store }: Cli) -> Result<u8> {
     match command {
         Command::Run(args) => run::run(*args, &store).await,
-        Command::Resume(args) => resume::resume(args, &store).await,
+        Command::Resume(args) => resume::resume(*args, &store).await,
         Command::Tell(args) => tell::tell(args, &store.home().await?).await,
         Command::Answer(args) => answer::answer(args, &store.home().await?).await,
         Command::Pause(args) => pause::pause(args, &store.home().await?).await,
