@@ -69,7 +69,13 @@ impl View {
     /// Whether writes to `path` would be refused or thrown away only because it lies in `/tmp`.
     fn would_lose(&self, path: &Path) -> bool {
         let temp = shared_temp::folder();
-        if self.overlaid().any(|folder| folder != temp && path.starts_with(folder)) {
+        // What lies in a copy's original is the copy's own, even if the user named it as writable.
+        let stood_in_for = self.stand_ins.iter().map(|(_, target)| target);
+        if self
+            .overlaid()
+            .chain(stood_in_for)
+            .any(|folder| folder != temp && path.starts_with(folder))
+        {
             return false;
         }
         let is_guarded = self.guarded.as_ref().is_some_and(|guarded| path.starts_with(guarded));

@@ -41,8 +41,8 @@ pub(crate) fn with_recovery(run: &RunId, caveats: &[Caveat]) -> Vec<(Tone, Strin
         lines.push((if caveat.kind() == CaveatKind::Lost { Tone::Bad } else { Tone::Open }, text));
     }
     // Unheld changes come last, and one line serves them all.
-    if let (Some(last), Some((_, text))) = (caveats.last(), lines.last_mut())
-        && last.kind() == CaveatKind::Unheld
+    if let Some((_, text)) = lines.last_mut()
+        && caveats.iter().any(Caveat::has_copy)
     {
         *text += &format!(
             "\n  To get a small ignored file back as it was: lh restore {run} --round 0 --path PATH"

@@ -43,8 +43,12 @@ pub(crate) fn overview(
     lines.extend(facts.iter().map(|fact| (None, format!("- {fact}").replace('\n', "\n    "))));
     let rounds = state.rounds();
     let time = clock(state.elapsed());
-    let spent =
-        format!("- {rounds} rounds, {time}, {}. The budget: {}", state.usage(), state.budget());
+    let plural = if rounds == 1 { "" } else { "s" };
+    let spent = format!(
+        "- {rounds} round{plural}, {time}, {}. The budget: {}",
+        state.usage(),
+        state.budget()
+    );
     lines.extend([heading("Spend"), (None, spent)]);
     lines.extend(state.usage_by_role().map(|(role, usage)| (None, format!("- {role}: {usage}"))));
     if state.ending().is_some() {

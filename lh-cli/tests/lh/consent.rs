@@ -59,9 +59,10 @@ fn an_untrusted_file_cannot_drop_protection() {
 }
 
 #[test]
-fn an_untrusted_file_cannot_drop_the_auditor() {
+fn an_untrusted_file_cannot_drop_the_auditor_or_show_it_ignored_files() {
     for (settings, key) in [
         ("auditor = 'none'", "auditor"),
+        ("include = '.env'", "include"),
         ("preset = 'direct'", "preset"),
         ("preset = 'retry'", "preset"),
         ("[remedies]\ncadence = 'goal'", "remedies"),

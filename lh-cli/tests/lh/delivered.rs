@@ -108,3 +108,22 @@ fn a_planner_is_told_how_to_declare_a_failing_test_and_can() {
     assert_contains(&project.prompt("planner-2"), r#""expects_failure": true"#);
     assert_eq!(project.tree(), ["feature=", "tests=test -e feature"]);
 }
+
+#[test]
+fn checks_that_change_ignored_files_must_pass_on_those_too() {
+    let cleans: &[&str] = &["test -e dist/app", "rm -rf dist"];
+    for checks in [cleans, &["test -e dist/app && test ! -e dev.db && touch dev.db"]] {
+        let project = Project::new("executor-*) mkdir -p dist; touch dist/app ;;");
+        project.write(".gitignore", "dist\ndev.db");
+        project.retry("2", checks).assert_ended("exhausted", 3);
+    }
+}
+
+#[test]
+fn a_coverage_report_costs_no_second_run_of_the_checks_and_no_caveat() {
+    let project = Project::new("executor-1) touch done ;;");
+    project.write(".gitignore", ".coverage");
+    let ran = project.retry("1", &["date +%N > .coverage; echo >> $NOTES/runs; test -e done"]);
+    assert_eq!(ran.assert_ended("complete", 0).caveats("unheld"), "");
+    assert_eq!(project.note("runs").unwrap().lines().count(), 2);
+}

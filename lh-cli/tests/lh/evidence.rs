@@ -75,3 +75,26 @@ fn a_long_message_is_shown_whole_though_another_follows_it() {
     assert_contains(&project.prompt("planner-2"), long.trim());
     assert_contains(&project.prompt("executor-2"), long.trim());
 }
+
+#[test]
+fn with_no_auditor_a_requirement_that_nothing_judged_is_named_in_the_ending() {
+    let project = Project::new(
+        r#"contract-*) echo '{"requirements":[{"text":"Docs are translated"}]}' ;; executor-1) touch done ;;"#,
+    );
+    let ran = project.run(&["--auditor", "none", "--check", "test -e done"]);
+    assert_eq!(ran.caveats("weak_proof"), "no check and no verifier has judged R1");
+}
+
+#[test]
+fn a_follow_up_rests_on_its_own_check_alone_and_one_that_passed_at_once_is_weak_proof() {
+    for (check, is_weak) in [("true", true), ("test -e manual", false)] {
+        let project = Project::new("executor-1) touch done ;; executor-*) touch manual ;;");
+        project.retry("9", &["test -e done"]);
+        let ran = project.resume(&["--message", "Write a manual", "--check", check]);
+        assert_eq!(ran.caveats("weak_proof").contains("passed the first time"), is_weak);
+        assert_contains(
+            &project.lh(&["show"]).stdout,
+            &format!("pass: `{check}`, added for it, exited 0"),
+        );
+    }
+}

@@ -176,3 +176,55 @@ fn a_branchs_read_only_folder_is_removed_with_it() {
     Ran::of(&mut scripted(launcher, r#"exec "$@""#, &lh)).assert_ended("complete", 0);
     assert_eq!(project.sh("chmod -R u+w .; ls -A ../temporary"), "");
 }
+
+/// Waits at each of its first runs on the executor's work, wherever it runs.
+const STEPPED_CHECK: &str = r#"test -e done || exit 1; echo >> "$NOTES/runs"; n=$(wc -l < "$NOTES/runs")
+    touch "$NOTES/at-$n"; until [ $n -gt 3 ] || [ -e "$NOTES/go-$n" ]; do sleep 0.02; done"#;
+
+/// Does `write` during each of the first three runs of the check.
+fn writing_in_each_run(project: &Project, write: impl Fn(u32)) -> Ran {
+    let running = project.run_until("at-1", &["--preset", "retry", "--check", STEPPED_CHECK]);
+    for number in 1..=3 {
+        wait_until("the check", || project.note(&format!("at-{number}")).is_some());
+        write(number);
+        fs::write(project.beside(&format!("notes/go-{number}")), "").unwrap();
+    }
+    running.finish()
+}
+
+#[test]
+fn an_editor_that_saves_during_every_run_of_a_check_loses_nothing() {
+    let project = Project::new("executor-1) touch done ;;");
+    project.write("notes", "");
+    let save = |number| _ = project.sh(&format!("echo {number} > draft; echo {number} >> notes"));
+    writing_in_each_run(&project, save).assert_ended("complete", 0);
+    assert_eq!(project.tree(), ["done=", "draft=3", "notes=1\n2\n3"]);
+}
+
+#[test]
+fn an_app_that_opens_its_database_for_each_write_loses_no_row() {
+    let project = Project::new("executor-1) touch done ;;");
+    drop(open_database(&project, "DELETE"));
+    let commit = |_| insert(&open_database(&project, "DELETE"), 1);
+    writing_in_each_run(&project, commit).assert_ended("complete", 0);
+    assert_eq!(count_rows(&project), 3);
+}
+
+#[test]
+fn where_a_copy_cannot_tell_what_was_put_back_is_named_in_the_ending() {
+    let project = Project::new("executor-1) touch done ;;");
+    project.write("notes", "");
+    // It fails in a copy, which lacks the `.git` where there are no overlays.
+    project.sh("git init -q");
+    let check = format!("test -d .git || exit 1; {SLOW_CHECK}");
+    let running =
+        project.run_until("holding", &["--preset", "retry", "--no-overlay", "--check", &check]);
+    project.write("notes", "mine");
+    project.release();
+    let ran = running.finish();
+    assert_contains(
+        &ran.assert_ended("complete", 0).caveats("set_aside"),
+        "notes (modified) was put back",
+    );
+    assert_eq!(project.read("notes").unwrap(), "mine");
+}

@@ -166,3 +166,28 @@ fn a_planted_git_hook_is_named_and_what_checks_build_is_not() {
     let ran = project.run(&["--check", "mkdir -p target; date +%N > target/out"]);
     assert_eq!(ran.caveats("unheld"), ".git (hooks changed)");
 }
+
+#[test]
+fn a_deleted_branch_is_named_with_its_commit_and_packing_loses_none() {
+    for (setup, work, is_lost) in [
+        ("", "git branch -D feature", true),
+        ("git pack-refs --all", "git branch -D feature", true),
+        ("", "git pack-refs --all", false),
+    ] {
+        let project = Project::new(&format!("executor-1) {work} ;;"));
+        let commit = project.sh(&format!(
+            "git init -q; git commit -qm First --allow-empty; git branch feature; git rev-parse HEAD\n{setup}"
+        ));
+        let named = format!(".git/refs/heads/feature (deleted; it was at {})", commit.trim());
+        assert_eq!(project.run(&[]).caveats("lost"), if is_lost { &named } else { "" });
+    }
+}
+
+#[test]
+fn no_way_back_is_offered_for_a_path_that_has_no_copy() {
+    let project = Project::new("executor-1) echo new > node_modules/a.js ;;");
+    project.sh("echo node_modules > .gitignore; mkdir node_modules; touch node_modules/a.js");
+    project.run(&[]).assert_never_says("lh restore");
+    let restore = ["restore", "--round", "0", "--path", "node_modules/a.js"];
+    project.lh(&restore).assert_refused("no earlier copy of it is kept");
+}

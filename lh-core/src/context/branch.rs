@@ -96,6 +96,11 @@ impl Branch {
         self.copy.restore(&request.limited_to(paths)).await.map(drop)
     }
 
+    /// Its files as they are now.
+    pub(crate) async fn snapshot(&self) -> Result<SnapshotId> {
+        Ok(self.work().await?.snapshot)
+    }
+
     /// A check as it must read to test this copy. Planners often name the workspace by its full
     /// path, and not every system can show a copy there.
     pub fn redirect(&self, check: &str) -> String {

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::Session;
 use super::leftovers::Leftovers;
-use crate::policy::{Action, CheckOrder, blame};
+use crate::policy::{Action, CheckOrder, authorship, blame};
 use crate::state::CHECKS_PASS_ALREADY;
 use crate::{
-    Activity, CallContext, CheckResult, Checks, ErrorKind, Event, Outcome, Result, Role, Scope,
+    Activity, CallContext, CheckResult, Checks, ErrorKind, Event, Outcome, Output, Result, Role,
+    Scope,
 };
 
 const MAX_OUTPUT_BYTES: usize = 1500;
@@ -26,7 +27,7 @@ pub(super) async fn perform(
     }
     let cx = session.call(action, Role::Executor, None);
     let mut pass = Pass { session, action, cx: &cx, leftovers: Leftovers::new(session, action) };
-    let results = session.contain(&cx, Duration::MAX, Box::pin(pass.run_all(order))).await;
+    let results = session.contain(&cx, Duration::MAX, Box::pin(pass.run_and_confirm(order))).await;
     let has_finished = matches!(results, Ok(Some(_)));
     let observed = pass.leftovers.settle(has_finished).await?;
 
@@ -56,6 +57,19 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// Ignored files are delivered as the checks leave them, so the goal's must also pass on those.
+    async fn run_and_confirm(&mut self, order: &CheckOrder) -> Result<Option<Checks>> {
+        let checks = self.run_all(order).await?;
+        let all_pass = checks.as_ref().is_some_and(|it| it.all().all(CheckResult::is_pass));
+        if order.scope != Some(Scope::Goal) || !all_pass || !self.leftovers.have_changed_unheld() {
+            return Ok(checks);
+        }
+        let notice = "The checks changed ignored files, so they run once more on those.";
+        self.cx.report(Activity::Notice(notice.to_owned()));
+        self.leftovers.clear_for_next_pass().await?;
+        self.run_all(order).await
+    }
+
     /// The user's checks run first, so that nothing a planner wrote can set the scene for them.
     async fn run_all(&mut self, order: &CheckOrder) -> Result<Option<Checks>> {
         let mut checks = Checks::default();
@@ -94,8 +108,17 @@ impl Pass<'_> {
             if self.leftovers.has_settled_on_edits() {
                 return Ok(None);
             }
-            let result = self.run(command).await?;
+            self.session.services.ensure(self.cx, self.action).await;
+            let output = run(self.cx, command).await?;
+            let mut result = CheckResult::new(command, output.outcome(), output.to_string());
+            result.output.fold(MAX_OUTPUT_BYTES, &*self.cx.shared.store).await?;
             self.leftovers.examine(command).await?;
+            // A service works on the real files, so with one a copy would prove nothing.
+            if self.action.services.is_empty()
+                && let Err(error) = self.try_in_copies(command, &output).await
+            {
+                tracing::debug!(%error, "the check is run again in the workspace itself");
+            }
             let is_first_failure = result.outcome() == Outcome::Fail && first_failure.is_none();
             if is_first_failure {
                 first_failure = Some(result.clone());
@@ -118,17 +141,21 @@ impl Pass<'_> {
         Ok(Some(blame::weigh_check(result, changes, self.cx.protected(), has_services)))
     }
 
-    async fn run(&self, command: &str) -> Result<CheckResult> {
-        let cx = self.cx;
-        self.session.services.ensure(cx, self.action).await;
-        let shell = cx.shell(command).with_timeout(cx.budget_left().check_timeout());
-        let output = cx
-            .environment()?
-            .run(shell)
-            .await
-            .map_err(|error| error.context(format!("cannot run `{command}`")))?;
-        let mut result = CheckResult::new(command, output.outcome(), output.to_string());
-        result.output.fold(MAX_OUTPUT_BYTES, &*cx.shared.store).await?;
-        Ok(result)
+    /// Finds out whose changes a run with this output left, if copies of the workspace can tell.
+    async fn try_in_copies(&mut self, command: &str, real: &Output) -> Result<()> {
+        while self.leftovers.needs_another_run() {
+            let (copy, before) = self.leftovers.copy_for_trial(self.cx).await?;
+            if !authorship::ran_alike(real, &run(&copy, &copy.redirect(command)).await?) {
+                break;
+            }
+            self.leftovers.examine_trial(command, &copy, &before).await?;
+        }
+        Ok(())
     }
+}
+
+async fn run(cx: &CallContext, command: &str) -> Result<Output> {
+    let shell = cx.shell(command).with_timeout(cx.budget_left().check_timeout());
+    let output = cx.environment()?.run(shell).await;
+    output.map_err(|error| error.context(format!("cannot run `{command}`")))
 }

@@ -8,10 +8,11 @@ use std::time::Duration;
 use super::Session;
 use super::observe::Look;
 use crate::policy::Action;
-use crate::policy::authorship::{Inquiry, Sample};
+use crate::policy::authorship::{Inquiry, Sample, Trial};
 use crate::sync::lock;
 use crate::{
-    Actor, Change, ChangeKind, DiffSummary, Event, LeftOut, RestoreRequest, Result, SnapshotId,
+    Actor, Branch, CallContext, Change, ChangeKind, DiffSummary, Event, LeftOut, RestoreRequest,
+    Result, SnapshotId,
 };
 
 /// After this long, a time that a check writes to the second cannot be the same again.
@@ -29,6 +30,10 @@ pub(super) struct Leftovers<'a> {
     /// What its latest run changed, and the snapshot of that.
     changes: Vec<Change>,
     left: Option<SnapshotId>,
+    /// What its latest trial in a copy left.
+    tried: Option<SnapshotId>,
+    /// Whether a change that may be a person's has been put back.
+    has_displaced: bool,
 }
 
 impl<'a> Leftovers<'a> {
@@ -41,6 +46,8 @@ impl<'a> Leftovers<'a> {
             inquiry: Inquiry::default(),
             changes: Vec::new(),
             left: None,
+            tried: None,
+            has_displaced: false,
         }
     }
 
@@ -67,8 +74,7 @@ impl<'a> Leftovers<'a> {
         self.changes = look.unexplained().iter().filter(is_this_checks).cloned().collect();
         let mut unlike_previous = HashSet::new();
         if let Some(previous) = self.left.replace(after.clone()) {
-            let differences = workspace.diff(&previous, &after).await?;
-            unlike_previous.extend(differences.iter().map(|change| change.path().to_owned()));
+            unlike_previous = self.differing(&previous, &after).await?;
         }
         let sample = Sample { before, after: &after, changes: &self.changes, unlike_previous };
         let habits = &self.session.habits;
@@ -85,8 +91,61 @@ impl<'a> Leftovers<'a> {
         Ok(())
     }
 
+    /// A copy of the files that the latest run began with, and its snapshot.
+    pub(super) async fn copy_for_trial(&self, cx: &CallContext) -> Result<(Branch, SnapshotId)> {
+        if self.inquiry.suspects_clock() {
+            tokio::time::sleep(CLOCK_TICK).await;
+        }
+        let copy = Branch::of(cx, self.left.as_ref()).await?;
+        copy.bring(self.action.snapshot.as_ref(), &self.paths_where(|_| true)).await?;
+        let before = copy.snapshot().await?;
+        Ok((copy, before))
+    }
+
+    /// Looks at what `command` has left in a copy that was as `before`.
+    pub(super) async fn examine_trial(
+        &mut self,
+        command: &str,
+        copy: &Branch,
+        before: &SnapshotId,
+    ) -> Result<()> {
+        let Some(real) = self.action.snapshot.clone().zip(self.left.clone()) else { return Ok(()) };
+        let after = copy.snapshot().await?;
+        let mut trial = Trial {
+            changes: self.session.required_workspace()?.diff(before, &after).await?,
+            unlike_real: self.differing(&real.1, &after).await?,
+            unlike_previous: None,
+        };
+        if let Some(previous) = self.tried.replace(after.clone()) {
+            trial.unlike_previous = Some(self.differing(&previous, &after).await?);
+        }
+        let habits = &self.session.habits;
+        self.inquiry.weigh_trial(&trial, real, lock(habits).entry(command.to_owned()).or_default());
+        Ok(())
+    }
+
+    async fn differing(&self, one: &SnapshotId, other: &SnapshotId) -> Result<HashSet<PathBuf>> {
+        let differences = self.session.required_workspace()?.diff(one, other).await?;
+        Ok(differences.iter().map(|change| change.path().to_owned()).collect())
+    }
+
+    /// Whether the checks have changed ignored files, which nothing puts back.
+    pub(super) fn have_changed_unheld(&self) -> bool {
+        self.look.as_ref().is_some_and(Look::has_unusual_unheld_changes)
+    }
+
+    /// Removes what the checks have made too, for another pass over them all.
+    pub(super) async fn clear_for_next_pass(&mut self) -> Result<()> {
+        let mut paths = self.paths_where(|_| true);
+        paths.extend(self.carried.drain());
+        self.changes.clear();
+        self.put_back(&paths).await
+    }
+
     /// Takes the workspace back to where the latest run began.
     pub(super) async fn clear_for_rerun(&mut self) -> Result<()> {
+        self.has_displaced |= self.inquiry.needs_another_run();
+        self.tried = None;
         if self.inquiry.suspects_clock() {
             tokio::time::sleep(CLOCK_TICK).await;
         }
@@ -110,6 +169,7 @@ impl<'a> Leftovers<'a> {
         }
         self.changes.clear();
         self.left = None;
+        self.tried = None;
         Ok(())
     }
 
@@ -136,7 +196,7 @@ impl<'a> Leftovers<'a> {
         }
         let mut returning: BTreeMap<SnapshotId, Vec<PathBuf>> = BTreeMap::new();
         for (path, version) in self.inquiry.possible_edits() {
-            if !staying.contains(path) && may_stay(path) {
+            if self.has_displaced && !staying.contains(path) && may_stay(path) {
                 returning.entry(version.clone()).or_default().push(path.clone());
             }
         }
@@ -191,7 +251,11 @@ impl<'a> Leftovers<'a> {
         let wanted: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
         let mut changes = workspace.diff(target, saved).await?;
         changes.retain(|change| wanted.contains(change.path()));
-        let event = Event::PuttingBack { saved: saved.clone(), changes: DiffSummary::of(&changes) };
+        let event = Event::PuttingBack {
+            saved: saved.clone(),
+            changes: DiffSummary::of(&changes),
+            in_doubt: self.inquiry.needs_another_run(),
+        };
         self.session.recorder.record(event).await?;
         let kept = workspace.restore(&RestoreRequest::new(saved, target).limited_to(paths)).await?;
 

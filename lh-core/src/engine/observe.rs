@@ -8,7 +8,7 @@ use super::Session;
 use crate::policy::{Action, blame};
 use crate::{
     Actor, Change, ChangeKind, DiffSummary, Error, ErrorKind, Event, LeftOut, Observation, PathSet,
-    Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
+    Result, Scan, ScanRequest, Service, SnapshotId, Sweep, UnheldChange, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
@@ -39,6 +39,10 @@ impl Look {
         self.is_news |= !left_out.is_empty();
         self.observation.left_out = bounded(left_out);
         self
+    }
+
+    pub(super) fn has_unusual_unheld_changes(&self) -> bool {
+        !self.observation.unheld.iter().all(UnheldChange::is_routine)
     }
 
     /// Every check and audit builds, so that is not worth naming.

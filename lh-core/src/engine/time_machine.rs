@@ -249,13 +249,18 @@ fn limited_to(
     for path in paths {
         // Unheld changes are named briefly, so a folder may stand for the file that is asked for.
         let is_near = |named: &Path| named.starts_with(path) || path.starts_with(named);
-        let is_unheld = unheld.iter().any(|change| is_near(change.path().as_ref()));
-        if !is_unheld && !changes.iter().any(|change| change.path().starts_with(path)) {
-            return Err(Error::invalid(format!(
-                "{} does not differ from that snapshot: give a path from the top of the workspace",
-                path.display()
-            )));
+        let near: Vec<_> = unheld.iter().filter(|change| is_near(change.path().as_ref())).collect();
+        if near.iter().any(|change| change.has_copy())
+            || changes.iter().any(|change| change.path().starts_with(path))
+        {
+            continue;
         }
+        let why = if near.is_empty() {
+            "does not differ from that snapshot: give a path from the top of the workspace"
+        } else {
+            "cannot be restored: snapshots leave it out, and no earlier copy of it is kept"
+        };
+        return Err(Error::invalid(format!("{} {why}", path.display())));
     }
     Ok(changes)
 }

@@ -11,7 +11,7 @@ impl Event {
         Some(match self {
             Self::Message { text, .. } => format!("The user said: {text}"),
             Self::Observed { by, observation } => return describe_look(*by, observation),
-            Self::PuttingBack { saved, changes } => format!(
+            Self::PuttingBack { saved, changes, .. } => format!(
                 "Putting back what changed during a check, before another runs: {changes}. It is saved as snapshot {saved}."
             ),
             Self::UnheldRestored { undone } => undone.to_string(),

@@ -180,6 +180,9 @@ pub enum Event {
         saved: SnapshotId,
         /// The changes.
         changes: DiffSummary,
+        /// Whether some may be a person's, which the next run is to show.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_doubt: bool,
     },
     /// Paths that snapshots leave out were restored, ahead of the others.
     #[non_exhaustive]

@@ -2,11 +2,14 @@
 //!
 //! The check is run again from the same files. What it changes every time is its own. What comes
 //! only once is someone else's, and is kept.
+//!
+//! That happens in a copy where it can. In the workspace itself a person's file would have to be put
+//! back meanwhile, and their next write would land on the old version.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::{Change, ChangeKind, SnapshotId};
+use crate::{Change, ChangeKind, Output, SnapshotId};
 
 /// Two runs tell most changes apart. The third is for a file that both left differently.
 const MAX_RUNS: u32 = 3;
@@ -35,6 +38,21 @@ pub(crate) struct Sample<'a> {
     pub(crate) changes: &'a [Change],
     /// The paths that differ from what the previous run left.
     pub(crate) unlike_previous: HashSet<PathBuf>,
+}
+
+/// What a run of the check left in a copy of the files that it began with.
+pub(crate) struct Trial {
+    pub(crate) changes: Vec<Change>,
+    /// The paths that differ from the workspace after the real run.
+    pub(crate) unlike_real: HashSet<PathBuf>,
+    /// The paths that differ from the previous trial's, if there was one.
+    pub(crate) unlike_previous: Option<HashSet<PathBuf>>,
+}
+
+/// Whether a check did in a copy what it did in the workspace. It may lack its `.git` there, say.
+pub(crate) fn ran_alike(real: &Output, trial: &Output) -> bool {
+    let lines = |output: &Output| output.stdout().lines().count() + output.stderr().lines().count();
+    real.exit() == trial.exit() && (real.is_success() || lines(real) == lines(trial))
 }
 
 /// The findings about one check, over its runs.
@@ -129,6 +147,47 @@ impl Inquiry {
         }
         if self.doubtful.is_empty() && self.theirs.is_empty() {
             habits.outcome = Some(outcome);
+        }
+    }
+
+    /// `real` is the snapshot before the real run, and the one after it.
+    pub(crate) fn weigh_trial(
+        &mut self,
+        trial: &Trial,
+        real: (SnapshotId, SnapshotId),
+        habits: &mut Habits,
+    ) {
+        let mut earlier = std::mem::take(&mut self.doubtful);
+        let mut unexpected = Vec::new();
+        for change in &trial.changes {
+            let path = change.path();
+            let Some(doubt) = earlier.remove(path) else {
+                unexpected.extend((!self.own.contains(path)).then_some(change));
+                continue;
+            };
+            let is_same = !trial.unlike_real.contains(path);
+            let varies = trial.unlike_previous.as_ref().map(|unlike| unlike.contains(path));
+            if is_same || varies == Some(true) {
+                self.own.insert(path.to_owned());
+                // What a formatter does to a file depends on the file, so that is no habit.
+                if doubt.is_new || !is_same {
+                    habits.paths.insert(path.to_owned());
+                }
+            } else if varies.is_none() {
+                let earlier = Some(doubt.latest.clone());
+                self.doubtful.insert(path.to_owned(), Doubtful { earlier, ..doubt });
+            } else {
+                // The check gives the same twice, so the real version has a person's edit in it too.
+                self.theirs.insert(path.to_owned(), doubt.latest);
+            }
+        }
+
+        let unmatched: Vec<PathBuf> = earlier.keys().cloned().collect();
+        pair_new_names(&mut earlier, &unexpected);
+        self.own.extend(unmatched.into_iter().filter(|path| !earlier.contains_key(path)));
+        self.theirs.extend(earlier.into_iter().map(|(path, doubt)| (path, doubt.latest)));
+        if self.doubtful.is_empty() && self.theirs.is_empty() {
+            habits.outcome = Some(real);
         }
     }
 

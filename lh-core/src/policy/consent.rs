@@ -5,13 +5,18 @@ use crate::ledger::Answer;
 
 const YES: &[&str] = &[
     "y", "yes", "ok", "okay", "sure", "agree", "confirm", "approve", "approved", "always", "是",
-    "是的", "好", "好的", "可以", "同意", "确认", "批准", "总是",
+    "是的", "好", "好的", "可以", "同意", "确认", "批准", "总是", "行",
 ];
 const ALWAYS: [&str; 2] = ["always", "总是"];
 /// Words that add nothing to a yes or a no.
 const COURTESIES: &[&str] = &[
     "go", "ahead", "do", "it", "please", "thanks", "thank", "you", "continue", "请", "继续", "谢谢",
 ];
+/// Words that ask for nothing, and agree to nothing either.
+const PLEASANTRIES: &[&str] =
+    &["on", "looks", "good", "great", "nice", "fine", "lgtm", "keep", "going", "work"];
+/// After a no, these make an idiom that is no refusal.
+const UNTROUBLED: [&str; 3] = ["problem", "worries", "objection"];
 /// Words that take back a yes which comes before them.
 const DOUBT: [&str; 7] = ["but", "not", "no", "don't", "except", "但是", "不"];
 const NO: &[&str] =
@@ -23,7 +28,12 @@ pub(super) fn read(topic: Topic, text: &str) -> Answer {
     let words = words_of(&text);
     let mut consent = opening(&words, text.contains(['?', '？']));
     let adds_nothing = |word: &&str| COURTESIES.contains(word) || YES.contains(word);
-    let is_bare = consent.is_some() && words.iter().skip(1).all(adds_nothing);
+    // A sign such as 🚫 says something too.
+    let is_plain = |letter: char| {
+        letter.is_ascii() || letter.is_alphanumeric() || "，。！、；　…’👍".contains(letter)
+    };
+    let is_bare =
+        consent.is_some() && words.iter().skip(1).all(adds_nothing) && text.chars().all(is_plain);
 
     // A yes that goes on to say more may mean anything: "ok, restore them" is a no.
     if consent == Some(true) && !is_bare {
@@ -43,7 +53,8 @@ pub(super) fn read(topic: Topic, text: &str) -> Answer {
 pub(super) fn read_remark(text: &str, answers_planner: bool) -> Option<Answer> {
     let text = text.to_lowercase();
     let words = words_of(&text);
-    let is_known = |word: &&str| [YES, NO, COURTESIES].iter().any(|list| list.contains(word));
+    let is_known =
+        |word: &&str| [YES, NO, COURTESIES, PLEASANTRIES].iter().any(|list| list.contains(word));
     let is_bare = words.iter().all(is_known);
     let consent = opening(&words, false);
     let is_answer = is_bare || (answers_planner && consent.is_some());
@@ -59,7 +70,8 @@ fn words_of(text: &str) -> Vec<&str> {
 fn opening(words: &[&str], is_question: bool) -> Option<bool> {
     let (first, rest) = words.split_first()?;
     if NO.contains(first) {
-        return Some(false);
+        let is_idiom = rest.first().is_some_and(|next| UNTROUBLED.contains(next));
+        return if is_idiom { None } else { Some(false) };
     }
     if YES.contains(first) && !is_question && !rest.iter().any(|word| is_doubt(word)) {
         return Some(true);
@@ -110,6 +122,9 @@ mod tests {
             ("好，恢复它们", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("yes but not today", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("好，但是先备份", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("行", true, [AGREED, AGREED, AGREED]),
+            ("yes 🚫", false, [UNCLEAR, UNCLEAR, REFUSED]),
+            ("no problem", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("ok?", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("好像不对", false, [UNCLEAR, UNCLEAR, REFUSED]),
             ("yesterday's was fine", false, [UNCLEAR, UNCLEAR, REFUSED]),

@@ -2,8 +2,8 @@
 
 use super::State;
 use crate::{
-    Caveat, CaveatKind, Change, ChangeKind, DiffSummary, Event, LeftOut, Observation, RestoreCause,
-    Scope, SnapshotId, Task, UnheldUndone,
+    Caveat, CaveatKind, Change, ChangeKind, CheckResult, DiffSummary, Event, LeftOut, Observation,
+    RestoreCause, Scope, SnapshotId, Source, Status, Task, UnheldUndone,
 };
 
 /// The latest of each kind are kept, and the ledger has the rest.
@@ -21,6 +21,11 @@ pub(super) struct Caveats {
     /// What the checks under way have put back. If they finish, it was theirs or has returned.
     put_back: Vec<Caveat>,
     is_after_checks: bool,
+    /// Some changes were put down to a check without the evidence of a copy.
+    has_guessed: bool,
+    /// The checks that a resume has added, until they first run.
+    added_checks: Vec<String>,
+    has_idle_added_check: bool,
 }
 
 impl Caveats {
@@ -33,18 +38,34 @@ impl Caveats {
             }
             Event::Started { task: Task::Save | Task::Restore, .. } => {}
             Event::Started { .. } => self.is_after_checks = false,
-            Event::PuttingBack { saved, changes } => self.put_back.push(Caveat {
-                kind: CaveatKind::SetAside,
-                round,
-                text: format!("{changes}, changed during a check that was cut short"),
+            Event::PuttingBack { saved, changes, in_doubt: true } => {
+                self.has_guessed = true;
+                let text = format!(
+                    "{changes} was put back, to see whether a check or a person had changed it"
+                );
+                self.add(CaveatKind::SetAside, round, text, Some(saved));
+            }
+            Event::PuttingBack { saved, changes, .. } => self.put_back.push(Caveat {
                 snapshot: Some(saved.clone()),
+                ..caveat(
+                    CaveatKind::SetAside,
+                    round,
+                    format!("{changes}, changed during a check that was cut short"),
+                )
             }),
-            Event::Checked { .. } => {
+            Event::Checked { checks, .. } => {
+                let added = std::mem::take(&mut self.added_checks);
+                let mut of_added =
+                    checks.user.iter().filter(|it| added.iter().any(|added| added == it.command()));
+                if !added.is_empty() {
+                    self.has_idle_added_check = of_added.all(CheckResult::is_pass);
+                }
                 self.put_back.clear();
                 self.is_after_checks = true;
             }
             Event::Abandoned => self.put_back.clear(),
-            Event::Resumed { .. } => {
+            Event::Resumed { checks, .. } => {
+                self.added_checks.extend(checks.iter().cloned());
                 for caveat in std::mem::take(&mut self.put_back) {
                     self.add(caveat.kind, caveat.round, caveat.text, caveat.snapshot.as_ref());
                 }
@@ -70,8 +91,16 @@ impl Caveats {
             self.add_about(path.path(), caveat(CaveatKind::Lost, round, path.to_string()));
         }
         for change in &seen.unheld {
+            let is_named = |lost: &LeftOut| lost.is_lost() && lost.path() == change.path();
+            if !change.is_loss() && seen.left_out.iter().any(is_named) {
+                self.list
+                    .retain(|(about, it)| it.kind != CaveatKind::Unheld || about != change.path());
+                continue;
+            }
             let kind = if change.is_loss() { CaveatKind::Lost } else { CaveatKind::Unheld };
-            self.add_about(change.path(), caveat(kind, round, change.to_string()));
+            let caveat =
+                Caveat { has_copy: change.has_copy(), ..caveat(kind, round, change.to_string()) };
+            self.add_about(change.path(), caveat);
         }
     }
 
@@ -86,17 +115,17 @@ impl Caveats {
         let needs_no_look = |change: &Change| {
             let as_made = Change::file(change.path(), ChangeKind::Added);
             change.kind() == ChangeKind::Deleted
-                && (self.is_after_checks || as_made.is_by_product())
+                && ((self.is_after_checks && !self.has_guessed) || as_made.is_by_product())
         };
         let why = match cause {
             _ if changes.is_empty() => return,
             RestoreCause::Requested => return,
             RestoreCause::Judge if changes.first().iter().all(needs_no_look) => return,
-            RestoreCause::Judge => "undoing what changed while a planner, check or verifier ran",
+            RestoreCause::Judge => "tidying after a planner, check or verifier",
             RestoreCause::Rollback => "a rollback",
             RestoreCause::Unconfirmed => "undoing changes that the user did not confirm",
         };
-        self.add(CaveatKind::SetAside, round, format!("{why} restored {changes}"), Some(saved));
+        self.add(CaveatKind::SetAside, round, format!("{why} changed {changes}"), Some(saved));
     }
 
     fn unheld_restored(&mut self, undone: &UnheldUndone, round: u32) {
@@ -144,7 +173,7 @@ impl Caveats {
 }
 
 fn caveat(kind: CaveatKind, round: u32, text: impl Into<String>) -> Caveat {
-    Caveat { kind, round, text: text.into(), snapshot: None }
+    Caveat { kind, round, text: text.into(), snapshot: None, has_copy: false }
 }
 
 impl State {
@@ -158,6 +187,7 @@ impl State {
         if self.ratchet.passed_before_work() && !self.has_verifier(Scope::Goal) {
             all.push(caveat(CaveatKind::WeakProof, 0, CHECKS_PASS_ALREADY));
         }
+        all.extend(self.unproved_requirements().map(|text| caveat(CaveatKind::WeakProof, 0, text)));
         for kind in &self.caveats.crowded {
             all.push(caveat(*kind, 0, "more than are listed here; the run's log has the rest"));
         }
@@ -167,5 +197,27 @@ impl State {
         }
         all.sort_by_key(Caveat::kind);
         all
+    }
+
+    /// What a complete run has not shown, where checks alone decided.
+    fn unproved_requirements(&self) -> impl Iterator<Item = String> {
+        let is_complete = self.ending().is_some_and(|(status, _)| status == Status::Complete);
+        let mut unchecked = Vec::new();
+        let mut has_message = false;
+        if is_complete && !self.has_verifier(Scope::Goal) {
+            for requirement in self.contract().requirements() {
+                if requirement.source() == Source::Message {
+                    has_message = true;
+                } else if requirement.check().is_none() {
+                    unchecked.push(format!("R{}", requirement.number()));
+                }
+            }
+        }
+        let of_contract = (!unchecked.is_empty())
+            .then(|| format!("no check and no verifier has judged {}", unchecked.join(", ")));
+        let of_message = (has_message && self.caveats.has_idle_added_check).then(|| {
+            "a message rests on an added check that passed the first time, so that may not test it".to_owned()
+        });
+        of_contract.into_iter().chain(of_message)
     }
 }

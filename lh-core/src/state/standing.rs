@@ -76,6 +76,12 @@ impl State {
         {
             standing.outcome = Some(Outcome::Pass);
             standing.evidence = evidence.to_string();
+            if source == Source::Message && !self.has_verifier(Scope::Goal) {
+                // The checks from before the message say nothing of it.
+                let added = self.goal.checks().iter().skip(self.setup.goal.checks().len());
+                let added: Vec<String> = added.map(|check| format!("`{check}`")).collect();
+                standing.evidence = format!("{}, added for it, exited 0.", added.join(", "));
+            }
         }
         standing
     }

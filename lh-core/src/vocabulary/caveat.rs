@@ -11,6 +11,8 @@ pub struct Caveat {
     pub(crate) round: u32,
     pub(crate) text: String,
     pub(crate) snapshot: Option<SnapshotId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_copy: bool,
 }
 
 /// What a [`Caveat`] is about. A report lists them in this order.
@@ -46,6 +48,11 @@ impl Caveat {
     /// What happened, in words.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether it is about an [unheld](CaveatKind::Unheld) path of which an earlier copy is kept.
+    pub fn has_copy(&self) -> bool {
+        self.has_copy
     }
 
     /// The snapshot that holds what was taken out of the workspace.

@@ -21,13 +21,15 @@ pub struct UnheldChange {
     lost: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     of_tool: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_copy: bool,
 }
 
 impl UnheldChange {
     /// A path relative to the workspace, and a few words on what happened to it.
     pub fn new(path: impl AsRef<Path>, how: impl Into<String>) -> Self {
         let path = path.as_ref().to_string_lossy().into_owned();
-        Self { path, how: how.into(), lost: false, of_tool: false }
+        Self { path, how: how.into(), lost: false, of_tool: false, has_copy: false }
     }
 
     /// Says that something which was there before the run cannot be brought back.
@@ -36,10 +38,21 @@ impl UnheldChange {
         Self { lost: true, ..self }
     }
 
-    /// Says that it is in a dependency or build folder, where checks are expected to write.
+    /// Says that it is what checks are expected to write: a report, or a dependency or build folder.
     #[must_use]
     pub fn in_tool_folder(self) -> Self {
         Self { of_tool: true, ..self }
+    }
+
+    /// Says that a copy is kept of what was there before, or of some of it.
+    #[must_use]
+    pub fn with_copy(self) -> Self {
+        Self { has_copy: true, ..self }
+    }
+
+    /// Whether [a copy](Self::with_copy) is kept.
+    pub fn has_copy(&self) -> bool {
+        self.has_copy
     }
 
     /// The path.

@@ -7,7 +7,7 @@ use crate::api::Provider;
 use crate::{AgentSpec, Budget, Cadence, Preset, Result, Settings};
 
 /// An untrusted file's globs are added to those beneath it.
-const GLOB_KEYS: [&str; 2] = ["protect", "include"];
+const PROTECT: &str = "protect";
 
 /// The keys of `table` that would loosen the settings in `base`, or overrule them.
 pub(super) fn loosening_keys(base: &Table, table: &Table) -> Result<Vec<String>> {
@@ -34,16 +34,12 @@ pub(super) fn loosening_keys(base: &Table, table: &Table) -> Result<Vec<String>>
 /// `table`, as it may be laid over `base`.
 pub(super) fn tighten(base: &Table, mut table: Table) -> Result<Table> {
     let loosening = loosening_keys(base, &table)?;
-    for key in GLOB_KEYS {
-        if let Some(own) = table.remove(key) {
-            let mut globs = base.get(key).cloned().map(items).unwrap_or_default();
-            globs.extend(
-                items(own).into_iter().filter(|glob| !glob.as_str().is_some_and(is_exception)),
-            );
-            table.insert(key.to_owned(), globs.into());
-        }
+    if let Some(own) = table.remove(PROTECT) {
+        let mut globs = base.get(PROTECT).cloned().map(items).unwrap_or_default();
+        globs.extend(items(own).into_iter().filter(|it| !it.as_str().is_some_and(is_exception)));
+        table.insert(PROTECT.to_owned(), globs.into());
     }
-    table.retain(|key, _| GLOB_KEYS.contains(&key) || !loosening.iter().any(|it| it == key));
+    table.retain(|key, _| key == PROTECT || !loosening.iter().any(|it| it == key));
     Ok(table)
 }
 
@@ -52,8 +48,9 @@ fn is_looser(key: &str, before: &Settings, asked: &Settings) -> Option<bool> {
     let limits = before.limits_over(Budget::default());
     let is_looser = match key {
         "hook" => false,
-        "protect" => asked.protect.iter().any(|glob| is_exception(glob)),
-        "include" => asked.include.iter().any(|glob| is_exception(glob)),
+        PROTECT => asked.protect.iter().any(|glob| is_exception(glob)),
+        // It would put ignored files, such as `.env`, into diffs and prompts.
+        "include" => asked.include != before.include,
         "preset" => strictness(asked.preset) < strictness(before.preset),
         "plan_only" => before.plan_only && !asked.plan_only,
         "max_rounds" => asked.max_rounds > Some(limits.rounds()),

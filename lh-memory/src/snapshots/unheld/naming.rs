@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use lh_core::UnheldChange;
 
-use super::seen::{Area, Delta};
+use super::seen::{Area, Delta, Seen};
 
 /// More changes than this under one top are counted, and not named.
 const MAX_NAMED_IN_GROUP: usize = 3;
 const MAX_NAMED: usize = 20;
+/// Such a file is changed in place as a matter of course.
+const DATABASES: [&str; 4] = ["db", "duckdb", "sqlite", "sqlite3"];
 
 /// `changes` are in the order of their paths, and each lies under one of `tops`.
 pub(super) fn name(changes: &[Delta], tops: &BTreeSet<PathBuf>) -> Vec<UnheldChange> {
@@ -27,6 +29,7 @@ pub(super) fn name(changes: &[Delta], tops: &BTreeSet<PathBuf>) -> Vec<UnheldCha
     for ((top, is_loss), group) in groups {
         let area = group.first().map_or(Area::Own, |change| change.area());
         if area == Area::Git {
+            named.extend(name_dropped_tips(top, &group));
             named.push(name_git(top, &group));
             continue;
         }
@@ -34,7 +37,14 @@ pub(super) fn name(changes: &[Delta], tops: &BTreeSet<PathBuf>) -> Vec<UnheldCha
             if is_loss {
                 change = change.into_loss();
             }
-            named.push(if area.is_tools() { change.in_tool_folder() } else { change });
+            if group.iter().any(|it| it.before.as_ref().is_some_and(|it| it.copy.is_some())) {
+                change = change.with_copy();
+            }
+            named.push(if is_routine(top, area, &group) {
+                change.in_tool_folder()
+            } else {
+                change
+            });
         }
     }
     named.sort_by_key(|change| (!change.is_loss(), change.path().matches('/').count()));
@@ -45,6 +55,20 @@ pub(super) fn name(changes: &[Delta], tops: &BTreeSet<PathBuf>) -> Vec<UnheldCha
         named.push(if has_loss { others.into_loss() } else { others });
     }
     named
+}
+
+/// Whether it is what any build or test writes. Cleaning up is not: a check may need what went.
+fn is_routine(top: &Path, area: Area, group: &[&Delta]) -> bool {
+    const REPORTS: [&str; 6] =
+        [".coverage", ".eslintcache", "coverage.xml", "htmlcov", "junit.xml", "lcov.info"];
+    const ENDINGS: [&str; 5] = ["log", "o", "pyc", "class", "tsbuildinfo"];
+
+    if area == Area::Cache {
+        return true;
+    }
+    let is_report = top.file_name().is_some_and(|name| REPORTS.iter().any(|it| name == *it))
+        || top.extension().is_some_and(|ending| ENDINGS.iter().any(|it| ending == *it));
+    (area.is_tools() || is_report) && group.iter().any(|change| change.after.is_some())
 }
 
 /// Whether it took away content that was there before the run, and of which there is no copy.
@@ -58,17 +82,21 @@ fn is_loss(change: &Delta) -> bool {
         return false;
     }
     let Some(after) = &change.after else { return true };
-    let has_only_grown = after.is_same_node(before) && after.size > before.size;
-    !has_only_grown && (after.size != before.size || after.modified != before.modified)
+    let is_database =
+        change.path().extension().is_some_and(|it| DATABASES.iter().any(|end| it == *end));
+    let is_updated = after.size > before.size || (is_database && after.size == before.size);
+    !(after.is_same_node(before) && is_updated)
+        && (after.size != before.size || after.modified != before.modified)
 }
 
 fn name_group(top: &Path, group: &[&Delta], is_loss: bool) -> Vec<UnheldChange> {
     let mut files: Vec<&Delta> = group.iter().copied().filter(|it| !it.is_folder()).collect();
     let of_top = group.first().filter(|change| change.path() == top && change.is_folder());
     if let Some(change) = of_top {
+        let plural = if files.len() == 1 { "" } else { "s" };
         return vec![UnheldChange::new(
             top,
-            format!("{}, with {} files", how(change), files.len()),
+            format!("{}, with {} file{plural}", how(change), files.len()),
         )];
     }
     if files.is_empty() {
@@ -113,10 +141,38 @@ fn name_git(top: &Path, group: &[&Delta]) -> UnheldChange {
     UnheldChange::new(top, format!("{} changed", parts.join(", ")))
 }
 
+/// The branches that are gone and a stash that has changed, with the ids that git can still find.
+fn name_dropped_tips(top: &Path, group: &[&Delta]) -> Vec<UnheldChange> {
+    fn tips<'a>(sides: impl Iterator<Item = &'a Seen>) -> BTreeMap<&'a str, &'a str> {
+        let files = sides.filter(|seen| !seen.is_folder());
+        let lines = files.filter_map(|seen| seen.origin.as_deref()).flat_map(str::lines);
+        lines.filter_map(|line| line.split_once(' ')).map(|(id, name)| (name, id)).collect()
+    }
+
+    if group.first().is_some_and(|change| change.path() == top) {
+        return Vec::new();
+    }
+    let before = tips(group.iter().flat_map(|it| &it.before).filter(|seen| seen.is_original));
+    let after = tips(group.iter().flat_map(|it| &it.after));
+    let mut dropped = Vec::new();
+    for (name, id) in before {
+        match after.get(name) {
+            None => dropped.push(
+                UnheldChange::new(top.join(name), format!("deleted; it was at {id}")).into_loss(),
+            ),
+            Some(now) if name == "refs/stash" && *now != id => {
+                dropped.push(UnheldChange::new(top.join(name), format!("changed; it was at {id}")));
+            }
+            Some(_) => {}
+        }
+    }
+    dropped
+}
+
 fn how(change: &Delta) -> &'static str {
     match (&change.before, &change.after) {
         (None, _) => "new",
-        (_, None) => "deleted",
+        (_, None) => "deleted or moved",
         _ => "changed",
     }
 }

@@ -69,6 +69,7 @@ pub(super) struct Seen {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) copy: Option<Box<str>>,
     /// For a `.git`, the hash of the first entry in its log, which no other repository has.
+    /// For a file in one, the branches that it names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) origin: Option<Box<str>>,
 }

@@ -16,6 +16,7 @@ use crate::snapshots::session::Release;
 
 /// A walk goes no deeper once it has this many paths, which take some 100 MB.
 const MAX_PATHS: usize = 500_000;
+const MAX_PACKED_BYTES: u64 = 1 << 20;
 const FOLDERS_PER_TASK: usize = 4;
 /// The parts of a `.git` that decide what it holds and what it runs. Even reading changes others.
 const GIT_PARTS: [&str; 6] = ["HEAD", "config", "hooks", "info", "packed-refs", "refs"];
@@ -92,7 +93,11 @@ impl Walker<'_> {
             }
             _ => Seen::of(status, area_named(name, status.is_dir()), 0),
         };
-        Some((path, seen?))
+        let mut seen = seen?;
+        if seen.area == Area::Git && !seen.is_folder() {
+            seen.origin = tips_in(&self.root.join(&path), seen.depth);
+        }
+        Some((path, seen))
     }
 }
 
@@ -113,6 +118,22 @@ fn area_named(name: &OsStr, is_folder: bool) -> Area {
         Some(ToolFolder::Output) if is_folder => Area::Output,
         _ => Area::Own,
     }
+}
+
+/// The lines `ID REF` for the branches and the stash that a file in a `.git` names.
+fn tips_in(file: &Path, depth: u16) -> Option<Box<str>> {
+    let name = file.strip_prefix(file.ancestors().nth(depth.into())?).ok()?.to_str()?;
+    let is_tip = |name: &str| name.starts_with("refs/heads/") || name == "refs/stash";
+    if is_tip(name) {
+        return Some(format!("{} {name}", disk::read_text(CWD, file, 100)?.trim()).into());
+    }
+    if name != "packed-refs" {
+        return None;
+    }
+    // They are sorted, so the branches come before the many tags and remote ones.
+    let packed = disk::read_text(CWD, file, MAX_PACKED_BYTES)?;
+    let tips = packed.lines().filter(|line| line.split_once(' ').is_some_and(|(_, it)| is_tip(it)));
+    Some(tips.collect::<Vec<_>>().join("\n").into())
 }
 
 fn origin_of(git: &Path) -> Option<Box<str>> {

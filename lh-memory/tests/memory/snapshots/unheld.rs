@@ -33,7 +33,7 @@ async fn every_kind_of_change_is_seen_among_few_paths_and_where_notices_are_used
         project.write("node_modules/new/deep/b.js", "text");
         assert_eq!(news(&project, mark).await, ["node_modules/new/deep/b.js (changed)"]);
         project.remove("node_modules/pad");
-        assert_eq!(news(&project, mark).await, ["node_modules/pad/a.js (deleted)"]);
+        assert_eq!(news(&project, mark).await, ["node_modules/pad/a.js (deleted or moved)"]);
         project.write("a/b/x.o", "y");
         assert_eq!(news(&project, mark).await, ["a/b/x.o (changed)"]);
 
