@@ -1,5 +1,10 @@
 //! A host's own policy: small refunds go through, large ones wait for a person, and huge ones are
 //! refused. The "person" here is a task that watches the run and answers.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1" }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use std::sync::{Arc, Mutex};
 

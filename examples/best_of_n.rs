@@ -1,5 +1,11 @@
 //! Three attempts at once, each in its own copy of the workspace. The one that passes is kept.
 //! The agent is scripted, and gets it right one time in three.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1", features = ["testing"] }
+//! tempfile = "3"
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use std::sync::atomic::{AtomicU32, Ordering};
 

@@ -1,4 +1,12 @@
 //! A tool of your own, whose schema comes from its argument type. The model here is scripted.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1", features = ["testing"] }
+//! schemars = "1"
+//! serde = { version = "1", features = ["derive"] }
+//! serde_json = "1"
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use std::collections::HashMap;
 use std::sync::Arc;

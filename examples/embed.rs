@@ -1,5 +1,10 @@
 //! A host with no files, no commands and no model: it migrates rows in batches, and one batch is
 //! lost on the way. The engine notices, because it believes only the verifier.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1" }
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use std::collections::BTreeSet;
 use std::ops::Range;

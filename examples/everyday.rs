@@ -4,6 +4,13 @@
 //!
 //! The model is scripted, and the pages are served on loopback. The tools, the files and the
 //! ledger are real. It needs `python3` with python-pptx.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1", features = ["documents", "testing", "web"] }
+//! serde_json = "1"
+//! tempfile = "3"
+//! tokio = { version = "1", features = ["full"] }
+//! ```
 
 use longhorizon::local::Local;
 use longhorizon::react::ReactAgent;

@@ -3,6 +3,13 @@
 //! `cargo run --example quickstart` needs no key: the model is scripted, and the tools, checks,
 //! snapshots and SQLite are real. `cargo run --example quickstart -- SPEC` gives the same job to
 //! a real agent, such as `deepseek:deepseek-v4-pro`.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1", features = ["settings", "testing"] }
+//! serde_json = "1"
+//! tempfile = "3"
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use longhorizon::local::Local;
 use longhorizon::react::ReactAgent;

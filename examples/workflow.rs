@@ -1,5 +1,11 @@
 //! A fixed workflow of commands and a closure. Only the broken step costs an agent, which is
 //! scripted here.
+//!
+//! ```toml
+//! longhorizon = { version = "0.1", features = ["settings", "testing"] }
+//! tempfile = "3"
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 use longhorizon::local::Local;
 use longhorizon::remedies::Routines;

@@ -4,6 +4,7 @@
 # Usage: scripts/check-install.sh [PART]...    Every part by default.
 #
 #   features  each crate builds with no feature, and with each one alone
+#   examples  each example compiles in a new crate with the dependencies that it names
 #   packages  every crate packs; a new crate and `cargo install` work from those packages
 #   git       a new crate finds the library at a git URL, with every file that the packages have
 set -euo pipefail
@@ -27,6 +28,25 @@ for crate in json.load(sys.stdin)["packages"]:
     echo "$crate with ${feature:-no feature}"
     cargo clippy --quiet --locked -p "$crate" --no-default-features --features "$feature" -- -D warnings
   done <<<"$features"
+}
+
+check_examples() {
+  local example folder
+  for example in examples/*.rs examples/*/main.rs; do
+    echo "$example"
+    folder=$scratch/${example//[\/.]/-}
+    cargo new --quiet --vcs none --name host "$folder"
+    if [[ $example == */main.rs ]]; then
+      cp "${example%/*}"/*.rs "$folder/src"
+    else
+      cp "$example" "$folder/src/main.rs"
+    fi
+    cp Cargo.lock "$folder"
+    # shellcheck disable=SC2016  # The backticks are Markdown's.
+    sed -n '/^\/\/! ```toml$/,/^\/\/! ```$/s|^//! \([a-z]\)|\1|p' "$example" |
+      sed "s|^longhorizon = {|& path = '$root',|" >>"$folder/Cargo.toml"
+    (cd "$folder" && cargo check --quiet)
+  done
 }
 
 # new_host FOLDER SOURCE: the quickstart, in a new crate that gets the library from SOURCE.
@@ -109,7 +129,7 @@ for crate in json.load(sys.stdin)["packages"]:
   done
 }
 
-known=(features packages git)
+known=(features examples packages git)
 (($# > 0)) || set -- "${known[@]}"
 for part; do
   if ! declare -F "check_$part" >/dev/null; then

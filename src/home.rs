@@ -56,7 +56,7 @@ impl Home {
         reserve::draw(&self.root);
         Ok(match &self.shared {
             Some(store) => store.clone(),
-            None => Arc::new(SqliteStore::open(self.root.join("runs.db")).await?),
+            None => Arc::new(SqliteStore::open_shared(self.root.join("runs.db")).await?),
         })
     }
 

@@ -22,6 +22,7 @@
 //! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
 //! | assemble every part | [`Harness::builder`] |
 //! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
+//! | serve many runs, and shut down cleanly | [`Goal::with_id`], [`RunPool`] and [`Runs`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 //!
 //! Where an example imports from `lh_core`, `lh_backends` or `lh_memory`, write `longhorizon`. For
@@ -36,6 +37,7 @@
 //! | `web` | Fetching pages, downloading files and searching the web |
 //! | `settings` | All of those, `Settings`, plan files, `eval`, `evolve` and `telemetry` |
 //! | `http-verifier`, `schema-verifier` | Verifiers that ask a server, or hold a file to a JSON Schema |
+//! | `typed-results` | Goals that declare the type of their result |
 //! | `postgres` | The Postgres store |
 //! | `testing` | Scripted plugins, context fixtures and the store conformance suite |
 

@@ -7,6 +7,8 @@ use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::{PathSet, Result};
 
@@ -15,8 +17,17 @@ pub(crate) fn own_logs(root: &Path) -> Result<PathSet> {
     for output in [std::io::stdout().as_fd(), std::io::stderr().as_fd()] {
         logs.extend(locate(output, root));
     }
-    logs.extend(written_down_the_pipeline());
+    logs.extend(recently_written_down_the_pipeline());
     PathSet::new(logs.iter().filter_map(|path| exact_glob(path.strip_prefix(root).ok()?)))
+}
+
+/// Finding them reads the state of every process, which a host must not do for each of many starts.
+fn recently_written_down_the_pipeline() -> Vec<PathBuf> {
+    static LATEST: Mutex<Option<(Instant, Vec<PathBuf>)>> = Mutex::new(None);
+
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    latest.take_if(|(at, _)| at.elapsed() > Duration::from_secs(1));
+    latest.get_or_insert_with(|| (Instant::now(), written_down_the_pipeline())).1.clone()
 }
 
 /// The files that the later commands of this process's pipeline write to. Only Linux tells.

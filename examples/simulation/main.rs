@@ -2,6 +2,13 @@
 //! the real engine and presets.
 //!
 //! `cargo run --release --example simulation -- docs/simulation.svg`
+//!
+//! ```toml
+//! fastrand = "2"
+//! longhorizon = { version = "0.1" }
+//! serde_json = "1"
+//! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//! ```
 
 mod chart;
 mod world;

@@ -1,16 +1,19 @@
 //! The core of Longhorizon: its vocabulary, traits, state machine and engine.
 //!
-//! This crate opens no file, socket or process. Everything that does is a plugin that a host
+//! This crate writes no file, and opens no socket or process. Everything that does is a plugin that a host
 //! hands to a [`Harness`]. Most hosts use the `longhorizon` crate, which re-exports this one.
 
 mod brief;
 mod context;
+#[doc(hidden)]
+pub mod descriptors;
 mod engine;
 mod error;
 mod git;
 mod json;
 mod ledger;
 mod memory_store;
+mod patience;
 mod policy;
 mod state;
 mod sync;
@@ -18,6 +21,7 @@ mod sync;
 pub mod testing;
 mod timeline;
 mod traits;
+mod typed_result;
 mod vocabulary;
 
 pub use async_trait::async_trait;
@@ -28,7 +32,7 @@ pub use context::{
 };
 pub use engine::{
     Control, Driver, Harness, HarnessBuilder, Mailbox, Missing, Report, Restoration, RestorePoint,
-    Resume, RunHandle, TimeMachine, Turn, Updates,
+    Resume, RunHandle, RunPage, RunPool, RunQuery, Runs, TimeMachine, Turn, Updates,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use git::GitRepository;

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::sync::lock;
 use crate::{
@@ -17,8 +17,35 @@ pub struct MemoryStore {
 #[derive(Debug, Default)]
 struct Content {
     runs: HashMap<RunId, Run>,
-    order: Vec<RunId>,
-    blobs: HashMap<BlobId, Vec<u8>>,
+    /// The runs that have records, each with its number, oldest first.
+    order: Vec<(u64, RunId)>,
+    blobs: HashMap<BlobId, Blob>,
+}
+
+#[derive(Debug)]
+struct Blob {
+    bytes: Vec<u8>,
+    /// `None` stands for whoever stored it for no run.
+    owners: HashSet<Option<RunId>>,
+}
+
+impl Content {
+    fn entry(&self, id: &RunId) -> Option<RunEntry> {
+        let run = self.runs.get(id)?;
+        let ends = (run.records.first()?.clone(), run.records.last()?.clone());
+        Some(RunEntry::new(id.clone(), Ok(ends), run.holder.strong_count() > 0))
+    }
+
+    fn leased(&mut self, lease: &Lease) -> Result<&mut Run> {
+        let run = lease.run();
+        let found = self.runs.get_mut(run).filter(|found| found.token == lease.token());
+        found.ok_or_else(|| Error::new(ErrorKind::Busy, format!("run {run} has another owner")))
+    }
+
+    fn put_blob(&mut self, owner: Option<&RunId>, id: &BlobId, bytes: &[u8]) {
+        let new = || Blob { bytes: bytes.to_vec(), owners: HashSet::default() };
+        self.blobs.entry(id.clone()).or_insert_with(new).owners.insert(owner.cloned());
+    }
 }
 
 #[derive(Debug, Default)]
@@ -38,9 +65,13 @@ impl MemoryStore {
     fn with_run<T>(&self, run: &RunId, then: impl FnOnce(&mut Run) -> T) -> Result<T> {
         match lock(&self.content).runs.get_mut(run) {
             Some(found) if !found.records.is_empty() => Ok(then(found)),
-            _ => Err(Error::new(ErrorKind::NotFound, format!("there is no run {run}"))),
+            _ => Err(no_run(run)),
         }
     }
+}
+
+fn no_run(run: &RunId) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no run {run}"))
 }
 
 fn tail<T>(items: &[T], skip: u64) -> &[T] {
@@ -64,24 +95,22 @@ impl ContextStore for MemoryStore {
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
         let run = lease.run();
         let content = &mut *lock(&self.content);
-        let Some(entry) = content.runs.get_mut(run).filter(|entry| entry.token == lease.token())
-        else {
-            return Err(Error::new(ErrorKind::Busy, format!("run {run} has another owner")));
-        };
+        let entry = content.leased(lease)?;
         let next = entry.records.len() as u64;
         if !records.iter().zip(next..).all(|(record, position)| record.position() == position) {
             return Err(Error::invalid(format!(
                 "the ledger of run {run} continues at position {next}"
             )));
         }
-        if next == 0 && !records.is_empty() {
-            content.order.push(run.clone());
-        }
         // By a quarter, since doubling wastes much over thousands of ledgers.
         if entry.records.spare_capacity_mut().len() < records.len() {
             entry.records.reserve_exact(records.len().max(entry.records.len() / 4));
         }
         entry.records.extend_from_slice(records);
+        if next == 0 && !records.is_empty() {
+            let number = content.order.last().map_or(0, |(latest, _)| latest + 1);
+            content.order.push((number, run.clone()));
+        }
         Ok(())
     }
 
@@ -91,22 +120,57 @@ impl ContextStore for MemoryStore {
 
     async fn list(&self) -> Result<Vec<RunEntry>> {
         let content = lock(&self.content);
-        let entry = |id: &RunId| {
-            let run = content.runs.get(id)?;
-            let ends = (run.records.first()?.clone(), run.records.last()?.clone());
-            Some(RunEntry::new(id.clone(), Ok(ends), run.holder.strong_count() > 0))
-        };
-        Ok(content.order.iter().filter_map(entry).collect())
+        Ok(content.order.iter().filter_map(|(_, run)| content.entry(run)).collect())
+    }
+
+    async fn entry(&self, run: &RunId) -> Result<RunEntry> {
+        lock(&self.content).entry(run).ok_or_else(|| no_run(run))
+    }
+
+    async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
+        let content = lock(&self.content);
+        let end = content.order.partition_point(|(number, _)| before.is_none_or(|it| *number < it));
+        let newest = content.order[..end].iter().rev().take(limit);
+        Ok(newest.filter_map(|(number, run)| Some((*number, content.entry(run)?))).collect())
+    }
+
+    async fn delete(&self, lease: &Lease) -> Result<()> {
+        let mut content = lock(&self.content);
+        let run = content.leased(lease)?;
+        run.records = Vec::new();
+        run.inbox = Vec::new();
+        content.order.retain(|(_, run)| run != lease.run());
+        let owner = Some(lease.run().clone());
+        content.blobs.retain(|_, blob| {
+            blob.owners.remove(&owner);
+            !blob.owners.is_empty()
+        });
+        Ok(())
+    }
+
+    async fn put_blob_of(&self, run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        lock(&self.content).put_blob(Some(run), id, bytes);
+        Ok(())
+    }
+
+    async fn inherit_blobs(&self, heir: &RunId, run: &RunId) -> Result<()> {
+        let owner = Some(run.clone());
+        for blob in lock(&self.content).blobs.values_mut() {
+            if blob.owners.contains(&owner) {
+                blob.owners.insert(Some(heir.clone()));
+            }
+        }
+        Ok(())
     }
 
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
-        lock(&self.content).blobs.entry(id.clone()).or_insert_with(|| bytes.to_vec());
+        lock(&self.content).put_blob(None, id, bytes);
         Ok(())
     }
 
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
         let missing = || Error::new(ErrorKind::NotFound, format!("there is no blob {id}"));
-        lock(&self.content).blobs.get(id).cloned().ok_or_else(missing)
+        lock(&self.content).blobs.get(id).map(|blob| blob.bytes.clone()).ok_or_else(missing)
     }
 
     async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {

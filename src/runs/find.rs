@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{ContextStore, Error, ErrorKind, Event, Result, RunEntry, RunId, Setup, State, Status};
+use crate::{ContextStore, Error, ErrorKind, Result, RunEntry, RunId, Setup, State, Status};
 
 /// The run whose id is, or starts with, `prefix`.
 ///
@@ -23,6 +23,7 @@ pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
             format!("there is no run {prefix}: check the id, and LH_HOME"),
         )),
         [id] => id.parse(),
+        _ if matches.contains(&prefix.as_str()) => Ok(prefix),
         _ => Err(Error::invalid(format!(
             "{prefix} could be any of {}: give more of the id",
             matches.join(", ")
@@ -87,10 +88,7 @@ pub fn resolve_folder(folder: impl AsRef<Path>) -> Result<PathBuf> {
 
 /// What a listed run was started with, unless its ledger cannot be read.
 pub fn setup_of(entry: &RunEntry) -> Option<&Setup> {
-    match entry.first().ok()?.event() {
-        Event::Created { setup, .. } => Some(setup),
-        _ => None,
-    }
+    entry.setup().ok()
 }
 
 /// The folder that a run works in.

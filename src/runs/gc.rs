@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind::NotFound;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -157,10 +157,7 @@ impl Home {
         let runs = gc.choice.among(&ledgers.list().await?, &collector)?;
         let mut bytes = 0;
         // History goes first: a run that outlives this call writes it again from its ledger.
-        let folders = |run: &RunId| {
-            [self.history_folder().join(run.as_str()), self.transcripts().folder_of(run)]
-        };
-        for folder in runs.iter().flat_map(folders) {
+        for folder in runs.iter().flat_map(|run| self.folders_of(run)) {
             bytes += size_of_files(&folder);
             if !gc.is_dry_run {
                 remove_folder(&folder)?;
@@ -172,6 +169,27 @@ impl Home {
             collector.collect(&runs).await?
         };
         Ok(GcReport { runs, bytes, dry_run: gc.is_dry_run })
+    }
+
+    /// Removes a run's ledger, snapshots, history files and transcripts, and frees its id. Its
+    /// workspace and its forks stay. Other runs wait for it, as for [`gc`](Self::gc).
+    ///
+    /// # Errors
+    /// [`Busy`](ErrorKind::Busy) while the run is live, [`NotFound`](ErrorKind::NotFound) if it is
+    /// unknown, and as for [`Collector::collect`].
+    pub async fn delete(&self, run: &RunId) -> Result<()> {
+        let ledgers = self.store().await?;
+        ledgers.entry(run).await?;
+        let lease = ledgers.acquire(run).await?;
+        let collector = SnapshotStore::open(self.snapshots_folder())?.collector().await?;
+        collector.erase(std::slice::from_ref(run)).await?;
+        self.folders_of(run).iter().try_for_each(|folder| remove_folder(folder))?;
+        // Last, so that a deletion that was cut short can be asked for again.
+        ledgers.delete(&lease).await
+    }
+
+    fn folders_of(&self, run: &RunId) -> [PathBuf; 2] {
+        [self.history_folder().join(run.as_str()), self.transcripts().folder_of(run)]
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::warnings;
-use crate::{Goal, Home, Notice, PresetHarness, Result, RunHandle, Settings};
+use crate::{Goal, Home, Notice, PresetHarness, Result, RunHandle, RunId, Settings};
 
 /// A run that is checked and ready to start. Nothing has been recorded or spent.
 ///
@@ -45,6 +45,18 @@ impl NewRun {
         let harness = settings.harness(folder, home).await?;
         settings.check_copies(folder, home)?;
         Ok(Self { goal, settings, folder: folder.to_owned(), harness })
+    }
+
+    /// Names the run, as [`Goal::with_id`] does.
+    #[must_use]
+    pub fn with_id(self, id: RunId) -> Self {
+        Self { goal: self.goal.with_id(id), ..self }
+    }
+
+    /// Stores the host's own facts with the run, as [`Goal::with_metadata`] does.
+    #[must_use]
+    pub fn with_metadata(self, metadata: serde_json::Value) -> Self {
+        Self { goal: self.goal.with_metadata(metadata), ..self }
     }
 
     /// The settings that are valid, and probably do not do what the user means. To find them, it

@@ -17,8 +17,12 @@ mod embed;
 pub(crate) mod everyday;
 #[path = "../../examples/quickstart.rs"]
 mod quickstart;
+#[path = "../../examples/service/main.rs"]
+pub(crate) mod service;
 #[path = "../../examples/simulation/main.rs"]
 mod simulation;
+#[path = "../../examples/typed_result.rs"]
+mod typed_result;
 #[path = "../../examples/workflow.rs"]
 mod workflow;
 
@@ -52,6 +56,11 @@ async fn custom_verifier_rejects_the_first_attempt() {
 #[tokio::test]
 async fn custom_tool_lets_the_model_recover_from_its_error() {
     assert_eq!(ending(custom_tool::run().await), (Status::Complete, 1));
+}
+
+#[tokio::test]
+async fn typed_result_repairs_a_reply_of_the_wrong_type() {
+    assert_eq!(typed_result::run().await, Ok(typed_result::Invoice { cents: 1250 }));
 }
 
 #[tokio::test]

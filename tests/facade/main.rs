@@ -6,6 +6,7 @@ mod compaction;
 mod cost;
 mod detection;
 mod examples;
+mod hosts;
 mod layers;
 mod pausing;
 mod runs;

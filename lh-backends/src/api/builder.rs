@@ -1,6 +1,7 @@
 //! Settles a model's address and key from its settings and the environment.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use lh_core::{Error, ErrorKind, Result};
@@ -14,7 +15,7 @@ use super::gemini::Gemini;
 use super::provider::OLLAMA_HOST;
 use super::rates::Rates;
 use super::responses::Responses;
-use super::transport::Transport;
+use super::transport::{HttpOptions, Transport};
 use super::{ApiModel, Provider, efforts};
 use crate::{Effort, Price};
 
@@ -34,6 +35,7 @@ pub struct ApiModelBuilder {
     context_window: Option<u64>,
     idle_timeout: Option<Duration>,
     variables: Option<Vec<(&'static str, SecretString)>>,
+    http: HttpOptions,
 }
 
 impl ApiModel {
@@ -56,6 +58,7 @@ impl ApiModelBuilder {
             context_window: None,
             idle_timeout: None,
             variables: None,
+            http: HttpOptions::default(),
         }
     }
 
@@ -100,6 +103,30 @@ impl ApiModelBuilder {
         Self { idle_timeout: Some(limit), ..self }
     }
 
+    /// Sends a header with every request, in place of any of ours by that name. No error shows its value.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.http.headers.push((name.into(), value.into().into()));
+        self
+    }
+
+    /// Changes the HTTP client's settings, such as its proxy or certificates. Redirects stay off.
+    ///
+    /// ```
+    /// use lh_backends::api::{ApiModel, Provider, reqwest};
+    ///
+    /// let proxy = reqwest::Proxy::all("http://proxy.internal:3128")?;
+    /// let builder = ApiModel::builder(Provider::OpenAi, "gpt-5")
+    ///     .http_client(move |client| client.proxy(proxy.clone()));
+    /// # Ok::<(), reqwest::Error>(())
+    /// ```
+    pub fn http_client(
+        mut self,
+        adjust: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync + 'static,
+    ) -> Self {
+        self.http.adjust = Some(AssertUnwindSafe(Box::new(adjust)));
+        self
+    }
+
     /// Reads variables through `lookup`, and not from the process's environment.
     pub fn variables(self, lookup: impl Fn(&str) -> Option<String>) -> Self {
         let names = self.provider.key_variables().iter();
@@ -131,7 +158,7 @@ impl ApiModelBuilder {
         let key = self.find_key()?;
         let dialect = self.dialect();
         let endpoint = Endpoint::new(provider, base, &dialect.route(), key);
-        let transport = Transport::new(endpoint, &*dialect, self.idle_timeout)?;
+        let transport = Transport::new(endpoint, &*dialect, self.idle_timeout, &self.http)?;
         let options = Options::new(provider.profile().format, self.max_output_tokens);
         let entry = provider.profile().vendor.map(|vendor| (vendor, self.model.clone()));
         let rates = Rates::new(entry, self.price, self.context_window);

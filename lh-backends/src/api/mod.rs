@@ -34,3 +34,5 @@ mod transport;
 pub use builder::ApiModelBuilder;
 pub use model::ApiModel;
 pub use provider::Provider;
+/// The HTTP library, for [`ApiModelBuilder::http_client`].
+pub use reqwest;

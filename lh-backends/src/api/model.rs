@@ -112,7 +112,12 @@ impl Model for ApiModel {
         if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Invalid) {
             self.options().learn(options);
         }
-        outcome.map(|turn| if options.replay { turn } else { self.mark_fresh_start(turn) })
+        let turn = if options.replay { outcome? } else { self.mark_fresh_start(outcome?) };
+        // Priced here too, so that the cost passes through a wrapper that forwards only this call.
+        Ok(match turn.usage() {
+            Some(usage) => turn.with_usage(self.priced(usage)),
+            None => turn,
+        })
     }
 
     fn context_window(&self) -> Option<u64> {

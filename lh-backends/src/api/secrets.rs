@@ -27,6 +27,12 @@ impl Secrets {
         Self(all.into_iter().filter(|secret| !secret.is_empty()).map(Into::into).collect())
     }
 
+    pub(super) fn add(&mut self, secret: &SecretString) {
+        if !secret.expose_secret().is_empty() {
+            self.0.push(secret.clone());
+        }
+    }
+
     /// The start of `text`, on one line and with every secret hidden.
     pub(super) fn quote(&self, text: &str) -> String {
         // A secret that straddles the cut is still seen, since the search looks further.

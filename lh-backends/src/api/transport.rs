@@ -1,11 +1,13 @@
 //! Posts one request, and sorts the answer into a reply or a failure.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use lh_core::{Error, Result};
-use reqwest::header::{ACCEPT, HeaderMap, HeaderValue, LOCATION};
-use reqwest::{Client, Response, redirect};
+use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::{Client, ClientBuilder, Response, redirect};
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
 
@@ -22,6 +24,16 @@ const LOOPBACK_IDLE_TIMEOUT: Duration = Duration::from_mins(20);
 /// Keep-alives can go on for ever, so an attempt has a deadline too.
 const MIN_DEADLINE: Duration = Duration::from_hours(1);
 
+/// What a host adds to the HTTP side.
+#[derive(Default)]
+pub(super) struct HttpOptions {
+    pub(super) headers: Vec<(String, SecretString)>,
+    /// Wrapped so that the builder stays unwind-safe, which its callers may rely on.
+    pub(super) adjust: Option<AssertUnwindSafe<Box<Adjust>>>,
+}
+
+type Adjust = dyn Fn(ClientBuilder) -> ClientBuilder + Send + Sync;
+
 /// The HTTP side of a model, which every dialect shares.
 pub(super) struct Transport {
     pub(super) endpoint: Endpoint,
@@ -33,9 +45,10 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(
-        endpoint: Endpoint,
+        mut endpoint: Endpoint,
         dialect: &dyn Dialect,
         idle: Option<Duration>,
+        options: &HttpOptions,
     ) -> Result<Self> {
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
@@ -49,9 +62,22 @@ impl Transport {
             value.set_sensitive(true);
             headers.insert(key_header.name, value);
         }
+        for (name, secret) in &options.headers {
+            let refuse = |part| {
+                Error::invalid(format!(
+                    "a header's {part} holds a character that HTTP does not allow"
+                ))
+            };
+            let name = HeaderName::try_from(name).map_err(|_| refuse("name".to_owned()))?;
+            let mut value = HeaderValue::try_from(secret.expose_secret().trim())
+                .map_err(|_| refuse(format!("value (for {name})")))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+            endpoint.secrets.add(secret);
+        }
         let default = if endpoint.is_loopback() { LOOPBACK_IDLE_TIMEOUT } else { IDLE_TIMEOUT };
         let idle = idle.unwrap_or(default);
-        let client = client_for(&endpoint)?;
+        let client = client_for(&endpoint, options)?;
         Ok(Self { endpoint, client, headers, idle, ever_answered: AtomicBool::new(false) })
     }
 
@@ -90,13 +116,17 @@ impl Transport {
     }
 }
 
-fn client_for(endpoint: &Endpoint) -> Result<Client> {
+fn client_for(endpoint: &Endpoint, options: &HttpOptions) -> Result<Client> {
     let builder = || {
         let builder = Client::builder()
             .user_agent(concat!("longhorizon/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(redirect::Policy::none());
-        if endpoint.is_loopback() { builder.no_proxy() } else { builder }
+            .connect_timeout(CONNECT_TIMEOUT);
+        let mut builder = if endpoint.is_loopback() { builder.no_proxy() } else { builder };
+        if let Some(adjust) = &options.adjust {
+            builder = (adjust.0)(builder);
+        }
+        // A redirect could carry the key to another server.
+        builder.redirect(redirect::Policy::none())
     };
     let without_certificates = || builder().tls_certs_only([]).build();
     let client = match endpoint.url.scheme() {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lh_core::descriptors::{self, Loan};
 use lh_core::{Access, Command, Error, ErrorKind, Result};
 
 use super::copies::Fittings;
@@ -18,6 +19,11 @@ use super::supervisor::Order;
 use super::variables::VariableMap;
 use super::view::View;
 use super::{Local, Sandbox, shared_temp};
+
+/// About how many the host holds for a running command, and how many must be free to start one.
+/// That is more than a snapshot waits for, so that commands cannot starve snapshots.
+const DESCRIPTORS_IN_USE: u64 = 6;
+const SPARE_DESCRIPTORS: u64 = 128;
 
 /// Where one command works.
 struct Site<'a> {
@@ -39,7 +45,13 @@ impl Site<'_> {
 }
 
 impl Local {
-    pub(super) fn launch(&self, command: &Command) -> Result<LocalProcess> {
+    /// Waits first, if the process is short of descriptors.
+    pub(super) async fn launch_when_able(&self, command: &Command) -> Result<LocalProcess> {
+        let loan = Loan::take(DESCRIPTORS_IN_USE, SPARE_DESCRIPTORS).await;
+        self.launch(command, loan)
+    }
+
+    fn launch(&self, command: &Command, loan: Loan) -> Result<LocalProcess> {
         let shared = Shared::of(command);
         let folder = command.folder().map(existing_folder).transpose()?;
         let fittings = shared.fittings.get().filter(|it| Some(&it.copy) == folder.as_ref());
@@ -48,7 +60,7 @@ impl Local {
         let redactor = self.variables.redactor(&inherited, command);
         let (supervisor, used_note, watcher) = self
             .spares
-            .take_or_fork(self.tracking)
+            .take_or_make(self.tracking)
             .map_err(|error| not_started(command, &error))?;
         let temp_parent = resolve(&std::env::temp_dir());
         let (marker, note) = self.note(command, site.workspace(), &temp_parent, used_note)?;
@@ -93,7 +105,7 @@ impl Local {
 
         let (name, value) = marker.variable();
         variables.insert(name.into(), value.into());
-        let belongings = Belongings { marker, temp, layers: view.layers, note };
+        let belongings = Belongings { marker, temp, layers: view.layers, note, loan };
         let start = || {
             let stdin = io::pipe()?;
             let stdout = io::pipe()?;
@@ -208,6 +220,7 @@ fn not_started(command: &Command, error: &io::Error) -> Error {
         io::ErrorKind::NotFound => (ErrorKind::Invalid, ". Install it, or put it on the PATH"),
         io::ErrorKind::PermissionDenied => (ErrorKind::Invalid, ". Make it executable"),
         io::ErrorKind::ArgumentListTooLong => (ErrorKind::Other, ". Put long text in a file"),
+        _ if descriptors::ran_out(error) => (ErrorKind::Transient, ""),
         _ => (ErrorKind::Other, ""),
     };
     Error::new(kind, format!("cannot start `{}`: {error}{advice}", command.program().display()))

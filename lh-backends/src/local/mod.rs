@@ -269,7 +269,7 @@ impl Local {
 #[async_trait]
 impl Environment for Local {
     async fn run(&self, command: Command) -> Result<Output> {
-        let mut process = self.launch(&command).map_err(Error::with_no_effect)?;
+        let mut process = self.launch_when_able(&command).await.map_err(Error::with_no_effect)?;
         let mut captures = Captures::default();
         let exit = pump::attend(&mut process, &command, &mut captures).await?;
         let stdout = captures.stdout.text();
@@ -285,7 +285,7 @@ impl Environment for Local {
     }
 
     async fn spawn(&self, command: Command) -> Result<Box<dyn Process>> {
-        Ok(Box::new(self.launch(&command).map_err(Error::with_no_effect)?))
+        Ok(Box::new(self.launch_when_able(&command).await.map_err(Error::with_no_effect)?))
     }
 
     async fn sweep(&self, sweep: &Sweep<'_>) -> Result<()> {
@@ -301,6 +301,10 @@ impl Environment for Local {
 
     fn confines(&self, folder: &Path) -> bool {
         !self.unconfined && sandbox::stops_every_write() && self.paths.keeps_judges_out_of(folder)
+    }
+
+    fn works_in(&self, _folder: &Path) -> bool {
+        true
     }
 
     fn overlays(&self, folder: &Path) -> bool {

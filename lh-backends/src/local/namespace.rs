@@ -48,24 +48,22 @@ pub(super) use system::enter;
 
 #[cfg(target_os = "linux")]
 mod system {
-    #![expect(unsafe_code, reason = "mounting happens between a fork and an exec")]
+    #![expect(unsafe_code, reason = "mounting happens in a child that shares our memory")]
 
     use std::ffi::{CStr, CString};
-    use std::fs::{self, File};
-    use std::io;
+    use std::mem::{self, MaybeUninit};
     use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
     use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::MetadataExt;
-    use std::os::unix::process::CommandExt;
     use std::path::Path;
-    use std::process::{Command, Stdio};
+    use std::{io, ptr};
 
-    use rustix::fs::{CWD, Mode, OFlags, open};
+    use rustix::fs::{CWD, Mode, OFlags, fstat, open, stat};
+    use rustix::io::retry_on_intr;
     use rustix::mount::{
         MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change,
         move_mount, open_tree,
     };
-    use rustix::process::{chdir, getegid, geteuid};
+    use rustix::process::{Pid, WaitOptions, chdir, getegid, geteuid, waitpid};
     use rustix::thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe};
 
     use super::{Mount, Namespace};
@@ -73,13 +71,15 @@ mod system {
     /// The names are relative, so that no comma or colon in a path can be taken for syntax.
     /// Without `volatile`, the unmount would wait for the whole disk to be flushed.
     const OVERLAY_OPTIONS: &CStr = c"lowerdir=lower,upperdir=upper,workdir=work,userxattr,volatile";
+    const STACK_BYTES: usize = 128 << 10;
 
-    /// All that the forked child needs, made beforehand, because it may not allocate.
+    /// All that the child needs, made beforehand, because it may not allocate.
     struct Script {
         parent: Vec<OwnedFd>,
         user_map: String,
         group_map: String,
         steps: Vec<Step>,
+        outcome: Option<io::Result<Namespace>>,
     }
 
     enum Step {
@@ -87,29 +87,47 @@ mod system {
         Bind { source: CString, target: CString, is_read_only: bool, tree: Option<OwnedFd> },
     }
 
-    /// A threaded process cannot leave its user namespace. So a child makes the mounts, and waits
-    /// while we take hold of them.
+    /// A threaded process cannot leave its user namespace, so a child makes the mounts. It borrows
+    /// our memory and descriptors, and this thread sleeps meanwhile: nothing of the host is copied.
     pub(super) fn create(parent: Option<&Namespace>, mounts: &[Mount]) -> io::Result<Namespace> {
+        extern "C" fn enter(script: *mut libc::c_void) -> libc::c_int {
+            // SAFETY: it is the `Script` below, whose owner is suspended until we exit.
+            let script = unsafe { &mut *script.cast::<Script>() };
+            script.outcome = Some(script.play().and_then(|()| hold()));
+            0
+        }
+
         let mut script = Script::new(parent, mounts)?;
-        let mut waiter = Command::new("/bin/sh");
-        waiter.args(["-c", "read line"]).env_clear();
-        waiter.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        // SAFETY: `play` makes only system calls, on memory that exists already.
-        unsafe { waiter.pre_exec(move || script.play()) };
-        let mut child = waiter.spawn()?;
-        let namespace = hold(Path::new(&format!("/proc/{}", child.id())));
-        let _ = child.kill();
-        let _ = child.wait();
-        namespace
+        let mut stack = vec![MaybeUninit::<u128>::uninit(); STACK_BYTES / size_of::<u128>()];
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES | libc::SIGCHLD;
+        // SAFETY: the child has that stack to itself, makes only system calls, and with every signal
+        // blocked runs none of the host's handlers.
+        let child = unsafe {
+            let mut all = mem::zeroed();
+            let mut before = mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+            let top = stack.as_mut_ptr_range().end.cast();
+            let child = libc::clone(enter, top, flags, (&raw mut script).cast());
+            let child = if child > 0 { Ok(child) } else { Err(io::Error::last_os_error()) };
+            libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+            child?
+        };
+        let _ = retry_on_intr(|| waitpid(Pid::from_raw(child), WaitOptions::empty()));
+        let killed = || io::Error::other("the process that mounts was killed");
+        let mut namespace = script.outcome.ok_or_else(killed)??;
+        let ours = stat("/proc/self/ns/user")?.st_ino;
+        namespace.user.take_if(|user| fstat(user).is_ok_and(|it| it.st_ino == ours));
+        Ok(namespace)
     }
 
-    fn hold(process: &Path) -> io::Result<Namespace> {
-        let user = File::open(process.join("ns/user"))?;
-        let is_ours = user.metadata()?.ino() == fs::metadata("/proc/self/ns/user")?.ino();
+    /// The namespaces that this process is in.
+    fn hold() -> io::Result<Namespace> {
+        let door = |path: &CStr| open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
         Ok(Namespace {
-            user: if is_ours { None } else { Some(user.into()) },
-            mounts: File::open(process.join("ns/mnt"))?.into(),
-            root: open(process.join("root"), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
+            user: Some(door(c"/proc/self/ns/user")?),
+            mounts: door(c"/proc/self/ns/mnt")?,
+            root: open(c"/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
         })
     }
 
@@ -140,6 +158,7 @@ mod system {
                 user_map: format!("{0} {0} 1", geteuid().as_raw()),
                 group_map: format!("{0} {0} 1", getegid().as_raw()),
                 steps,
+                outcome: None,
             })
         }
 

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use lh_core::descriptors::Loan;
 use lh_core::{Error, Exit, Process, Result, RunId, Sweep};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -27,6 +28,7 @@ pub(super) struct Belongings {
     pub(super) temp: Arc<NotedFolder>,
     pub(super) layers: Option<Arc<Layers>>,
     pub(super) note: Option<Note>,
+    pub(super) loan: Loan,
 }
 
 pub(super) struct LocalProcess {
@@ -51,10 +53,10 @@ impl LocalProcess {
     ) -> io::Result<Self> {
         let ((ended, ending), spares) = (watch::channel(None), local.spares.clone());
         watcher.begin(Box::new(move || {
-            let Belongings { marker, temp, layers, note } = belongings;
+            let Belongings { marker, temp, layers, note, loan } = belongings;
             let (exit, free) = supervision.wait(&marker);
-            drop((temp, layers));
-            let idle_watch = free.map(|supervisor| spares.keep(supervisor, note));
+            drop((temp, layers, loan));
+            let idle_watch = free.and_then(|supervisor| spares.keep(supervisor, note));
             drop(spares);
             ended.send_replace(Some(exit));
             idle_watch

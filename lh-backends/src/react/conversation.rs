@@ -105,7 +105,9 @@ impl<'a> Conversation<'a> {
         match &result {
             Ok(completion) => {
                 let estimate = || Usage::estimate(sent + completion.message().size());
-                charge.settle(self.model.priced(completion.usage().unwrap_or_else(estimate)));
+                let usage = self.model.priced(completion.usage().unwrap_or_else(estimate));
+                charge.settle(usage);
+                self.cx.require_cost(&usage)?;
             }
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),

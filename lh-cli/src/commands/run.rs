@@ -26,6 +26,9 @@ pub(crate) struct RunArgs {
     /// The workspace
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
     folder: PathBuf,
+    /// Name the run. If it exists with this goal, go on with it or report on it
+    #[arg(long, value_name = "ID")]
+    id: Option<RunId>,
     #[command(flatten)]
     flags: Flags,
     #[cfg(feature = "temporal")]
@@ -50,7 +53,10 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     opening.notify(layers.draw_version().await?);
     let settled = layers.settle(&Detector::new(), |settings| args.flags.apply(settings)).await?;
     opening.notify(settled.notices);
-    let new = NewRun::prepare(text, settled.settings, &args.folder, &home).await?;
+    let mut new = NewRun::prepare(text, settled.settings, &args.folder, &home).await?;
+    if let Some(id) = args.id.clone() {
+        new = new.with_id(id);
+    }
     let settings = new.settings();
 
     let mut begin = async |run: &RunId| {

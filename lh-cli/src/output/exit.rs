@@ -10,7 +10,7 @@ pub(crate) fn for_status(status: Status) -> u8 {
     match status {
         Status::Complete | Status::Unverified => 0,
         Status::Blocked | Status::Stalled | Status::Exhausted => 3,
-        Status::Waiting | Status::Paused => 4,
+        Status::Waiting | Status::Paused | Status::Suspended => 4,
         Status::Interrupted => INTERRUPTED,
         _ => FAILED,
     }

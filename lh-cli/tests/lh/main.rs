@@ -26,6 +26,7 @@ mod lessons;
 mod lost_work;
 mod model_api;
 mod money;
+mod named_runs;
 mod outside_contract;
 mod plans;
 mod processes;

@@ -16,6 +16,12 @@ impl fmt::Display for Brief {
         let protected = self.goal.protected().iter().chain(&self.locked);
         let protected = protected.map(|glob| format!("`{glob}`"));
         list(f, "Protected paths (never create, change or delete these)", protected)?;
+        if let Some(schema) = self.goal.result_schema() {
+            writeln!(
+                f,
+                "\n# Result\n\nThe last step's executor must reply with the goal's result and nothing else: JSON that fits this schema.\n\n{schema}"
+            )?;
+        }
         let requirements = self.contract.drawn().map(|item| format!("R{}: {item}", item.number()));
         list(f, "Contract", requirements)?;
         list(f, "Later messages from the user (part of the goal)", self.message_lines())?;

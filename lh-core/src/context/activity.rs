@@ -2,16 +2,16 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{CallContext, Event, Image, Record, Role, excerpt};
+use crate::{CallContext, Error, Event, Image, Record, Role, excerpt};
 
 const MAX_TRACE_LINES: usize = 1000;
 const MAX_PICTURES: usize = 12;
 const MAX_LINE_BYTES: usize = 400;
 
 /// Live progress from inside a call. It goes to subscribers, and not into the ledger.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {
@@ -114,7 +114,8 @@ pub enum TranscriptEntry<'a> {
 /// }
 /// ```
 pub trait Scribe: Send + Sync {
-    /// Takes one entry of a call. It must not block for long, and has no way to fail the call.
+    /// Takes one entry of a call. It must not block for long, and has no way to fail the
+    /// call: a panic costs only that entry.
     fn write(&self, cx: &CallContext, entry: TranscriptEntry<'_>);
 }
 
@@ -147,7 +148,7 @@ impl Activity {
 }
 
 /// One item of a run's event stream.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Update {
@@ -163,6 +164,8 @@ pub enum Update {
         /// What it is doing.
         activity: Activity,
     },
+    /// The store could not be read, even after retries. The stream ends here, and the run may go on.
+    Lost(Error),
 }
 
 /// The latest tool use of one call, and the last sign of life that it gave.

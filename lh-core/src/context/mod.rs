@@ -10,9 +10,12 @@ mod review;
 
 use std::any::Any;
 use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
+
+use serde_json::Value;
 
 pub(crate) use activity::Trace;
 pub use activity::{Activity, Scribe, TranscriptEntry, Update};
@@ -24,10 +27,11 @@ pub(crate) use meter::{Meter, Pause};
 pub(crate) use recent::Recent;
 pub(crate) use review::Review;
 
+use crate::patience::patiently;
 use crate::sync::{find_or_add, lock};
 use crate::{
-    Access, Backoff, Budget, Change, Command, CommandGroup, ContextStore, Environment, Error,
-    ErrorKind, Event, Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId,
+    Access, Backoff, BlobId, Budget, Change, Command, CommandGroup, ContextStore, Environment,
+    Error, ErrorKind, Event, Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId,
     ToolCall, Usage, Workspace, excerpt,
 };
 
@@ -43,6 +47,7 @@ pub(crate) struct RunContext {
     pub(crate) folder: Option<PathBuf>,
     pub(crate) protected: Arc<PathSet>,
     pub(crate) attachments: Vec<PathBuf>,
+    pub(crate) metadata: Option<Arc<Value>>,
     pub(crate) kept: Kept,
     pub(crate) workspace: Option<Arc<dyn Workspace>>,
     pub(crate) store: Arc<dyn ContextStore>,
@@ -59,6 +64,13 @@ impl RunContext {
         if let Some(updates) = &self.updates {
             updates.publish(update());
         }
+    }
+
+    /// Stores bytes that go when the run is deleted.
+    pub(crate) async fn keep_blob(&self, bytes: &[u8]) -> Result<BlobId> {
+        let id = BlobId::of(bytes);
+        patiently(|| self.store.put_blob_of(&self.run, &id, bytes)).await?;
+        Ok(id)
     }
 
     /// Hands on a record that has become durable.
@@ -107,6 +119,26 @@ impl CallContext {
     /// The run.
     pub fn run(&self) -> &RunId {
         &self.shared.run
+    }
+
+    /// The [host's own facts](crate::Goal::with_metadata) about the run, or `null`.
+    pub fn metadata(&self) -> &Value {
+        self.shared.metadata.as_deref().unwrap_or(&Value::Null)
+    }
+
+    /// The same call, for whoever cannot borrow it.
+    pub(crate) fn to_owned(&self) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            protected: self.protected.clone(),
+            approved: self.approved.clone(),
+            start: self.start.clone(),
+            snapshot: self.snapshot.clone(),
+            branch: self.branch.clone(),
+            trace: self.trace.clone(),
+            commands: self.commands().clone().into(),
+            ..*self
+        }
     }
 
     /// The part that this call plays.
@@ -258,8 +290,10 @@ impl CallContext {
 
     /// Adds to the call's transcript, if the harness has a [`Scribe`].
     pub(crate) fn transcribe(&self, entry: TranscriptEntry<'_>) {
-        if let Some(scribe) = &self.shared.scribe {
-            scribe.write(self, entry);
+        if let Some(scribe) = &self.shared.scribe
+            && catch_unwind(AssertUnwindSafe(|| scribe.write(self, entry))).is_err()
+        {
+            tracing::warn!("the scribe panicked, so a transcript lacks an entry");
         }
     }
 
@@ -297,6 +331,19 @@ impl CallContext {
     /// With [`ErrorKind::Exhausted`] once the run's tokens or money are spent.
     pub fn reserve(&self, estimate: Usage) -> Result<Charge<'_>> {
         self.shared.meter.reserve(estimate, self.branch.as_ref().map(|branch| &branch.spent))
+    }
+
+    /// Refuses to go on after a model call whose `usage` has no cost, if the run has a cap on dollars.
+    ///
+    /// # Errors
+    /// With [`ErrorKind::Invalid`], since the cap would otherwise never be reached.
+    pub fn require_cost(&self, usage: &Usage) -> Result<()> {
+        if self.left.cost_usd().is_none() || usage.cost_usd().is_some() {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            "the run has a cost budget, and its model gave no cost: give the model a price, and wrap it with `Model::with_middleware` or forward `Model::priced`",
+        ))
     }
 
     /// Waits before a retry, if `error` is a provider fault that the policy allows waiting for.

@@ -103,7 +103,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
 
         if let Ok(verdict) = &mut verdict {
-            verdict.fold(self.parts.store.as_ref()).await?;
+            verdict.fold(&session.shared).await?;
         }
         events.push(match verdict {
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,

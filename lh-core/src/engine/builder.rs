@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::harness::{Harness, Options, Parts};
 use crate::{
     Budget, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier, Planner, Policy,
-    Scribe, Verifier, Workspace,
+    RunPool, Scribe, Verifier, Workspace,
 };
 
 /// Stands for a part that a [`HarnessBuilder`] still needs. It cannot build until none is left.
@@ -81,6 +81,12 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
     /// Sets what keeps transcripts. Without one, none are kept.
     pub fn scribe(mut self, scribe: impl Scribe + 'static) -> Self {
         self.options.scribe = Some(Arc::new(scribe));
+        self
+    }
+
+    /// Puts its runs in a pool, which limits how many work at once and can suspend them all.
+    pub fn pool(mut self, pool: RunPool) -> Self {
+        self.options.pool = Some(pool);
         self
     }
 

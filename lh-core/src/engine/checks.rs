@@ -10,11 +10,13 @@ use super::leftovers::Leftovers;
 use crate::policy::{Action, CheckOrder, authorship, blame};
 use crate::state::CHECKS_PASS_ALREADY;
 use crate::{
-    Activity, CallContext, CheckResult, Checks, ErrorKind, Event, Outcome, Output, Result, Role,
-    Scope,
+    Activity, Backoff, CallContext, CheckResult, Checks, ErrorKind, Event, Exit, Outcome, Output,
+    Result, Role, Scope,
 };
 
 const MAX_OUTPUT_BYTES: usize = 1500;
+/// How long an environment gets to end a check that has timed out, and to give its output.
+const TIME_TO_END: Duration = Duration::from_secs(5);
 
 pub(super) async fn perform(
     session: &Session,
@@ -111,7 +113,7 @@ impl Pass<'_> {
             self.session.services.ensure(self.cx, self.action).await;
             let output = run(self.cx, command).await?;
             let mut result = CheckResult::new(command, output.outcome(), output.to_string());
-            result.output.fold(MAX_OUTPUT_BYTES, &*self.cx.shared.store).await?;
+            result.output.fold(MAX_OUTPUT_BYTES, &self.cx.shared).await?;
             self.leftovers.examine(command).await?;
             // A service works on the real files, so with one a copy would prove nothing.
             if self.action.services.is_empty()
@@ -155,7 +157,20 @@ impl Pass<'_> {
 }
 
 async fn run(cx: &CallContext, command: &str) -> Result<Output> {
-    let shell = cx.shell(command).with_timeout(cx.budget_left().check_timeout());
-    let output = cx.environment()?.run(shell).await;
-    output.map_err(|error| error.context(format!("cannot run `{command}`")))
+    let mut backoff = Backoff::default();
+    loop {
+        let error = match run_in_time(cx, command).await {
+            Ok(output) => return Ok(output),
+            Err(error) => error.context(format!("cannot run `{command}`")),
+        };
+        cx.back_off(&mut backoff, error).await?;
+    }
+}
+
+/// An environment should end a command at its limit, and the run must end even if it does not.
+async fn run_in_time(cx: &CallContext, command: &str) -> Result<Output> {
+    let limit = cx.budget_left().check_timeout();
+    let running = cx.environment()?.run(cx.shell(command).with_timeout(limit));
+    let output = tokio::time::timeout(limit.saturating_add(TIME_TO_END), running).await;
+    output.unwrap_or_else(|_| Ok(Output::new(Exit::TimedOut, "", "the environment did not answer")))
 }

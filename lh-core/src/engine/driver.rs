@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use futures_util::future::{Either, maybe_done, poll_immediate, select};
 use tokio::time::{Instant, sleep_until, timeout};
-use tracing::Instrument;
+use tracing::Span;
 
 use super::handle::Switchboard;
+use super::pool::Seat;
 use super::session::catching;
 use super::wait::Wait;
 use super::{Control, Harness, Ledger, Report, Session};
@@ -57,6 +58,8 @@ pub struct Driver<P, E, V, S> {
     pub(super) session: Session,
     pub(super) switchboard: Arc<Switchboard>,
     wait: Option<Box<Wait>>,
+    /// Last, so that the pool counts the run until its lease and workspace are free.
+    seat: Option<Box<Seat>>,
 }
 
 /// What a [step](Driver::step) came to, and so when to take the next.
@@ -75,7 +78,12 @@ pub enum Turn {
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     pub(super) fn new(harness: Harness<P, E, V, S>, ledger: Ledger, session: Session) -> Self {
-        Self { harness, ledger, session, switchboard: Arc::default(), wait: None }
+        let switchboard = Arc::default();
+        let mut driver = Self { harness, ledger, session, switchboard, wait: None, seat: None };
+        if let Some(pool) = &driver.harness.parts.options.pool {
+            driver.seat = Some(Box::new(pool.admit(driver.control())));
+        }
+        driver
     }
 
     /// The state after every record so far.
@@ -112,30 +120,95 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         Report::new(self.ledger.state())
     }
 
+    pub(super) fn span(&self) -> Span {
+        tracing::info_span!("run", id = %self.session.shared.run)
+    }
+
     /// The tokio driver.
     pub(super) async fn run(mut self: Box<Self>) -> Report {
-        let span = tracing::info_span!("run", id = %self.session.shared.run);
-        let outcome = catching(pin!(self.turn_until_ended())).instrument(span).await;
+        let outcome = if self.seat.is_some() {
+            Box::pin(self.turn_until_overdue()).await
+        } else {
+            catching(pin!(self.turn_until_ended())).await
+        };
+        let mut failure = None;
+        if let Err(error) = outcome {
+            let reason = format!("the ledger could not be kept: {error}. Mend that, then resume");
+            if !Box::pin(self.end_as(Status::Failed, reason.clone())).await {
+                failure = Some(reason);
+            }
+        }
         let report = self.close().await;
-        match outcome {
-            Ok(()) => report,
-            Err(error) => report
-                .failed(format!("the ledger could not be kept: {error}. Mend that, then resume")),
+        match failure {
+            Some(reason) => report.failed(reason),
+            None => report,
+        }
+    }
+
+    /// Tries to put an ending on record, so that the store and subscribers agree with the report.
+    pub(super) async fn end_as(&mut self, status: Status, reason: String) -> bool {
+        let has_ending = self.state().ending().is_some()
+            || self.ledger.record(Event::Ended { status, reason }).is_ok();
+        has_ending && catching(pin!(self.ledger.commit())).await.is_ok()
+    }
+
+    async fn turn_until_overdue(&mut self) -> Result<()> {
+        let pool = self.seat.as_ref().map(|seat| seat.pool.clone()).unwrap_or_default();
+        tokio::select! {
+            biased;
+            () = pool.overdue() => Ok(()),
+            outcome = async { catching(pin!(self.turn_until_ended())).await } => outcome,
         }
     }
 
     async fn turn_until_ended(&mut self) -> Result<()> {
         loop {
+            if self.seat.as_ref().is_some_and(|seat| seat.slot.is_none()) {
+                Box::pin(self.wait_for_slot()).await?;
+            }
             // Read before the inbox, so that an answer posted just before leaving is not missed.
             let is_attended = self.switchboard.is_attended();
             match self.turn().await? {
                 // Plugins and a store that never wait must not keep other tasks from running.
                 Turn::Acted => tokio::task::coop::consume_budget().await,
                 Turn::Wait(delay) => timeout(delay, self.mail()).await.unwrap_or(Ok(()))?,
-                Turn::Question if is_attended => self.mail().await?,
+                Turn::Question if is_attended => {
+                    if let Some(seat) = &mut self.seat {
+                        seat.slot = None;
+                    }
+                    self.mail().await?;
+                }
                 Turn::Question | Turn::Ended => return Ok(()),
             }
         }
+    }
+
+    /// Waits for the run's turn in its pool. A run that is ending calls no role, and needs none.
+    async fn wait_for_slot(&mut self) -> Result<()> {
+        let Some(pool) = self.seat.as_ref().map(|seat| seat.pool.clone()) else { return Ok(()) };
+        let mut slot = pin!(pool.slot());
+        while self.state().ending().is_none() {
+            self.ledger.take_mail().await?;
+            self.heed_halt()?;
+            if self.state().halting().is_some() {
+                break;
+            }
+            self.ledger.commit().await?;
+            self.ledger.stop_clock();
+            let granted = tokio::select! {
+                biased;
+                granted = &mut slot => granted,
+                mail = self.mail() => {
+                    mail?;
+                    continue;
+                }
+            };
+            if let Some(seat) = &mut self.seat {
+                seat.slot = granted;
+            }
+            break;
+        }
+        Ok(())
     }
 
     /// A step whose results are left to share a commit with the next action's opening.
@@ -282,8 +355,10 @@ async fn attend(
 ///
 /// Calls and commands are cut short at once, so what is left can only be work on the workspace.
 fn overdue(ledger: &Ledger, action: &Action, due_since: &mut Option<Instant>) -> Option<Error> {
-    let (kind, cause) = if ledger.state().halting() == Some(Status::Interrupted) {
-        (ErrorKind::Cancelled, "the user asked for it")
+    let (kind, cause) = if let Some(status @ (Status::Interrupted | Status::Suspended)) =
+        ledger.state().halting()
+    {
+        (ErrorKind::Cancelled, policy::reason_for_halt(status))
     } else if ledger.is_out_of_time() {
         (ErrorKind::Exhausted, "the time budget is spent")
     } else {
@@ -300,16 +375,21 @@ fn overdue(ledger: &Ledger, action: &Action, due_since: &mut Option<Instant>) ->
     Some(Error::new(kind, why))
 }
 
-/// A stop cuts the action short. A pause lets it finish, unless it is only waiting.
+/// A stop or a suspension cuts the action short. A pause lets it finish, unless it is only waiting.
 fn heed_halt(ledger: &mut Ledger, session: &Session, switchboard: &Switchboard) -> Result<()> {
     let known = ledger.state().halting();
     if let Some(status) = switchboard.halt()
-        && known.is_none_or(|known| known != status && known != Status::Interrupted)
+        && known.is_none_or(|known| {
+            known != status && known != Status::Interrupted && status != Status::Suspended
+        })
     {
         ledger.record(Event::Halting { status })?;
     }
     let Some(status) = ledger.state().halting() else { return Ok(()) };
-    if status == Status::Interrupted || session.shared.meter.is_paused() {
+    if status == Status::Interrupted
+        || switchboard.is_suspending()
+        || session.shared.meter.is_paused()
+    {
         session.cancel();
     }
     Ok(())

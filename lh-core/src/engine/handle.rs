@@ -2,13 +2,17 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
+use tracing::Instrument;
 
-use super::{Driver, Mailbox, Report, Updates};
+use super::updates::STORE_POLL;
+use super::{Driver, Mailbox, Report, Runs, Updates};
 use crate::context::{Feed, Publisher, RunContext};
+use crate::patience::patiently;
 use crate::sync::lock;
-use crate::{ContextStore, Error, Executor, Planner, Result, RunId, Status, Verifier};
+use crate::{ContextStore, Error, ErrorKind, Executor, Planner, Result, RunId, Status, Verifier};
 
 /// The line between a run's controls and its driver.
 #[derive(Default)]
@@ -16,6 +20,7 @@ pub(super) struct Switchboard {
     bell: Notify,
     halt: Mutex<Option<Status>>,
     attended: AtomicBool,
+    suspending: AtomicBool,
 }
 
 impl Switchboard {
@@ -23,8 +28,13 @@ impl Switchboard {
         self.bell.notified().await;
     }
 
+    /// A person's pause or stop outranks a suspension, so that no restart takes the run up again.
     pub(super) fn halt(&self) -> Option<Status> {
-        *lock(&self.halt)
+        lock(&self.halt).or(self.is_suspending().then_some(Status::Suspended))
+    }
+
+    pub(super) fn is_suspending(&self) -> bool {
+        self.suspending.load(Ordering::SeqCst)
     }
 
     pub(super) fn is_attended(&self) -> bool {
@@ -82,6 +92,11 @@ impl Control {
         self.switchboard.bell.notify_one();
     }
 
+    pub(super) fn suspend(&self) {
+        self.switchboard.suspending.store(true, Ordering::SeqCst);
+        self.switchboard.bell.notify_one();
+    }
+
     /// Cuts the call under way short, and ends the run as `interrupted`. One that is
     /// `waiting` has ended already: it is freed, and keeps its question for a resume.
     pub fn stop(&self) {
@@ -101,16 +116,16 @@ impl fmt::Debug for Control {
 /// While the handle is held, a run that asks a question stays open for the
 /// [`answer`](Control::answer). Subscribers see it end as `waiting`, and then resume.
 ///
-/// A service can keep each run's [`control`](Self::control), and [`finish`](Self::finish) the handle
-/// in a task. To shut down, it stops each control and awaits those tasks, which also ends the streams.
+/// A service puts its runs in a [`RunPool`](crate::RunPool), which finds their controls and suspends
+/// them at shutdown.
 #[derive(Debug)]
 pub struct RunHandle {
     control: Control,
-    task: JoinHandle<Report>,
+    task: JoinHandle<Result<Report>>,
 }
 
 impl RunHandle {
-    pub(super) fn spawn<P, E, V, S>(driver: Driver<P, E, V, S>) -> Self
+    pub(super) fn spawn<P, E, V, S>(driver: Box<Driver<P, E, V, S>>) -> Self
     where
         P: Planner + 'static,
         E: Executor + 'static,
@@ -118,7 +133,20 @@ impl RunHandle {
         S: ContextStore + 'static,
     {
         driver.switchboard.attended.store(true, Ordering::SeqCst);
-        Self { control: driver.control(), task: tokio::spawn(Box::new(driver).run()) }
+        // Made here, so that it lies within the caller's span.
+        let span = driver.span();
+        Self {
+            control: driver.control(),
+            task: tokio::spawn(driver.run().instrument(span).map(Ok)),
+        }
+    }
+
+    /// A handle on a run that has ended, or that someone else is working on.
+    pub(super) fn follow(store: Arc<dyn ContextStore>, run: RunId) -> Self {
+        let mailbox = Mailbox { store, run };
+        let switchboard = Arc::<Switchboard>::default();
+        let task = tokio::spawn(relay(mailbox.clone(), switchboard.clone()));
+        Self { control: Control { mailbox, switchboard, feed: None, first_position: 0 }, task }
     }
 
     /// A control that other tasks can keep.
@@ -130,17 +158,36 @@ impl RunHandle {
     /// ends the run as `waiting`.
     ///
     /// # Errors
-    /// If the runtime is shut down first.
+    /// If the runtime is shut down first, or a run that is owned elsewhere cannot be read.
     pub async fn finish(mut self) -> Result<Report> {
         self.leave();
         (&mut self.task)
             .await
-            .map_err(|error| Error::other(format!("the run's task was lost: {error}")))
+            .map_err(|error| Error::other(format!("the run's task was lost: {error}")))?
     }
 
     fn leave(&self) {
         self.control.switchboard.attended.store(false, Ordering::SeqCst);
         self.control.switchboard.bell.notify_one();
+    }
+}
+
+/// Passes a handle's pause or stop on to the run's owner, and waits for the run's ending.
+async fn relay(mailbox: Mailbox, switchboard: Arc<Switchboard>) -> Result<Report> {
+    let runs = Runs::sharing(mailbox.store.clone());
+    loop {
+        let is_wanted = Arc::strong_count(&switchboard) > 1;
+        let halt = lock(&switchboard.halt).take();
+        if let Some(status) = halt {
+            mailbox.halt(status).await?;
+        }
+        if !is_wanted {
+            return Err(Error::new(ErrorKind::Cancelled, "nobody waits for the run any more"));
+        }
+        if let Some(report) = patiently(|| runs.report(&mailbox.run)).await? {
+            return Ok(report);
+        }
+        let _ = tokio::time::timeout(STORE_POLL, switchboard.rung()).await;
     }
 }
 

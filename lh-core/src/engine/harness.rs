@@ -3,15 +3,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::moving::{move_away, move_back};
-use super::session::Opening;
-use super::{Driver, Ledger, Report, Resume, RunHandle, Session};
-use crate::{
-    Budget, ContextStore, Environment, Error, Event, Executor, Goal, Hook, Mail, MemoryStore,
-    NoVerifier, Planner, Policy, Result, RunId, Scope, Scribe, Setup, State, Verifier, Workspace,
-};
+use tracing::Instrument;
 
-const SCOPES: [Scope; 3] = [Scope::Step, Scope::Goal, Scope::Amendment];
+use super::moving::move_away;
+use super::starting::Start;
+use super::{Driver, Ledger, Report, Resume, RunHandle, RunPool, Runs};
+use crate::{
+    Budget, ContextStore, Environment, Error, ErrorKind, Executor, Goal, Hook, MemoryStore,
+    NoVerifier, Planner, Policy, Result, RunId, Scribe, State, Verifier, Workspace,
+};
 
 /// The engine, with its plugins, which clones share.
 ///
@@ -73,6 +73,7 @@ pub(super) struct Options {
     pub(super) environment: Option<Arc<dyn Environment>>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     pub(super) scribe: Option<Arc<dyn Scribe>>,
+    pub(super) pool: Option<RunPool>,
     pub(super) budget: Budget,
     pub(super) policy: Policy,
     pub(super) settings: Value,
@@ -112,31 +113,67 @@ where
     /// # Errors
     /// Only if the run could not start. Any later failure is a [`Report`] that says so.
     pub async fn run(&self, goal: impl Into<Goal>) -> Result<Report> {
-        let driver = Box::new(self.create(goal.into(), false).await?);
-        Ok(driver.run().await)
+        let driver = match Box::pin(self.begin(goal.into(), false)).await? {
+            Start::New(driver) => driver,
+            Start::Known(run) => return Box::pin(self.join(run)).await?.finish().await,
+        };
+        let span = driver.span();
+        Ok(driver.run().instrument(span).await)
     }
 
     /// Starts a run in the background, and gives a handle to watch and steer it.
     ///
+    /// If the goal's [id](Goal::with_id) names a run with the same goal and folder, the handle is on
+    /// that run: it is [recovered](Self::recover) if it was cut off, and otherwise only followed.
+    ///
+    /// If the future is dropped, no run is left behind, unless it has an id: that one may go on.
+    ///
     /// # Errors
     /// `Invalid` if the goal is empty or too long, or this harness's parts cannot enforce its checks
-    /// or protected paths. `Busy` if another run holds the workspace.
+    /// or protected paths, or its id names a different run. `Busy` if another run holds the workspace,
+    /// the [pool](RunPool) is suspended, or this process could not open the files for one more run.
     pub async fn start(&self, goal: impl Into<Goal>) -> Result<RunHandle> {
-        self.open(goal).await.map(RunHandle::spawn)
+        match Box::pin(self.begin(goal.into(), true)).await? {
+            Start::New(driver) => Ok(RunHandle::spawn(driver)),
+            Start::Known(run) => Box::pin(self.join(run)).await,
+        }
+    }
+
+    async fn join(&self, run: RunId) -> Result<RunHandle> {
+        match self.recover(&run).await? {
+            Some(handle) => Ok(handle),
+            None => Ok(RunHandle::follow(self.parts.store.clone(), run)),
+        }
+    }
+
+    /// Resumes a run if, and only if, it is [unfinished](Runs::unfinished). Gives `None` for one
+    /// that is live, has ended or was cancelled.
+    ///
+    /// # Errors
+    /// As for [`resume`](Self::resume).
+    pub async fn recover(&self, run: &RunId) -> Result<Option<RunHandle>> {
+        Ok(self.take_up_unfinished(run).await?.map(Box::new).map(RunHandle::spawn))
     }
 
     /// Takes up a run where its ledger ends, after a crash or any ending, with its spending intact.
     ///
     /// # Errors
     /// `NotFound`, `Corrupt` or `Busy` if the run is unknown, damaged or running. `Invalid` if this
-    /// harness lacks a part that it began with.
+    /// harness lacks a part that it began with, or works in another folder.
     pub async fn resume(&self, resume: impl Into<Resume>) -> Result<RunHandle> {
-        self.reopen(resume).await.map(RunHandle::spawn)
+        self.reopen(resume).await.map(Box::new).map(RunHandle::spawn)
     }
 
-    /// As [`start`](Self::start), for a host that takes each step itself.
+    /// As [`start`](Self::start), for a host that takes each step itself. A run that exists
+    /// already is refused as `Busy`.
     pub async fn open(&self, goal: impl Into<Goal>) -> Result<Driver<P, E, V, S>> {
-        self.create(goal.into(), true).await
+        match Box::pin(self.begin(goal.into(), true)).await? {
+            Start::New(driver) => Ok(*driver),
+            Start::Known(run) => Err(Error::new(
+                ErrorKind::Busy,
+                format!("run {run} has been started already: resume it"),
+            )),
+        }
     }
 
     /// As [`resume`](Self::resume), for a host that takes each step itself.
@@ -166,115 +203,11 @@ where
     /// # Errors
     /// `NotFound` or `Corrupt` if the run is unknown or damaged.
     pub async fn report(&self, run: &RunId) -> Result<Option<Report>> {
-        let entry = self.store().entry(run).await?;
-        if entry.status().is_none() {
-            return Ok(None);
-        }
-        let state = State::load(self.store(), run).await?;
-        let was_resumed_meanwhile = state.position() > entry.last()?.position() + 1;
-        Ok((state.ending().is_some() || !was_resumed_meanwhile).then(|| Report::new(&state)))
+        Runs::sharing(self.parts.store.clone()).report(run).await
     }
 
     /// The store.
     pub fn store(&self) -> &S {
         &self.parts.store
-    }
-
-    async fn create(&self, goal: Goal, is_watched: bool) -> Result<Driver<P, E, V, S>> {
-        let Parts { verifier, options, .. } = &*self.parts;
-        let goal = match &options.workspace {
-            Some(workspace) => goal.rooted_at(workspace.root()),
-            None => goal,
-        };
-        let setup = Setup {
-            run: RunId::random(),
-            goal: Arc::new(goal),
-            budget: options.budget,
-            policy: options.policy,
-            folder: options.folder(),
-            verified_scopes: SCOPES
-                .into_iter()
-                .filter(|scope| options.policy.verify && verifier.applies(*scope))
-                .collect(),
-            has_hooks: !options.hooks.is_empty(),
-            settings: options.settings.clone(),
-        };
-        self.admit(&setup, &setup.goal, &setup.budget)?;
-        let session = self.attach(&setup, &setup.goal, is_watched).await?;
-        let lease = self.parts.store.acquire(&setup.run).await?;
-        Ok(Driver::new(self.clone(), Ledger::create(setup, lease, &session).await?, session))
-    }
-
-    async fn take_up(&self, resume: Resume) -> Result<Driver<P, E, V, S>> {
-        let store = self.store();
-        if let Some(text) = &resume.message {
-            Goal::validate_message(text)?;
-        }
-        let lease = store.acquire(&resume.run).await?;
-        let state = State::load(store, &resume.run).await?;
-        let budget = resume.budget.unwrap_or(*state.budget());
-        let folder = self.parts.options.folder();
-        let protected = resume.protected_after(&state, folder.as_deref())?;
-        let has_moved = resume.may_have_moved && folder.as_deref() != state.setup().folder();
-        let mut checks = resume.checks;
-        checks.retain(|check| !state.goal().checks().contains(check));
-        let mut goal = state.goal().clone();
-        for check in &checks {
-            goal = goal.check(check);
-        }
-        if let Some(protected) = &protected {
-            goal = goal.with_protected(protected.clone());
-        }
-        self.admit(state.setup(), &goal, &budget)?;
-        let session = self.attach(state.setup(), &goal, true).await?;
-        let mut ledger = Ledger::new(state, lease, &session);
-        move_back(&mut ledger, &session).await?;
-        if let Some(text) = resume.message {
-            store.post(&resume.run, &Mail::message(text, ledger.state().position())).await?;
-        }
-        ledger.record(Event::Resumed {
-            budget: Box::new(budget),
-            checks,
-            protected: protected.map(Into::into),
-            folder: if has_moved { folder.map(Into::into) } else { None },
-        })?;
-        ledger.commit().await?;
-        Ok(Driver::new(self.clone(), ledger, session))
-    }
-
-    /// Refuses a run whose promises these parts could not keep.
-    fn admit(&self, setup: &Setup, goal: &Goal, budget: &Budget) -> Result<()> {
-        let Parts { verifier, options, .. } = &*self.parts;
-        goal.validate()?;
-        budget.validate()?;
-        let has_checks = !goal.checks().is_empty();
-        let refusal = if !setup.policy.verify && has_checks {
-            "verification is off, so the checks would never run: drop them, or choose a preset that verifies"
-        } else if setup.policy.verify
-            && !has_checks
-            && !setup.verified_scopes.contains(&Scope::Goal)
-        {
-            "nothing could verify this goal: add a check (`Goal::check`), or a verifier that judges the goal"
-        } else if has_checks && options.environment.is_none() {
-            "checks need an environment to run in: give the harness one"
-        } else if options.workspace.is_none()
-            && !(goal.protected().is_empty() && goal.included().is_empty())
-        {
-            "protected and included paths need a workspace: give the harness one"
-        } else if setup.folder.is_some() != options.workspace.is_some() {
-            "a run must be resumed with a workspace if, and only if, it began with one"
-        } else if setup.has_hooks == options.hooks.is_empty() {
-            "a run must be resumed with hooks if, and only if, it began with them"
-        } else if !setup.verified_scopes.iter().all(|scope| verifier.applies(*scope)) {
-            "this run began with a verifier that this harness lacks: resume it with the same parts"
-        } else {
-            return Ok(());
-        };
-        Err(Error::invalid(refusal))
-    }
-
-    async fn attach(&self, setup: &Setup, goal: &Goal, is_watched: bool) -> Result<Session> {
-        let opening = Opening { is_watched, parent: None };
-        Session::open(self.parts.store.clone(), &self.parts.options, setup, goal, opening).await
     }
 }

@@ -6,8 +6,11 @@ use tokio::time::Instant;
 use super::Session;
 use crate::context::{Pause, RunContext};
 use crate::ledger::Rulings;
+use crate::patience::{patiently, wait_before_retry};
 use crate::policy::{self, Action};
-use crate::{Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State};
+use crate::{
+    Error, ErrorKind, Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State,
+};
 
 /// A run's leased ledger, with the state that its records add up to.
 pub(super) struct Ledger {
@@ -39,7 +42,8 @@ impl Ledger {
         }
     }
 
-    pub(super) async fn create(setup: Setup, lease: Lease, session: &Session) -> Result<Self> {
+    /// A new run's ledger. It becomes durable with the first commit.
+    pub(super) fn create(setup: Setup, lease: Lease, session: &Session) -> Result<Self> {
         let event = Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) };
         let first = Record {
             position: 0,
@@ -50,9 +54,7 @@ impl Ledger {
             event,
             rulings: None,
         };
-        let mut ledger = Self::with_history(vec![first], lease, session)?;
-        ledger.commit().await?;
-        Ok(ledger)
+        Self::with_history(vec![first], lease, session)
     }
 
     /// A new ledger that begins with these records. They become durable with the first commit.
@@ -98,16 +100,42 @@ impl Ledger {
     }
 
     pub(super) async fn unread_mail(&self) -> Result<Vec<Mail>> {
-        self.shared.store.inbox(self.lease.run(), self.state.mail_taken()).await
+        patiently(|| self.shared.store.inbox(self.lease.run(), self.state.mail_taken())).await
     }
 
     /// Makes every record so far durable.
     pub(super) async fn commit(&mut self) -> Result<()> {
-        if !self.uncommitted.is_empty() {
-            self.shared.store.append(&self.lease, &self.uncommitted).await?;
+        if !self.uncommitted.is_empty()
+            && let Some(error) =
+                self.shared.store.append(&self.lease, &self.uncommitted).await.err()
+        {
+            Box::pin(self.append_again(error)).await?;
         }
         self.uncommitted.drain(..).for_each(|record| self.shared.announce(record));
         Ok(())
+    }
+
+    async fn append_again(&self, error: Error) -> Result<()> {
+        if error.kind() != ErrorKind::Transient {
+            return Err(error);
+        }
+        let store = &self.shared.store;
+        let first = self.uncommitted.first().map_or(0, Record::position);
+        wait_before_retry(0).await;
+        patiently(|| async {
+            // The append may have worked, and only its answer been lost.
+            match store.read(self.lease.run(), first, self.uncommitted.len()).await {
+                Ok(stored) if stored == self.uncommitted => Ok(()),
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+                _ => store.append(&self.lease, &self.uncommitted).await,
+            }
+        })
+        .await
+    }
+
+    /// Removes the run from its store.
+    pub(super) async fn delete(&self) -> Result<()> {
+        self.shared.store.delete(&self.lease).await
     }
 
     /// Keeps the time until the next record out of the run's budget.

@@ -89,7 +89,7 @@ impl Mailbox {
         self.halt(Status::Interrupted).await
     }
 
-    async fn halt(&self, status: Status) -> Result<()> {
+    pub(super) async fn halt(&self, status: Status) -> Result<()> {
         self.store.post(&self.run, &Mail::Halt { status, sent_at: self.length().await? }).await
     }
 

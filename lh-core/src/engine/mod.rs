@@ -1,5 +1,6 @@
 //! The generic engine: it performs the state machine's actions, and drives it on tokio.
 
+mod admission;
 mod audit;
 mod builder;
 mod checks;
@@ -12,13 +13,16 @@ mod mailbox;
 mod moving;
 mod observe;
 mod perform;
+mod pool;
 mod recorder;
 mod report;
 mod restoring;
 mod resume;
 mod reviews;
+mod runs;
 mod services;
 mod session;
+mod starting;
 mod time_machine;
 mod updates;
 mod wait;
@@ -29,8 +33,10 @@ pub use handle::{Control, RunHandle};
 pub use harness::Harness;
 use ledger::Ledger;
 pub use mailbox::Mailbox;
+pub use pool::RunPool;
 pub use report::Report;
 pub use resume::Resume;
+pub use runs::{RunPage, RunQuery, Runs};
 use session::Session;
 pub use time_machine::{Restoration, RestorePoint, TimeMachine};
 pub use updates::Updates;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Session;
+use super::session::sweep;
+use crate::patience::patiently;
 use crate::policy::{Action, blame};
 use crate::{
     Actor, Change, ChangeKind, DiffSummary, Error, ErrorKind, Event, LeftOut, Observation, PathSet,
@@ -125,7 +127,7 @@ impl Session {
         was_read_only: bool,
     ) -> Result<Option<Look>> {
         if let Some(environment) = &self.shared.environment {
-            environment.sweep(&Sweep::after_call(&self.shared.run)).await?;
+            sweep(&**environment, &Sweep::after_call(&self.shared.run)).await?;
         }
         let Some(workspace) = &self.shared.workspace else { return Ok(None) };
         let services = service_paths(&action.services)?;
@@ -175,7 +177,8 @@ impl Session {
             .since(action.mark)
             .with_read_only(was_read_only);
         let limit = action.left.check_timeout().max(MIN_SCAN_TIMEOUT);
-        let scan = tokio::time::timeout(limit, self.required_workspace()?.snapshot(&request)).await;
+        let workspace = self.required_workspace()?;
+        let scan = tokio::time::timeout(limit, patiently(|| workspace.snapshot(&request))).await;
         let mut scan = scan.unwrap_or_else(|_| {
             let limit = humantime::format_duration(limit);
             let why = format!(

@@ -11,7 +11,7 @@ use crate::policy::{Action, Work};
 use crate::sync::lock;
 use crate::{
     Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
-    Planner, Result, Role, State, Step, StepContext, Text, Verifier,
+    Planner, Result, Role, State, Step, StepContext, Text, Verifier, typed_result,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;
@@ -169,11 +169,18 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             None
         };
         let mut trace = Text::from(lock(&call.trace).text());
-        trace.fold(MAX_TRACE_BYTES, self.parts.store.as_ref()).await?;
+        trace.fold(MAX_TRACE_BYTES, &session.shared).await?;
+        let mut result = None;
         if let Ok(claim) = &mut claim {
-            claim.text.fold(MAX_CLAIM_BYTES, self.parts.store.as_ref()).await?;
+            if let (Some(schema), None) = (brief.goal().result_schema(), step.role()) {
+                result = Some(typed_result::read(schema, claim.text()));
+            }
+            claim.text.fold(MAX_CLAIM_BYTES, &session.shared).await?;
         }
         events.push(Event::Executed { claim, trace });
+        if let Some(result) = result {
+            events.push(Event::Returned { result });
+        }
         events.extend(session.take_notes(&call).await?.into_iter().chain(ruling));
         let look = session.look(action).await.inspect_err(|_| events.push(Event::Unseen))?;
         events.extend(look.and_then(|look| look.event(Actor::Executor)));

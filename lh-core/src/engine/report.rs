@@ -1,12 +1,15 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::de::{DeserializeOwned, Error as _};
+use serde::ser::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::{Caveat, Role, RunId, State, Status, Usage};
+use crate::{Caveat, Role, RunId, State, Status, Usage, typed_result};
 
-/// How a run ended. It serializes as the object that `lh run --json` prints.
+/// How a run ended. Its JSON is the object that `lh run --json` prints, and can be read back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     run: RunId,
@@ -21,6 +24,7 @@ pub struct Report {
     time_saved: Duration,
     discarded_usage: Usage,
     caveats: Vec<Caveat>,
+    result: Option<Arc<str>>,
 }
 
 impl Report {
@@ -29,6 +33,7 @@ impl Report {
     pub fn new(state: &State) -> Self {
         let (status, reason) =
             state.ending().unwrap_or((Status::Interrupted, "the run has not ended"));
+        let is_done = matches!(status, Status::Complete | Status::Unverified);
         Self {
             run: state.setup().run().clone(),
             status,
@@ -42,11 +47,12 @@ impl Report {
             time_saved: state.time_saved(),
             discarded_usage: state.discarded_usage(),
             caveats: state.caveats(),
+            result: state.result().filter(|_| is_done).and_then(|result| result.clone().ok()),
         }
     }
 
     pub(super) fn failed(self, reason: String) -> Self {
-        Self { status: Status::Failed, reason, ..self }
+        Self { status: Status::Failed, reason, result: None, ..self }
     }
 
     /// The run.
@@ -67,6 +73,17 @@ impl Report {
     /// The final reply or, if the run did not get that far, what is verified and what is not.
     pub fn reply(&self) -> &str {
         &self.reply
+    }
+
+    /// The result of a goal that [declares its type](crate::Goal::result_schema), once the run is
+    /// `complete` or `unverified`.
+    ///
+    /// # Errors
+    /// `NotFound` if there is none, and `Invalid` if it is not a `T`.
+    pub fn result<T: DeserializeOwned>(&self) -> crate::Result<T> {
+        let context =
+            |error: crate::Error| error.context(format!("run {} is {}", self.run, self.status));
+        typed_result::parse(self.result.as_deref()).map_err(context)
     }
 
     /// What the status does not say: see [`State::caveats`].
@@ -112,7 +129,7 @@ impl Report {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let report = json!({
+        let mut report = json!({
             "run": self.run,
             "status": self.status,
             "reason": self.reason,
@@ -126,7 +143,61 @@ impl Serialize for Report {
             "seconds_saved": self.time_saved.as_secs_f64(),
             "discarded_usage": self.discarded_usage.to_json(),
         });
+        if let Some(result) = &self.result {
+            report["result"] = serde_json::from_str(result).map_err(S::Error::custom)?;
+        }
         report.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Report {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Json {
+            run: RunId,
+            status: Status,
+            reason: String,
+            reply: String,
+            #[serde(default)]
+            caveats: Vec<Caveat>,
+            rounds: u32,
+            elapsed_seconds: f64,
+            usage: Value,
+            usage_by_role: BTreeMap<Role, Value>,
+            usage_by_round: BTreeMap<String, Value>,
+            seconds_saved: f64,
+            discarded_usage: Value,
+            /// A result may be `null`, which is not the same as none.
+            #[serde(default, deserialize_with = "present")]
+            result: Option<Value>,
+        }
+        fn present<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+            Value::deserialize(input).map(Some)
+        }
+
+        let json = Json::deserialize(deserializer)?;
+        let time = |seconds| Duration::try_from_secs_f64(seconds).map_err(D::Error::custom);
+        let mut usage_by_round = BTreeMap::new();
+        for (round, usage) in &json.usage_by_round {
+            usage_by_round
+                .insert(round.parse().map_err(D::Error::custom)?, Usage::from_json(usage));
+        }
+        let by_role = json.usage_by_role.iter();
+        Ok(Self {
+            run: json.run,
+            status: json.status,
+            reason: json.reason,
+            reply: json.reply,
+            rounds: json.rounds,
+            elapsed: time(json.elapsed_seconds)?,
+            usage: Usage::from_json(&json.usage),
+            usage_by_role: by_role.map(|(role, usage)| (*role, Usage::from_json(usage))).collect(),
+            usage_by_round,
+            time_saved: time(json.seconds_saved)?,
+            discarded_usage: Usage::from_json(&json.discarded_usage),
+            caveats: json.caveats,
+            result: json.result.map(|result| result.to_string().into()),
+        })
     }
 }
 

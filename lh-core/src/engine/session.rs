@@ -15,15 +15,17 @@ use super::harness::Options;
 use super::recorder::Recorder;
 use super::services::Services;
 use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
+use crate::patience::patiently;
 use crate::policy::Action;
 use crate::policy::authorship::Habits;
 use crate::sync::lock;
 use crate::{
-    BlobId, CallContext, ContextStore, Error, ErrorKind, Event, Goal, Guard, PathSet, Picture,
+    CallContext, ContextStore, Environment, Error, ErrorKind, Event, Goal, Guard, PathSet, Picture,
     Result, Role, RunId, Scope, Setup, Sweep, Tenancy,
 };
 
 const MAX_ERROR_BYTES: usize = 2000;
+const MAX_SWEEP: Duration = Duration::from_mins(5);
 /// How soon a clock that stood still is read again, so that a long wait does not spin.
 const PAUSED_RECHECK: Duration = Duration::from_secs(1);
 
@@ -64,6 +66,7 @@ impl Session {
             protected: PathSet::protecting(goal.protected())?.into(),
             workspace: workspace.clone(),
             attachments: goal.attachments().to_vec(),
+            metadata: goal.metadata.clone(),
             kept: Mutex::default(),
             store,
             environment: options.environment.clone(),
@@ -83,7 +86,7 @@ impl Session {
             None => None,
         };
         if let Some(environment) = &shared.environment {
-            environment.sweep(&Sweep::at_start(&shared.run, shared.folder.as_deref())).await?;
+            sweep(&**environment, &Sweep::at_start(&shared.run, shared.folder.as_deref())).await?;
         }
         Ok(Self {
             shared: Arc::new(shared),
@@ -113,8 +116,7 @@ impl Session {
         let (mut events, images) = lock(&cx.trace).take_notes();
         let mut pictures = Vec::new();
         for image in images {
-            let blob = BlobId::of(image.bytes());
-            self.shared.store.put_blob(&blob, image.bytes()).await?;
+            let blob = Box::pin(self.shared.keep_blob(image.bytes())).await?;
             pictures.push(Picture { blob, media_type: image.media_type().to_owned() });
         }
         events
@@ -234,6 +236,17 @@ impl Session {
             tokio::time::sleep(of_run.min(of_call).max(shortest)).await;
         }
     }
+}
+
+/// Waits until nothing is left of a run's commands.
+pub(super) async fn sweep(environment: &dyn Environment, sweep: &Sweep<'_>) -> Result<()> {
+    let sweeping = patiently(|| environment.sweep(sweep));
+    Box::pin(tokio::time::timeout(MAX_SWEEP, sweeping)).await.unwrap_or_else(|_| {
+        Err(Error::new(
+            ErrorKind::Timeout,
+            "the environment did not finish ending the run's commands",
+        ))
+    })
 }
 
 fn timed_out(cx: &CallContext, limit: Duration) -> Error {

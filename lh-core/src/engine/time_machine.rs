@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::admission::check_own_folder;
 use super::harness::Options;
 use super::moving::move_back;
 use super::observe::bounded;
@@ -122,6 +123,7 @@ impl TimeMachine {
     }
 
     async fn open(&self, state: &State) -> Result<Session> {
+        check_own_folder(state.setup(), self.options.folder().as_deref())?;
         let store = self.store.clone();
         Session::open(store, &self.options, state.setup(), state.goal(), Opening::default()).await
     }
@@ -171,6 +173,7 @@ impl TimeMachine {
             let format = timeline.state().format();
             first.event = Event::Created { format, setup: Arc::new(setup) };
         }
+        self.store.inherit_blobs(&session.shared.run, parent).await?;
         for record in &mut records {
             // The fork has a workspace of its own, wherever the parent's has moved.
             if let Event::Resumed { folder, .. } = &mut record.event {

@@ -3,16 +3,20 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures_util::stream::{BoxStream, Stream, StreamExt};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::context::Feed;
-use crate::{ContextStore, RunId, Update};
+use crate::patience::{may_retry, wait_before_retry};
+use crate::{ContextStore, ErrorKind, Result, RunId, Update};
 
 const BUFFERED_UPDATES: usize = 1024;
 const RECORDS_PER_READ: usize = 256;
+/// How often a run that is live elsewhere is read.
+pub(super) const STORE_POLL: Duration = Duration::from_millis(200);
 
 /// A run's event stream. A slow reader never holds the run up, and misses no record.
 pub struct Updates {
@@ -20,6 +24,7 @@ pub struct Updates {
 }
 
 impl Updates {
+    /// With no `feed`, it has only records, which it reads from the store.
     pub(super) fn new(
         feed: Option<&Feed>,
         store: Arc<dyn ContextStore>,
@@ -28,8 +33,10 @@ impl Updates {
     ) -> Self {
         let (live, passed) = feed.map(|feed| feed.subscribe(BUFFERED_UPDATES)).unzip();
         // The record that opened the session was durable before anyone could listen.
-        let durable = passed.unwrap_or_default().max(from + 1);
-        let follower = Follower { live, store, run, next: from, durable, ready: VecDeque::new() };
+        let durable = passed.map_or(u64::MAX, |passed| passed.max(from + 1));
+        let ready = VecDeque::new();
+        let follower =
+            Follower { polls: live.is_none(), live, store, run, next: from, durable, ready };
         let stream = futures_util::stream::unfold(follower, |mut follower| async {
             Some((follower.next().await?, follower))
         });
@@ -59,6 +66,8 @@ impl Stream for Updates {
 /// Follows the live channel, and reads from the store whatever records that has dropped.
 struct Follower {
     live: Option<Receiver<Update>>,
+    /// Whether to wait at the end of the ledger, for as long as the run has an owner.
+    polls: bool,
     store: Arc<dyn ContextStore>,
     run: RunId,
     next: u64,
@@ -73,8 +82,15 @@ impl Follower {
                 return Some(update);
             }
             if self.next < self.durable {
-                self.catch_up().await?;
-                continue;
+                match self.catch_up().await {
+                    Ok(true) => continue,
+                    Ok(false) => return None,
+                    Err(error) => {
+                        self.live = None;
+                        self.durable = 0;
+                        return Some(Update::Lost(error));
+                    }
+                }
             }
             match self.live.as_mut()?.recv().await {
                 Ok(Update::Recorded(record)) if record.position() != self.next => {
@@ -90,12 +106,37 @@ impl Follower {
         }
     }
 
-    async fn catch_up(&mut self) -> Option<()> {
+    /// Reads more records, and tells whether any may still come.
+    async fn catch_up(&mut self) -> Result<bool> {
+        let mut retries = 0;
+        loop {
+            let error = match self.read().await {
+                Err(error) => error,
+                read => return read,
+            };
+            let is_lasting = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Corrupt);
+            if is_lasting || !may_retry(retries) {
+                return Err(error);
+            }
+            wait_before_retry(retries).await;
+            retries += 1;
+        }
+    }
+
+    async fn read(&mut self) -> Result<bool> {
+        // Asked first, so that the last records of a run that ends now are not missed.
+        let is_live = self.polls && self.store.entry(&self.run).await?.is_live();
         let limit = usize::try_from(self.durable - self.next)
             .map_or(RECORDS_PER_READ, |gap| gap.min(RECORDS_PER_READ));
-        let records = self.store.read(&self.run, self.next, limit).await.ok()?;
-        self.next = records.last()?.position() + 1;
+        let records = self.store.read(&self.run, self.next, limit).await?;
+        let Some(last) = records.last() else {
+            if is_live {
+                tokio::time::sleep(STORE_POLL).await;
+            }
+            return Ok(is_live);
+        };
+        self.next = last.position() + 1;
         self.ready.extend(records.into_iter().map(|record| Update::Recorded(Arc::new(record))));
-        Some(())
+        Ok(true)
     }
 }

@@ -119,6 +119,7 @@ impl Event {
             | Self::Abandoned
             | Self::Broke { .. }
             | Self::Unseen
+            | Self::Returned { .. }
             | Self::Contracted { .. }
             | Self::Waited { .. }
             | Self::Saved { .. }

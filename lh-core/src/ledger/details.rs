@@ -52,6 +52,11 @@ impl Setup {
         self.folder.as_deref()
     }
 
+    /// The [host's own facts](Goal::with_metadata) about the run, or `null`.
+    pub fn metadata(&self) -> &Value {
+        self.goal.metadata()
+    }
+
     /// The host's own settings, stored so that it can build the same harness for a resume.
     pub fn settings(&self) -> &Value {
         &self.settings

@@ -171,6 +171,12 @@ pub enum Event {
     },
     /// Checks or a wait were cut short: by a stop, the time budget, or someone's edit.
     Abandoned,
+    /// The executor's claim was read as the goal's typed result.
+    #[non_exhaustive]
+    Returned {
+        /// The result as JSON text, or why the claim is none.
+        result: Result<Arc<str>, String>,
+    },
     /// The executor has ended, and what it left in the workspace could not be looked at.
     Unseen,
     /// What changed while a check ran was saved, and is about to be put back for the next run.

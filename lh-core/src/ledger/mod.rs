@@ -74,6 +74,19 @@ impl Record {
         serde_json::to_value(rulings).ok()
     }
 
+    /// The record that follows this one with an ending, for a run that has no owner.
+    pub(crate) fn followed_by_ending(&self, status: crate::Status, reason: &str) -> Self {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self {
+            position: self.position + 1,
+            at_ms: u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX),
+            answers: None,
+            event: Event::Ended { status, reason: reason.to_owned() },
+            rulings: None,
+            ..*self
+        }
+    }
+
     /// The record as a store should keep it.
     pub fn to_json(&self) -> Result<String> {
         Ok(serde_json::to_string(self)?)

@@ -14,6 +14,10 @@ pub(super) fn conclude(state: &State) -> Option<Work> {
     if verifies && !judging::is_goal_proved(state) {
         return None;
     }
+    // With verification off, no failed verdict asks for a repair.
+    if let Some(why) = judging::missing_result(state) {
+        return Some(end(Status::Stalled, &why));
+    }
     if state.proof().reply().is_none() {
         return Some(reply(state));
     }

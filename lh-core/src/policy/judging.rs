@@ -115,6 +115,11 @@ fn step_checks(state: &State, attempt: &Attempt) -> Option<Work> {
 }
 
 pub(super) fn judge_goal(state: &State) -> Work {
+    if let Some(why) = missing_result(state) {
+        let verdict = Verdict::fail("The goal has no result. One more step must reply with it.");
+        let defect = Defect::blocking(DefectKind::Unfinished, why);
+        return give(state, Scope::Goal, verdict.with_defect(defect));
+    }
     let Some(checks) = state.proof().checks() else {
         return match goal_checks(state).into_work() {
             Some(work) => work,
@@ -133,6 +138,20 @@ pub(super) fn judge_goal(state: &State) -> Work {
         return call_verifier(state, Scope::Goal);
     }
     give(state, Scope::Goal, passing(checks.all()))
+}
+
+/// Why a goal that declares a type for its result has none of that type.
+pub(super) fn missing_result(state: &State) -> Option<String> {
+    state.goal().result_schema()?;
+    Some(match state.result() {
+        Some(Ok(_)) => return None,
+        Some(Err(mismatch)) => {
+            format!("the last step's reply does not fit the result's schema: {mismatch}")
+        }
+        None => {
+            "no step has replied with the result since the work or the goal last changed".to_owned()
+        }
+    })
 }
 
 pub(super) fn is_goal_proved(state: &State) -> bool {
@@ -195,6 +214,7 @@ fn subject(state: &State, scope: Scope) -> Subject {
         step: plan.attempt().map(|attempt| attempt.step().clone()),
         claim: plan.claim().cloned(),
         whole_claim: None,
+        result: state.result().and_then(|result| result.clone().ok()),
         checks_show_work: state.ratchet().failed_before_work()
             && !state.conversation().has_unchecked_request(),
         trace: plan.trace().clone(),

@@ -40,7 +40,7 @@ pub(crate) fn next(state: &State) -> Option<Action> {
 fn urgent_work(state: &State) -> Option<Work> {
     if let Some(error) = state.calls().broken() {
         let status = match error.kind() {
-            ErrorKind::Cancelled if state.halting().is_some() => Status::Interrupted,
+            ErrorKind::Cancelled => state.halting().unwrap_or(Status::Failed),
             ErrorKind::Exhausted => Status::Exhausted,
             _ => Status::Failed,
         };
@@ -55,7 +55,7 @@ fn urgent_work(state: &State) -> Option<Work> {
         return Some(work);
     }
     if let Some(status) = state.halting() {
-        return Some(end(status, "the user asked for it"));
+        return Some(end(status, reason_for_halt(status)));
     }
     if let Some(work) = outsiders::reconcile_workspace(state) {
         return Some(work);
@@ -87,6 +87,10 @@ fn usual_work(state: &State) -> Work {
         return judging::judge_goal(state);
     }
     planning::advance(state)
+}
+
+pub(crate) fn reason_for_halt(status: Status) -> &'static str {
+    if status == Status::Suspended { "its host is shutting down" } else { "the user asked for it" }
 }
 
 fn end(status: Status, reason: impl Into<String>) -> Work {

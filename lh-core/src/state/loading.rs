@@ -3,6 +3,7 @@
 use futures_util::stream::{FuturesOrdered, StreamExt};
 
 use super::State;
+use crate::patience::patiently;
 use crate::{ContextStore, Record, Result, RunId};
 
 const RECORDS_PER_READ: usize = 2048;
@@ -17,7 +18,7 @@ impl State {
     }
 
     pub(crate) async fn begin(store: &dyn ContextStore, run: &RunId) -> Result<Self> {
-        let first = store.read(run, 0, 1).await?;
+        let first = patiently(|| store.read(run, 0, 1)).await?;
         Self::new(first.first().ok_or_else(|| Record::damaged(run, 0, "it is missing"))?)
     }
 
@@ -27,7 +28,8 @@ impl State {
         mut visit: impl FnMut(&Record, &Self),
     ) -> Result<()> {
         let run = self.setup.run.clone();
-        let read = |from: u64| store.read(&run, from, RECORDS_PER_READ);
+        let run = &run;
+        let read = |from: u64| patiently(move || store.read(run, from, RECORDS_PER_READ));
         let mut pages = FuturesOrdered::from_iter([read(self.position)]);
         while let Some(records) = pages.next().await.transpose()? {
             let is_last = records.len() < RECORDS_PER_READ;

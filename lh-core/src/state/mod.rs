@@ -51,6 +51,7 @@ pub use standing::Standing;
 pub(crate) use undo::Undo;
 
 use crate::ledger::check_format;
+use crate::typed_result::Reading;
 use crate::{
     Budget, CheckResult, Contract, Decision, Error, ErrorKind, Event, Goal, Record, Result, Role,
     Scope, Setup, SnapshotId, Status, Step, Task, Topic, Usage,
@@ -84,6 +85,8 @@ pub struct State {
     notes: Notes,
     caveats: Box<Caveats>,
     proof: Proof,
+    /// What the latest step gave as the goal's typed result.
+    result: Option<Box<Reading>>,
     /// The latest results of the contract's checks, and the snapshot that they are about.
     contract_checks: (Option<SnapshotId>, Vec<CheckResult>),
     pauses_after_plan: bool,
@@ -127,6 +130,7 @@ impl State {
             notes: Notes::default(),
             caveats: Box::default(),
             proof: Proof::default(),
+            result: None,
             contract_checks: Default::default(),
             pauses_after_plan: setup.policy.pause_after_plan,
             halting: None,
@@ -263,6 +267,15 @@ impl State {
     }
 
     /// How the user has asked the run to end, if they have.
+    pub(crate) fn result(&self) -> Option<&Reading> {
+        self.result.as_deref()
+    }
+
+    /// Whether a request to halt that was sent at this length of the ledger still stands.
+    pub(crate) fn is_since_opening(&self, sent_at: u64) -> bool {
+        sent_at > self.opened_at
+    }
+
     pub(crate) fn halting(&self) -> Option<Status> {
         self.halting
     }

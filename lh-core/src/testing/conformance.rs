@@ -23,6 +23,54 @@ pub async fn store_conformance(store: &dyn ContextStore) {
     lists_runs_with_their_true_status(store).await;
     keeps_blobs(store).await;
     keeps_each_inbox_in_order(store).await;
+    pages_from_the_newest(store).await;
+    deletes_a_run_and_only_its_own_blobs(store).await;
+}
+
+async fn pages_from_the_newest(store: &dyn ContextStore) {
+    let mut paged = Vec::new();
+    let mut before = None;
+    loop {
+        let page = store.page(before, 2).await.expect("a page is read");
+        assert!(page.len() <= 2, "a page keeps to its limit");
+        let Some((number, _)) = page.last() else { break };
+        before = Some(*number);
+        paged.extend(page.iter().map(|(_, entry)| entry.run().clone()));
+    }
+    let listed = store.list().await.expect("the runs are listed");
+    let listed: Vec<RunId> = listed.iter().rev().map(|entry| entry.run().clone()).collect();
+    assert_eq!(paged, listed, "the pages hold each run once, newest first");
+}
+
+async fn deletes_a_run_and_only_its_own_blobs(store: &dyn ContextStore) {
+    let (lease, records) = begin(store, 2).await;
+    let (other, _) = begin(store, 1).await;
+    let run = lease.run();
+    let names = ["own", "shared", "unowned", "inherited"];
+    let [own, shared, unowned, inherited] = names.map(|name| format!("{name} {run}"));
+    let id = |text: &str| BlobId::of(text.as_bytes());
+    store.put_blob(&id(&unowned), unowned.as_bytes()).await.expect("a blob is stored");
+    store.put_blob_of(run, &id(&inherited), inherited.as_bytes()).await.expect("a blob is stored");
+    store.inherit_blobs(other.run(), run).await.expect("blobs are inherited");
+    for (owner, text) in [(run, &own), (run, &shared), (other.run(), &shared), (run, &unowned)] {
+        store.put_blob_of(owner, &id(text), text.as_bytes()).await.expect("a blob is stored");
+    }
+    store.post(run, &Mail::message("hello", 0)).await.expect("mail is posted");
+    match store.delete(&lease).await {
+        // A store need not be able to.
+        Err(error) if error.kind() == ErrorKind::Invalid => return,
+        deleted => deleted.expect("a run is deleted"),
+    }
+
+    let kind = store.entry(run).await.err().map(|error| error.kind());
+    assert_eq!(kind, Some(ErrorKind::NotFound), "a deleted run is unknown");
+    assert!(store.entry(other.run()).await.is_ok(), "other runs stay");
+    assert!(store.blob(&id(&own)).await.is_err(), "its own blob goes with it");
+    assert!(store.blob(&id(&shared)).await.is_ok(), "a blob that another run stored stays");
+    assert!(store.blob(&id(&unowned)).await.is_ok(), "a blob that was stored for no run stays");
+    assert!(store.blob(&id(&inherited)).await.is_ok(), "a blob that a fork inherited stays");
+    store.append(&lease, &records[..1]).await.expect("its id can be used again");
+    assert_eq!(store.inbox(run, 0).await, Ok(Vec::new()), "its mail went with it");
 }
 
 /// Records for testing stores and history: a creation, then for each round a step, `step N`, and

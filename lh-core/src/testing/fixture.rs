@@ -3,13 +3,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::broadcast;
 
+use crate::brief::Finding;
 use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
 use crate::sync::lock;
 use crate::traits::Subject;
 use crate::{
     Activity, Amendment, Brief, Budget, CallContext, CheckResult, Claim, ContextStore, Contract,
-    Diff, Environment, Goal, Hook, MemoryStore, PathSet, PlanContext, Policy, Role, RunId, Scope,
-    Step, StepContext, Update, Usage, UserMessage, VerifyContext,
+    Diff, Environment, Fact, Failure, Goal, Hook, MemoryStore, PathSet, PlanContext, Policy, Role,
+    RunId, Scope, Step, StepContext, Update, Usage, UserMessage, Verdict, VerifyContext,
 };
 
 const KEPT_ACTIVITIES: usize = 4096;
@@ -145,6 +146,52 @@ impl Fixture {
         self
     }
 
+    /// Adds a fact: a step that passed, and its evidence. The step counts as new work, and the
+    /// next call is in the round after it.
+    #[must_use]
+    pub fn fact(mut self, step: &str, evidence: &str) -> Self {
+        let finding = Finding {
+            round: self.round,
+            step: step.to_owned(),
+            evidence: evidence.to_owned(),
+            files: Vec::new(),
+        };
+        self.brief.facts.push(Fact { finding: Arc::new(finding), stale: false });
+        self.brief.new_work = true;
+        self.round += 1;
+        self
+    }
+
+    /// Sets the latest failure of a step. The next call is in the round after it.
+    #[must_use]
+    pub fn failed_step(mut self, step: impl Into<Step>, verdict: Verdict) -> Self {
+        self.add_failure(Scope::Step, Some(step.into()), self.round, verdict);
+        self.round += 1;
+        self
+    }
+
+    /// Sets the latest failure of the goal, after which there is no new work.
+    #[must_use]
+    pub fn failed_goal(mut self, verdict: Verdict) -> Self {
+        self.add_failure(Scope::Goal, None, self.round.saturating_sub(1), verdict);
+        self.brief.new_work = false;
+        self
+    }
+
+    fn add_failure(&mut self, scope: Scope, step: Option<Step>, round: u32, verdict: Verdict) {
+        let step = step.map(Arc::new);
+        let failure = Failure { round, scope, step, verdict: Arc::new(verdict), superseded: false };
+        self.brief.failures.retain(|earlier| earlier.scope != scope);
+        self.brief.failures.push(failure);
+    }
+
+    /// Sets the goal's [typed result](VerifyContext::result).
+    #[must_use]
+    pub fn result(mut self, result: serde_json::Value) -> Self {
+        self.subject.result = Some(result.to_string().into());
+        self
+    }
+
     /// Sets the step, and makes it what the verdict is to be on.
     #[must_use]
     pub fn step(mut self, step: impl Into<Step>) -> Self {
@@ -260,6 +307,7 @@ impl Fixture {
                     .into(),
                 workspace: None,
                 attachments: self.brief.goal.attachments().to_vec(),
+                metadata: self.brief.goal.metadata.clone(),
                 kept: Mutex::default(),
                 store: self.store.clone(),
                 environment: self.environment.clone(),

@@ -53,6 +53,12 @@ pub trait Environment: Send + Sync {
         false
     }
 
+    /// Vouches that a command which is given `folder` works on the very files that this process
+    /// sees there. Otherwise each start runs one command to find out, and is refused if it does not.
+    fn works_in(&self, _folder: &Path) -> bool {
+        false
+    }
+
     /// Whether [throwaway](Command::throwaway) commands in `folder` get an overlay: they see the
     /// workspace at its own path and may write to it, while the real files stay as they are.
     ///
@@ -93,6 +99,9 @@ for_box_and_arc!(impl Environment {
     }
     fn confines(&self, folder: &Path) -> bool {
         (**self).confines(folder)
+    }
+    fn works_in(&self, folder: &Path) -> bool {
+        (**self).works_in(folder)
     }
     fn overlays(&self, folder: &Path) -> bool {
         (**self).overlays(folder)

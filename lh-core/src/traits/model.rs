@@ -35,6 +35,14 @@ pub trait Model: Send + Sync {
     fn priced(&self, usage: Usage) -> Usage {
         usage
     }
+
+    /// Puts `middleware` around this model. The window and the price stay this model's.
+    fn with_middleware<W: Middleware>(self, middleware: W) -> Layered<Self, W>
+    where
+        Self: Sized,
+    {
+        Layered { model: self, middleware }
+    }
 }
 
 for_box_and_arc!(impl Model {
@@ -49,6 +57,60 @@ for_box_and_arc!(impl Model {
     }
 });
 
+/// Sees each request on its way to a [`Model`], and each completion on its way back.
+///
+/// ```
+/// use lh_core::*;
+///
+/// struct HouseRules;
+///
+/// #[async_trait]
+/// impl Middleware for HouseRules {
+///     async fn complete(&self, request: &ModelRequest<'_>, next: &dyn Model) -> Result<Completion> {
+///         if let Some(call) = request.call() {
+///             eprintln!("the {} of run {} asks", call.role(), call.run());
+///         }
+///         let system = format!("{}\nWrite British English.", request.system());
+///         next.complete(&request.with_system(&system)).await
+///     }
+/// }
+///
+/// let model = testing::ScriptedModel::new().with_middleware(HouseRules);
+/// ```
+#[async_trait]
+pub trait Middleware: Send + Sync {
+    /// Answers `request`, usually by passing it, or an edited copy, to `next`. A copy still streams.
+    async fn complete(&self, request: &ModelRequest<'_>, next: &dyn Model) -> Result<Completion>;
+}
+
+for_box_and_arc!(impl Middleware {
+    async fn complete(&self, request: &ModelRequest<'_>, next: &dyn Model) -> Result<Completion> {
+        (**self).complete(request, next).await
+    }
+});
+
+/// A model [with middleware](Model::with_middleware) around it.
+#[derive(Clone, Debug)]
+pub struct Layered<M, W> {
+    model: M,
+    middleware: W,
+}
+
+#[async_trait]
+impl<M: Model, W: Middleware> Model for Layered<M, W> {
+    async fn complete(&self, request: &ModelRequest<'_>) -> Result<Completion> {
+        self.middleware.complete(request, &self.model).await
+    }
+
+    fn context_window(&self) -> Option<u64> {
+        self.model.context_window()
+    }
+
+    fn priced(&self, usage: Usage) -> Usage {
+        self.model.priced(usage)
+    }
+}
+
 /// What a [`Model`] is given. It borrows the conversation, so a turn copies nothing.
 #[derive(Clone, Copy)]
 pub struct ModelRequest<'a> {
@@ -57,12 +119,25 @@ pub struct ModelRequest<'a> {
     tools: &'a [ToolSpec],
     schema: Option<&'a Value>,
     call: Option<&'a CallContext>,
+    streams: bool,
 }
 
 impl<'a> ModelRequest<'a> {
     /// A request with system text, which may be empty, and the conversation so far.
     pub fn new(system: &'a str, messages: &'a [Message]) -> Self {
-        Self { system, messages, tools: &[], schema: None, call: None }
+        Self { system, messages, tools: &[], schema: None, call: None, streams: false }
+    }
+
+    /// Replaces the system text.
+    #[must_use]
+    pub fn with_system(self, system: &'a str) -> Self {
+        Self { system, ..self }
+    }
+
+    /// Replaces the conversation.
+    #[must_use]
+    pub fn with_messages(self, messages: &'a [Message]) -> Self {
+        Self { messages, ..self }
     }
 
     /// Offers tools for native tool calls.
@@ -80,7 +155,18 @@ impl<'a> ModelRequest<'a> {
     /// Sends streamed text to the subscribers of this call's run.
     #[must_use]
     pub fn with_progress(self, call: &'a CallContext) -> Self {
-        Self { call: Some(call), ..self }
+        Self { call: Some(call), streams: true, ..self }
+    }
+
+    /// Says which call it is made for, and streams nothing to that call's subscribers.
+    #[must_use]
+    pub fn for_call(self, call: &'a CallContext) -> Self {
+        Self { call: Some(call), streams: false, ..self }
+    }
+
+    /// The call that it is made for, which has the run, the role and the host's metadata.
+    pub fn call(&self) -> Option<&'a CallContext> {
+        self.call
     }
 
     /// The system text.
@@ -105,7 +191,7 @@ impl<'a> ModelRequest<'a> {
 
     /// Passes on a piece of the reply as it arrives.
     pub fn stream_text(&self, text: &str) {
-        if let Some(call) = self.call {
+        if let Some(call) = self.call.filter(|_| self.streams) {
             call.report(Activity::Text(text.to_owned()));
         }
     }

@@ -3,7 +3,7 @@ use std::fmt;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Status};
+use crate::{BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Setup, Status};
 
 /// Keeps ledgers, blobs and inboxes.
 ///
@@ -82,6 +82,38 @@ pub trait ContextStore: Send + Sync {
         found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no run {run}")))
     }
 
+    /// Up to `limit` runs, newest first, each with a number that grows with every new run. With
+    /// `before`, only those whose number is lower.
+    ///
+    /// The default reads the whole list. A store that can [delete](Self::delete) needs its own, so
+    /// that numbers do not shift.
+    async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
+        let mut all: Vec<_> = (0..before.unwrap_or(u64::MAX)).zip(self.list().await?).collect();
+        all.reverse();
+        all.truncate(limit);
+        Ok(all)
+    }
+
+    /// Removes the leased run's ledger and inbox, and the blobs that [only it](Self::put_blob_of)
+    /// stored. Its id is then free, and its leases' tokens go on growing.
+    ///
+    /// By default it fails with [`Invalid`](ErrorKind::Invalid).
+    async fn delete(&self, _lease: &Lease) -> Result<()> {
+        Err(Error::invalid("this store cannot delete runs"))
+    }
+
+    /// As [`put_blob`](Self::put_blob), for bytes that may go once every run that stored them is
+    /// [deleted](Self::delete). A blob that was also stored for no run stays.
+    async fn put_blob_of(&self, _run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        self.put_blob(id, bytes).await
+    }
+
+    /// Makes `heir` an owner of every blob [of](Self::put_blob_of) `run`, so that a fork outlives
+    /// the deletion of its parent.
+    async fn inherit_blobs(&self, _heir: &RunId, _run: &RunId) -> Result<()> {
+        Ok(())
+    }
+
     /// Stores bytes durably under their id. Storing them again is harmless.
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()>;
 
@@ -114,6 +146,18 @@ for_box_and_arc!(impl ContextStore {
     }
     async fn entry(&self, run: &RunId) -> Result<RunEntry> {
         (**self).entry(run).await
+    }
+    async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
+        (**self).page(before, limit).await
+    }
+    async fn delete(&self, lease: &Lease) -> Result<()> {
+        (**self).delete(lease).await
+    }
+    async fn put_blob_of(&self, run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        (**self).put_blob_of(run, id, bytes).await
+    }
+    async fn inherit_blobs(&self, heir: &RunId, run: &RunId) -> Result<()> {
+        (**self).inherit_blobs(heir, run).await
     }
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
         (**self).put_blob(id, bytes).await
@@ -208,9 +252,17 @@ impl RunEntry {
         &self.run
     }
 
-    /// The ledger's first record, which holds the run's [`Setup`](crate::Setup).
+    /// The ledger's first record, which holds the run's [`Setup`].
     pub fn first(&self) -> Result<&Record> {
         self.ends.as_ref().map(|(first, _)| first).map_err(Clone::clone)
+    }
+
+    /// What the run was started with, such as its goal, folder and metadata.
+    pub fn setup(&self) -> Result<&Setup> {
+        match self.first()?.event() {
+            Event::Created { setup, .. } => Ok(setup),
+            _ => Err(Record::damaged(&self.run, 0, "it does not create the run")),
+        }
     }
 
     /// The ledger's last record.

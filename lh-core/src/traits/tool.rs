@@ -1,17 +1,14 @@
-use std::future::Future;
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{CallContext, Error, ErrorKind, Part};
 
-/// Something that a model can call. For a closure over typed arguments, see [`TypedTool`].
+/// Something that a model can call. For a closure over typed arguments, see [`TypedTool`](crate::TypedTool).
 ///
 /// ```
 /// use lh_core::{Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
@@ -56,56 +53,6 @@ for_box_and_arc!(impl Tool {
         (**self).call(args, cx).await
     }
 });
-
-/// A [`Tool`] made from an async closure. Its schema comes from the type of its arguments.
-///
-/// ```
-/// use lh_core::{Tool, TypedTool};
-///
-/// #[derive(serde::Deserialize, schemars::JsonSchema)]
-/// struct Sum {
-///     numbers: Vec<f64>,
-/// }
-///
-/// let tool = TypedTool::new("sum", "Adds numbers", async |Sum { numbers }| {
-///     Ok(numbers.iter().sum::<f64>().to_string().into())
-/// });
-/// assert_eq!(tool.spec().schema()["properties"]["numbers"]["type"], "array");
-/// ```
-pub struct TypedTool<A, F> {
-    spec: ToolSpec,
-    run: F,
-    arguments: PhantomData<fn(A)>,
-}
-
-impl<A, F, Fut> TypedTool<A, F>
-where
-    A: JsonSchema,
-    F: Fn(A) -> Fut,
-    Fut: Future<Output = Result<ToolOutput, ToolError>>,
-{
-    /// A tool that calls `run` with the parsed arguments.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, run: F) -> Self {
-        Self { spec: ToolSpec::new::<A>(name, description), run, arguments: PhantomData }
-    }
-}
-
-#[async_trait]
-impl<A, F, Fut> Tool for TypedTool<A, F>
-where
-    A: DeserializeOwned,
-    F: Fn(A) -> Fut + Send + Sync,
-    Fut: Future<Output = Result<ToolOutput, ToolError>> + Send,
-{
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    async fn call(&self, args: Value, _cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let running = (self.run)(serde_json::from_value(args)?);
-        running.await
-    }
-}
 
 /// How a tool presents itself to a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -193,7 +140,7 @@ impl ToolSpec {
 #[derive(Clone, Copy)]
 pub struct ToolContext<'a> {
     call: &'a CallContext,
-    readable: &'a [PathBuf],
+    pub(super) readable: &'a [PathBuf],
     writable: &'a [PathBuf],
     page_bytes: usize,
 }

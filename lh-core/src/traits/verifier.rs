@@ -90,6 +90,7 @@ pub(crate) struct Subject {
     pub(crate) claim: Option<Claim>,
     /// The same claim before it was folded, if it was.
     pub(crate) whole_claim: Option<Box<Claim>>,
+    pub(crate) result: Option<Arc<str>>,
     pub(crate) checks_show_work: bool,
     pub(crate) trace: Text,
     pub(crate) amendment: Option<Amendment>,
@@ -107,6 +108,7 @@ impl Subject {
             step: None,
             claim: None,
             whole_claim: None,
+            result: None,
             checks_show_work: false,
             trace: Text::default(),
             amendment: None,
@@ -166,6 +168,15 @@ impl VerifyContext<'_> {
     /// The [claim](Self::claim) for a prompt: a long one has only its two ends, and a reference.
     pub fn folded_claim(&self) -> Option<&Claim> {
         self.subject.claim.as_ref()
+    }
+
+    /// The goal's [typed result](crate::Goal::result_schema), whole. It fits its schema, and is
+    /// otherwise only a claim. A verdict on the goal is never asked for without it.
+    ///
+    /// # Errors
+    /// `NotFound` if there is none, and `Invalid` if it is not a `T`.
+    pub fn result<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        crate::typed_result::parse(self.subject.result.as_deref())
     }
 
     /// Whether the user's checks, by passing, show that work was done: one of them failed before

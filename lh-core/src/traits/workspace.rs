@@ -103,6 +103,12 @@ pub trait Workspace: Send + Sync {
     async fn undo_unheld(&self, _request: &UnheldUndo) -> Result<UnheldUndone> {
         Ok(UnheldUndone::default())
     }
+
+    /// Writes `text` to a file at the top that no snapshot holds, so that a command can show that
+    /// it works here. Gives the file's name and a guard that removes it, or `None` if it cannot.
+    async fn leave_token(&self, _text: &str) -> Option<(String, Guard)> {
+        None
+    }
 }
 
 for_box_and_arc!(impl Workspace {
@@ -142,6 +148,9 @@ for_box_and_arc!(impl Workspace {
     }
     async fn undo_unheld(&self, request: &UnheldUndo) -> Result<UnheldUndone> {
         (**self).undo_unheld(request).await
+    }
+    async fn leave_token(&self, text: &str) -> Option<(String, Guard)> {
+        (**self).leave_token(text).await
     }
 });
 

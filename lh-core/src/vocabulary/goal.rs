@@ -1,11 +1,17 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Error, PathSet, Result};
+use crate::{Error, PathSet, Result, RunId};
 
 const MAX_ATTACHMENTS: usize = 100;
 const MAX_CHECKS: usize = 64;
+const MAX_METADATA_BYTES: usize = 16 * 1024;
+const MAX_SCHEMA_BYTES: usize = 64 * 1024;
+/// Well within what a JSON parser takes, even inside a record.
+const MAX_DEPTH: usize = 64;
 const MAX_CHECK_BYTES: usize = 16 * 1024;
 
 /// The user's request, word for word, with the checks and paths that only the user can change.
@@ -19,6 +25,13 @@ pub struct Goal {
     attachments: Vec<PathBuf>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     caveats: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) metadata: Option<Arc<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    result_schema: Option<Arc<Value>>,
+    /// Only for the start, after which the run's setup has it.
+    #[serde(skip)]
+    pub(crate) id: Option<RunId>,
 }
 
 impl Goal {
@@ -26,6 +39,8 @@ impl Goal {
     pub const MAX_BYTES: usize = 512 * 1024;
     /// The longest later message that a run accepts, in bytes.
     pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
+    /// The longest claim that can be a [result](Self::result_schema), in bytes.
+    pub const MAX_RESULT_BYTES: usize = 4 << 20;
 
     /// A goal with no checks yet.
     pub fn new(text: impl Into<String>) -> Self {
@@ -36,7 +51,43 @@ impl Goal {
             included: Vec::new(),
             attachments: Vec::new(),
             caveats: Vec::new(),
+            metadata: None,
+            result_schema: None,
+            id: None,
         }
+    }
+
+    /// Names the run, so that [starting it](crate::Harness::start) twice gives the one run.
+    #[must_use]
+    pub fn with_id(self, id: RunId) -> Self {
+        Self { id: Some(id), ..self }
+    }
+
+    /// Stores the host's own facts with the run, as a JSON object of up to 16 KiB. Plugins and
+    /// [listings](crate::RunQuery) can read them. No prompt has them.
+    #[must_use]
+    pub fn with_metadata(self, metadata: Value) -> Self {
+        Self { metadata: Some(Arc::new(metadata)), ..self }
+    }
+
+    /// Declares the type of the run's [result](crate::Report::result).
+    ///
+    /// The result is the JSON in the claim of the last step. Every role is shown the schema, and
+    /// the goal fails, with the mismatch as its defect, until that claim fits.
+    #[cfg(feature = "typed-results")]
+    #[must_use]
+    pub fn returning<T: schemars::JsonSchema>(self) -> Self {
+        Self { result_schema: Some(Arc::new(crate::typed_result::schema_of::<T>())), ..self }
+    }
+
+    /// The [metadata](Self::with_metadata), or `null`.
+    pub fn metadata(&self) -> &Value {
+        self.metadata.as_deref().unwrap_or(&Value::Null)
+    }
+
+    /// The JSON Schema of the run's result, if the goal declares a type for one.
+    pub fn result_schema(&self) -> Option<&Value> {
+        self.result_schema.as_deref()
     }
 
     /// Adds a shell command that must exit 0 in the workspace before the run is complete.
@@ -158,6 +209,20 @@ impl Goal {
         for check in &self.checks {
             validate_text("a check", check, MAX_CHECK_BYTES)?;
         }
+        if let Some(metadata) = &self.metadata {
+            if !metadata.is_object() {
+                return Err(Error::invalid("a run's metadata must be a JSON object"));
+            }
+            validate_json("the metadata", metadata, MAX_METADATA_BYTES)?;
+        }
+        if let Some(schema) = &self.result_schema {
+            if !cfg!(feature = "typed-results") {
+                return Err(Error::invalid(
+                    "this goal has a typed result, which needs the feature `typed-results`",
+                ));
+            }
+            validate_json("the result's schema", schema, MAX_SCHEMA_BYTES)?;
+        }
         PathSet::new(self.protected.iter().chain(&self.included)).map(drop)
     }
 
@@ -181,6 +246,24 @@ impl From<&str> for Goal {
 impl From<String> for Goal {
     fn from(text: String) -> Self {
         Self::new(text)
+    }
+}
+
+fn validate_json(name: &str, value: &Value, max_bytes: usize) -> Result<()> {
+    if is_deeper_than(value, MAX_DEPTH) || value.to_string().len() > max_bytes {
+        return Err(Error::invalid(format!(
+            "{name} may have up to {max_bytes} bytes and {MAX_DEPTH} levels"
+        )));
+    }
+    Ok(())
+}
+
+fn is_deeper_than(value: &Value, levels: usize) -> bool {
+    let is_too_deep = |inner| levels == 0 || is_deeper_than(inner, levels - 1);
+    match value {
+        Value::Array(items) => items.iter().any(is_too_deep),
+        Value::Object(fields) => fields.values().any(is_too_deep),
+        _ => false,
     }
 }
 

@@ -101,6 +101,14 @@ impl Claim {
         Self { text: text.into(), routine: false }
     }
 
+    /// A claim that is `result` as JSON, for a goal with a [typed result](crate::Goal::result_schema).
+    ///
+    /// # Errors
+    /// If it cannot be written as JSON.
+    pub fn of_result(result: &impl Serialize) -> crate::Result<Self> {
+        Ok(Self::new(serde_json::to_string(result)?))
+    }
+
     /// The output of a step that needed no agent, which an auditor need not look at.
     pub fn routine(text: impl Into<Text>) -> Self {
         Self { text: text.into(), routine: true }

@@ -25,6 +25,8 @@ pub enum Status {
     Paused,
     /// The run was stopped, or its process died.
     Interrupted,
+    /// Its host [shut down](crate::RunPool::suspend), and means to go on with it.
+    Suspended,
 }
 
 impl fmt::Display for Status {
@@ -39,6 +41,7 @@ impl fmt::Display for Status {
             Self::Waiting => "waiting",
             Self::Paused => "paused",
             Self::Interrupted => "interrupted",
+            Self::Suspended => "suspended",
         })
     }
 }

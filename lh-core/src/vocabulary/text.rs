@@ -7,6 +7,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::context::RunContext;
+use crate::patience::patiently;
 use crate::{BlobId, ContextStore, Result};
 
 /// Text of any length, which the engine folds before it reaches the ledger or a brief.
@@ -30,10 +32,9 @@ impl Text {
         self.whole.as_ref()
     }
 
-    pub(crate) async fn fold(&mut self, max_bytes: usize, store: &dyn ContextStore) -> Result<()> {
+    pub(crate) async fn fold(&mut self, max_bytes: usize, run: &RunContext) -> Result<()> {
         if self.shown.len() > max_bytes {
-            let id = BlobId::of(self.shown.as_bytes());
-            store.put_blob(&id, self.shown.as_bytes()).await?;
+            let id = Box::pin(run.keep_blob(self.shown.as_bytes())).await?;
             self.shown = excerpt(&self.shown, max_bytes).into();
             self.whole = Some(id);
         }
@@ -43,7 +44,7 @@ impl Text {
     /// The text as it was before it was folded.
     pub(crate) async fn unfolded(&self, store: &dyn ContextStore) -> Result<Self> {
         let Some(id) = &self.whole else { return Ok(self.clone()) };
-        Ok(String::from_utf8_lossy(&store.blob(id).await?).into_owned().into())
+        Ok(String::from_utf8_lossy(&patiently(|| store.blob(id)).await?).into_owned().into())
     }
 }
 

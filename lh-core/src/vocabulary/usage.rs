@@ -113,6 +113,24 @@ impl Usage {
         })
     }
 
+    /// Reads [that object](Self::to_json), which lacks cache writes and a cost that is only partly known.
+    pub(crate) fn from_json(json: &Value) -> Self {
+        let count = |key: &str| json[key].as_u64().unwrap_or_default();
+        let calls = count("calls");
+        let cost = json["cost_usd"].as_f64();
+        Self {
+            calls,
+            estimated_calls: if json["input_tokens"].is_null() { calls } else { 0 },
+            unpriced_calls: if cost.is_some() { 0 } else { calls.max(1) },
+            input: count("input_tokens"),
+            cached: count("cached_tokens"),
+            cache_writes: 0,
+            output: count("output_tokens"),
+            estimated: count("estimated_tokens"),
+            nano_usd: cost.map_or(0, to_nano_usd),
+        }
+    }
+
     pub(crate) fn known_nano_usd(&self) -> u64 {
         self.nano_usd
     }

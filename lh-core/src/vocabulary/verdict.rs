@@ -2,7 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ContextStore, Result, Text, excerpt};
+use crate::context::RunContext;
+use crate::{Result, Text, excerpt};
 
 const MAX_EVIDENCE_BYTES: usize = 3000;
 const MAX_DEFECTS: usize = 10;
@@ -190,7 +191,7 @@ impl Verdict {
     }
 
     /// Bounds the verdict's size. Whatever is cut from the defects stays in the evidence's blob.
-    pub(crate) async fn fold(&mut self, store: &dyn ContextStore) -> Result<()> {
+    pub(crate) async fn fold(&mut self, run: &RunContext) -> Result<()> {
         let too_long = |defect: &Defect| defect.text.len() > MAX_DEFECT_BYTES;
         if self.defects.len() > MAX_DEFECTS || self.defects.iter().any(too_long) {
             self.evidence = self.to_string().into();
@@ -200,7 +201,7 @@ impl Verdict {
                 defect.text = excerpt(&defect.text, MAX_DEFECT_BYTES).into_owned();
             }
         }
-        self.evidence.fold(MAX_EVIDENCE_BYTES, store).await
+        self.evidence.fold(MAX_EVIDENCE_BYTES, run).await
     }
 }
 

@@ -46,6 +46,8 @@ async fn crash_and_resume(store: WatchedStore) -> Option<(Files, usize)> {
     cast.world.write("test", "honest");
     let engine = cast.builder().store(store.clone()).build();
     let _ = tokio::time::timeout(Duration::from_secs(10), engine.run(goal())).await;
+    // A run's first commit outlives its caller for a while.
+    tokio::time::sleep(Duration::from_mins(10)).await;
     let commits = store.appends();
     let Some(entry) = store.list().await.unwrap().pop() else {
         assert_eq!(cast.calls(Role::Contract), 0, "nothing happens before the run is recorded");
@@ -112,7 +114,7 @@ async fn a_store_that_fails_ends_the_run_and_says_why() {
     let report = engine.run(goal()).await.unwrap();
     assert_eq!(report.status(), Status::Failed);
     assert_contains(report.reason(), "the disk is full");
-    assert_eq!(engine.store().list().await.unwrap()[0].status(), Some(Status::Interrupted));
+    assert_eq!(engine.store().list().await.unwrap()[0].status(), Some(Status::Failed));
 }
 
 #[tokio::test(start_paused = true)]

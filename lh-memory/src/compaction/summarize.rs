@@ -68,9 +68,14 @@ impl<M: Model> Summarizer<M> {
         let estimate = self.model.priced(Usage::estimate(system.len() + prompt.len()));
         let charge = cx.reserve(estimate)?;
         let messages = [Message::user(prompt)];
-        let completion = self.model.complete(&ModelRequest::new(system, &messages)).await;
+        let completion =
+            self.model.complete(&ModelRequest::new(system, &messages).for_call(cx)).await;
         match &completion {
-            Ok(it) => charge.settle(it.usage().map_or(estimate, |used| self.model.priced(used))),
+            Ok(it) => {
+                let usage = it.usage().map_or(estimate, |used| self.model.priced(used));
+                charge.settle(usage);
+                cx.require_cost(&usage)?;
+            }
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }

@@ -23,6 +23,16 @@ const READ: &str = "
     SELECT length, ARRAY(
         SELECT json FROM longhorizon.records WHERE run = $1 AND position >= $2 ORDER BY position LIMIT $3)
     FROM longhorizon.runs WHERE run = $1 AND length > 0";
+const DELETE: &str = "
+    WITH granted AS (
+        UPDATE longhorizon.runs SET length = 0, mail = 0, number = NULL
+        WHERE run = $1 AND token = $2 RETURNING run),
+    records AS (DELETE FROM longhorizon.records WHERE run IN (SELECT run FROM granted)),
+    mail AS (DELETE FROM longhorizon.mail WHERE run IN (SELECT run FROM granted)),
+    blobs AS (
+        UPDATE longhorizon.blobs SET owners = array_remove(owners, $1)
+        WHERE owners @> ARRAY[$1] AND EXISTS (SELECT FROM granted))
+    SELECT run FROM granted";
 
 macro_rules! entries {
     ($condition:literal) => {
@@ -30,7 +40,7 @@ macro_rules! entries {
             "SELECT run, length,
                 (SELECT json FROM longhorizon.records WHERE run = runs.run AND position = 0),
                 (SELECT json FROM longhorizon.records WHERE run = runs.run AND position = length - 1),
-                coalesce(NOT pg_try_advisory_xact_lock_shared(owner), false)
+                coalesce(NOT pg_try_advisory_xact_lock_shared(owner), false), number
              FROM longhorizon.runs WHERE length > 0 ",
             $condition
         )
@@ -77,6 +87,25 @@ pub(super) async fn read(
 
 pub(super) async fn list(database: &Database) -> Result<Vec<RunEntry>> {
     database.query(entries!("ORDER BY number"), &[]).await?.iter().map(entry_of).collect()
+}
+
+pub(super) async fn page(
+    database: &Database,
+    before: Option<u64>,
+    limit: usize,
+) -> Result<Vec<(u64, RunEntry)>> {
+    let sql = entries!("AND number < $1 ORDER BY number DESC LIMIT $2");
+    let rows =
+        database.query(sql, &[&signed(before.unwrap_or(u64::MAX)), &signed(limit as u64)]).await?;
+    rows.iter().map(|row| Ok((column::<i64>(row, 5)?.cast_unsigned(), entry_of(row)?))).collect()
+}
+
+pub(super) async fn delete(database: &Database, lease: &Lease) -> Result<()> {
+    let run = lease.run();
+    if database.query(DELETE, &[&run.as_str(), &lease.token().cast_signed()]).await?.is_empty() {
+        return Err(Error::new(ErrorKind::Busy, format!("run {run} has another owner")));
+    }
+    Ok(())
 }
 
 pub(super) async fn entry(database: &Database, run: &RunId) -> Result<RunEntry> {

@@ -6,7 +6,7 @@ use tokio_postgres::{Client, GenericClient};
 use super::database::Fallible;
 
 /// Each takes the schema from the format before it. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 const PREPARE: &str = "
     SELECT pg_advisory_xact_lock(hashtext('longhorizon'), 0);

@@ -1,6 +1,7 @@
 //! The [`ContextStore`] that many machines share.
 
 mod address;
+mod blobs;
 mod database;
 mod inbox;
 mod leases;
@@ -12,12 +13,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use lh_core::{
-    BlobId, ContextStore, Error, ErrorKind, Lease, Mail, Record, Result, RunEntry, RunId,
-};
+use lh_core::{BlobId, ContextStore, Error, Lease, Mail, Record, Result, RunEntry, RunId};
 
 use self::address::Address;
-use self::database::{Database, column};
+use self::database::Database;
 use self::leases::Leases;
 
 const DEFAULT_SILENCE: Duration = Duration::from_secs(30);
@@ -102,24 +101,30 @@ impl ContextStore for PostgresStore {
         ledger::entry(&self.database, run).await
     }
 
+    async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
+        self.leases.release().await?;
+        ledger::page(&self.database, before, limit).await
+    }
+
+    async fn delete(&self, lease: &Lease) -> Result<()> {
+        ledger::delete(&self.database, lease).await?;
+        blobs::remove_orphans(&self.database).await
+    }
+
+    async fn put_blob_of(&self, run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        blobs::put(&self.database, Some(run), id, bytes).await
+    }
+
+    async fn inherit_blobs(&self, heir: &RunId, run: &RunId) -> Result<()> {
+        blobs::inherit(&self.database, heir, run).await
+    }
+
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
-        if BlobId::of(bytes) != *id {
-            return Err(Error::invalid(format!(
-                "{id} is not the id of these bytes: make it with `BlobId::of`"
-            )));
-        }
-        let sql = "INSERT INTO longhorizon.blobs VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        self.database.query(sql, &[&id.as_str(), &bytes]).await.map(drop)
+        blobs::put(&self.database, None, id, bytes).await
     }
 
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
-        let sql = "SELECT bytes FROM longhorizon.blobs WHERE id = $1";
-        let rows = self.database.query(sql, &[&id.as_str()]).await?;
-        match rows.first().map(|row| column::<Vec<u8>>(row, 0)).transpose()? {
-            Some(bytes) if BlobId::of(&bytes) == *id => Ok(bytes),
-            Some(_) => Err(Error::new(ErrorKind::Corrupt, format!("blob {id} is damaged"))),
-            None => Err(Error::new(ErrorKind::NotFound, format!("there is no blob {id}"))),
-        }
+        blobs::get(&self.database, id).await
     }
 
     async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {

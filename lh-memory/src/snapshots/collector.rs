@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use lh_core::{Error, ErrorKind, Result, RunId};
 
 use super::SnapshotStore;
-use super::disk::unblock;
+use super::disk::unblock_at_once;
 use super::lock::Holder;
 use super::store_lock::StoreLock;
 use super::sweep::{self, Runs, Sweep};
@@ -31,7 +31,7 @@ impl SnapshotStore {
     /// [`Busy`](ErrorKind::Busy) if that takes over a minute.
     pub async fn collector(&self) -> Result<Collector> {
         let store = self.clone();
-        unblock(move || {
+        unblock_at_once(move || {
             let store_lock = StoreLock::alone(&store, PATIENCE)?;
             let holders = sweep::list(&store.workspaces())?;
             let holders = holders.iter().filter_map(|workspace| Holder::of(workspace));
@@ -68,6 +68,11 @@ impl Collector {
         self.sweep(runs, |sweep| sweep.run()).await
     }
 
+    /// As [`collect`](Self::collect), and forgets that the runs existed, so that their ids are free.
+    pub async fn erase(self, runs: &[RunId]) -> Result<u64> {
+        self.sweep(runs, |sweep| sweep.run_and_forget()).await
+    }
+
     /// Returns what [`collect`](Self::collect) would, and removes nothing.
     pub async fn dry_run(self, runs: &[RunId]) -> Result<u64> {
         self.sweep(runs, |_| Ok(())).await
@@ -79,7 +84,7 @@ impl Collector {
             return Err(Error::new(ErrorKind::Busy, message));
         }
         let doomed = runs.to_vec();
-        unblock(move || {
+        unblock_at_once(move || {
             let sweep = Sweep::plan(&self.store, &self.store_lock, &self.runs, &doomed)?;
             let bytes = sweep.bytes();
             finish(sweep).map(|()| bytes)

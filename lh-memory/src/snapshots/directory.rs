@@ -1,23 +1,27 @@
 //! The workspace for a local folder.
 
 use std::fmt;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use lh_core::{
     Change, ContextStore, Error, Guard, LeftOut, PathSet, RestoreRequest, Result, Scan,
-    ScanRequest, SnapshotId, Tenancy, UnheldUndo, UnheldUndone, Workspace,
+    ScanRequest, SnapshotId, Tenancy, UnheldUndo, UnheldUndone, Workspace, descriptors,
 };
 
 use super::SnapshotStore;
 use super::branch::Scratch;
-use super::disk::{lock, unblock};
+use super::disk::{TEMPORARY, lock, unblock};
 use super::session::{Caps, Hold, Request, WorkspaceSession};
 use super::writers;
 
 const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
 const MAX_KEPT_CHANGES: usize = 256;
+/// A run is refused unless this many are left for the snapshots and commands of those that are live.
+const SPARE_DESCRIPTORS: u64 = 192;
 
 /// A local folder as a [`Workspace`], with or without git.
 ///
@@ -135,7 +139,7 @@ impl Directory {
     }
 
     /// Keeps every snapshot in the blobs of `store` as well, so that a run can
-    /// [move](lh_core::Harness::take_over) to a machine that shares only that. Blobs never expire.
+    /// [move](lh_core::Harness::take_over) to a machine that shares only that. They stay until the run is deleted.
     #[must_use]
     pub fn with_shared(self, store: impl ContextStore + 'static) -> Self {
         Self { store: self.store.with_shared(store), ..self }
@@ -188,6 +192,9 @@ impl Workspace for Directory {
         let excluded = self.excluded.clone();
         let is_copy = self.is_copy;
         let session = unblock(move || {
+            if !is_copy {
+                descriptors::admit_run(SPARE_DESCRIPTORS)?;
+            }
             WorkspaceSession::new(root, store, &run, parent.as_ref(), held, excluded, is_copy)
         })
         .await?;
@@ -209,8 +216,9 @@ impl Workspace for Directory {
             was_read_only: request.was_read_only(),
             caps: self.caps,
         };
+        let run = session.run.clone();
         let scan = unblock(move || session.snapshot(&owned)).await?;
-        self.store.upload(scan.snapshot(), request.needed()).await.map(|()| scan)
+        self.store.upload(&run, scan.snapshot(), request.needed()).await.map(|()| scan)
     }
 
     async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
@@ -279,5 +287,24 @@ impl Workspace for Directory {
         let session = self.session()?;
         let request = request.clone();
         unblock(move || session.undo_unheld(&request)).await
+    }
+
+    async fn leave_token(&self, text: &str) -> Option<(String, Guard)> {
+        let path = self.root.join(TEMPORARY);
+        // A crash may have left one.
+        let _ = fs::remove_file(&path);
+        let mut file = File::create_new(&path).ok()?;
+        let token = Token(path);
+        file.write_all(text.as_bytes()).ok()?;
+        Some((TEMPORARY.to_owned(), Guard::new(token)))
+    }
+}
+
+/// A file that goes when this is dropped.
+struct Token(PathBuf);
+
+impl Drop for Token {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
     }
 }

@@ -7,15 +7,21 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use blake3::{Hash, Hasher};
+use lh_core::descriptors::{self, Loan};
 use lh_core::{Error, ErrorKind, Result};
 use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Stat, Uid};
 use rustix::io::Errno;
+use tokio::sync::Semaphore;
 
 /// The name under which a restore prepares a file. No snapshot holds it.
 pub(super) const TEMPORARY: &str = ".lh-restore-4f1c9a0e7b52d386.tmp";
+
+/// About how many one piece of work has open, and how many must be free before it begins.
+const DESCRIPTORS_IN_USE: u64 = 4;
+const SPARE_DESCRIPTORS: u64 = 64;
 
 const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 const FOLDER: OFlags = READ.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW);
@@ -199,8 +205,24 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs blocking work off the async threads.
+/// Runs blocking work off the async threads, once the process has descriptors for it.
 pub(super) async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new((descriptors::limit() / 128).clamp(4, 512) as usize));
+
+    let turn = TURNS.acquire().await;
+    let loan = Loan::take(DESCRIPTORS_IN_USE, SPARE_DESCRIPTORS).await;
+    unblock_at_once(move || {
+        let _held = (turn, loan);
+        work()
+    })
+    .await
+}
+
+/// As [`unblock`], for work that the others may be waiting for.
+pub(super) async fn unblock_at_once<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| {
@@ -225,7 +247,9 @@ impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
                 io::ErrorKind::PermissionDenied => "; check its owner and permissions",
                 _ => "",
             };
-            Error::other(format!("cannot {action} {}: {error}{advice}", path.display()))
+            let kind =
+                if descriptors::ran_out(&error) { ErrorKind::Transient } else { ErrorKind::Other };
+            Error::new(kind, format!("cannot {action} {}: {error}{advice}", path.display()))
         })
     }
 }

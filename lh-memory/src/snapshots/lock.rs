@@ -1,11 +1,13 @@
 //! Keeps a workspace to one run, by locks that end with their process.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use lh_core::{Error, ErrorKind, Result, RunId};
@@ -25,7 +27,10 @@ const PAUSE: Duration = Duration::from_millis(20);
 ///
 /// So a run excludes any other in the same folder, above it or below it, whatever its store.
 #[derive(Default)]
-pub(super) struct Reservation(Vec<OwnedFd>);
+pub(super) struct Reservation {
+    own: Vec<OwnedFd>,
+    above: Vec<Arc<Reservation>>,
+}
 
 impl Reservation {
     pub(super) fn take(store: &SnapshotStore, root: &Path, run: &RunId) -> Result<Self> {
@@ -50,10 +55,16 @@ impl Reservation {
     fn attempt(store: &SnapshotStore, root: &Path, run: &RunId) -> Result<Option<Self>> {
         let mut locks = Self::default();
         for folder in root.ancestors() {
-            let how = if folder == root { NonBlockingLockExclusive } else { NonBlockingLockShared };
+            let locked = if folder == root {
+                disk::open_folder(folder).and_then(|fd| locks.add(fd, NonBlockingLockExclusive))
+            } else {
+                shared_lock_on(folder).map(|lock| locks.above.push(lock))
+            };
+            if matches!(locked, Err(Errno::MFILE | Errno::NFILE)) {
+                locked.doing("lock", folder)?;
+            }
             // Where a folder cannot be opened or locked, as on NFS, the holder file still serves.
-            if disk::open_folder(folder).and_then(|fd| locks.add(fd, how)) == Err(Errno::WOULDBLOCK)
-            {
+            if locked == Err(Errno::WOULDBLOCK) {
                 return Ok(None);
             }
         }
@@ -70,14 +81,33 @@ impl Reservation {
     }
 
     pub(super) fn add(&mut self, fd: OwnedFd, how: FlockOperation) -> rustix::io::Result<()> {
-        flock(&fd, how).map(|()| self.0.push(fd))
+        flock(&fd, how).map(|()| self.own.push(fd))
     }
+}
+
+/// The runs of one process hold each folder above them through one descriptor.
+fn shared_lock_on(folder: &Path) -> rustix::io::Result<Arc<Reservation>> {
+    static HELD: Mutex<BTreeMap<(u64, u64), Weak<Reservation>>> = Mutex::new(BTreeMap::new());
+
+    let opened = File::from(disk::open_folder(folder)?);
+    let status = opened.metadata().map_err(|_| Errno::IO)?;
+    let identity = (status.dev(), status.ino());
+    let mut held = disk::lock(&HELD);
+    if let Some(lock) = held.get(&identity).and_then(Weak::upgrade) {
+        return Ok(lock);
+    }
+    let mut lock = Reservation::default();
+    lock.add(opened.into(), NonBlockingLockShared)?;
+    let lock = Arc::new(lock);
+    held.retain(|_, lock| lock.strong_count() > 0);
+    held.insert(identity, Arc::downgrade(&lock));
+    Ok(lock)
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
         // Closing is not enough: a child that was just forked shares the descriptors.
-        for fd in self.0.iter().rev() {
+        for fd in self.own.iter().rev() {
             let _ = flock(fd, Unlock);
         }
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use blake3::Hash;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use lh_core::{BlobId, ContextStore, Error, ErrorKind, Result, SnapshotId};
+use lh_core::{BlobId, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId};
 
 use super::diff;
 use super::disk::{Doing, unblock};
@@ -28,8 +28,13 @@ impl fmt::Debug for Shared {
 }
 
 impl SnapshotStore {
-    /// Shares a snapshot, given the snapshots that are shared already.
-    pub(super) async fn upload(&self, snapshot: &SnapshotId, known: &[SnapshotId]) -> Result<()> {
+    /// Shares a run's snapshot, given those of its snapshots that are shared already.
+    pub(super) async fn upload(
+        &self,
+        run: &RunId,
+        snapshot: &SnapshotId,
+        known: &[SnapshotId],
+    ) -> Result<()> {
         let Some(shared) = self.shared().filter(|_| !known.contains(snapshot)) else {
             return Ok(());
         };
@@ -47,7 +52,9 @@ impl SnapshotStore {
         let (root, objects) = self.reading(list).await?;
         let send = async |hash: Hash| {
             let store = self.clone();
-            shared.put_blob(&blob_of(&hash)?, &unblock(move || store.read(&hash)).await?).await
+            shared
+                .put_blob_of(run, &blob_of(&hash)?, &unblock(move || store.read(&hash)).await?)
+                .await
         };
         each(objects, &send).await?;
         send(root).await

@@ -24,6 +24,7 @@ use super::store_lock::StoreLock;
 pub(super) struct Sweep<'a> {
     store: &'a SnapshotStore,
     _store_lock: &'a StoreLock,
+    doomed: Vec<RunId>,
     collected: Vec<(RunId, Vec<SnapshotId>)>,
     /// Files and folders other than objects.
     litter: Vec<PathBuf>,
@@ -52,8 +53,16 @@ impl<'a> Sweep<'a> {
         doomed: &[RunId],
     ) -> Result<Self> {
         let (collected, litter, objects, expired) = Default::default();
-        let mut sweep =
-            Self { store, _store_lock: store_lock, collected, litter, objects, expired, bytes: 0 };
+        let mut sweep = Self {
+            store,
+            _store_lock: store_lock,
+            doomed: doomed.to_vec(),
+            collected,
+            litter,
+            objects,
+            expired,
+            bytes: 0,
+        };
         let mut marks = Marks::default();
         let mut roots = Vec::new();
         for (run, holdings) in runs {
@@ -127,6 +136,19 @@ impl<'a> Sweep<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Also removes the journals, which would say that the doomed runs were collected.
+    pub(super) fn run_and_forget(self) -> Result<()> {
+        let store = self.store;
+        let doomed = self.doomed.clone();
+        self.run()?;
+        doomed
+            .iter()
+            .map(|run| store.journal(run))
+            .filter(|it| it.exists())
+            .try_for_each(|it| remove(&it))?;
+        sync(&store.runs())
     }
 
     pub(super) fn run(self) -> Result<()> {

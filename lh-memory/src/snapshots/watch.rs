@@ -89,7 +89,7 @@ mod system {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use rustix::fs::fstatfs;
-    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    use rustix::fs::inotify::{self, WatchFlags};
     use rustix::io::{ioctl_fionread, read};
 
     /// Leaves most of the user's watches to their editor.
@@ -109,7 +109,7 @@ mod system {
 
     impl Notices {
         pub(super) fn open() -> Option<Self> {
-            let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
+            let queue = super::open_queue()?;
             Some(Self { queue, folders: 0.into() })
         }
 
@@ -163,4 +163,16 @@ mod system {
 
         pub(super) fn clear(&self) {}
     }
+}
+
+/// A queue of notices only saves time, so it gets no descriptor that another run may need.
+#[cfg(target_os = "linux")]
+pub(super) fn open_queue() -> Option<std::os::fd::OwnedFd> {
+    use lh_core::descriptors;
+    use rustix::fs::inotify::{self, CreateFlags};
+
+    if descriptors::free() < descriptors::limit() / 8 * 7 {
+        return None;
+    }
+    inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()
 }

@@ -29,7 +29,9 @@ pub(super) fn open(path: &Path) -> Result<(PathBuf, Connection)> {
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let is_new = is_blank(&*connection.transaction()?, &path)?;
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
+        )?;
         use_write_ahead_log(&connection, &path)?;
         if is_new {
             create_tables(&mut connection, &path)?;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use lh_core::{Error, ErrorKind, RunId};
+use lh_core::{Error, ErrorKind, RunId, descriptors};
 use rusqlite::ErrorCode;
 
 pub(super) type Fallible<T> = Result<T, SqliteFailure>;
@@ -62,6 +62,12 @@ impl SqliteFailure {
                 ErrorKind::Other,
                 "stays locked by another program: close that program, then resume".to_owned(),
             ),
+            (Self::Io(error), _) if descriptors::ran_out(&error) => {
+                (ErrorKind::Transient, format!("cannot be opened: {error}"))
+            }
+            (_, Some(ErrorCode::CannotOpen)) if descriptors::free() < 4 => {
+                (ErrorKind::Transient, "cannot be opened: too many files are open".to_owned())
+            }
             (Self::Sqlite(error), _) => (ErrorKind::Other, format!("cannot be used: {error}")),
             (Self::Io(error), _) => (
                 ErrorKind::Invalid,

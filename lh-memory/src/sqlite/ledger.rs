@@ -20,6 +20,25 @@ fn token(connection: &Connection, run: &RunId) -> Fallible<Option<u64>> {
     Ok(statement.query_row([run.as_str()], |row| row.get(0)).optional()?.map(i64::cast_unsigned))
 }
 
+fn check_token(connection: &Connection, run: &RunId, held: u64) -> Fallible<()> {
+    if token(connection, run)? == Some(held) {
+        return Ok(());
+    }
+    Err(SqliteFailure::new(ErrorKind::Busy, format!("run {run} has another owner")))
+}
+
+/// Removes a run's records and mail. Its token stays, to fence any earlier owner.
+pub(super) fn delete(connection: &Connection, run: &RunId, token: u64) -> Fallible<()> {
+    check_token(connection, run, token)?;
+    let records = "DELETE FROM records
+                   WHERE id >= (SELECT number << 36 FROM runs WHERE run = ?1)
+                     AND id < (SELECT (number + 1) << 36 FROM runs WHERE run = ?1)";
+    for sql in [records, "DELETE FROM runs WHERE run = ?1", "DELETE FROM mail WHERE run = ?1"] {
+        connection.execute(sql, [run.as_str()])?;
+    }
+    Ok(())
+}
+
 /// Records on their way to the writer.
 pub(super) struct Batch {
     run: RunId,
@@ -36,12 +55,7 @@ impl Batch {
 
     pub(super) fn append(&self, connection: &Connection) -> Fallible<()> {
         let run = &self.run;
-        if token(connection, run)? != Some(self.token) {
-            return Err(SqliteFailure::new(
-                ErrorKind::Busy,
-                format!("run {run} has another owner"),
-            ));
-        }
+        check_token(connection, run, self.token)?;
         let start = length(connection, run)?;
         if !self.records.iter().zip(start..).all(|((position, _), next)| *position == next) {
             let message = format!("the ledger of run {run} continues at position {start}");
@@ -82,6 +96,22 @@ pub(super) fn runs(connection: &Connection) -> Fallible<Vec<RunId>> {
     let mut statement = connection.prepare_cached("SELECT run FROM runs ORDER BY number")?;
     let names = statement.query_and_then([], |row| Ok(row.get::<_, String>(0)?.parse()?))?;
     names.collect()
+}
+
+/// Newest first, with their numbers.
+pub(super) fn page(
+    connection: &Connection,
+    before: Option<u64>,
+    limit: usize,
+) -> Fallible<Vec<(u64, RunId)>> {
+    let signed = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
+    let sql = "SELECT number, run FROM runs WHERE number < ?1 ORDER BY number DESC LIMIT ?2";
+    let mut statement = connection.prepare_cached(sql)?;
+    let bounds = (signed(before.unwrap_or(u64::MAX)), signed(limit as u64));
+    let rows = statement.query_and_then(bounds, |row| {
+        Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, String>(1)?.parse()?))
+    })?;
+    rows.collect()
 }
 
 pub(super) fn known_length(connection: &Connection, run: &RunId) -> Fallible<u64> {

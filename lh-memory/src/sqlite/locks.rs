@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use lh_core::{Error, ErrorKind, Result, RunId};
+use lh_core::{Error, ErrorKind, Result, RunId, descriptors};
 
 use super::database::{PATIENCE, RETRY_DELAY, create_private_folder};
 use super::failure::SqliteFailure;
@@ -40,7 +40,11 @@ impl Locks {
     }
 
     pub(super) fn is_held(&self, run: &RunId) -> bool {
-        File::open(self.path(run)).is_ok_and(|file| has_owner(&file))
+        match File::open(self.path(run)) {
+            Ok(file) => has_owner(&file),
+            // A live run must never be reported as dead.
+            Err(error) => descriptors::ran_out(&error),
+        }
     }
 
     fn try_take(&self, run: &RunId) -> io::Result<Option<Lock>> {

@@ -10,11 +10,14 @@ mod readers;
 mod writer;
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use async_trait::async_trait;
-use lh_core::{BlobId, ContextStore, Error, Guard, Lease, Mail, Record, Result, RunEntry, RunId};
+use lh_core::{
+    BlobId, ContextStore, Error, Guard, Lease, Mail, Record, Result, RunEntry, RunId, descriptors,
+};
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
@@ -24,6 +27,8 @@ use self::readers::Readers;
 use self::writer::Writer;
 
 const MAX_READERS: usize = 4;
+/// A lease holds a descriptor, and is refused unless this many are left for the live runs' work.
+const SPARE_DESCRIPTORS: u64 = 96;
 
 /// A [`ContextStore`] in one SQLite file, which several processes may use at once.
 ///
@@ -78,19 +83,49 @@ impl SqliteStore {
     /// it was.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
+        off_runtime(move || Self::connect(&path)).await
+    }
+
+    /// As [`open`](Self::open), but gives a clone of the store that this call has open for the same
+    /// file, if there is one. Any number of callers then cost one store's descriptors.
+    pub async fn open_shared(path: impl AsRef<Path>) -> Result<Self> {
+        static OPEN: Mutex<Vec<(FileId, Weak<Shared>)>> = Mutex::new(Vec::new());
+
+        let path = path.as_ref().to_owned();
         off_runtime(move || {
-            let (path, connection) = database::open(&path)?;
-            let readers = Arc::new(Readers::default());
-            let shared = Shared {
-                locks: Locks::beside(&path),
-                read_turns: Arc::new(Semaphore::new(MAX_READERS)),
-                writer: Writer::start(connection, &path, readers.clone())?,
-                readers,
-                path,
-            };
-            Ok(Self { shared: Arc::new(shared) })
+            let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+            open.retain(|(_, store)| store.strong_count() > 0);
+            let wanted = file_id(&path);
+            let known = open.iter().find(|(file, _)| Some(file) == wanted.as_ref());
+            if let Some(shared) = known.and_then(|(_, store)| store.upgrade()) {
+                return Ok(Self { shared });
+            }
+            let store = Self::connect(&path)?;
+            open.extend(file_id(&path).map(|file| (file, Arc::downgrade(&store.shared))));
+            Ok(store)
         })
         .await
+    }
+
+    fn connect(path: &Path) -> Result<Self> {
+        let (path, connection) = database::open(path)?;
+        let readers = Arc::new(Readers::default());
+        let shared = Shared {
+            locks: Locks::beside(&path),
+            read_turns: Arc::new(Semaphore::new(MAX_READERS)),
+            writer: Writer::start(connection, &path, readers.clone())?,
+            readers,
+            path,
+        };
+        Ok(Self { shared: Arc::new(shared) })
+    }
+
+    async fn keep_blob(&self, owner: Option<RunId>, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        let id = id.clone();
+        let bytes = bytes.to_vec();
+        let put =
+            move |connection: &Connection| blobs::put(connection, owner.as_ref(), &id, &bytes);
+        self.shared.writer.write(put).await
     }
 
     async fn query<T: Send + 'static>(
@@ -110,6 +145,13 @@ impl SqliteStore {
     }
 }
 
+/// A file's real path and inode. A file that was replaced is another.
+type FileId = (PathBuf, u64);
+
+fn file_id(path: &Path) -> Option<FileId> {
+    Some((path.canonicalize().ok()?, path.metadata().ok()?.ino()))
+}
+
 async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -122,7 +164,11 @@ impl ContextStore for SqliteStore {
     async fn acquire(&self, run: &RunId) -> Result<Lease> {
         let locks = self.shared.locks.clone();
         let run = run.clone();
-        let (lock, run) = off_runtime(move || Ok((locks.take(&run)?, run))).await?;
+        let (lock, run) = off_runtime(move || {
+            descriptors::admit_run(SPARE_DESCRIPTORS)?;
+            Ok((locks.take(&run)?, run))
+        })
+        .await?;
         // The write owns the lock, so that a dropped call cannot fence the run's next owner.
         let grant = move |connection: &Connection| {
             let token = ledger::next_token(connection, &run)?;
@@ -159,10 +205,37 @@ impl ContextStore for SqliteStore {
         .await
     }
 
+    async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
+        let store = self.clone();
+        self.query(move |connection| {
+            let runs = ledger::page(connection, before, limit)?.into_iter();
+            Ok(runs.map(|(number, run)| (number, store.shared.entry(connection, run))).collect())
+        })
+        .await
+    }
+
+    async fn delete(&self, lease: &Lease) -> Result<()> {
+        let run = lease.run().clone();
+        let token = lease.token();
+        let delete = move |connection: &Connection| {
+            ledger::delete(connection, &run, token)?;
+            blobs::disown(connection, &run)
+        };
+        self.shared.writer.write(delete).await
+    }
+
+    async fn put_blob_of(&self, run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {
+        self.keep_blob(Some(run.clone()), id, bytes).await
+    }
+
+    async fn inherit_blobs(&self, heir: &RunId, run: &RunId) -> Result<()> {
+        let heir = heir.clone();
+        let run = run.clone();
+        self.shared.writer.write(move |connection| blobs::inherit(connection, &heir, &run)).await
+    }
+
     async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
-        let id = id.clone();
-        let bytes = bytes.to_vec();
-        self.shared.writer.write(move |connection| blobs::put(connection, &id, &bytes)).await
+        self.keep_blob(None, id, bytes).await
     }
 
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {

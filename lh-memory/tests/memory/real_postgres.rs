@@ -151,11 +151,30 @@ async fn a_newer_format_is_refused_untouched_and_a_lost_record_is_named() {
         "{error}"
     );
 
-    sql.batch_execute("INSERT INTO longhorizon.migrations VALUES (2)").await.unwrap();
+    sql.batch_execute("INSERT INTO longhorizon.migrations VALUES (3)").await.unwrap();
     let error = PostgresStore::connect(&url).await.unwrap_err();
-    assert!(error.to_string().contains("has format 2"), "{error}");
+    assert!(error.to_string().contains("has format 3"), "{error}");
     let count = sql.query_one("SELECT count(*) FROM longhorizon.migrations", &[]).await.unwrap();
-    assert_eq!(count.get::<_, i64>(0), 2);
+    assert_eq!(count.get::<_, i64>(0), 3);
+}
+
+#[tokio::test]
+#[ignore = "needs a server"]
+async fn a_store_of_format_1_is_migrated_and_its_blobs_are_never_deleted() {
+    let url = new_database().await;
+    let sql = sql(&url).await;
+    let format_1 = include_str!("../../src/postgres/migrations/1.sql");
+    let notes = "CREATE TABLE longhorizon.migrations (format integer PRIMARY KEY);
+                 INSERT INTO longhorizon.migrations VALUES (1)";
+    sql.batch_execute(&format!("CREATE SCHEMA longhorizon; {format_1} {notes}")).await.unwrap();
+    let id = BlobId::of(b"old");
+    sql.execute("INSERT INTO longhorizon.blobs VALUES ($1, 'old')", &[&id.as_str()]).await.unwrap();
+
+    let store = PostgresStore::connect(&url).await.unwrap();
+    let lease = store.acquire(&RunId::random()).await.unwrap();
+    store.put_blob_of(lease.run(), &id, b"old").await.unwrap();
+    store.delete(&lease).await.unwrap();
+    assert_eq!(store.blob(&id).await.unwrap(), b"old");
 }
 
 #[tokio::test]

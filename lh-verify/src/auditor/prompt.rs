@@ -50,6 +50,11 @@ impl Display for Prompt<'_> {
         self.subtask_traces(f)?;
         let claim = self.cx.folded_claim().map(|claim| claim.text().to_string());
         fenced(f, "The executor's claim", &claim.unwrap_or_default())?;
+        if self.cx.scope() == Scope::Goal
+            && let Ok(result) = self.cx.result::<serde_json::Value>()
+        {
+            fenced(f, "The goal's result, whole: judge whether it is true", &result.to_string())?;
+        }
         fenced(f, "The executor's trace", &self.cx.trace().to_string())?;
         // Ending on an unreadable object keeps an echo from passing off a planted verdict.
         f.write_str("\nExamine the work, then reply:\n")?;

@@ -1,7 +1,7 @@
 //! The supervisor's own life.
 //!
-//! It is a fork of a threaded host and never calls exec, so everything here is async-signal-safe:
-//! nothing allocates, locks or panics.
+//! Unless it is a fresh start of the program, it is a fork of a threaded host that never calls exec,
+//! so everything here is async-signal-safe: nothing allocates, locks or panics.
 #![expect(unsafe_code, reason = "only bare system calls are allowed after a fork")]
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
@@ -40,8 +40,26 @@ pub(super) fn fork(orders: BorrowedFd<'_>, tracking: Tracking) -> io::Result<pid
     }
 }
 
+/// Turns this process into a supervisor, whose orders come on its standard input.
+///
 /// # Safety
-/// Only for a fresh fork, since it closes descriptors that the host's code owns.
+/// Only for a process in which none of the host's code has run.
+#[cfg(target_os = "linux")]
+pub(super) unsafe fn take_over(host: pid_t) -> ! {
+    // SAFETY: nothing owns this process's descriptors, and each pointer is null or to a live local.
+    unsafe {
+        libc::sigprocmask(libc::SIG_SETMASK, &signals(libc::sigfillset), ptr::null_mut());
+        let orders = BorrowedFd::borrow_raw(ORDERS);
+        if leave_host(ORDERS, Tracking::Adoption).is_ok() && rustix::io::write(orders, &[0]).is_ok()
+        {
+            serve(host, orders, Tracking::Adoption);
+        }
+        libc::_exit(0)
+    }
+}
+
+/// # Safety
+/// Only for a new process, since it closes descriptors that the host's code owns.
 unsafe fn leave_host(orders: RawFd, tracking: Tracking) -> io::Result<()> {
     extern "C" fn wake(_signal: c_int) {}
 

@@ -8,6 +8,8 @@
 mod children;
 mod exec;
 mod forked;
+#[cfg(target_os = "linux")]
+mod fresh;
 mod order;
 mod spares;
 
@@ -51,7 +53,9 @@ pub(super) struct Supervisor {
     pid: Option<Pid>,
     orders: UnixStream,
     tracking: Tracking,
-    forked: (Instant, Uid),
+    made: (Instant, Uid),
+    /// Whether it has yet to say that its program has loaded.
+    is_loading: bool,
 }
 
 /// A supervisor at work.
@@ -65,13 +69,28 @@ pub(super) struct Supervision {
 pub(super) struct ControlSocket(Arc<UnixStream>);
 
 impl Supervisor {
+    fn new(tracking: Tracking) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        if tracking == Tracking::Adoption
+            && let Some((pid, orders)) = fresh::spawn()
+        {
+            let made = (Instant::now(), geteuid());
+            return Ok(Self { pid: Some(pid), orders, tracking, made, is_loading: true });
+        }
+        Self::fork(tracking)
+    }
+
     fn fork(tracking: Tracking) -> io::Result<Self> {
         let (orders, theirs) = UnixStream::pair()?;
         let pid = Pid::from_raw(forked::fork(theirs.as_fd(), tracking)?);
-        Ok(Self { pid, orders, tracking, forked: (Instant::now(), geteuid()) })
+        Ok(Self { pid, orders, tracking, made: (Instant::now(), geteuid()), is_loading: false })
     }
 
     pub(super) fn start(mut self, order: Order<'_>) -> io::Result<(Supervision, ControlSocket)> {
+        // Its libraries may have been removed since the host started.
+        if std::mem::take(&mut self.is_loading) && self.orders.read_exact(&mut [0]).is_err() {
+            self = Self::fork(self.tracking)?;
+        }
         let (control, theirs) = UnixStream::pair()?;
         control.set_read_timeout(Some(forked::WATCH_POLL))?;
         order.send(&order.encode()?, &theirs, &self.orders)?;

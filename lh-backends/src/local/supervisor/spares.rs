@@ -1,18 +1,24 @@
-//! Keeps a free supervisor for the next command, since forking the host costs more than most commands.
+//! Keeps a free supervisor for the next command, since making one costs more than most commands.
 
 use std::io;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use lh_core::descriptors;
 use rustix::process::geteuid;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Supervisor, Tracking};
 use crate::local::notes::Note;
 
 const MAX_IDLE: Duration = Duration::from_secs(5);
-/// A supervisor keeps the host's memory, limits and umask as they were when it was forked.
+/// A supervisor keeps the host's limits and umask as they were when it was made.
 const MAX_AGE: Duration = Duration::from_mins(1);
+
+/// Each spare holds descriptors, and a host may have an environment for each of hundreds of runs.
+static PLACES: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new((descriptors::limit() / 128).clamp(2, 64) as usize));
 
 /// Clones of an environment share them, and they end with the last.
 #[derive(Clone, Default)]
@@ -26,6 +32,7 @@ struct Spare {
     note: Option<Note>,
     until: Instant,
     watcher: Watcher,
+    _place: SemaphorePermit<'static>,
 }
 
 /// The thread that waits on a supervisor's commands, if it has one yet.
@@ -45,7 +52,7 @@ pub(crate) struct IdleWatch {
 }
 
 impl Spares {
-    pub(crate) fn take_or_fork(
+    pub(crate) fn take_or_make(
         &self,
         tracking: Tracking,
     ) -> io::Result<(Supervisor, Option<Note>, Watcher)> {
@@ -53,21 +60,22 @@ impl Spares {
             let Some(Spare { mut supervisor, note, watcher, .. }) = lock(&self.0).pop() else {
                 break;
             };
-            let (forked_at, user) = supervisor.forked;
-            let is_fit = forked_at.elapsed() < MAX_AGE && user == geteuid();
+            let (made_at, user) = supervisor.made;
+            let is_fit = made_at.elapsed() < MAX_AGE && user == geteuid();
             if is_fit && supervisor.tracking == tracking && supervisor.is_running() {
                 return Ok((supervisor, note, watcher));
             }
         }
-        Ok((Supervisor::fork(tracking)?, None, Watcher::default()))
+        Ok((Supervisor::new(tracking)?, None, Watcher::default()))
     }
 
-    pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> IdleWatch {
+    pub(crate) fn keep(&self, supervisor: Supervisor, note: Option<Note>) -> Option<IdleWatch> {
+        let place = PLACES.try_acquire().ok()?;
         let (sender, next) = mpsc::channel();
         let until = Instant::now() + MAX_IDLE;
         let watcher = Watcher(Some(sender));
-        lock(&self.0).push(Spare { supervisor, note, until, watcher });
-        IdleWatch { spares: Arc::downgrade(&self.0), next }
+        lock(&self.0).push(Spare { supervisor, note, until, watcher, _place: place });
+        Some(IdleWatch { spares: Arc::downgrade(&self.0), next })
     }
 }
 

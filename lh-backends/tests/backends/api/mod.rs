@@ -3,6 +3,7 @@
 mod chat;
 mod conformance;
 mod errors;
+mod hosts;
 mod providers;
 mod quirks;
 mod requests;

@@ -83,3 +83,13 @@ async fn programs_are_found_and_refused_as_a_shell_would() {
         assert!(error.kind() == kind && error.to_string().contains(cause), "{error}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_supervisor_holds_none_of_the_hosts_heap() {
+    let heap = std::hint::black_box(vec![1u8; 200 << 20]);
+    let line = printed(&local(), shell("grep RssAnon /proc/$PPID/status")).await;
+    let kilobytes: u32 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(kilobytes < 10_000, "{line}");
+    drop(heap);
+}

@@ -1,5 +1,5 @@
 const MAX_LISTED = 300;
-const STATUSES = ["running", "complete", "unverified", "failed", "blocked", "stalled", "exhausted", "waiting", "paused", "interrupted"];
+const STATUSES = ["running", "complete", "unverified", "failed", "blocked", "stalled", "exhausted", "waiting", "paused", "suspended", "interrupted"];
 const BACKENDS = ["claude", "codex", "opencode", "dsh", "anthropic:", "openai:", "gemini:", "deepseek:", "ollama:", "acp:", "command:"];
 
 async function listPage(signal) {

@@ -85,6 +85,7 @@ const WORDS = {
   exhausted: ["exhausted", "预算耗尽"],
   waiting: ["waiting", "等待回答"],
   paused: ["paused", "已暂停"],
+  suspended: ["suspended", "已挂起"],
   interrupted: ["interrupted", "已中断"],
 };
 

@@ -67,6 +67,7 @@ impl State {
         self.void_proof();
         if answers_engine || rulings.answer.is_none() {
             self.plan.add_requirement(text);
+            self.result = None;
         }
         self.plan.reopen();
         self.approvals.forget_denials();
@@ -76,7 +77,7 @@ impl State {
     pub(super) fn halt_received(&mut self, status: Status, sent_at: u64) {
         self.conversation.take_mail();
         // One from before the latest resume is spent, and a pause does not soften a stop.
-        if sent_at > self.opened_at && self.halting != Some(Status::Interrupted) {
+        if self.is_since_opening(sent_at) && self.halting != Some(Status::Interrupted) {
             self.halting = Some(status);
         }
     }

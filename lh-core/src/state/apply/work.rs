@@ -20,6 +20,10 @@ impl State {
             self.facts_before_rewind = None;
             let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
             self.files.begin_step(acts_outside);
+            // A helper's step, such as cleaning up, leaves the result as it is.
+            if self.plan.attempt().is_some_and(|attempt| attempt.step().role().is_none()) {
+                self.result = None;
+            }
         }
         if matches!(task, Task::Plan | Task::Execute) {
             self.files.leave_rollback_behind();

@@ -103,6 +103,7 @@ impl State {
             return;
         }
         self.void_proof();
+        self.result = None;
         // Each restore in a row starts from all the facts, so that one can undo another.
         match &self.facts_before_rewind {
             Some(facts) => self.facts = (**facts).clone(),
@@ -125,6 +126,7 @@ impl State {
         self.files.finish_restore(cause);
         if cause == RestoreCause::Rollback {
             self.void_proof();
+            self.result = None;
             self.ratchet.roll_back();
             self.facts.take_touched();
             self.progress.set_repairs(Repairs::default());

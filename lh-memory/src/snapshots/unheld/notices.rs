@@ -72,12 +72,12 @@ mod system {
     use std::sync::Mutex;
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader};
+    use rustix::fs::inotify::{self, ReadFlags, Reader};
     use rustix::fs::statfs;
     use rustix::io::Errno;
 
     use crate::snapshots::disk::{self, lock};
-    use crate::snapshots::watch::{CHANGES, LOCAL_FILE_SYSTEMS};
+    use crate::snapshots::watch::{CHANGES, LOCAL_FILE_SYSTEMS, open_queue};
 
     const MAX_FOLDERS: usize = 50_000;
     /// So that a busy writer cannot hold up a look. The kernel's own queue is no longer.
@@ -91,7 +91,7 @@ mod system {
 
     impl Queue {
         pub(super) fn open() -> Option<Self> {
-            let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
+            let queue = open_queue()?;
             Some(Self { queue, folders: Mutex::default(), has_gaps: false.into() })
         }
 
