@@ -121,7 +121,8 @@ impl fmt::Debug for Control {
 #[derive(Debug)]
 pub struct RunHandle {
     control: Control,
-    task: JoinHandle<Result<Report>>,
+    /// The report is boxed, or every live run would keep room for one.
+    task: JoinHandle<Result<Box<Report>>>,
 }
 
 impl RunHandle {
@@ -137,7 +138,7 @@ impl RunHandle {
         let span = driver.span();
         Self {
             control: driver.control(),
-            task: tokio::spawn(driver.run().instrument(span).map(Ok)),
+            task: tokio::spawn(driver.run().instrument(span).map(Box::new).map(Ok)),
         }
     }
 
@@ -164,6 +165,7 @@ impl RunHandle {
         (&mut self.task)
             .await
             .map_err(|error| Error::other(format!("the run's task was lost: {error}")))?
+            .map(|report| *report)
     }
 
     fn leave(&self) {
@@ -173,7 +175,7 @@ impl RunHandle {
 }
 
 /// Passes a handle's pause or stop on to the run's owner, and waits for the run's ending.
-async fn relay(mailbox: Mailbox, switchboard: Arc<Switchboard>) -> Result<Report> {
+async fn relay(mailbox: Mailbox, switchboard: Arc<Switchboard>) -> Result<Box<Report>> {
     let runs = Runs::sharing(mailbox.store.clone());
     loop {
         let is_wanted = Arc::strong_count(&switchboard) > 1;
@@ -185,7 +187,7 @@ async fn relay(mailbox: Mailbox, switchboard: Arc<Switchboard>) -> Result<Report
             return Err(Error::new(ErrorKind::Cancelled, "nobody waits for the run any more"));
         }
         if let Some(report) = patiently(|| runs.report(&mailbox.run)).await? {
-            return Ok(report);
+            return Ok(Box::new(report));
         }
         let _ = tokio::time::timeout(STORE_POLL, switchboard.rung()).await;
     }
