@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response, Sse, sse};
+use axum::response::{IntoResponse, Sse, sse};
 use axum::routing::get;
 use axum::{Json, Router};
 use futures::StreamExt;
@@ -28,7 +28,7 @@ use longhorizon::{
     Agent, Episode, Error, ErrorKind, Goal, Home, Preset, PresetHarness, Report, Result, RunId,
     RunPool, RunQuery, Runs, Verdict, async_trait, verify,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -94,9 +94,9 @@ pub(crate) async fn serve(folder: &FilePath, thinking: Duration) -> Result<()> {
     let mut sigterm = signal(SignalKind::terminate())?;
 
     for entry in service.runs.unfinished().await? {
-        // A handle that is dropped would stop its run.
-        if let Some(handle) = service.harness(entry.run()).await?.recover(entry.run()).await? {
-            tokio::spawn(handle.finish());
+        let recovery = async { service.harness(entry.run()).await?.recover(entry.run()).await };
+        if let Err(error) = recovery.await {
+            eprintln!("run {} cannot go on: {error}", entry.run());
         }
     }
     let routes = Router::new()
@@ -114,71 +114,50 @@ pub(crate) async fn serve(folder: &FilePath, thinking: Duration) -> Result<()> {
 }
 
 type Named = Path<(String, String)>;
-type Answer<T> = Result<T, Refusal>;
+type Answer<T> = axum::response::Result<T>;
 
-fn id_of((tenant, name): &(String, String)) -> Result<RunId> {
+fn id_of((tenant, name): &(String, String)) -> Result<RunId, (StatusCode, String)> {
     if tenant.contains('_') {
-        return Err(Error::invalid("a tenant's name has no `_`"));
+        return Err(refusal(Error::invalid("a tenant's name has no `_`")));
     }
-    format!("{tenant}_{name}").parse()
+    format!("{tenant}_{name}").parse().map_err(refusal)
 }
 
 /// A client may repeat this request, and gets the one run.
-async fn start(
-    State(service): State<Service>,
-    Path(named): Named,
-    text: String,
-) -> Answer<StatusCode> {
+async fn start(service: State<Service>, named: Named, text: String) -> Answer<StatusCode> {
     let run = id_of(&named)?;
-    let goal = Goal::new("Count the words of the text").returning::<Count>();
-    let goal = goal.with_id(run.clone()).with_metadata(json!({ "tenant": named.0, "text": text }));
-    tokio::spawn(service.harness(&run).await?.start(goal).await?.finish());
+    let goal = Goal::new("Count the words of the text").returning::<Count>().with_id(run.clone());
+    let goal = goal.with_metadata(json!({ "tenant": named.0.0, "text": text }));
+    service.harness(&run).await.map_err(refusal)?.start(goal).await.map_err(refusal)?;
     Ok(StatusCode::ACCEPTED)
 }
 
-async fn report(State(service): State<Service>, Path(named): Named) -> Answer<Response> {
-    Ok(match service.runs.report(&id_of(&named)?).await? {
-        Some(report) => {
-            Json(json!({ "status": report.status(), "count": report.result::<Count>().ok() }))
-                .into_response()
-        }
-        None => StatusCode::ACCEPTED.into_response(),
-    })
+async fn report(service: State<Service>, named: Named) -> Answer<Json<Value>> {
+    let report = service.runs.report(&id_of(&named)?).await.map_err(refusal)?;
+    let report = report.ok_or(StatusCode::ACCEPTED)?;
+    Ok(Json(json!({ "status": report.status(), "count": report.result::<Count>().ok() })))
 }
 
-async fn events(State(service): State<Service>, Path(named): Named) -> Answer<Response> {
+async fn events(service: State<Service>, named: Named) -> Answer<impl IntoResponse> {
     let updates = service.runs.follow(&id_of(&named)?, 0);
-    Ok(Sse::new(updates.map(|update| sse::Event::default().json_data(update))).into_response())
+    Ok(Sse::new(updates.map(|update| sse::Event::default().json_data(update))))
 }
 
-async fn cancel(State(service): State<Service>, Path(named): Named) -> Answer<Json<Report>> {
-    Ok(Json(service.runs.cancel(&id_of(&named)?).await?))
+async fn cancel(service: State<Service>, named: Named) -> Answer<Json<Report>> {
+    Ok(Json(service.runs.cancel(&id_of(&named)?).await.map_err(refusal)?))
 }
 
-async fn list(
-    State(service): State<Service>,
-    Path(tenant): Path<String>,
-) -> Answer<Json<Vec<RunId>>> {
-    let page = service.runs.list(&RunQuery::new().with_metadata("tenant", tenant)).await?;
+async fn list(service: State<Service>, Path(tenant): Path<String>) -> Answer<Json<Vec<RunId>>> {
+    let query = RunQuery::new().with_metadata("tenant", tenant);
+    let page = service.runs.list(&query).await.map_err(refusal)?;
     Ok(Json(page.entries().iter().map(|entry| entry.run().clone()).collect()))
 }
 
-struct Refusal(Error);
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let status = match self.0.kind() {
-            ErrorKind::Invalid => StatusCode::BAD_REQUEST,
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            ErrorKind::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        (status, self.0.to_string()).into_response()
-    }
+fn refusal(error: Error) -> (StatusCode, String) {
+    let status = match error.kind() {
+        ErrorKind::Invalid => StatusCode::BAD_REQUEST,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        _ => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    (status, error.to_string())
 }

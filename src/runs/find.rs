@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{ContextStore, Error, ErrorKind, Result, RunEntry, RunId, Setup, State, Status};
 
-/// The run whose id is, or starts with, `prefix`.
+/// The run whose id is `prefix`, or whose random id starts with it.
 ///
 /// # Errors
 /// [`NotFound`](ErrorKind::NotFound) if there is none, and [`Invalid`](ErrorKind::Invalid) if there
@@ -16,7 +16,11 @@ pub async fn find(store: &dyn ContextStore, prefix: &str) -> Result<RunId> {
 pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
     let prefix: RunId = prefix.parse()?;
     let ids = entries.iter().map(|entry| entry.run().as_str());
-    let matches: Vec<&str> = ids.filter(|id| id.starts_with(prefix.as_str())).collect();
+    // A chosen name is given whole: `job1` must not be taken for `job10`.
+    let is_random = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_meant =
+        |id: &&str| *id == prefix.as_str() || (is_random(id) && id.starts_with(prefix.as_str()));
+    let matches: Vec<&str> = ids.filter(is_meant).collect();
     match matches[..] {
         [] => Err(Error::new(
             ErrorKind::NotFound,

@@ -179,7 +179,10 @@ impl Home {
     /// unknown, and as for [`Collector::collect`].
     pub async fn delete(&self, run: &RunId) -> Result<()> {
         let ledgers = self.store().await?;
-        ledgers.entry(run).await?;
+        // Its ledger may have been deleted alone.
+        if !self.folders_of(run).iter().any(|folder| folder.exists()) {
+            ledgers.entry(run).await?;
+        }
         let lease = ledgers.acquire(run).await?;
         let collector = SnapshotStore::open(self.snapshots_folder())?.collector().await?;
         collector.erase(std::slice::from_ref(run)).await?;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use longhorizon::runs::NewRun;
-use longhorizon::{Detector, Goal, Report, Result, RunId, State, Status, Usage, read_text};
+use longhorizon::{
+    ContextStore, Detector, Goal, Report, Result, RunId, State, Status, Usage, read_text,
+};
 
 #[cfg(feature = "temporal")]
 use super::live::remote::Remote;
@@ -18,6 +20,7 @@ use crate::options::store::StoreArgs;
 use crate::output::ending;
 use crate::output::opening::Opening;
 use crate::output::progress::Progress;
+use crate::output::terminal::note;
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
@@ -77,7 +80,16 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     }
 
     let signals = Signals::listen()?;
+    let known = match &args.id {
+        Some(id) => new.harness().store().entry(id).await.ok(),
+        None => None,
+    };
     let handle = new.start().await?;
+    if let Some(status) = known.and_then(|entry| entry.status()) {
+        note(format_args!(
+            "This run exists already, and was {status}. Finished work is not done or checked again."
+        ));
+    }
     let exporter = begin(handle.run()).await?;
     let progress = Progress::new(handle.run().clone(), settings, Usage::default());
     opening.describe_sandbox(settings, &args.folder, &home);

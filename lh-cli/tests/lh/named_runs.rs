@@ -9,7 +9,11 @@ fn a_second_run_with_one_id_reports_the_first_and_calls_nobody() {
     assert_eq!(first.assert_ended("complete", 0).report()["run"], "nightly");
     let calls = project.calls("");
     assert_eq!(
-        project.run(&["--id", "nightly"]).assert_ended("complete", 0).report(),
+        project
+            .run(&["--id", "nightly"])
+            .assert_says("exists already")
+            .assert_ended("complete", 0)
+            .report(),
         first.report()
     );
     assert_eq!(project.calls(""), calls);
@@ -18,6 +22,7 @@ fn a_second_run_with_one_id_reports_the_first_and_calls_nobody() {
     project.run(&["--id", "../up"]).assert_refused("is not a run id");
     project.run(&["--id", "nightly-2"]).assert_ended("complete", 0);
     project.lh(&["show", "nightly"]).assert_never_says("could be any of");
+    project.lh(&["stop", "nightly-"]).assert_refused("there is no run");
 }
 
 #[test]

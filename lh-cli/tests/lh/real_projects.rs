@@ -202,7 +202,7 @@ fn bisect_tests_each_rounds_own_code(machine: Machine) {
     checkout.write_beside("plan.toml", &steps.concat());
     let mut lh = checkout.lh(&["run", "Change things", "--check", "true", "--json"]);
     lh.arg("--plan").arg(checkout.beside("plan.toml")).args(["--agent", "command:false"]);
-    Ran::of(&mut lh).assert_ended("complete", 0);
+    Ran::of(lh.args(["--auditor", "none"])).assert_ended("complete", 0);
 
     let ran = Ran::of(&mut checkout.lh(&["bisect", "--check", PYTEST.test, "--json"]));
     assert_eq!(ran.report()["round"], 2, "{}{}", ran.stdout, ran.stderr);

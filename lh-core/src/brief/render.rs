@@ -19,7 +19,7 @@ impl fmt::Display for Brief {
         if let Some(schema) = self.goal.result_schema() {
             writeln!(
                 f,
-                "\n# Result\n\nThe last step's executor must reply with the goal's result and nothing else: JSON that fits this schema.\n\n{schema}"
+                "\n# Result\n\nThe last step's executor must reply with the goal's result and nothing else: JSON that fits this schema. That replaces any other instruction about its reply.\n\n{schema}"
             )?;
         }
         let requirements = self.contract.drawn().map(|item| format!("R{}: {item}", item.number()));

@@ -156,9 +156,18 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         let pool = self.seat.as_ref().map(|seat| seat.pool.clone()).unwrap_or_default();
         tokio::select! {
             biased;
-            () = pool.overdue() => Ok(()),
-            outcome = async { catching(pin!(self.turn_until_ended())).await } => outcome,
+            () = pool.overdue() => return Ok(()),
+            outcome = async { catching(pin!(self.turn_until_ended())).await } => outcome?,
         }
+        // A stop may have come while the suspension was being announced.
+        if let Some((Status::Suspended, _)) = self.state().ending()
+            && let Some(status) = self.switchboard.asked_halt()
+        {
+            let reason = policy::reason_for_halt(status).to_owned();
+            self.ledger.record(Event::Ended { status, reason })?;
+            self.ledger.commit().await?;
+        }
+        Ok(())
     }
 
     async fn turn_until_ended(&mut self) -> Result<()> {
@@ -269,7 +278,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     /// A sender who was told that the run was live has their message taken as an answer or a follow-up.
     async fn resume_on_message(&mut self, status: Status) -> Result<Turn> {
         let listens = matches!(status, Status::Waiting | Status::Complete | Status::Unverified);
-        if !listens || self.switchboard.halt().is_some() {
+        if !listens || self.switchboard.asked_halt().is_some() {
             return Ok(Turn::Ended);
         }
         self.ledger.stop_clock();
@@ -278,7 +287,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             return Ok(Turn::Ended);
         }
         if mail.is_empty() {
-            return Ok(if status == Status::Waiting { Turn::Question } else { Turn::Ended });
+            let waits = status == Status::Waiting && !self.switchboard.is_suspending();
+            return Ok(if waits { Turn::Question } else { Turn::Ended });
         }
         let budget = Box::new(*self.state().budget());
         self.ledger.record(Event::Resumed {

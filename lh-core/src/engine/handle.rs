@@ -30,7 +30,12 @@ impl Switchboard {
 
     /// A person's pause or stop outranks a suspension, so that no restart takes the run up again.
     pub(super) fn halt(&self) -> Option<Status> {
-        lock(&self.halt).or(self.is_suspending().then_some(Status::Suspended))
+        self.asked_halt().or(self.is_suspending().then_some(Status::Suspended))
+    }
+
+    /// A pause or a stop.
+    pub(super) fn asked_halt(&self) -> Option<Status> {
+        *lock(&self.halt)
     }
 
     pub(super) fn is_suspending(&self) -> bool {
@@ -90,6 +95,15 @@ impl Control {
     pub fn pause(&self) {
         lock(&self.switchboard.halt).get_or_insert(Status::Paused);
         self.switchboard.bell.notify_one();
+    }
+
+    /// Stores a pause or stop that the run has had no time to record, so that no restart takes it up.
+    pub(super) async fn store_halt(&self) {
+        if let Some(status) = self.switchboard.asked_halt()
+            && let Err(error) = patiently(|| self.mailbox.halt(status)).await
+        {
+            tracing::warn!(%error, run = %self.run(), "a request to stop was not stored");
+        }
     }
 
     pub(super) fn suspend(&self) {

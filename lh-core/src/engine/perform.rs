@@ -173,7 +173,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let mut result = None;
         if let Ok(claim) = &mut claim {
             if let (Some(schema), None) = (brief.goal().result_schema(), step.role()) {
-                result = Some(typed_result::read(schema, claim.text()));
+                result = Some(typed_result::read(schema, brief.goal().type_check, claim.text()));
             }
             claim.text.fold(MAX_CLAIM_BYTES, &session.shared).await?;
         }

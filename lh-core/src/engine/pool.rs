@@ -1,14 +1,17 @@
 //! The runs of one host process: how many work at once, and their shutdown.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use super::Control;
 use crate::RunId;
+
+const TIME_TO_STORE_HALTS: Duration = Duration::from_secs(5);
 
 /// Gathers the runs of [any number of harnesses](crate::HarnessBuilder::pool). Clones are the same pool.
 ///
@@ -32,7 +35,9 @@ pub struct RunPool {
 
 #[derive(Default)]
 struct Members {
-    controls: HashMap<RunId, Control>,
+    /// By run and seat, since runs in two stores may have one id.
+    controls: BTreeMap<(RunId, u64), Control>,
+    seats_given: u64,
     is_closed: bool,
     is_overdue: bool,
 }
@@ -58,14 +63,16 @@ impl RunPool {
         Self { slots, members: watch::Sender::default() }
     }
 
-    /// The control of a run that is live in this pool.
+    /// The control of a run that is live in this pool, unless runs in several stores have that id.
     pub fn control(&self, run: &RunId) -> Option<Control> {
-        self.members.borrow().controls.get(run).cloned()
+        let members = self.members.borrow();
+        let mut named = members.controls.range((run.clone(), 0)..=(run.clone(), u64::MAX));
+        named.next().filter(|_| named.next().is_none()).map(|(_, control)| control.clone())
     }
 
     /// The runs that are live in this pool, whether they work or wait, in no order.
     pub fn live(&self) -> Vec<RunId> {
-        self.members.borrow().controls.keys().cloned().collect()
+        self.members.borrow().controls.keys().map(|(run, _)| run.clone()).collect()
     }
 
     /// Cuts every call short, ends each run as `suspended`, and refuses further starts.
@@ -81,9 +88,11 @@ impl RunPool {
         let mut members = self.members.subscribe();
         let emptied = members.wait_for(|members| members.controls.is_empty());
         drop(tokio::time::timeout(deadline, emptied).await);
-        let late = self.live();
+        let late: Vec<Control> = self.members.borrow().controls.values().cloned().collect();
         self.members.send_modify(|members| members.is_overdue = true);
-        late
+        let storing = join_all(late.iter().map(Control::store_halt));
+        drop(tokio::time::timeout(TIME_TO_STORE_HALTS, storing).await);
+        late.iter().map(|control| control.run().clone()).collect()
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -91,17 +100,19 @@ impl RunPool {
     }
 
     pub(super) fn admit(&self, control: Control) -> Seat {
-        let run = control.run().clone();
+        let mut key = (control.run().clone(), 0);
         // No watcher waits for a new member.
         self.members.send_if_modified(|members| {
             // Its start began just before the pool was closed.
             if members.is_closed {
                 control.suspend();
             }
-            members.controls.insert(run.clone(), control);
+            members.seats_given += 1;
+            key.1 = members.seats_given;
+            members.controls.insert(key.clone(), control);
             false
         });
-        Seat { pool: self.clone(), run, slot: None }
+        Seat { pool: self.clone(), key, slot: None }
     }
 
     pub(super) async fn slot(self) -> Option<OwnedSemaphorePermit> {
@@ -125,14 +136,14 @@ impl fmt::Debug for RunPool {
 /// One run's membership of a pool.
 pub(super) struct Seat {
     pub(super) pool: RunPool,
-    run: RunId,
+    key: (RunId, u64),
     pub(super) slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
         self.pool.members.send_if_modified(|members| {
-            members.controls.remove(&self.run);
+            members.controls.remove(&self.key);
             members.is_closed && members.controls.is_empty()
         });
     }

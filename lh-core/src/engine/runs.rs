@@ -185,7 +185,7 @@ impl Runs {
     }
 
     /// Stops a run wherever it is, so that no restart takes it up, and gives its report once it has
-    /// ended. A run that had ended by itself keeps that ending.
+    /// ended. One that is over, and not just waiting or paused, keeps its ending.
     ///
     /// # Errors
     /// `NotFound` or `Corrupt` if the run is unknown or damaged.
@@ -195,7 +195,7 @@ impl Runs {
         loop {
             let entry = self.store.entry(run).await?;
             let position = entry.last()?.position();
-            if !entry.is_live() && !was_cut_off(&entry) {
+            if !entry.is_live() && !may_go_on(&entry) {
                 return Ok(Report::new(&State::load(&*self.store, run).await?));
             }
             // A resume ignores what was asked before it, so it is asked again as the ledger grows.
@@ -215,7 +215,7 @@ impl Runs {
             lease => lease?,
         };
         let entry = self.store.entry(run).await?;
-        if was_cut_off(&entry) {
+        if may_go_on(&entry) {
             let status = Status::Interrupted;
             let ending = entry.last()?.followed_by_ending(status, reason_for_halt(status));
             self.store.append(&lease, &[ending]).await?;
@@ -240,6 +240,10 @@ pub(super) fn was_cut_off(entry: &RunEntry) -> bool {
         Event::Ended { status, .. } => *status == Status::Suspended,
         _ => true,
     })
+}
+
+fn may_go_on(entry: &RunEntry) -> bool {
+    was_cut_off(entry) || matches!(entry.status(), Some(Status::Waiting | Status::Paused))
 }
 
 /// Whether a run that has no owner is meant to go on.

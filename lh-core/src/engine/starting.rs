@@ -96,8 +96,13 @@ where
             entry => entry?,
         };
         let known = entry.setup()?;
-        if known.goal == setup.goal && known.folder == setup.folder {
-            return Ok(true);
+        if known.goal == setup.goal {
+            // A listing has only the folder that the run began in.
+            if known.folder == setup.folder
+                || State::load(self.store(), &setup.run).await?.setup().folder == setup.folder
+            {
+                return Ok(true);
+            }
         }
         let what = if known.goal == setup.goal { "folder" } else { "goal, checks or metadata" };
         Err(Error::invalid(format!(

@@ -148,9 +148,8 @@ pub(super) fn missing_result(state: &State) -> Option<String> {
         Some(Err(mismatch)) => {
             format!("the last step's reply does not fit the result's schema: {mismatch}")
         }
-        None => {
-            "no step has replied with the result since the work or the goal last changed".to_owned()
-        }
+        None => "no step that passed has given the result since the work or the goal last changed"
+            .to_owned(),
     })
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::typed_result::TypeCheck;
 use crate::{Error, PathSet, Result, RunId};
 
 const MAX_ATTACHMENTS: usize = 100;
@@ -11,7 +12,7 @@ const MAX_CHECKS: usize = 64;
 const MAX_METADATA_BYTES: usize = 16 * 1024;
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 /// Well within what a JSON parser takes, even inside a record.
-const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_JSON_DEPTH: usize = 64;
 const MAX_CHECK_BYTES: usize = 16 * 1024;
 
 /// The user's request, word for word, with the checks and paths that only the user can change.
@@ -29,6 +30,8 @@ pub struct Goal {
     pub(crate) metadata: Option<Arc<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     result_schema: Option<Arc<Value>>,
+    #[serde(skip)]
+    pub(crate) type_check: TypeCheck,
     /// Only for the start, after which the run's setup has it.
     #[serde(skip)]
     pub(crate) id: Option<RunId>,
@@ -53,6 +56,7 @@ impl Goal {
             caveats: Vec::new(),
             metadata: None,
             result_schema: None,
+            type_check: TypeCheck::default(),
             id: None,
         }
     }
@@ -76,8 +80,9 @@ impl Goal {
     /// the goal fails, with the mismatch as its defect, until that claim fits.
     #[cfg(feature = "typed-results")]
     #[must_use]
-    pub fn returning<T: schemars::JsonSchema>(self) -> Self {
-        Self { result_schema: Some(Arc::new(crate::typed_result::schema_of::<T>())), ..self }
+    pub fn returning<T: schemars::JsonSchema + serde::de::DeserializeOwned>(self) -> Self {
+        let result_schema = Some(Arc::new(crate::typed_result::schema_of::<T>()));
+        Self { result_schema, type_check: TypeCheck::of::<T>(), ..self }
     }
 
     /// The [metadata](Self::with_metadata), or `null`.
@@ -250,15 +255,15 @@ impl From<String> for Goal {
 }
 
 fn validate_json(name: &str, value: &Value, max_bytes: usize) -> Result<()> {
-    if is_deeper_than(value, MAX_DEPTH) || value.to_string().len() > max_bytes {
+    if is_deeper_than(value, MAX_JSON_DEPTH) || value.to_string().len() > max_bytes {
         return Err(Error::invalid(format!(
-            "{name} may have up to {max_bytes} bytes and {MAX_DEPTH} levels"
+            "{name} may have up to {max_bytes} bytes and {MAX_JSON_DEPTH} levels"
         )));
     }
     Ok(())
 }
 
-fn is_deeper_than(value: &Value, levels: usize) -> bool {
+pub(crate) fn is_deeper_than(value: &Value, levels: usize) -> bool {
     let is_too_deep = |inner| levels == 0 || is_deeper_than(inner, levels - 1);
     match value {
         Value::Array(items) => items.iter().any(is_too_deep),

@@ -4,7 +4,7 @@ mod budget;
 mod caveat;
 mod contract;
 mod diff;
-mod goal;
+pub(crate) mod goal;
 mod ids;
 mod message;
 mod paths;

@@ -221,7 +221,10 @@ impl ContextStore for SqliteStore {
             ledger::delete(connection, &run, token)?;
             blobs::disown(connection, &run)
         };
-        self.shared.writer.write(delete).await
+        self.shared.writer.write(delete).await?;
+        // The log still has the pages as they were.
+        self.query(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
+            .await
     }
 
     async fn put_blob_of(&self, run: &RunId, id: &BlobId, bytes: &[u8]) -> Result<()> {

@@ -59,6 +59,47 @@ async fn a_restart_takes_up_the_suspended_and_never_the_cancelled_or_paused() {
 }
 
 #[tokio::test]
+async fn a_stop_holds_even_if_the_deadline_leaves_no_time_and_two_stores_share_an_id() {
+    let pool = RunPool::new();
+    let stores = [(); 2].map(|()| Arc::new(MemoryStore::new()));
+    let mut handles = Vec::new();
+    for store in &stores {
+        let harness = lenient(Gated::new(0)).store(store.clone()).pool(pool.clone()).build();
+        // A host that steps a run itself never gets to hear the stop.
+        handles.push(harness.open(named("job")).await.unwrap());
+    }
+    assert!(pool.control(&id("job")).is_none());
+    handles[0].control().stop();
+    assert_eq!(pool.suspend(Duration::ZERO).await, [id("job"), id("job")]);
+    drop(handles);
+    let [stopped, other] = stores.map(Runs::new);
+    assert!(unfinished(&stopped).await.is_empty());
+    assert_eq!(unfinished(&other).await, ["job"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiting_run_can_be_cancelled_and_an_answer_outlives_a_shutdown() {
+    struct Asking;
+    #[async_trait]
+    impl Planner for Asking {
+        async fn plan(&self, _: &PlanContext<'_>) -> Result<Decision> {
+            Ok(Decision::Ask("Which?".to_owned()))
+        }
+    }
+    let (store, pool) = (Arc::new(MemoryStore::new()), RunPool::new());
+    let runs = Runs::new(store.clone());
+    let harness =
+        lenient(Gated::new(0)).planner(Asking).store(store.clone()).pool(pool.clone()).build();
+    let _handles =
+        (harness.start(named("cancelled")).await, harness.start(named("answered")).await);
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    assert_eq!(runs.cancel(&id("cancelled")).await.unwrap().status(), Status::Interrupted);
+    Mailbox::new(store, id("answered")).answer("That one").await.unwrap();
+    pool.suspend(DEADLINE).await;
+    assert_eq!(unfinished(&runs).await, ["answered"]);
+}
+
+#[tokio::test]
 async fn a_start_that_is_dropped_leaves_no_run() {
     let state = tempfile::tempdir().unwrap();
     let store = Home::at(&state).unwrap().store().await.unwrap();

@@ -53,13 +53,6 @@ async fn another_process_follows_a_run_from_the_store_and_reads_its_json_back() 
     assert!(matches!(runs.follow(&id("none"), 0).recv().await, Some(Update::Lost(_))));
 }
 
-fn holds(folder: &std::path::Path, text: &str) -> bool {
-    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).any(|path| match path.is_dir() {
-        true => holds(&path, text),
-        false => String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).contains(text),
-    })
-}
-
 #[tokio::test]
 async fn deleting_a_run_removes_all_that_it_stored_and_spares_its_fork() {
     for is_shared in [false, true] {
@@ -97,9 +90,10 @@ async fn deleting_a_run_removes_all_that_it_stored_and_spares_its_fork() {
             .unwrap();
         home.delete(fork.run()).await.unwrap();
         assert_eq!(["blobs", "records", "runs", "mail"].map(count), [0; 4]);
-        for folder in state.path().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            assert!(!(folder.is_dir() && holds(&folder, "a private")), "{folder:?}");
-        }
+        // In another process, since closing a file here would drop SQLite's locks on it.
+        let mut grep = std::process::Command::new("grep");
+        let found = grep.args(["-rl", "a private"]).args([state.path(), ledgers.path()]).output();
+        assert_eq!(String::from_utf8_lossy(&found.unwrap().stdout), "");
         assert_refused(home.delete(&id("one")).await, ErrorKind::NotFound, "no run");
         assert!(work.path().join("file").exists());
         assert_eq!(

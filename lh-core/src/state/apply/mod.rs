@@ -70,7 +70,12 @@ impl State {
             Event::Planned { decision } => self.planned(decision),
             Event::Amended { agreed } => self.amended(*agreed),
             Event::Executed { claim, trace } => self.executed(claim, trace),
-            Event::Returned { result } => self.result = Some(Box::new(result.clone())),
+            Event::Returned { result } => {
+                // There is none if a message has come since the step began.
+                if let Some(awaited) = &mut self.result {
+                    **awaited = result.clone();
+                }
+            }
             Event::Checked { scope: None, checks } => self.measured(&checks.user, rulings),
             Event::Checked { scope: Some(scope), checks } => {
                 self.checked(*scope, checks, is_outdated)

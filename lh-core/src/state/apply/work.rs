@@ -21,8 +21,9 @@ impl State {
             let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
             self.files.begin_step(acts_outside);
             // A helper's step, such as cleaning up, leaves the result as it is.
-            if self.plan.attempt().is_some_and(|attempt| attempt.step().role().is_none()) {
-                self.result = None;
+            let is_own = self.plan.attempt().is_some_and(|attempt| attempt.step().role().is_none());
+            if is_own && self.goal().result_schema().is_some() {
+                self.result = Some(Box::new(Err("there was none".to_owned())));
             }
         }
         if matches!(task, Task::Plan | Task::Execute) {
@@ -177,6 +178,9 @@ impl State {
     fn step_failed(&mut self, verdict: &Verdict, rulings: Rulings) {
         let Some(attempt) = self.plan.take_attempt() else { return };
         self.notes.add_failure(self.round, Scope::Step, Some(attempt.step()), verdict);
+        if attempt.step().role().is_none() {
+            self.result.take_if(|result| result.is_ok());
+        }
         match rulings.steps {
             Some(StepsMove::Retry) => return self.plan.retry(&attempt),
             Some(StepsMove::Drop) => self.plan.drop_steps(),

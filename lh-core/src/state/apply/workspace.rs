@@ -60,6 +60,7 @@ impl State {
         rulings: Rulings,
     ) {
         self.void_proof();
+        self.result = None;
         self.doubts.forget();
         self.conversation.settle(Topic::ProtectedFiles);
         let was_unobserved = self.plan.attempt_mut().is_some_and(Attempt::take_unobserved);
