@@ -20,10 +20,15 @@ trap '[[ -z ${server-} ]] || kill "$server"; rm -rf "$scratch"' EXIT
 check_features() {
   local features crate feature
   features=$(cargo metadata --no-deps --format-version 1 | python3 -c '
-import json, sys
+import json, pathlib, sys
 for crate in json.load(sys.stdin)["packages"]:
-    for feature in ["", *crate["features"]]:
-        print(crate["name"], feature)')
+    sources = pathlib.Path(crate["manifest_path"]).with_name("src").rglob("*.rs")
+    code = "".join(path.read_text() for path in sources)
+    print(crate["name"])
+    # One that the code never names only turns on others, which are checked in their own crates.
+    for feature in crate["features"]:
+        if f"feature = {json.dumps(feature)}" in code:
+            print(crate["name"], feature)')
   while read -r crate feature; do
     echo "$crate with ${feature:-no feature}"
     cargo clippy --quiet --locked -p "$crate" --no-default-features --features "$feature" -- -D warnings
