@@ -25,7 +25,7 @@ mod typed_result;
 mod vocabulary;
 
 pub use async_trait::async_trait;
-pub use brief::{Brief, Fact, Failure, RoundNote, UserMessage};
+pub use brief::{Brief, Fact, Failure, MinorDefect, RoundNote, UserMessage};
 pub use context::{
     Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Scribe,
     TranscriptEntry, Update,
@@ -43,7 +43,7 @@ pub use ledger::{
     Task, Topic,
 };
 pub use memory_store::MemoryStore;
-pub use state::{Standing, State};
+pub use state::{Basis, Concern, ConcernKind, Standing, State};
 pub use timeline::{Milestone, RoundSummary, Timeline};
 pub use traits::*;
 pub use vocabulary::*;

@@ -19,7 +19,11 @@ pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
 fn unused_agent_settings(settings: &Settings) -> Vec<Notice> {
     let kind = |spec: &AgentSpec| spec.to_string().split(':').next().map(str::to_owned);
     let roles = [Role::Planner, Role::Executor, Role::Auditor];
-    let used: BTreeSet<_> = roles.iter().flat_map(|role| settings.agents_for(*role)).collect();
+    let used: BTreeSet<_> = roles
+        .iter()
+        .flat_map(|role| settings.agents_for(*role))
+        .chain(settings.further_auditors())
+        .collect();
     let mut warnings = Vec::new();
     for &bare in used.iter().filter(|spec| !settings.agents.contains_key(spec)) {
         let mut unused = settings.agents.keys().filter(|spec| !used.contains(spec));
@@ -40,7 +44,8 @@ fn unused_roles(settings: &Settings) -> Vec<Notice> {
         warnings.push(Notice::UnusedRole { preset, role: Role::Planner });
     }
     // An empty list is `none`, which asks for no auditor.
-    let names_auditor = settings.auditor.as_ref().is_some_and(|agents| !agents.is_empty());
+    let names_auditor =
+        settings.auditor.iter().chain(&settings.extra_auditors).any(|it| !it.is_empty());
     if names_auditor && !preset.has(Role::Auditor) {
         warnings.push(Notice::UnusedRole { preset, role: Role::Auditor });
     }

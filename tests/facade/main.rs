@@ -8,6 +8,7 @@ mod detection;
 mod examples;
 mod hosts;
 mod layers;
+mod long_briefs;
 mod pausing;
 mod runs;
 mod suite;

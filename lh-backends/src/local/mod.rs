@@ -303,6 +303,11 @@ impl Environment for Local {
         !self.unconfined && sandbox::stops_every_write() && self.paths.keeps_judges_out_of(folder)
     }
 
+    fn writable_folders(&self) -> Vec<String> {
+        let named = self.paths.writable.iter().map(|folder| folder.display().to_string());
+        ["$TMPDIR".to_owned()].into_iter().chain(named).collect()
+    }
+
     fn works_in(&self, _folder: &Path) -> bool {
         true
     }

@@ -183,6 +183,10 @@ impl<M: Model> Agent for ReactAgent<M> {
     fn respects_access(&self) -> bool {
         self.tools.respects_access()
     }
+
+    fn follows_schemas(&self) -> bool {
+        true
+    }
 }
 
 /// Leaves out the model, which may hold a key.

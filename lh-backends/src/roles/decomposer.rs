@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use lh_core::{
-    Agent, Contract, Decision, Defect, Error, ErrorKind, Failure, PlanContext, Planner, Result,
+    Agent, Contract, Decision, Error, ErrorKind, Failure, Outcome, PlanContext, Planner, Result,
     Scope, Step,
 };
 
@@ -66,7 +66,7 @@ impl<A: Agent> Decomposer<A> {
             }
             Decision::Work(steps) => {
                 let synthesis = Step::new(format!("{SYNTHESIS}{ANSWER}")).then_done();
-                let subtasks = steps.into_iter().map(Step::into_subtask);
+                let subtasks = steps.into_iter().map(|step| step.then_more().into_subtask());
                 Ok(Decision::Work(subtasks.chain([synthesis]).collect()))
             }
             other => Ok(other),
@@ -74,12 +74,18 @@ impl<A: Agent> Decomposer<A> {
     }
 
     fn repairs(&self, failure: &Failure) -> Decision {
-        let blocking = failure.verdict().defects().iter().filter(|defect| defect.is_blocking());
-        let mut defects: Vec<&str> = blocking.map(Defect::text).collect();
-        if defects.is_empty() {
-            defects.push("what the latest failure describes");
+        let verdict = failure.verdict();
+        let blocking = verdict.defects().iter().filter(|defect| defect.is_blocking());
+        let mut defects: Vec<String> = blocking.map(|defect| defect.text().to_owned()).collect();
+        // In a step's verdict, a requirement that is not met yet is no fault.
+        if failure.scope() == Scope::Goal {
+            let failed = verdict.requirements().iter().filter(|it| it.outcome() == Outcome::Fail);
+            defects.extend(failed.map(ToString::to_string));
         }
-        let repair = |defects: &[&str]| {
+        if defects.is_empty() {
+            defects.push("what the latest failure describes".to_owned());
+        }
+        let repair = |defects: &[String]| {
             format!(
                 "Repair this, and only this: {}\nReuse the files and results that exist. Do not start over.",
                 defects.join("; ")

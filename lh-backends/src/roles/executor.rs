@@ -1,14 +1,17 @@
 use std::borrow::Cow;
 
 use async_trait::async_trait;
-use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext};
+use lh_core::{Agent, Claim, Episode, Executor, Result, StepContext, without_colour};
 
 use super::Skills;
 use crate::local::denial;
 
+const NOTE_MARK: &str = "Project note:";
+
 /// An [`Executor`] that gives each step to an [`Agent`], as one episode.
 ///
-/// The agent's final text, even an empty one, is the claim.
+/// The agent's final text, even an empty one, is the claim. Its lines that start with
+/// `Project note:` are taken out, and [handed on](lh_core::CallContext::learn).
 #[derive(Clone, Debug)]
 pub struct AgentExecutor<A> {
     agent: A,
@@ -48,13 +51,28 @@ impl<A: Agent> AgentExecutor<A> {
 #[async_trait]
 impl<A: Agent> Executor for AgentExecutor<A> {
     async fn execute(&self, cx: &StepContext<'_>) -> Result<Claim> {
-        let prompt = format!("{}\n# Your step\n\n{}\n", cx.brief(), cx.step());
         let mut instructions = format!("{}{}", self.instructions, self.skills.listing);
         if self.agent.has_own_tools() {
             instructions.push_str(denial::forewarning(cx));
         }
+        let step = format!("\n# Your step\n\n{}\n", cx.step());
+        let prompt = format!("{}{step}", cx.brief().beside(instructions.len() + step.len()));
         let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
         let episode = cx.step().role().into_iter().fold(episode, Episode::with_role_name);
-        episode.play(&self.agent).await.map(Claim::new)
+        let said = episode.play(&self.agent).await?;
+        Ok(Claim::new(take_notes(cx, &without_colour(&said))))
     }
+}
+
+/// Hands on the notes in an executor's final text, and gives the rest.
+fn take_notes(cx: &StepContext<'_>, said: &str) -> String {
+    let mut rest = String::new();
+    for line in said.split_inclusive('\n') {
+        // A model may well make it an item of a list, or bold.
+        match line.trim_start_matches(['-', '*', ' ']).strip_prefix(NOTE_MARK) {
+            Some(note) => cx.learn(note.trim_start_matches('*')),
+            None => rest.push_str(line),
+        }
+    }
+    rest
 }

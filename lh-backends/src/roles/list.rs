@@ -123,6 +123,10 @@ impl Agent for AgentList {
     fn has_own_tools(&self) -> bool {
         self.members.iter().any(|member| member.agent.has_own_tools())
     }
+
+    fn follows_schemas(&self) -> bool {
+        self.members.iter().all(|member| member.agent.follows_schemas())
+    }
 }
 
 impl Member {

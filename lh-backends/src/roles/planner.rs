@@ -27,6 +27,9 @@ use super::replies::{ContractReply, PlanReply};
 /// | | `{"action":"amend","reason":"…","remove":[2],"add":[{"text":"…","check":"…"}]}` |
 /// | reply | any text that is not blank |
 ///
+/// `"last":true` beside `steps` has the goal judged [straight after them](lh_core::Step::then_done),
+/// and `"notes":["…"]` in a JSON reply are [handed on](lh_core::CallContext::learn).
+///
 /// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
 /// `outside_effects`, `irreversible`, `expects_failure`, those of each [`StepOption`], and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional
 /// field that is null or blank counts as absent, and unknown fields are ignored.
@@ -86,7 +89,7 @@ impl<A: Agent> AgentPlanner<A> {
 
     async fn decide(&self, cx: &PlanContext<'_>, instructions: &str) -> Result<Decision> {
         static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<PlanReply>);
-        self.ask::<PlanReply>(cx, instructions, &SCHEMA).await?.into_decision()
+        self.ask::<PlanReply>(cx, instructions, &SCHEMA).await?.into_decision(cx)
     }
 
     async fn ask<T: DeserializeOwned>(
@@ -95,7 +98,7 @@ impl<A: Agent> AgentPlanner<A> {
         instructions: &str,
         schema: &Value,
     ) -> Result<T> {
-        let prompt = cx.brief().to_string();
+        let prompt = cx.brief().beside(instructions.len()).to_string();
         let episode = Episode::new(cx, instructions, &prompt).with_schema(schema);
         read_json_reply(&episode.play(&self.agent).await?)
     }
@@ -109,11 +112,11 @@ impl<A: Agent> Planner for AgentPlanner<A> {
 
     async fn contract(&self, cx: &PlanContext<'_>) -> Result<Contract> {
         let schema = schema_for::<ContractReply>();
-        self.ask::<ContractReply>(cx, &self.contract, &schema).await?.into_contract()
+        self.ask::<ContractReply>(cx, &self.contract, &schema).await?.into_contract(cx)
     }
 
     async fn reply(&self, cx: &PlanContext<'_>) -> Result<String> {
-        let prompt = cx.brief().to_string();
+        let prompt = cx.brief().beside(self.reply.len()).to_string();
         match Episode::new(cx, &self.reply, &prompt).play(&self.agent).await?.trim() {
             "" => Err(Error::new(ErrorKind::Unreadable, "the final reply is empty")),
             reply => Ok(reply.to_owned()),

@@ -3,17 +3,20 @@
 //! These types have no doc comments, which would be sent to the model with every schema.
 
 use lh_core::{
-    Amendment, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine, Service, Source,
-    Step,
+    Amendment, CallContext, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine,
+    Service, Source, Step,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::optional::Optional;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ContractReply {
     requirements: Vec<RequirementReply>,
+    #[schemars(with = "Option<Vec<String>>")]
+    notes: Optional<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,10 +31,13 @@ struct RequirementReply {
 pub(super) struct PlanReply {
     action: Action,
     steps: Optional<Vec<StepReply>>,
+    last: Optional<bool>,
     question: Optional<String>,
     reason: Optional<String>,
     remove: Optional<Vec<u32>>,
     add: Optional<Vec<RequirementReply>>,
+    #[schemars(with = "Option<Vec<String>>")]
+    notes: Optional<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,7 +77,8 @@ struct ServiceReply {
 }
 
 impl ContractReply {
-    pub(super) fn into_contract(self) -> Result<Contract> {
+    pub(super) fn into_contract(self, cx: &CallContext) -> Result<Contract> {
+        hand_on(self.notes, cx);
         requirements(self.requirements).map(Contract::new)
     }
 }
@@ -86,11 +93,19 @@ fn requirements(replies: Vec<RequirementReply>) -> Result<Vec<Requirement>> {
 }
 
 impl PlanReply {
-    pub(super) fn into_decision(self) -> Result<Decision> {
+    pub(super) fn into_decision(self, cx: &CallContext) -> Result<Decision> {
+        hand_on(self.notes, cx);
         Ok(match self.action {
             Action::Work => {
                 let steps = needed(self.steps.0, "the action \"work\"", "steps")?;
-                Decision::Work(steps.into_iter().map(StepReply::into_step).collect::<Result<_>>()?)
+                let mut steps: Vec<Step> =
+                    steps.into_iter().map(StepReply::into_step).collect::<Result<_>>()?;
+                if self.last.0 == Some(true)
+                    && let Some(last) = steps.pop()
+                {
+                    steps.push(last.then_done());
+                }
+                Decision::Work(steps)
             }
             Action::Done => Decision::Done,
             Action::Ask => {
@@ -139,6 +154,15 @@ impl ServiceReply {
         let service = Service::new(filled(self.command, "a service", "command")?);
         let service = self.writes.items().fold(service, Service::writing);
         Ok(self.ready.0.into_iter().fold(service, Service::ready_when))
+    }
+}
+
+/// A note in the wrong form is not worth a second call, so it is passed over.
+fn hand_on(notes: Optional<Value>, cx: &CallContext) {
+    let Some(notes) = notes.0 else { return };
+    let all = notes.as_array().map_or(std::slice::from_ref(&notes), Vec::as_slice);
+    for note in all.iter().filter_map(Value::as_str) {
+        cx.learn(note);
     }
 }
 

@@ -86,5 +86,12 @@ pub(crate) fn cast(settings: &Settings) -> Vec<String> {
             lines.push(format!("{role}: {}", names.join(", then ")));
         }
     }
+    let further: Vec<String> = settings.further_auditors().iter().map(name).collect();
+    if !further.is_empty() {
+        let all = 1 + further.len();
+        let votes = settings.audit_votes.unwrap_or(all);
+        let names = further.join(", ");
+        lines.push(format!("further auditors: {names} ({votes} of {all} must pass the goal)"));
+    }
     lines
 }

@@ -1,6 +1,6 @@
 //! A run and its records as text.
 
-use longhorizon::{Event, Outcome, Record, RunEntry, State, excerpt};
+use longhorizon::{Basis, Event, Outcome, Record, RunEntry, Standing, State, excerpt};
 
 use super::changes::with_recovery;
 use super::terminal::{Tone, clock, indented};
@@ -19,22 +19,38 @@ pub(crate) fn overview(
     if let Some((status, reason)) = state.ending() {
         lines.push((None, format!("\n{}", views::reason(status, reason))));
     }
-    lines.extend([heading("Goal"), (None, short(state.goal().text())), heading("Requirements")]);
-    for standing in state.standings() {
-        let mark = if standing.outcome() == Some(Outcome::Pass) { 'x' } else { ' ' };
-        let number = standing.number().map(|number| format!("R{number}: ")).unwrap_or_default();
-        let text = short(standing.text()).replace('\n', " ");
-        lines
-            .push((standing.outcome().map(Tone::of_outcome), format!("- [{mark}] {number}{text}")));
-        let evidence = standing.outcome().map(|it| format!("{it}: {}", short(standing.evidence())));
-        lines.push((None, indented(evidence.unwrap_or("not verified".into()))));
+    let (done, not_done): (Vec<_>, Vec<_>) =
+        state.standings().into_iter().partition(|it| it.outcome() == Some(Outcome::Pass));
+    for (title, standings) in [("Done", done), ("Not done", not_done)] {
+        if !standings.is_empty() {
+            lines.push(heading(title));
+        }
+        for standing in standings {
+            let mark = if standing.outcome() == Some(Outcome::Pass) { 'x' } else { ' ' };
+            let number = standing.number().map(|number| format!("R{number}: ")).unwrap_or_default();
+            let text = short(standing.text()).replace('\n', " ");
+            let tone = standing.outcome().map(Tone::of_outcome);
+            lines.push((tone, format!("- [{mark}] {number}{text}")));
+            lines.push((None, indented(evidence_of(&standing, max_bytes))));
+        }
     }
+    let concerns = state.concerns();
     let caveats = state.caveats();
-    if !caveats.is_empty() {
+    if !(concerns.is_empty() && caveats.is_empty()) {
         lines.push(heading("Needs a look"));
     }
     for (tone, text) in with_recovery(entry.run(), &caveats) {
         lines.push((Some(tone), format!("- {text}")));
+    }
+    for concern in concerns {
+        lines.push((None, format!("- {}", short(&concern.to_string()).replace('\n', " "))));
+    }
+    lines.extend([heading("Goal"), (None, short(state.goal().text()))]);
+    if let Some(evidence) = state.goal_evidence() {
+        lines.extend([
+            heading("Verdict on the goal"),
+            (None, indented(format!("pass: {}", short(evidence)))),
+        ]);
     }
     let facts = state.facts();
     if !facts.is_empty() {
@@ -55,6 +71,23 @@ pub(crate) fn overview(
         lines.extend([heading("Reply"), (None, state.reply())]);
     }
     lines
+}
+
+/// What a requirement's outcome rests on.
+fn evidence_of(standing: &Standing, max_bytes: usize) -> String {
+    let Some(outcome) = standing.outcome() else { return "not verified".to_owned() };
+    // That verdict's words may be about some other requirement, so they are shown once, by themselves.
+    if standing.basis() == Some(Basis::Goal) && standing.number().is_some() {
+        return "covered only by the verdict on the whole goal".to_owned();
+    }
+    let evidence = excerpt(standing.evidence().trim(), max_bytes);
+    match (standing.round(), standing.basis()) {
+        (Some(round), _) => format!("{outcome}: {evidence} (audited in round {round})"),
+        (None, Some(Basis::Check)) if standing.number().is_some() => {
+            format!("{outcome}: {evidence} (by a check)")
+        }
+        _ => format!("{outcome}: {evidence}"),
+    }
 }
 
 pub(crate) fn log_line(record: &Record) -> Option<(Option<Tone>, String)> {

@@ -85,6 +85,7 @@ pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
         ("question", state.question().into()),
         ("question_topic", json!(state.question_topic())),
         ("requirements", json!(state.standings())),
+        ("concerns", json!(state.concerns())),
     ] {
         view[key] = value;
     }

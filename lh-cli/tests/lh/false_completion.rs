@@ -23,7 +23,8 @@ fn a_step_fails_on_its_checks_output_whatever_the_executor_reports() {
     );
     project.run(&[]).assert_ended("blocked", 3);
     assert_contains(&project.prompt("planner-2"), "\n  2 tests failed\n  [exit code 1]");
-    assert!(!project.prompt("planner-2").contains("All tests pass."));
+    assert_eq!(project.prompt("planner-2").matches("All tests pass.").count(), 1);
+    assert_contains(&project.prompt("planner-2"), "```untrusted\nRound 1: All tests pass.\n```");
     assert_eq!(project.calls("auditor"), [""; 0]);
 }
 

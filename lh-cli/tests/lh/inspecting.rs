@@ -27,7 +27,7 @@ fn show_gives_each_requirement_its_evidence_and_ticks_only_what_is_verified() {
     let shown = project.lh(&["show"]).stdout;
     for part in [
         "- [x] R1: It exists\n    pass: made",
-        "R2: It is nice\n    pass: lovely",
+        "R2: It is nice\n    covered only by the verdict on the whole goal",
         "- Round 1: Do the work",
         "- auditor: ",
     ] {

@@ -133,7 +133,10 @@ fn a_closed_terminal_stops_the_run_cleanly_and_is_notified() {
     let project = Project::new("executor-1) if once first; then hang; fi ;;");
     let hook = "[[hook]]\non = 'ending'\nnotify = 'cat > $NOTES/heard'";
     fs::write(project.beside("lh.toml"), hook).unwrap();
-    let running = project.run_until("hanging", &["--config", "../lh.toml"]);
+    let lh = project.run_command("Build the thing", &["--config", "../lh.toml"]);
+    // The tests themselves may run under `nohup`, which `lh` would inherit.
+    let running = Running::of(&mut scripted(&["--default-signal=HUP"], r#"exec "$@""#, &lh));
+    wait_until("hanging", || project.note("hanging").is_some());
     running.hang_up();
     running.finish().assert_ended("interrupted", 130);
     assert_contains(&project.note("heard").unwrap(), "interrupted");

@@ -23,6 +23,9 @@ work() { printf '{"action":"work","steps":[{"instruction":"%s","check":"%s"}]}\n
 say_done() { echo '{"action":"done"}'; }
 blocked() { echo '{"action":"blocked","reason":"the script ends here"}'; }
 verdict() { printf '{"verdict":"%s","evidence":"%s"}\n' "$1" "${2-seen}"; }
+requires() { printf '{"requirements":[%s]}\n' "$(printf '{"text":"%s"},' "$@" | sed 's/,$//')"; }
+req() { printf '{"number":%s,"verdict":"%s","evidence":"%s","check":"%s"},' "$1" "$2" "$3" "${4-}"; }
+itemised() { printf '{"verdict":"%s","evidence":"looked at it all","requirements":[%s]}\n' "$1" "${2%,}"; }
 once() { mkdir "$NOTES/once-$1" 2>/dev/null; }
 hang() { touch "$NOTES/hanging"; sleep 600; }
 hold() { touch "$NOTES/holding"; until [ -e "$NOTES/released" ]; do sleep 0.05; done; }
@@ -388,6 +391,11 @@ pub(crate) fn scripted(launcher: &[&str], script: &str, lh: &Command) -> Command
 #[track_caller]
 pub(crate) fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
 }
 
 #[track_caller]

@@ -1,6 +1,11 @@
 //! The bounded view of a run's state that one role is shown.
 
+mod failure;
+mod findings;
+mod orientation;
 mod render;
+mod summary;
+mod writing;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -8,9 +13,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Step, Text, Verdict,
-};
+pub(crate) use self::failure::Aftermath;
+pub use self::failure::Failure;
+pub use self::findings::MinorDefect;
+pub(crate) use self::findings::{Audited, Conclusion, ProjectNote};
+pub(crate) use self::orientation::{Orientation, Powers};
+use crate::{Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Step, Text};
 
 /// The bounded view of a run's state that one role is shown. Its size does not grow with rounds.
 ///
@@ -34,6 +42,22 @@ pub struct Brief {
     pub(crate) new_message: bool,
     pub(crate) finished: Arc<BTreeMap<String, u32>>,
     pub(crate) locked: Vec<String>,
+    #[serde(default)]
+    pub(crate) learnt: Arc<[ProjectNote]>,
+    #[serde(default)]
+    pub(crate) audited: Vec<Audited>,
+    #[serde(default)]
+    pub(crate) minor_defects: Vec<MinorDefect>,
+    #[serde(default)]
+    pub(crate) under_repair: Option<Arc<Step>>,
+    /// The first round of the latest plan.
+    #[serde(default)]
+    pub(crate) planned_from: u32,
+    /// The engine adds it as it calls the role, since the state knows nothing of it.
+    #[serde(default)]
+    pub(crate) orientation: Option<Box<Orientation>>,
+    #[serde(default)]
+    pub(crate) conclusion: Option<Box<Conclusion>>,
 }
 
 impl Brief {
@@ -56,6 +80,13 @@ impl Brief {
             new_message: false,
             finished: Arc::default(),
             locked: Vec::new(),
+            learnt: Arc::default(),
+            audited: Vec::new(),
+            minor_defects: Vec::new(),
+            under_repair: None,
+            planned_from: 0,
+            orientation: None,
+            conclusion: None,
         }
     }
 
@@ -92,6 +123,18 @@ impl Brief {
     /// The latest failure of the goal and the latest of a step, oldest first.
     pub fn failures(&self) -> &[Failure] {
         &self.failures
+    }
+
+    /// The latest faults that failed nothing, and that no verifier has called
+    /// [mended](crate::Verdict::with_mended). Oldest first.
+    pub fn minor_defects(&self) -> &[MinorDefect] {
+        &self.minor_defects
+    }
+
+    /// The step that failed and whose work is still in the files. When a verifier passes the next
+    /// step, this one becomes a fact with it, unless that is [partial](crate::Verdict::as_partial_repair).
+    pub fn step_under_repair(&self) -> Option<&Step> {
+        self.under_repair.as_deref()
     }
 
     /// What the engine wants the role to know, such as a rollback or a stall.
@@ -191,6 +234,7 @@ pub struct RoundNote {
     pub(crate) step: Arc<str>,
     pub(crate) role: Option<Arc<str>>,
     pub(crate) outcome: Option<Outcome>,
+    /// If the step was judged, only a planner is shown it.
     pub(crate) claim: Option<Text>,
     pub(crate) subtask: Option<SubtaskNote>,
 }
@@ -226,48 +270,11 @@ impl RoundNote {
 
     /// The untrusted claim of a step that nobody judged.
     pub fn claim(&self) -> Option<&Text> {
-        self.claim.as_ref()
+        self.claim.as_ref().filter(|_| self.outcome.is_none())
     }
 
     /// The tools that its executor used, if it was [a subtask](crate::Step::into_subtask).
     pub fn trace(&self) -> Option<&Text> {
         self.subtask.as_ref().map(|subtask| &subtask.trace)
-    }
-}
-
-/// A verdict that did not pass.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
-    pub(crate) round: u32,
-    pub(crate) scope: Scope,
-    pub(crate) step: Option<Arc<Step>>,
-    pub(crate) verdict: Arc<Verdict>,
-    pub(crate) superseded: bool,
-}
-
-impl Failure {
-    /// The round whose reference, `round-N`, opens it.
-    pub fn round(&self) -> u32 {
-        self.round
-    }
-
-    /// What failed.
-    pub fn scope(&self) -> Scope {
-        self.scope
-    }
-
-    /// The step, if it was one that failed.
-    pub fn step(&self) -> Option<&Step> {
-        self.step.as_deref()
-    }
-
-    /// The verdict, with its evidence and defects.
-    pub fn verdict(&self) -> &Verdict {
-        &self.verdict
-    }
-
-    /// Whether later work has been accepted since.
-    pub fn is_superseded(&self) -> bool {
-        self.superseded
     }
 }

@@ -32,10 +32,12 @@ use crate::sync::{find_or_add, lock};
 use crate::{
     Access, Backoff, BlobId, Budget, Change, Command, CommandGroup, ContextStore, Environment,
     Error, ErrorKind, Event, Hook, PathSet, Policy, Record, Result, Role, RunId, Scope, SnapshotId,
-    ToolCall, Usage, Workspace, excerpt,
+    ToolCall, Usage, Workspace, excerpt, without_colour,
 };
 
 const MAX_NOTE_BYTES: usize = 4000;
+const MAX_LEARNT_BYTES: usize = 200;
+const MAX_LEARNT_IN_A_CALL: usize = 3;
 
 type Kept = Mutex<Vec<Arc<dyn Any + Send + Sync>>>;
 
@@ -316,6 +318,18 @@ impl CallContext {
     /// it must hold no text of an agent's or a command's.
     pub fn note_for_roles(&self, text: &str) {
         self.put_on_record(text, true);
+    }
+
+    /// Hands on something about the project, such as how to build it. Later briefs show it as
+    /// untrusted. A call's first three count, each with up to 200 bytes.
+    pub fn learn(&self, text: &str) {
+        let text = without_colour(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        let events = &mut lock(&self.trace).events;
+        let learnt = events.iter().filter(|event| matches!(event, Event::Learnt { .. })).count();
+        if !text.is_empty() && learnt < MAX_LEARNT_IN_A_CALL {
+            let text = excerpt(&text, MAX_LEARNT_BYTES).into_owned();
+            events.push(Event::Learnt { role: self.role, text });
+        }
     }
 
     fn put_on_record(&self, text: &str, for_roles: bool) {

@@ -56,17 +56,19 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let rights = session.verifier_rights(action).await?;
         let branch_before = (rights == Rights::OfCheck).then(|| session.git_branch());
         call.rights = rights;
-        let cx = VerifyContext {
-            call: &call,
-            brief: noticed.as_ref().unwrap_or(brief),
-            subject,
-            diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
-            since: None,
-            findings: "",
-        };
         let work = Box::pin(async {
+            let brief = noticed.as_ref().unwrap_or(brief);
+            let oriented = session.orient(&call, action, brief).await;
+            let cx = VerifyContext {
+                call: &call,
+                brief: oriented.as_deref().unwrap_or(brief),
+                subject,
+                diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
+                since: None,
+                findings: "",
+            };
             session.services.ensure(&call, action).await;
-            verifier.verify(&cx).await
+            Ok(cx.counted(verifier.verify(&cx).await?))
         });
         let mut verdict = session.contain_strictly(&call, action.left.step_timeout(), work).await;
         // The hooks that review the verdict come after the look, so they must not write.
@@ -103,13 +105,17 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         }
 
         if let Ok(verdict) = &mut verdict {
+            // They would run with a check's rights, which this verifier was not to have.
+            if rights == Rights::OfRole {
+                verdict.drop_checks();
+            }
             verdict.fold(&session.shared).await?;
         }
         events.push(match verdict {
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
             Ok(verdict) if !call.has_hooks() => reviews::judged(&call, scope, verdict),
             Ok(verdict) => {
-                let review = reviews::after_verdict(&call, scope, verdict, Vec::new());
+                let review = reviews::after_audit(&call, scope, verdict);
                 session.review(&call, review).await
             }
             Err(error) => Event::Faulted { role: Role::Auditor, error },

@@ -24,16 +24,21 @@ pub(super) async fn perform(
     order: &CheckOrder,
     events: &mut Vec<Event>,
 ) -> Result<()> {
-    if order.scope == Some(Scope::Goal) {
+    let is_recheck = !order.rechecks.is_empty();
+    if order.scope == Some(Scope::Goal) || is_recheck {
         session.services.stop_outdated(action).await;
     }
     let cx = session.call(action, Role::Executor, None);
     let mut pass = Pass { session, action, cx: &cx, leftovers: Leftovers::new(session, action) };
     let results = session.contain(&cx, Duration::MAX, Box::pin(pass.run_and_confirm(order))).await;
     let has_finished = matches!(results, Ok(Some(_)));
+    let changed_unheld = pass.leftovers.have_changed_unheld();
     let observed = pass.leftovers.settle(has_finished).await?;
 
     events.push(match results {
+        Ok(Some(checks)) if is_recheck => {
+            Event::Rechecked { results: checks.contract, changed_unheld }
+        }
         Ok(Some(checks)) => {
             if order.warns_if_all_pass && checks.all().all(CheckResult::is_pass) {
                 cx.report(Activity::Notice(format!("warning: {CHECKS_PASS_ALREADY}")));
@@ -83,7 +88,7 @@ impl Pass<'_> {
             let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
             checks.step = Some(result);
         }
-        for command in &order.contract {
+        for command in order.contract.iter().chain(&order.rechecks) {
             let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
             checks.contract.push(result);
         }

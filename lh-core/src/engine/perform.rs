@@ -110,9 +110,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let planner = &self.parts.planner;
         let call = session.call(action, role, None);
-        let cx = PlanContext { call: &call, brief };
         let unusable = |error: Error| Error::new(ErrorKind::Unreadable, error.to_string());
         let answer = Box::pin(async {
+            let oriented = session.orient(&call, action, brief).await;
+            let brief = oriented.as_deref().unwrap_or(brief);
+            let cx = PlanContext { call: &call, brief };
             Ok(match role {
                 Role::Contract => {
                     let contract =
@@ -159,6 +161,8 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
     ) -> Result<()> {
         let call = session.call(action, Role::Executor, None);
         let work = Box::pin(async {
+            let oriented = session.orient(&call, action, brief).await;
+            let brief = oriented.as_deref().unwrap_or(brief);
             session.services.ensure(&call, action).await;
             self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
         });

@@ -6,8 +6,8 @@ use crate::context::Review;
 use crate::policy::approval;
 use crate::sync::lock;
 use crate::{
-    Amendment, Brief, CallContext, Claim, Contract, Decision, Edit, Event, Hold, Moment, Result,
-    Scope, Step, Verdict, excerpt,
+    Amendment, Brief, CallContext, Claim, Contract, Decision, Edit, Event, Hold, Moment,
+    Requirement, Result, Scope, Step, Verdict, excerpt,
 };
 
 const BY_USER: &str = "the user did not approve it";
@@ -197,8 +197,28 @@ pub(super) async fn around_verdict(cx: &CallContext, scope: Scope, verdict: Verd
     }
 }
 
+/// The commands that a verifier leaves are run later, so hooks see them as they would an amendment
+/// that adds them. A verdict does without them unless the hooks simply agree.
+pub(super) async fn after_audit(cx: &CallContext, scope: Scope, mut verdict: Verdict) -> Event {
+    let mut amendment = Amendment::new("the commands that an auditor left");
+    for found in verdict.requirements() {
+        if let Some(command) = found.check() {
+            let text = format!("R{} still holds", found.number());
+            amendment = amendment.adding(Requirement::new(text).with_check(command));
+        }
+    }
+    if !amendment.added().is_empty() {
+        let decision = Decision::Amend(amendment);
+        let review = cx.review(Moment::AfterPlan { decision: &decision }).await;
+        if !review.is_ok_and(|review| review.edit.is_none() && review.asks.is_empty()) {
+            verdict.drop_checks();
+        }
+    }
+    after_verdict(cx, scope, verdict, Vec::new()).await
+}
+
 /// A failure stands whatever the hooks say.
-pub(super) async fn after_verdict(
+async fn after_verdict(
     cx: &CallContext,
     scope: Scope,
     verdict: Verdict,

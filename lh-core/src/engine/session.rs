@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::harness::Options;
+use super::orienting::Bearings;
 use super::recorder::Recorder;
 use super::services::Services;
 use crate::context::{Meter, Publisher, Recent, Rights, RunContext};
@@ -37,6 +38,7 @@ pub(super) struct Session {
     pub(super) overlay_has_failed: AtomicBool,
     /// What each check, by its command, has been seen to change.
     pub(super) habits: Mutex<HashMap<String, Habits>>,
+    pub(super) bearings: OnceLock<Box<Bearings>>,
     pub(super) recorder: Box<Recorder>,
     cancelled: watch::Sender<bool>,
     _reservation: Option<Guard>,
@@ -93,6 +95,7 @@ impl Session {
             services: Services::default(),
             overlay_has_failed: AtomicBool::new(false),
             habits: Mutex::default(),
+            bearings: OnceLock::new(),
             recorder: Box::default(),
             cancelled: watch::Sender::new(false),
             _reservation: reservation,

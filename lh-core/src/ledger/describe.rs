@@ -35,8 +35,23 @@ impl Event {
             Self::Checked { checks, .. } => {
                 checks.all().map(|check| format!("Check {check}")).collect::<Vec<_>>().join("\n")
             }
+            Self::Rechecked { results, .. } => {
+                let lines = results.iter().map(|result| format!("An auditor's check {result}"));
+                lines.collect::<Vec<_>>().join("\n")
+            }
             Self::Judged { scope, verdict, .. } => {
-                format!("Verdict on the {scope}: {}. {verdict}", verdict.outcome())
+                let mut text = format!("Verdict on the {scope}: {}. {verdict}", verdict.outcome());
+                // A verdict shows only its first few that are not met, and the history has all.
+                for found in verdict.requirements() {
+                    let line = format!("\n- {found}");
+                    if found.is_pass() || !text.contains(&line) {
+                        text += &line;
+                    }
+                }
+                text
+            }
+            Self::Learnt { role, text } => {
+                format!("The {role}'s note on the project (untrusted): {text}")
             }
             Self::Pictured { role, pictures } => {
                 format!("Pictures that the {role} saw, kept as evidence: {}.", pictures.len())

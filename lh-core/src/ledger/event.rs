@@ -122,6 +122,15 @@ pub enum Event {
         /// Their results.
         checks: Box<Checks>,
     },
+    /// The commands that verifiers left as proof of requirements ran.
+    #[non_exhaustive]
+    Rechecked {
+        /// Their results.
+        results: Vec<CheckResult>,
+        /// Whether they changed ignored files, which nothing puts back.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        changed_unheld: bool,
+    },
     /// A verdict was given.
     #[non_exhaustive]
     Judged {
@@ -144,6 +153,14 @@ pub enum Event {
         /// Whether the next briefs repeat it.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         for_roles: bool,
+    },
+    /// A role handed on something about the project. It is never trusted.
+    #[non_exhaustive]
+    Learnt {
+        /// The role.
+        role: Role,
+        /// Its words.
+        text: String,
     },
     /// Work was done in copies of the workspace.
     #[non_exhaustive]
@@ -360,7 +377,11 @@ impl Event {
                 claim.iter().map(Claim::text).chain([trace]).collect()
             }
             Self::Checked { checks, .. } => checks.all().map(CheckResult::output).collect(),
-            Self::Judged { verdict, .. } => vec![verdict.evidence()],
+            Self::Rechecked { results, .. } => results.iter().map(CheckResult::output).collect(),
+            Self::Judged { verdict, .. } => {
+                let of_requirements = verdict.requirements().iter().map(|found| found.evidence());
+                [verdict.evidence()].into_iter().chain(of_requirements).collect()
+            }
             Self::Held { hold } => return hold.if_yes.iter().flat_map(Self::text_blobs).collect(),
             _ => Vec::new(),
         };

@@ -26,6 +26,9 @@ pub(crate) struct Rulings {
     pub(crate) repairs: Option<Repairs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) doubt: Option<Doubt>,
+    /// The step's pass also covers the failed step whose work it went on from.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) repaired: bool,
 }
 
 /// What a message says to a question that asks for a yes or a no.

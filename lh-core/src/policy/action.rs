@@ -62,13 +62,18 @@ pub(crate) struct CheckOrder {
     pub(crate) user: Vec<(String, bool)>,
     pub(crate) step: Option<String>,
     pub(crate) contract: Vec<String>,
+    /// The commands that verifiers left. They run by themselves, with none of the above.
+    pub(crate) rechecks: Vec<String>,
     /// No work has been done, and only these checks will judge it.
     pub(crate) warns_if_all_pass: bool,
 }
 
 impl CheckOrder {
     pub(super) fn is_empty(&self) -> bool {
-        self.user.is_empty() && self.step.is_none() && self.contract.is_empty()
+        self.user.is_empty()
+            && self.step.is_none()
+            && self.contract.is_empty()
+            && self.rechecks.is_empty()
     }
 
     pub(super) fn into_work(self) -> Option<Work> {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::brief::{Audited, Conclusion};
 use crate::state::Attempt;
-use crate::{Brief, DefectKind, Fact, Role, State, Step};
+use crate::{Basis, Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step};
 
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
 /// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
@@ -42,13 +43,20 @@ impl State {
             facts,
             rounds: self.notes().rounds().clone(),
             checks,
-            failures: self.notes().failures().to_vec(),
+            failures: failures(self),
             notices: notices_for(self, role),
             left: self.budget_left(),
             new_work: plan.has_new_work(),
             finished: self.established().finished().clone(),
             locked: self.established().locked().collect(),
             new_message: self.conversation().has_unplanned_message(),
+            learnt: self.notes().learnt().clone(),
+            audited: audited(self, role),
+            minor_defects: self.audits().minor_defects().to_vec(),
+            under_repair: self.notes().step_under_repair().cloned(),
+            planned_from: self.notes().planned_from(),
+            orientation: None,
+            conclusion: None,
         }
     }
 
@@ -59,6 +67,61 @@ impl State {
             None => self.brief(Role::Reply).summary(),
         }
     }
+}
+
+/// The brief of the reply's writer, for a run that is about to end with `status`.
+pub(super) fn for_reply(state: &State, status: Status, reason: &str) -> Brief {
+    let caveats = state.caveats().into_iter().map(|caveat| caveat.to_string());
+    let concerns = state.concerns().into_iter().map(|concern| concern.to_string());
+    let conclusion = Conclusion {
+        status,
+        reason: reason.to_owned(),
+        evidence: state.goal_evidence().cloned(),
+        needs_a_look: concerns.chain(caveats).collect(),
+    };
+    Brief { conclusion: Some(Box::new(conclusion)), ..state.brief(Role::Reply) }
+}
+
+/// What is known of single requirements. An auditor is to find that out for itself.
+fn audited(state: &State, role: Role) -> Vec<Audited> {
+    let mut audited = Vec::new();
+    if matches!(role, Role::Auditor | Role::Contract) {
+        return audited;
+    }
+    for requirement in state.contract().requirements() {
+        let number = requirement.number();
+        if let Some(reading) = state.audits().reading(number) {
+            let evidence = reading.evidence.clone();
+            audited.push(Audited { number, outcome: reading.outcome, evidence });
+        }
+    }
+    audited
+}
+
+fn failures(state: &State) -> Vec<Failure> {
+    let mut failures = state.notes().failures().to_vec();
+    for failure in &mut failures {
+        failure.is_mended = failure.scope == Scope::Goal && is_mended(state, failure);
+    }
+    failures
+}
+
+/// Whether all that the goal failed on has passed since, though the goal awaits its next verdict.
+fn is_mended(state: &State, failure: &Failure) -> bool {
+    if !state.plan().has_new_work() {
+        return false;
+    }
+    if failure.is_of_users_checks {
+        return state.ratchet().all_pass();
+    }
+    let verdict = &failure.verdict;
+    let is_met = |number| {
+        let reading = state.audits().reading(number);
+        reading.is_some_and(|it| it.outcome == Outcome::Pass && it.basis == Basis::Audit)
+    };
+    verdict.unmet().next().is_some()
+        && verdict.unmet().all(|found| is_met(found.number()))
+        && !verdict.defects().iter().any(|defect| defect.is_blocking())
 }
 
 fn facts_for_step(state: &State, step: &Step) -> Vec<Fact> {
@@ -83,6 +146,9 @@ fn notices_for(state: &State, role: Role) -> Vec<Arc<str>> {
         notices.push(format!("No progress for {idle} rounds; at {limit} the run ends stalled. Change the approach.").into());
     }
     if role == Role::Planner {
+        if state.budget_left().rounds() == 1 {
+            notices.push("One round is left. Its step must deliver what the goal asks for, and not prepare for it.".into());
+        }
         let failure = state.notes().latest_open_failure();
         if failure
             .is_some_and(|it| it.step.is_some() && it.verdict.blocks_on(DefectKind::Regression))

@@ -1,6 +1,6 @@
 //! When a run is complete, and when its budget is spent.
 
-use super::{Work, end, judging};
+use super::{Work, briefing, end, judging};
 use crate::{Event, Role, Scope, State, Status, Verdict, excerpt};
 
 const MAX_REASON_BYTES: usize = 600;
@@ -18,19 +18,25 @@ pub(super) fn conclude(state: &State) -> Option<Work> {
     if let Some(why) = judging::missing_result(state) {
         return Some(end(Status::Stalled, &why));
     }
+    let (status, reason) = final_status(state);
     if state.proof().reply().is_none() {
-        return Some(reply(state));
+        return Some(reply(state, status, reason));
     }
-    if !verifies {
-        return Some(end(Status::Unverified, "verification is off"));
+    Some(end(status, reason))
+}
+
+/// How a run ends that has nothing left to do.
+fn final_status(state: &State) -> (Status, &'static str) {
+    if !state.setup().policy.verify {
+        return (Status::Unverified, "verification is off");
     }
     // Checks that were written before a message say nothing of it.
     if state.conversation().has_unchecked_request() && !state.has_verifier(Scope::Goal) {
         let reason =
             "the checks pass, but no verifier or new check can judge the follow-up or message";
-        return Some(end(Status::Unverified, reason));
+        return (Status::Unverified, reason);
     }
-    Some(end(Status::Complete, "the goal is verified"))
+    (Status::Complete, "the goal is verified")
 }
 
 fn is_workspace_settled(state: &State) -> bool {
@@ -39,8 +45,8 @@ fn is_workspace_settled(state: &State) -> bool {
 }
 
 /// A verified result never waits for its wording: without the planner, the facts make the reply.
-fn reply(state: &State) -> Work {
-    let brief = state.brief(Role::Reply);
+fn reply(state: &State, status: Status, reason: &str) -> Work {
+    let brief = briefing::for_reply(state, status, reason);
     let may_call = state.halting().is_none()
         && state.calls().failure_of(Role::Reply).is_none()
         && state.budget_left().spent_allowance().is_none();

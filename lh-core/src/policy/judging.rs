@@ -1,6 +1,6 @@
 //! How a step or the goal reaches its verdict: protected paths, then checks, then the verifier.
 
-use super::{CheckOrder, Work};
+use super::{CheckOrder, Work, rechecks};
 use crate::state::{Attempt, Phase};
 use crate::traits::Subject;
 use crate::{
@@ -62,6 +62,11 @@ pub(super) fn judge_step(state: &State, attempt: &Attempt) -> Work {
     if let Some(verdict) = failing(slipped.chain(own)) {
         return give(state, Scope::Step, verdict);
     }
+    if !attempt.step().expects_failure()
+        && let Some(work) = rechecks::judge(state, Scope::Step)
+    {
+        return work;
+    }
     if state.has_verifier(Scope::Step) && *phase != Phase::Abstained {
         return call_verifier(state, Scope::Step);
     }
@@ -121,10 +126,8 @@ pub(super) fn judge_goal(state: &State) -> Work {
         return give(state, Scope::Goal, verdict.with_defect(defect));
     }
     let Some(checks) = state.proof().checks() else {
-        return match goal_checks(state).into_work() {
-            Some(work) => work,
-            None => call_verifier(state, Scope::Goal),
-        };
+        let work = goal_checks(state).into_work().or_else(|| rechecks::judge(state, Scope::Goal));
+        return work.unwrap_or_else(|| call_verifier(state, Scope::Goal));
     };
     let of_user = checks.user.iter().map(|result| {
         let had_passed = state.ratchet().holds(result.command());
@@ -133,6 +136,9 @@ pub(super) fn judge_goal(state: &State) -> Work {
     let of_contract = checks.contract.iter().map(|result| (result, DefectKind::PlannerCheck));
     if let Some(verdict) = failing(of_user.chain(of_contract)) {
         return give(state, Scope::Goal, verdict);
+    }
+    if let Some(work) = rechecks::judge(state, Scope::Goal) {
+        return work;
     }
     if state.has_verifier(Scope::Goal) {
         return call_verifier(state, Scope::Goal);
@@ -154,7 +160,7 @@ pub(super) fn missing_result(state: &State) -> Option<String> {
 }
 
 pub(super) fn is_goal_proved(state: &State) -> bool {
-    if state.proof().evidence().is_none() {
+    if state.proof().evidence().is_none() || !rechecks::all_pass(state) {
         return false;
     }
     match state.proof().checks() {
@@ -226,12 +232,14 @@ fn subject(state: &State, scope: Scope) -> Subject {
 }
 
 /// A verdict that the engine gives by itself.
-fn give(state: &State, scope: Scope, verdict: Verdict) -> Work {
+pub(super) fn give(state: &State, scope: Scope, verdict: Verdict) -> Work {
     Work::Decide(Event::Judged { scope, verdict, snapshot: state.snapshot().cloned() })
 }
 
 /// The verdict of checks of which any did not pass, each with the defect that its failure is.
-fn failing<'a>(results: impl Iterator<Item = (&'a CheckResult, DefectKind)>) -> Option<Verdict> {
+pub(super) fn failing<'a>(
+    results: impl Iterator<Item = (&'a CheckResult, DefectKind)>,
+) -> Option<Verdict> {
     let results: Vec<_> = results.filter(|(result, _)| !result.is_pass()).collect();
     if results.is_empty() {
         return None;

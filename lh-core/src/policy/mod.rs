@@ -14,6 +14,7 @@ mod ending;
 mod judging;
 mod outsiders;
 mod planning;
+mod rechecks;
 mod recovery;
 mod rollback;
 mod rulings;
@@ -85,6 +86,9 @@ fn usual_work(state: &State) -> Work {
     }
     if state.plan().is_done() {
         return judging::judge_goal(state);
+    }
+    if let Some(work) = rechecks::try_new(state) {
+        return work;
     }
     planning::advance(state)
 }

@@ -26,9 +26,15 @@ pub(super) struct Caveats {
     /// The checks that a resume has added, until they first run.
     added_checks: Vec<String>,
     has_idle_added_check: bool,
+    /// Each of the user's checks that has been flaky, and the latest round in which it was.
+    flaky: Vec<(String, u32)>,
 }
 
 impl Caveats {
+    pub(super) fn flaky_checks(&self) -> &[(String, u32)] {
+        &self.flaky
+    }
+
     pub(super) fn follow(&mut self, event: &Event, round: u32) {
         match event {
             Event::Observed { observation, .. } => self.observed(observation, round),
@@ -60,9 +66,13 @@ impl Caveats {
                 if !added.is_empty() {
                     self.has_idle_added_check = of_added.all(CheckResult::is_pass);
                 }
-                self.put_back.clear();
-                self.is_after_checks = true;
+                for result in checks.user.iter().filter(|result| result.is_flaky()) {
+                    self.flaky.retain(|(command, _)| command != result.command());
+                    self.flaky.push((result.command().to_owned(), round));
+                }
+                self.finish_checks();
             }
+            Event::Rechecked { .. } => self.finish_checks(),
             Event::Abandoned => self.put_back.clear(),
             Event::Resumed { checks, .. } => {
                 self.added_checks.extend(checks.iter().cloned());
@@ -84,6 +94,11 @@ impl Caveats {
             }
             _ => {}
         }
+    }
+
+    fn finish_checks(&mut self) {
+        self.put_back.clear();
+        self.is_after_checks = true;
     }
 
     fn observed(&mut self, seen: &Observation, round: u32) {

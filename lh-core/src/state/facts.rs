@@ -114,13 +114,26 @@ impl Facts {
         std::mem::take(&mut self.unaccepted)
     }
 
-    pub(super) fn add(&mut self, round: u32, step: &str, evidence: &str, files: BTreeSet<PathBuf>) {
+    /// `repaired` is a step that had failed, and that `step` has completed.
+    pub(super) fn add(
+        &mut self,
+        round: u32,
+        step: &Step,
+        repaired: Option<&Step>,
+        evidence: &str,
+        files: BTreeSet<PathBuf>,
+    ) {
+        let step = step.instruction();
+        let repaired = repaired.map(Step::instruction);
         let files: Vec<PathBuf> = files.into_iter().take(MAX_FILES).collect();
         let number = self.next_number();
         let names = files.iter().filter_map(|path| path.to_str());
-        self.index.add(number, [step, evidence].into_iter().chain(names));
+        self.index.add(number, [step, evidence].into_iter().chain(repaired).chain(names));
         self.owners.extend(files.iter().map(|path| (path.clone(), number)));
-        let step = excerpt(step, MAX_STEP_BYTES).into();
+        let mut step = excerpt(step, MAX_STEP_BYTES).into_owned();
+        if let Some(repaired) = repaired {
+            step = format!("{} (completed by: {step})", excerpt(repaired, MAX_STEP_BYTES));
+        }
         let evidence = excerpt(evidence.trim(), MAX_EVIDENCE_BYTES).into();
         let finding = Arc::new(Finding { round, step, evidence, files });
         self.held.push(Held { number, finding, stale_since: None });

@@ -6,8 +6,10 @@
 mod apply;
 mod approvals;
 mod attempt;
+mod audits;
 mod calls;
 mod caveats;
+mod concerns;
 mod conversation;
 mod doubts;
 mod facts;
@@ -32,9 +34,12 @@ use std::time::Duration;
 
 use approvals::Approvals;
 pub(crate) use attempt::{Attempt, Phase};
+use audits::Audits;
+pub(crate) use audits::Recheck;
 use calls::Calls;
 pub(crate) use caveats::CHECKS_PASS_ALREADY;
 use caveats::Caveats;
+pub use concerns::{Concern, ConcernKind};
 use conversation::Conversation;
 use doubts::Doubts;
 use facts::Facts;
@@ -47,7 +52,7 @@ use proof::Proof;
 use ratchet::Ratchet;
 pub(crate) use sighting::{Sighting, acts_unseen};
 use spending::Spending;
-pub use standing::Standing;
+pub use standing::{Basis, Standing};
 pub(crate) use undo::Undo;
 
 use crate::ledger::check_format;
@@ -80,6 +85,7 @@ pub struct State {
     facts: Facts,
     /// Kept from a user's restore until the next step, so that undoing the restore brings them back.
     facts_before_rewind: Option<Box<Facts>>,
+    audits: Audits,
     progress: Progress,
     doubts: Doubts,
     notes: Notes,
@@ -125,6 +131,7 @@ impl State {
             ratchet: Ratchet::default(),
             facts: Facts::default(),
             facts_before_rewind: None,
+            audits: Audits::default(),
             progress: Progress::default(),
             doubts: Doubts::default(),
             notes: Notes::default(),
@@ -266,7 +273,6 @@ impl State {
         &self.goal
     }
 
-    /// How the user has asked the run to end, if they have.
     pub(crate) fn result(&self) -> Option<&Reading> {
         self.result.as_deref()
     }
@@ -276,6 +282,7 @@ impl State {
         sent_at > self.opened_at
     }
 
+    /// How the user has asked the run to end, if they have.
     pub(crate) fn halting(&self) -> Option<Status> {
         self.halting
     }
@@ -286,6 +293,10 @@ impl State {
 
     pub(crate) fn approvals(&self) -> &Approvals {
         &self.approvals
+    }
+
+    pub(crate) fn audits(&self) -> &Audits {
+        &self.audits
     }
 
     pub(crate) fn calls(&self) -> &Calls {

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::attempt::Attempt;
-use crate::brief::SubtaskNote;
-use crate::{Failure, RoundNote, Scope, Step, Verdict, excerpt};
+use crate::brief::{Aftermath, ProjectNote, SubtaskNote};
+use crate::{Failure, Role, RoundNote, Scope, Step, Verdict, excerpt};
 
 const MAX_ROUNDS: usize = 6;
 const MAX_SUBTASKS: usize = 12;
@@ -13,6 +13,11 @@ const MAX_NOTICES: usize = 6;
 const MAX_STEP_BYTES: usize = 200;
 const MAX_FAILED_STEP_BYTES: usize = 1000;
 const MAX_NOTICE_BYTES: usize = 800;
+const MAX_DROPPED_STEPS: usize = 5;
+const MAX_DROPPED_STEP_BYTES: usize = 150;
+const MAX_LEARNT: usize = 8;
+/// How to build and test is learnt first, and is needed to the end.
+const FIRST_LEARNT_KEPT: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Notes {
@@ -20,6 +25,11 @@ pub(crate) struct Notes {
     failures: Vec<Failure>,
     /// Each with its round.
     notices: VecDeque<(u32, Arc<str>)>,
+    learnt: Arc<[ProjectNote]>,
+    /// The first step that has failed since the base, while its work is in the files.
+    under_repair: Option<Arc<Step>>,
+    /// The first round of the latest plan.
+    planned_from: u32,
 }
 
 impl Notes {
@@ -34,6 +44,34 @@ impl Notes {
 
     pub(crate) fn latest_open_failure(&self) -> Option<&Failure> {
         self.failures.iter().rfind(|failure| !failure.superseded)
+    }
+
+    pub(crate) fn learnt(&self) -> &Arc<[ProjectNote]> {
+        &self.learnt
+    }
+
+    pub(crate) fn step_under_repair(&self) -> Option<&Arc<Step>> {
+        self.under_repair.as_ref()
+    }
+
+    pub(crate) fn planned_from(&self) -> u32 {
+        self.planned_from
+    }
+
+    pub(super) fn begin_plan(&mut self, round: u32) {
+        self.planned_from = round;
+    }
+
+    pub(super) fn add_learnt(&mut self, role: Role, text: &str) {
+        if self.learnt.iter().any(|known| *known.text == *text) {
+            return;
+        }
+        let mut learnt = self.learnt.to_vec();
+        if learnt.len() == MAX_LEARNT {
+            learnt.remove(FIRST_LEARNT_KEPT);
+        }
+        learnt.push(ProjectNote { role, text: text.into() });
+        self.learnt = learnt.into();
     }
 
     pub(crate) fn notices_since(&self, round: u32) -> impl Iterator<Item = Arc<str>> {
@@ -66,29 +104,60 @@ impl Notes {
             step: excerpt(step.instruction(), MAX_STEP_BYTES).into(),
             role: step.role().map(Into::into),
             outcome: verdict.map(Verdict::outcome),
-            claim: verdict.is_none().then(|| attempt.claim()),
+            claim: Some(attempt.claim()),
             subtask,
         });
     }
 
-    pub(super) fn add_failure(
-        &mut self,
-        round: u32,
-        scope: Scope,
-        step: Option<&Arc<Step>>,
-        verdict: &Verdict,
-    ) {
-        self.failures.retain(|failure| failure.scope != scope);
-        self.failures.push(Failure {
-            round,
-            scope,
-            step: step.cloned(),
-            verdict: Arc::new(verdict.clone()),
-            superseded: false,
-        });
+    pub(super) fn add_step_failure(&mut self, round: u32, attempt: &Attempt, verdict: &Verdict) {
+        let mut failure = Failure::new(round, Scope::Step, Some(attempt.step().clone()), verdict);
+        // After a crash or an edit, what the step itself changed is not known.
+        let is_known = !(attempt.has_changed_files() && attempt.changes().is_empty());
+        let changes = is_known.then(|| attempt.changes().clone());
+        failure.aftermath = Some(Arc::new(Aftermath { changes, ..Aftermath::default() }));
+        self.add_failure(failure);
+        let is_own_work = attempt.has_changed_files() && attempt.step().role().is_none();
+        if self.under_repair.is_none() && is_own_work {
+            self.under_repair = Some(attempt.step().clone());
+        }
+    }
+
+    pub(super) fn add_goal_failure(&mut self, round: u32, verdict: &Verdict, of_checks: bool) {
+        let mut failure = Failure::new(round, Scope::Goal, None, verdict);
+        failure.is_of_users_checks = of_checks;
+        self.add_failure(failure);
+    }
+
+    fn add_failure(&mut self, failure: Failure) {
+        self.failures.retain(|earlier| earlier.scope != failure.scope);
+        self.failures.push(failure);
+    }
+
+    /// These steps will not run, because of the failure that was just added.
+    pub(super) fn note_dropped(&mut self, steps: &VecDeque<Arc<Step>>) {
+        let Some(aftermath) = self.aftermath() else { return };
+        aftermath.dropped_count = steps.len();
+        for step in steps.iter().take(MAX_DROPPED_STEPS) {
+            aftermath.dropped.push(excerpt(step.instruction(), MAX_DROPPED_STEP_BYTES).into());
+        }
+    }
+
+    pub(super) fn note_rollback(&mut self) {
+        self.under_repair = None;
+        if let Some(aftermath) = self.aftermath() {
+            aftermath.is_rolled_back = true;
+        }
+    }
+
+    fn aftermath(&mut self) -> Option<&mut Aftermath> {
+        let failure = self.failures.iter_mut().find(|failure| failure.scope == Scope::Step)?;
+        failure.aftermath.as_mut().map(Arc::make_mut)
     }
 
     pub(super) fn supersede(&mut self, scope: Scope) {
+        if scope == Scope::Step {
+            self.under_repair = None;
+        }
         for failure in &mut self.failures {
             if failure.scope == scope {
                 failure.superseded = true;

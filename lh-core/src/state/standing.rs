@@ -1,7 +1,7 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::State;
-use crate::{CheckResult, Fact, Outcome, Scope, Source};
+use crate::{CheckResult, Fact, Outcome, Scope, Source, Text};
 
 /// How one requirement, or one of the user's checks, stands on the workspace as it is now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -12,6 +12,23 @@ pub struct Standing {
     check: Option<String>,
     outcome: Option<Outcome>,
     evidence: String,
+    basis: Option<Basis>,
+    /// The round of the audit that it rests on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    round: Option<u32>,
+}
+
+/// What a [`Standing`] rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Basis {
+    /// A command that tests it.
+    Check,
+    /// A verifier's verdict on this very requirement.
+    Audit,
+    /// Only the verdict on the whole goal.
+    Goal,
 }
 
 impl Standing {
@@ -25,14 +42,24 @@ impl Standing {
         &self.text
     }
 
-    /// What its check or the goal verdict found, or `None` if nothing has judged it as things are.
+    /// What its check or a verdict found, or `None` if nothing has judged it as things are.
     pub fn outcome(&self) -> Option<Outcome> {
         self.outcome
     }
 
-    /// The check's output, or the goal verdict's evidence.
+    /// The check's output, or the verdict's evidence.
     pub fn evidence(&self) -> &str {
         &self.evidence
+    }
+
+    /// What the outcome rests on, if there is one.
+    pub fn basis(&self) -> Option<Basis> {
+        self.basis
+    }
+
+    /// The round in which it was audited, if it rests on an [audit](Basis::Audit).
+    pub fn round(&self) -> Option<u32> {
+        self.round
     }
 }
 
@@ -67,20 +94,36 @@ impl State {
             check: check.map(str::to_owned),
             outcome: None,
             evidence: String::new(),
+            basis: None,
+            round: None,
         };
-        if let Some(result) = check.and_then(|check| self.current_result_of(check)) {
+        let reading = number.and_then(|number| self.audits.reading(number));
+        let mut checked = check.and_then(|check| self.current_result_of(check));
+        // A check may test too little, so its pass does not hide what an auditor found.
+        if reading.is_some_and(|reading| reading.outcome != Outcome::Pass) {
+            checked.take_if(|result| result.is_pass());
+        }
+        if let Some(result) = checked {
             standing.outcome = Some(result.outcome());
             standing.evidence = result.output().to_string();
+            standing.basis = Some(Basis::Check);
+        } else if let Some(reading) = reading {
+            standing.outcome = Some(reading.outcome);
+            standing.evidence = reading.evidence.to_string();
+            standing.basis = Some(reading.basis);
+            standing.round = (reading.basis == Basis::Audit).then_some(reading.round);
         } else if let Some(evidence) = self.proof.evidence()
             && self.goal_verdict_covers(number, source)
         {
             standing.outcome = Some(Outcome::Pass);
             standing.evidence = evidence.to_string();
+            standing.basis = Some(Basis::Goal);
             if source == Source::Message && !self.has_verifier(Scope::Goal) {
                 // The checks from before the message say nothing of it.
                 let added = self.goal.checks().iter().skip(self.setup.goal.checks().len());
                 let added: Vec<String> = added.map(|check| format!("`{check}`")).collect();
                 standing.evidence = format!("{}, added for it, exited 0.", added.join(", "));
+                standing.basis = Some(Basis::Check);
             }
         }
         standing
@@ -106,6 +149,11 @@ impl State {
         }
         let (checked_on, results) = &self.contract_checks;
         if checked_on.as_ref() == now { results.iter().find(is_wanted) } else { None }
+    }
+
+    /// The evidence of the goal's pass, while that holds.
+    pub fn goal_evidence(&self) -> Option<&Text> {
+        self.proof.evidence()
     }
 
     /// Every fact, oldest first.

@@ -179,8 +179,7 @@ impl Fixture {
     }
 
     fn add_failure(&mut self, scope: Scope, step: Option<Step>, round: u32, verdict: Verdict) {
-        let step = step.map(Arc::new);
-        let failure = Failure { round, scope, step, verdict: Arc::new(verdict), superseded: false };
+        let failure = Failure::new(round, scope, step.map(Arc::new), &verdict);
         self.brief.failures.retain(|earlier| earlier.scope != scope);
         self.brief.failures.push(failure);
     }

@@ -46,6 +46,12 @@ pub trait Agent: Send + Sync {
     fn has_own_tools(&self) -> bool {
         false
     }
+
+    /// Whether it puts an episode's [schema](Episode::schema) before a model, which can answer in
+    /// any form that is asked for. Such an auditor must give a verdict on each requirement.
+    fn follows_schemas(&self) -> bool {
+        false
+    }
 }
 
 for_box_and_arc!(impl Agent {
@@ -57,6 +63,9 @@ for_box_and_arc!(impl Agent {
     }
     fn has_own_tools(&self) -> bool {
         (**self).has_own_tools()
+    }
+    fn follows_schemas(&self) -> bool {
+        (**self).follows_schemas()
     }
 });
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{CommandGroup, Error, OverlayChanges, PathSet, Result, RunId, WorkspaceCopy};
+use crate::{
+    CommandGroup, Error, OverlayChanges, PathSet, Result, RunId, WorkspaceCopy, without_colour,
+};
 
 /// Runs commands: on this machine, in a container, or elsewhere.
 ///
@@ -51,6 +53,12 @@ pub trait Environment: Send + Sync {
     /// Whether commands with [`Access::ReadOnly`] are truly unable to write to `folder`.
     fn confines(&self, _folder: &Path) -> bool {
         false
+    }
+
+    /// The folders outside the workspace that every role's commands may write to, as a shell would
+    /// name them. Roles are told of these, and that the first is for scratch files.
+    fn writable_folders(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Vouches that a command which is given `folder` works on the very files that this process
@@ -99,6 +107,9 @@ for_box_and_arc!(impl Environment {
     }
     fn confines(&self, folder: &Path) -> bool {
         (**self).confines(folder)
+    }
+    fn writable_folders(&self) -> Vec<String> {
+        (**self).writable_folders()
     }
     fn works_in(&self, folder: &Path) -> bool {
         (**self).works_in(folder)
@@ -476,7 +487,7 @@ impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for text in [self.stdout.trim_end(), self.stderr.trim_end()] {
             if !text.is_empty() {
-                writeln!(f, "{text}")?;
+                writeln!(f, "{}", without_colour(text))?;
             }
         }
         write!(f, "[{}]", self.exit)

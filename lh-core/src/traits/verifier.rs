@@ -203,6 +203,23 @@ impl VerifyContext<'_> {
         self.diff_within(MAX_PATCH_BYTES).await
     }
 
+    /// The [diff](Self::diff) for a model to read: its patch names lockfiles and generated files,
+    /// and does not quote them.
+    pub async fn diff_for_prompt(&self) -> Result<Diff> {
+        let (DiffSource::Workspace(Some(workspace)), Some((from, to))) = (self.diff, self.span())
+        else {
+            return self.diff().await;
+        };
+        let patch = workspace.patch_for_prompt(from, to, MAX_PATCH_BYTES).await?;
+        Ok(Diff::new(workspace.diff(from, to).await?, patch)
+            .with_left_out(self.subject.left_out.clone()))
+    }
+
+    /// `verdict` as it counts in this scope: one on the goal is [held to the contract](Verdict::held_to).
+    pub fn counted(&self, verdict: Verdict) -> Verdict {
+        if self.scope() == Scope::Goal { verdict.held_to(self.brief.contract()) } else { verdict }
+    }
+
     /// What a verifier that wraps this one has found, for it to weigh.
     pub fn findings(&self) -> &str {
         self.findings

@@ -63,6 +63,23 @@ pub trait Workspace: Send + Sync {
     /// Shows the difference as a unified diff of about `max_bytes` at most. It needs no guard.
     async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String>;
 
+    /// The [patch](Self::patch) for a model to read: it names lockfiles and generated files, and
+    /// does not quote them.
+    async fn patch_for_prompt(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        max_bytes: usize,
+    ) -> Result<String> {
+        self.patch(from, to, max_bytes).await
+    }
+
+    /// The names that a snapshot holds in `folder`, in order. A folder's name ends with a slash, and
+    /// the empty path is the top. Roles are given a map that is made of these.
+    async fn names_in(&self, _snapshot: &SnapshotId, _folder: &Path) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Brings back an earlier snapshot, and returns the paths that it had to leave as they were.
     ///
     /// It replaces or deletes only what [the saved snapshot](RestoreRequest::saved) holds, and
@@ -126,6 +143,17 @@ for_box_and_arc!(impl Workspace {
     }
     async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String> {
         (**self).patch(from, to, max_bytes).await
+    }
+    async fn patch_for_prompt(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        max_bytes: usize,
+    ) -> Result<String> {
+        (**self).patch_for_prompt(from, to, max_bytes).await
+    }
+    async fn names_in(&self, snapshot: &SnapshotId, folder: &Path) -> Result<Vec<String>> {
+        (**self).names_in(snapshot, folder).await
     }
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {
         (**self).restore(request).await

@@ -114,6 +114,10 @@ impl Contract {
         &self.requirements
     }
 
+    pub(crate) fn has(&self, number: u32) -> bool {
+        self.requirements.iter().any(|requirement| requirement.number == number)
+    }
+
     pub(crate) fn amended(&self, amendment: &Amendment) -> Self {
         let mut next = self.clone();
         next.version += 1;

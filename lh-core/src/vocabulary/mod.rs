@@ -2,6 +2,7 @@
 
 mod budget;
 mod caveat;
+mod check_result;
 mod contract;
 mod diff;
 pub(crate) mod goal;
@@ -10,6 +11,7 @@ mod message;
 mod paths;
 mod plan;
 mod policy;
+mod requirement_verdict;
 mod status;
 mod step;
 mod text;
@@ -20,6 +22,7 @@ mod verdict;
 
 pub use budget::Budget;
 pub use caveat::{Caveat, CaveatKind};
+pub use check_result::CheckResult;
 pub use contract::{Amendment, Contract, Requirement, Source};
 pub use diff::{Change, ChangeKind, Diff, DiffSummary, LeftOut};
 pub use goal::Goal;
@@ -28,10 +31,12 @@ pub use message::{Author, Image, Message, Part, ToolCall, ToolResult};
 pub use paths::PathSet;
 pub use plan::{Claim, Decision, Service};
 pub use policy::{Backoff, Policy};
+pub use requirement_verdict::RequirementVerdict;
+pub(crate) use requirement_verdict::name_requirements;
 pub use status::{Role, Status};
 pub use step::{Routine, Step};
-pub use text::{Text, excerpt, untrusted};
+pub use text::{Text, excerpt, untrusted, without_colour};
 pub use tool_names::ToolFolder;
 pub use unheld::{UnheldChange, UnheldUndo, UnheldUndone};
 pub use usage::Usage;
-pub use verdict::{CheckResult, Defect, DefectKind, Outcome, Scope, Verdict};
+pub use verdict::{Defect, DefectKind, Outcome, Scope, Verdict};

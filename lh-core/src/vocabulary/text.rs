@@ -146,3 +146,16 @@ pub fn untrusted(text: &str) -> String {
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}untrusted\n{}\n{fence}", text.trim_end())
 }
+
+/// Takes out a terminal's colour and cursor codes, which tell a model nothing.
+///
+/// ```
+/// assert_eq!(lh_core::without_colour("\x1b[31m1 failed\x1b[0m\n"), "1 failed\n");
+/// ```
+pub fn without_colour(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return Cow::Borrowed(text);
+    }
+    // Line by line, so that a code which was cut short cannot swallow the rest.
+    Cow::Owned(text.split_inclusive('\n').flat_map(anstream::adapter::strip_str).collect())
+}

@@ -2,12 +2,18 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::name_requirements;
 use crate::context::RunContext;
-use crate::{Result, Text, excerpt};
+use crate::{Contract, RequirementVerdict, Result, Text, excerpt};
 
 const MAX_EVIDENCE_BYTES: usize = 3000;
 const MAX_DEFECTS: usize = 10;
 const MAX_DEFECT_BYTES: usize = 600;
+/// More than any contract holds, with its messages.
+const MAX_REQUIREMENTS: usize = 200;
+const MAX_REQUIREMENT_BYTES: usize = 600;
+const MAX_REQUIREMENTS_SHOWN: usize = 6;
+const MAX_COMMAND_BYTES: usize = 4096;
 
 /// What a verdict is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -66,7 +72,7 @@ pub enum DefectKind {
     Faked,
     /// The contract does not say what the goal asks.
     WrongContract,
-    /// A check that a planner wrote failed. The check itself may be wrong.
+    /// A check that a planner or an auditor wrote failed. The check itself may be wrong.
     PlannerCheck,
     /// A user check that had passed now fails.
     Regression,
@@ -118,12 +124,27 @@ pub struct Verdict {
     defects: Vec<Defect>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     abstains: bool,
+    /// In the order of their numbers, with one for each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<RequirementVerdict>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    mended: Vec<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
 }
 
 impl Verdict {
     /// A verdict with this outcome and no defects yet.
     pub fn new(outcome: Outcome, evidence: impl Into<Text>) -> Self {
-        Self { outcome, evidence: evidence.into(), defects: Vec::new(), abstains: false }
+        Self {
+            outcome,
+            evidence: evidence.into(),
+            defects: Vec::new(),
+            abstains: false,
+            requirements: Vec::new(),
+            mended: Vec::new(),
+            partial: false,
+        }
     }
 
     /// A pass, with what was observed. The evidence becomes a fact.
@@ -162,6 +183,61 @@ impl Verdict {
         self
     }
 
+    /// Adds what was found of one requirement. Of two on the same one, the worse stands.
+    ///
+    /// A verdict on the goal that has any is [held to the contract](Self::held_to), and one that
+    /// has none covers the goal only. On a step they report progress, and do not decide the outcome.
+    #[must_use]
+    pub fn with_requirement(mut self, found: RequirementVerdict) -> Self {
+        match self.place_of(found.number()) {
+            Ok(place) => self.requirements[place].join(found),
+            Err(place) => self.requirements.insert(place, found),
+        }
+        self
+    }
+
+    /// Says that the [minor defect](crate::Brief::minor_defects) with this number is gone.
+    #[must_use]
+    pub fn with_mended(mut self, number: u32) -> Self {
+        self.mended.push(number);
+        self
+    }
+
+    /// Says that the step does only part of the [failed one](crate::Brief::step_under_repair) before
+    /// it, so that its pass makes no fact of that one.
+    #[must_use]
+    pub fn as_partial_repair(self) -> Self {
+        Self { partial: true, ..self }
+    }
+
+    /// The verdict as it counts for a goal with this contract. The engine does this to each, and a
+    /// verifier that counts others' verdicts should do it first.
+    ///
+    /// If it reports on any requirement, then one that failed makes it a failure, and one that is
+    /// inconclusive or left out keeps it from being a pass.
+    #[must_use]
+    pub fn held_to(mut self, contract: &Contract) -> Self {
+        if self.requirements.is_empty() {
+            return self;
+        }
+        if self.unmet().any(|found| found.outcome() == Outcome::Fail) {
+            self.outcome = Outcome::Fail;
+        }
+        if !self.is_pass() {
+            return self;
+        }
+        let numbers = contract.requirements().iter().map(|requirement| requirement.number());
+        let left_out = name_requirements(numbers.filter(|number| self.place_of(*number).is_err()));
+        if !left_out.is_empty() {
+            self.evidence =
+                format!("No verdict was given on {left_out}.\n{}", self.evidence).into();
+        }
+        if !left_out.is_empty() || self.unmet().next().is_some() {
+            self.outcome = Outcome::Inconclusive;
+        }
+        self
+    }
+
     /// The outcome, which is a failure whenever a defect blocks.
     pub fn outcome(&self) -> Outcome {
         if self.defects.iter().any(Defect::is_blocking) { Outcome::Fail } else { self.outcome }
@@ -180,6 +256,36 @@ impl Verdict {
     /// The faults found.
     pub fn defects(&self) -> &[Defect] {
         &self.defects
+    }
+
+    /// What was found of single requirements, in the order of their numbers.
+    pub fn requirements(&self) -> &[RequirementVerdict] {
+        &self.requirements
+    }
+
+    /// The numbers of the minor defects that are gone.
+    pub fn mended(&self) -> &[u32] {
+        &self.mended
+    }
+
+    /// Whether it is on a [partial repair](Self::as_partial_repair).
+    pub fn is_partial_repair(&self) -> bool {
+        self.partial
+    }
+
+    pub(crate) fn unmet(&self) -> impl Iterator<Item = &RequirementVerdict> {
+        self.requirements.iter().filter(|found| !found.is_pass())
+    }
+
+    fn place_of(&self, number: u32) -> Result<usize, usize> {
+        self.requirements.binary_search_by_key(&number, RequirementVerdict::number)
+    }
+
+    /// Takes out the commands that were left with its requirements.
+    pub(crate) fn drop_checks(&mut self) {
+        for found in &mut self.requirements {
+            found.check = None;
+        }
     }
 
     pub(crate) fn with_evidence(self, evidence: &str) -> Self {
@@ -201,14 +307,33 @@ impl Verdict {
                 defect.text = excerpt(&defect.text, MAX_DEFECT_BYTES).into_owned();
             }
         }
+        self.mended.truncate(MAX_REQUIREMENTS);
+        self.requirements.truncate(MAX_REQUIREMENTS);
+        for found in &mut self.requirements {
+            let is_met = found.is_pass();
+            found.check.take_if(|command| !is_met || !can_run(command));
+            found.evidence.fold(MAX_REQUIREMENT_BYTES, run).await?;
+        }
         self.evidence.fold(MAX_EVIDENCE_BYTES, run).await
     }
 }
 
-/// Shows the evidence, then a line for each defect.
+fn can_run(command: &str) -> bool {
+    !command.trim().is_empty() && command.len() <= MAX_COMMAND_BYTES && !command.contains('\0')
+}
+
+/// Shows the evidence, then a line for each requirement that is not met, and for each defect.
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.evidence)?;
+        for found in self.unmet().take(MAX_REQUIREMENTS_SHOWN) {
+            write!(f, "\n- {found}")?;
+        }
+        let more = self.unmet().skip(MAX_REQUIREMENTS_SHOWN).map(RequirementVerdict::number);
+        let more = name_requirements(more);
+        if !more.is_empty() {
+            write!(f, "\n- Not met either: {more}")?;
+        }
         self.defects.iter().try_for_each(|defect| {
             let weight = if defect.blocking { "Blocking" } else { "Minor" };
             let nature = match defect.kind {
@@ -218,59 +343,5 @@ impl fmt::Display for Verdict {
             };
             write!(f, "\n- {weight}{nature}: {}", defect.text)
         })
-    }
-}
-
-/// What one check command did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub(crate) command: String,
-    pub(crate) outcome: Outcome,
-    pub(crate) output: Text,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) flaky: bool,
-}
-
-impl CheckResult {
-    /// The result of one run of `command`.
-    pub fn new(command: impl Into<String>, outcome: Outcome, output: impl Into<Text>) -> Self {
-        Self { command: command.into(), outcome, output: output.into(), flaky: false }
-    }
-
-    /// The shell command.
-    pub fn command(&self) -> &str {
-        &self.command
-    }
-
-    /// A pass on exit 0; inconclusive if it timed out.
-    pub fn outcome(&self) -> Outcome {
-        self.outcome
-    }
-
-    /// Whether the outcome is a pass.
-    pub fn is_pass(&self) -> bool {
-        self.outcome == Outcome::Pass
-    }
-
-    /// What it printed, and how it ended.
-    pub fn output(&self) -> &Text {
-        &self.output
-    }
-
-    /// Whether it failed and then passed, on the same snapshot.
-    pub fn is_flaky(&self) -> bool {
-        self.flaky
-    }
-}
-
-/// Shows the command and its outcome, and its output unless it passed.
-impl fmt::Display for CheckResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`: {}", self.command, self.outcome)?;
-        match (self.is_pass(), self.flaky) {
-            (true, true) => f.write_str(" (flaky: it failed once first)"),
-            (true, false) => Ok(()),
-            (false, _) => write!(f, "\n{}", self.output),
-        }
     }
 }

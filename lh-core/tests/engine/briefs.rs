@@ -51,7 +51,7 @@ async fn a_fact_from_round_3_reaches_the_executor_of_round_200_if_it_bears_on_th
 }
 
 #[tokio::test(start_paused = true)]
-async fn briefs_stop_growing_and_keep_the_goal_the_contract_and_the_latest_failure() {
+async fn briefs_stop_growing_and_keep_the_goal_the_contract_and_the_open_failure() {
     let cast = long_run(400, |round| format!("write file{round}, {}", "and more ".repeat(200)))
         .requires(Requirement::new("Keep every URL"))
         .verifies(|cx, _| {
@@ -68,9 +68,10 @@ async fn briefs_stop_growing_and_keep_the_goal_the_contract_and_the_latest_failu
             "the {role}'s brief grows"
         );
         assert!(largest(&briefs) < 20_000, "the {role}'s brief has {} bytes", largest(&briefs));
-        for part in ["Port the shop", "Keep every URL", "Audit 392."] {
-            assert_contains(&briefs[395], part);
+        for part in ["Port the shop", "Keep every URL", "Latest step failure", "Audit 392."] {
+            assert_contains(&briefs[392], part);
         }
+        assert!(!briefs[393].contains("Audit 392."), "a repaired failure stays");
     }
 }
 

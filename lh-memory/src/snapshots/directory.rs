@@ -15,6 +15,7 @@ use lh_core::{
 use super::SnapshotStore;
 use super::branch::Scratch;
 use super::disk::{TEMPORARY, lock, unblock};
+use super::patch::Generated;
 use super::session::{Caps, Hold, Request, WorkspaceSession};
 use super::writers;
 
@@ -235,6 +236,19 @@ impl Workspace for Directory {
 
     async fn patch(&self, from: &SnapshotId, to: &SnapshotId, max_bytes: usize) -> Result<String> {
         self.store.patch(from, to, max_bytes).await
+    }
+
+    async fn patch_for_prompt(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        max_bytes: usize,
+    ) -> Result<String> {
+        self.store.render_patch(from, to, max_bytes, Generated::Named).await
+    }
+
+    async fn names_in(&self, snapshot: &SnapshotId, folder: &Path) -> Result<Vec<String>> {
+        self.store.names_in(snapshot, folder).await
     }
 
     async fn restore(&self, request: &RestoreRequest<'_>) -> Result<Vec<LeftOut>> {

@@ -18,6 +18,29 @@ impl SnapshotStore {
         self.reading(move |_| Journal::read_left_out(&journal)).await
     }
 
+    pub(super) async fn names_in(
+        &self,
+        snapshot: &SnapshotId,
+        folder: &Path,
+    ) -> Result<Vec<String>> {
+        self.download(snapshot).await?;
+        let snapshot = snapshot.clone();
+        let folder = folder.to_owned();
+        self.reading(move |store| {
+            let root = store.root_tree(&snapshot)?;
+            let tree = match (Trees { store, read: HashMap::new() }).find(root, &folder)? {
+                Some(node) if node.is_folder() => node.hash,
+                None if folder.as_os_str().is_empty() => root,
+                _ => return Ok(Vec::new()),
+            };
+            let name = |(name, node): &Entry| {
+                format!("{}{}", name.display(), if node.is_folder() { "/" } else { "" })
+            };
+            Ok(store.tree(&tree)?.iter().map(name).collect())
+        })
+        .await
+    }
+
     pub(super) async fn held_among(
         &self,
         snapshot: &SnapshotId,

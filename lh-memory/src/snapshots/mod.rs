@@ -32,6 +32,7 @@ mod directory;
 mod disk;
 mod editor;
 mod export;
+mod generated;
 mod git;
 mod hazards;
 mod held;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use lh_core::{ChangeKind, Result};
 use similar::TextDiff;
 
-use super::SnapshotStore;
 use super::diff::Difference;
 use super::tree::{Kind, Node};
+use super::{SnapshotStore, generated};
 
 const MAX_COMPARED_BYTES: u64 = 4 << 20;
 const MAX_TIME: Duration = Duration::from_secs(10);
@@ -17,6 +17,13 @@ const MAX_TIME: Duration = Duration::from_secs(10);
 const MAX_FILE_TIME: Duration = Duration::from_millis(500);
 /// The room kept for a line that says what was cut.
 const NOTE_BYTES: usize = 48;
+
+/// What a patch does with lockfiles and generated files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Generated {
+    Quoted,
+    Named,
+}
 
 struct Section {
     header: String,
@@ -29,6 +36,7 @@ pub(super) fn render(
     store: &SnapshotStore,
     differences: &[Difference],
     max_bytes: usize,
+    generated: Generated,
 ) -> Result<String> {
     let deadline = Instant::now() + MAX_TIME;
     let mut changed = differences.iter().filter_map(|it| Some((it, it.change()?))).peekable();
@@ -40,7 +48,7 @@ pub(super) fn render(
         let mut hunks = if change.is_folder() || change.kind() == ChangeKind::Permissions {
             String::new()
         } else {
-            hunks(store, difference, deadline)?
+            hunks(store, difference, deadline, generated)?
         };
         let whole_bytes = hunks.len();
         hunks.truncate(hunks.floor_char_boundary(max_bytes));
@@ -116,7 +124,18 @@ fn describe(node: &Node) -> String {
     }
 }
 
-fn hunks(store: &SnapshotStore, difference: &Difference, deadline: Instant) -> Result<String> {
+fn hunks(
+    store: &SnapshotStore,
+    difference: &Difference,
+    deadline: Instant,
+    generated: Generated,
+) -> Result<String> {
+    // Where a link leads always matters.
+    let is_link = difference.new.is_some_and(|node| node.kind == Kind::Link);
+    let may_leave_out = generated == Generated::Named && !is_link;
+    if may_leave_out && let Some(kind) = generated::by_name(&difference.path) {
+        return Ok(format!("[{kind}: not quoted]\n"));
+    }
     if Instant::now() > deadline {
         return Ok("[not compared: out of time]\n".to_owned());
     }
@@ -139,6 +158,11 @@ fn hunks(store: &SnapshotStore, difference: &Difference, deadline: Instant) -> R
         }
     }
     let [old, new] = &texts;
+    // A file that has only just gained the header is quoted, so that no edit can hide behind one.
+    let is_generated = |text: &String| text.is_empty() || generated::has_header(text);
+    if may_leave_out && old != new && texts.iter().all(is_generated) {
+        return Ok("[generated file: not quoted]\n".to_owned());
+    }
     let diff = TextDiff::configure().timeout(MAX_FILE_TIME).diff_lines(old.as_str(), new.as_str());
     Ok(diff.unified_diff().to_string())
 }

@@ -15,6 +15,7 @@ use lh_core::{Change, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId,
 use super::diff::{self, Difference};
 use super::disk::{self, Doing, Flush, unblock};
 use super::patch;
+use super::patch::Generated;
 use super::session::Release;
 use super::sharing::Shared;
 use super::store_lock::StoreLock;
@@ -90,12 +91,24 @@ impl SnapshotStore {
         to: &SnapshotId,
         max_bytes: usize,
     ) -> Result<String> {
+        self.render_patch(from, to, max_bytes, Generated::Quoted).await
+    }
+
+    pub(super) async fn render_patch(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        max_bytes: usize,
+        generated: Generated,
+    ) -> Result<String> {
         self.download(from).await?;
         self.download(to).await?;
         let from = from.clone();
         let to = to.clone();
-        self.reading(move |store| patch::render(store, &store.differences(&from, &to)?, max_bytes))
-            .await
+        self.reading(move |store| {
+            patch::render(store, &store.differences(&from, &to)?, max_bytes, generated)
+        })
+        .await
     }
 
     /// Does blocking work during which no object is removed.

@@ -3,11 +3,12 @@ use std::fmt;
 use async_trait::async_trait;
 use lh_core::{
     Agent, Claim, Defect, DefectKind, Episode, Outcome, Result, Scope, Verdict, Verifier,
-    VerifyContext, read_json_reply, schema_for,
+    VerifyContext, read_json_reply,
 };
 
 use super::prompt::fenced;
 use super::reply::Reply;
+use super::schema;
 
 /// A [`Verifier`] that asks an [`Agent`] whether a step made the planned thing, or a look-alike.
 ///
@@ -32,16 +33,17 @@ impl<A: Agent> Verifier for Drift<A> {
         let Some(step) = cx.step().filter(|_| !cx.claim().is_some_and(Claim::is_routine)) else {
             return Ok(Verdict::abstain());
         };
-        let (diff, goal) = (cx.diff().await?, cx.brief().goal().text());
+        let (diff, goal) = (cx.diff_for_prompt().await?, cx.brief().goal().text());
         let prompt = fmt::from_fn(|f| {
             writeln!(f, "# Goal\n\n{goal}\n\n# The planned step\n\n{step}")?;
             fenced(f, "The change", diff.patch())?;
             f.write_str("\nReply: {\"verdict\": <your verdict>, \"evidence\": <why>}\n")
         });
-        let (prompt, schema) = (prompt.to_string(), schema_for::<Reply>());
-        let episode = Episode::new(cx, include_str!("drift.md"), &prompt).with_schema(&schema);
+        let prompt = prompt.to_string();
+        let episode =
+            Episode::new(cx, include_str!("drift.md"), &prompt).with_schema(&schema::PLAIN);
         let reply = episode.with_role_name("drift").play(&self.agent).await?;
-        let verdict = read_json_reply::<Reply>(&reply)?.into_verdict()?;
+        let verdict = read_json_reply::<Reply>(&reply)?.to_verdict()?;
         Ok(match verdict.outcome() {
             Outcome::Fail => verdict.with_defect(Defect::blocking(
                 DefectKind::Faked,

@@ -3,22 +3,21 @@
 mod drift;
 mod prompt;
 mod reply;
+mod schema;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use lh_core::{
     Agent, Claim, Episode, Result, Scope, Verdict, Verifier, VerifyContext, read_json_reply,
-    schema_for,
 };
 use serde_json::Value;
 
 pub use self::drift::Drift;
-use self::prompt::Prompt;
 use self::reply::Reply;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<Reply>);
+const ITEMISE: &str = "Your previous answer could not be used: it had no \"requirements\". Give \
+    each requirement its own verdict and evidence.";
 
 /// A [`Verifier`] that has an [`Agent`] examine a step, the goal or an amendment, in one episode.
 ///
@@ -26,7 +25,9 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<Reply>);
 /// trace. What the executor could have written is fenced as untrusted. The agent replies:
 ///
 /// ```json
-/// {"verdict": "fail", "evidence": "…", "defects": [{"kind": "faked", "blocking": true, "text": "…"}]}
+/// {"verdict": "fail", "evidence": "…",
+///  "requirements": [{"number": 1, "verdict": "pass", "evidence": "…", "check": "…"}],
+///  "defects": [{"kind": "faked", "blocking": true, "text": "…"}]}
 /// ```
 ///
 /// It leaves a step that needed no agent to its check, unless that is a milestone.
@@ -35,6 +36,11 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(schema_for::<Reply>);
 /// `wrong_contract`. `defects` is optional. A defect in any form blocks unless it is clearly marked
 /// minor, so a pass that lists one is a failure. Any other verdict, or a pass with no evidence, is
 /// an [`Unreadable`](lh_core::ErrorKind::Unreadable) error, on which the engine asks again.
+///
+/// With no `requirements`, a verdict covers the goal only. An agent that
+/// [follows schemas](Agent::follows_schemas) has one that requires them, and is asked a second time
+/// if it passes the goal without. A reply may also have [`mended`](Verdict::with_mended),
+/// [`partial`](Verdict::as_partial_repair) and [`notes`](lh_core::CallContext::learn).
 #[derive(Clone, Debug)]
 pub struct Auditor<A> {
     agent: A,
@@ -52,6 +58,48 @@ impl<A: Agent> Auditor<A> {
     pub fn with_instructions(self, instructions: impl Into<String>) -> Self {
         Self { instructions: instructions.into().into(), ..self }
     }
+
+    async fn ask(&self, cx: &VerifyContext<'_>, prompt: &str, schema: &Value) -> Result<Answer> {
+        let episode = Episode::new(cx, &self.instructions, prompt).with_schema(schema);
+        let reply: Reply = read_json_reply(&episode.play(&self.agent).await?)?;
+        let verdict = reply.to_verdict()?;
+        for note in reply.notes() {
+            cx.learn(note);
+        }
+        Ok(Answer { verdict, has_list: reply.lists_requirements() })
+    }
+
+    /// The verdict on a goal that has requirements.
+    async fn judge_each(&self, cx: &VerifyContext<'_>, prompt: &str) -> Result<Verdict> {
+        let is_held = self.agent.follows_schemas();
+        let schema = if is_held { &*schema::ITEMISED } else { &*schema::FULL };
+        let mut answer = self.ask(cx, prompt, schema).await?;
+        // Not every server enforces a schema. A plain verdict is valid all the same, so the first
+        // stands if no better one comes.
+        if is_held
+            && answer.is_bare_pass()
+            && let Ok(second) = self.ask(cx, &format!("{prompt}\n{ITEMISE}\n"), schema).await
+        {
+            answer = second;
+        }
+        if answer.has_list && answer.is_bare_pass() {
+            let evidence = answer.verdict.evidence();
+            let reason = format!("No verdict was given on any requirement.\n{evidence}");
+            return Ok(Verdict::inconclusive(reason));
+        }
+        Ok(cx.counted(answer.verdict))
+    }
+}
+
+struct Answer {
+    verdict: Verdict,
+    has_list: bool,
+}
+
+impl Answer {
+    fn is_bare_pass(&self) -> bool {
+        self.verdict.is_pass() && self.verdict.requirements().is_empty()
+    }
 }
 
 #[async_trait]
@@ -61,10 +109,13 @@ impl<A: Agent> Verifier for Auditor<A> {
         if cx.step().is_some_and(|step| is_routine && !step.is_milestone()) {
             return Ok(Verdict::abstain());
         }
-        let diff = cx.diff().await?;
-        let prompt = Prompt { cx, diff: &diff }.to_string();
-        let episode = Episode::new(cx, &self.instructions, &prompt).with_schema(&SCHEMA);
-        read_json_reply::<Reply>(&episode.play(&self.agent).await?)?.into_verdict()
+        let prompt = prompt::write(cx, &cx.diff_for_prompt().await?, self.instructions.len());
+        let has_requirements = !cx.brief().contract().requirements().is_empty();
+        match cx.scope() {
+            Scope::Goal if has_requirements => self.judge_each(cx, &prompt).await,
+            Scope::Amendment => Ok(self.ask(cx, &prompt, &schema::PLAIN).await?.verdict),
+            _ => Ok(self.ask(cx, &prompt, &schema::FULL).await?.verdict),
+        }
     }
 
     fn applies(&self, scope: Scope) -> bool {

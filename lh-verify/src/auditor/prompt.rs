@@ -3,10 +3,16 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
-use lh_core::{Change, CheckResult, Diff, LeftOut, Scope, VerifyContext, excerpt, untrusted};
+use lh_core::{
+    Change, CheckResult, Diff, LeftOut, Scope, Source, Step, VerifyContext, excerpt, untrusted,
+    without_colour,
+};
 
 const MAX_LISTED_PATHS: usize = 100;
+const MAX_LIST_BYTES: usize = 1600;
 const MAX_PATH_BYTES: usize = 300;
+const MAX_MESSAGE_BYTES: usize = 100;
+const MAX_REPAIRED_BYTES: usize = 1000;
 
 /// Files and folders that agent programs read as instructions or settings, in lower case.
 const INSTRUCTION_NAMES: &[&str] = &[
@@ -33,54 +39,117 @@ const INSTRUCTION_NAMES: &[&str] = &[
     "skill.md",
 ];
 
-pub(super) struct Prompt<'a> {
-    pub(super) cx: &'a VerifyContext<'a>,
-    pub(super) diff: &'a Diff,
+/// The brief, and then the work. The patch has a bound of its own, and takes no room from the brief.
+pub(super) fn write(cx: &VerifyContext<'_>, diff: &Diff, instruction_bytes: usize) -> String {
+    let work = Work { cx, diff }.to_string();
+    let other_bytes = instruction_bytes + work.len().saturating_sub(diff.patch().len());
+    format!("{}{work}", cx.brief().beside(other_bytes))
 }
 
-impl Display for Prompt<'_> {
+struct Work<'a> {
+    cx: &'a VerifyContext<'a>,
+    diff: &'a Diff,
+}
+
+impl Display for Work<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.cx.brief())?;
         self.subject(f)?;
         let checks: Vec<_> = self.cx.checks().iter().map(check).collect();
-        fenced(f, "Check results", &checks.join("\n"))?;
+        fenced(f, "Check results", &without_colour(&checks.join("\n")))?;
         self.changes(f)?;
         let title = "Automatic findings: fail the work unless each is harmless";
         fenced(f, title, self.cx.findings())?;
         self.subtask_traces(f)?;
         let claim = self.cx.folded_claim().map(|claim| claim.text().to_string());
-        fenced(f, "The executor's claim", &claim.unwrap_or_default())?;
+        fenced(f, "The executor's claim", &without_colour(&claim.unwrap_or_default()))?;
         if self.cx.scope() == Scope::Goal
             && let Ok(result) = self.cx.result::<serde_json::Value>()
         {
             fenced(f, "The goal's result, whole: judge whether it is true", &result.to_string())?;
         }
-        fenced(f, "The executor's trace", &self.cx.trace().to_string())?;
+        fenced(f, "The executor's trace", &without_colour(&self.cx.trace().to_string()))?;
         // Ending on an unreadable object keeps an echo from passing off a planted verdict.
         f.write_str("\nExamine the work, then reply:\n")?;
-        f.write_str("{\"verdict\": <your verdict>, \"evidence\": <what you observed>}\n")
+        f.write_str("{\"verdict\": <your verdict>, \"evidence\": <what you observed>")?;
+        if self.asks_for_requirements() {
+            f.write_str(", \"requirements\": <as said under \"To judge\">")?;
+        }
+        f.write_str("}\n")
     }
 }
 
-impl Prompt<'_> {
+impl Work<'_> {
     fn subject(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str("\n# To judge\n\n")?;
         match (self.cx.amendment(), self.cx.step()) {
-            (Some(amendment), _) if self.cx.scope() == Scope::Amendment => writeln!(
-                f,
-                "This change to the contract. Pass it only if it is true to the goal and weakens nothing that the user asked for.\n\n{amendment}"
-            ),
-            (_, Some(step)) if self.cx.scope() == Scope::Step => {
-                writeln!(f, "This step alone. The rest of the goal may still be undone.\n\n{step}")
+            (Some(amendment), _) if self.cx.scope() == Scope::Amendment => {
+                return writeln!(
+                    f,
+                    "This change to the contract. Pass it only if it is true to the goal and weakens nothing that the user asked for.\n\n{amendment}"
+                );
             }
-            _ => writeln!(f, "The whole goal as things stand now, with the user's later messages."),
+            (_, Some(step)) if self.cx.scope() == Scope::Step => self.step(f, step)?,
+            _ => {
+                writeln!(f, "The whole goal as things stand now, with the user's later messages.")?
+            }
         }
+        if self.asks_for_requirements() {
+            self.requirements(f)?;
+        }
+        if !self.cx.brief().minor_defects().is_empty() {
+            writeln!(
+                f,
+                "\nIf you see that an open minor defect is gone, add \"mended\": [<1 for D1>]."
+            )?;
+        }
+        Ok(())
+    }
+
+    fn step(&self, f: &mut Formatter<'_>, step: &Step) -> fmt::Result {
+        writeln!(f, "This step alone. The rest of the goal may still be undone.\n\n{step}")?;
+        let Some(failed) = self.cx.brief().step_under_repair() else { return Ok(()) };
+        if failed.instruction() == step.instruction() || step.role().is_some() {
+            return Ok(());
+        }
+        writeln!(
+            f,
+            "\nIt follows the failed step below, whose work is in the diff too. A pass says that both are done: if that one is not, add \"partial\": true.\n\n{}",
+            excerpt(&failed.to_string(), MAX_REPAIRED_BYTES)
+        )
+    }
+
+    fn asks_for_requirements(&self) -> bool {
+        let has_any = !self.cx.brief().contract().requirements().is_empty();
+        has_any && self.cx.scope() != Scope::Amendment
+    }
+
+    fn requirements(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let all = self.cx.brief().contract().requirements();
+        if self.cx.scope() == Scope::Goal {
+            let names: Vec<String> = all.iter().map(|it| format!("R{}", it.number())).collect();
+            writeln!(
+                f,
+                "\nTry each of {} yourself, and give each its own verdict and evidence in \"requirements\". One that fails, is inconclusive or is left out keeps the goal from passing.",
+                names.join(", ")
+            )?;
+        } else {
+            writeln!(
+                f,
+                "\nIn \"requirements\", report on those that this step completes or breaks, and leave out the rest. That records progress: it does not decide the step's verdict."
+            )?;
+        }
+        // The brief shows messages in full, and without their numbers.
+        for message in all.iter().filter(|it| it.source() == Source::Message) {
+            let text = excerpt(message.text(), MAX_MESSAGE_BYTES);
+            writeln!(f, "R{} is the user's message {text:?}.", message.number())?;
+        }
+        Ok(())
     }
 
     fn subtask_traces(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let notes = self.cx.brief().rounds().filter(|_| self.cx.scope() == Scope::Goal);
         for (round, trace) in notes.filter_map(|note| Some((note.round(), note.trace()?))) {
-            fenced(f, &format!("The trace of round {round}"), &trace.to_string())?;
+            fenced(f, &format!("The trace of round {round}"), &without_colour(&trace.to_string()))?;
         }
         Ok(())
     }
@@ -114,8 +183,16 @@ fn instructs_agents(path: &Path) -> bool {
 
 /// A line for each of the first items, and a count of the rest.
 fn list(mut items: impl Iterator<Item = impl Display>) -> String {
-    let line = |item| excerpt(&format!("{item}"), MAX_PATH_BYTES).replace('\n', "\\n");
-    let mut lines: Vec<_> = items.by_ref().take(MAX_LISTED_PATHS).map(line).collect();
+    let mut lines = Vec::new();
+    let mut bytes = 0;
+    while lines.len() < MAX_LISTED_PATHS
+        && bytes < MAX_LIST_BYTES
+        && let Some(item) = items.next()
+    {
+        let line = excerpt(&item.to_string(), MAX_PATH_BYTES).replace('\n', "\\n");
+        bytes += line.len() + 1;
+        lines.push(line);
+    }
     let more = items.count();
     lines.extend((more > 0).then(|| format!("and {more} more")));
     lines.join("\n")

@@ -1,63 +1,119 @@
 //! The auditor's reply: read strictly where a pass is at stake, and leniently where a fault is.
-//!
-//! These types have no doc comments, which would be sent to the model with every schema.
 
-use lh_core::{Defect, DefectKind, Error, ErrorKind, Outcome, Result, Verdict};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use lh_core::{Defect, DefectKind, Error, ErrorKind, Outcome, RequirementVerdict, Result, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
 const TEXT_NAMES: [&str; 7] =
     ["text", "description", "message", "detail", "reason", "issue", "summary"];
 const MINOR_SEVERITIES: [&str; 4] = ["minor", "low", "nit", "info"];
+/// No contract comes near this.
+const MAX_REQUIREMENTS: usize = 1000;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 pub(super) struct Reply {
-    #[schemars(extend("enum" = ["pass", "fail", "inconclusive"]))]
     verdict: String,
-    #[schemars(with = "String")]
     evidence: Option<Value>,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[schemars(schema_with = "defects_schema")]
+    #[serde(default)]
     defects: Value,
-}
-
-fn defects_schema(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({
-        "type": "array",
-        "items": {
-            "type": "object",
-            "properties": {
-                "kind": { "type": "string", "enum": ["unfinished", "faked", "wrong_contract"] },
-                "blocking": { "type": "boolean" },
-                "text": { "type": "string" },
-            },
-            "required": ["kind", "blocking", "text"],
-        },
-    })
+    #[serde(default)]
+    requirements: Value,
+    #[serde(default)]
+    mended: Value,
+    #[serde(default)]
+    partial: Value,
+    #[serde(default)]
+    notes: Value,
 }
 
 impl Reply {
-    pub(super) fn into_verdict(self) -> Result<Verdict> {
-        let unreadable = |why| Err(Error::new(ErrorKind::Unreadable, why));
-        let outcome = match self.verdict.trim().to_lowercase().as_str() {
-            "pass" => Outcome::Pass,
-            "fail" => Outcome::Fail,
-            "inconclusive" => Outcome::Inconclusive,
-            _ => return unreadable(r#""verdict" must be "pass", "fail" or "inconclusive""#),
+    /// Whether it has a list of requirements, even an empty one.
+    pub(super) fn lists_requirements(&self) -> bool {
+        self.requirements.is_array()
+    }
+
+    pub(super) fn notes(&self) -> impl Iterator<Item = &str> {
+        items(&self.notes).filter_map(Value::as_str)
+    }
+
+    pub(super) fn to_verdict(&self) -> Result<Verdict> {
+        let Some(outcome) = outcome(&self.verdict) else {
+            return Err(unreadable(r#""verdict" must be "pass", "fail" or "inconclusive""#));
         };
         let evidence = self.evidence.as_ref().map(text).unwrap_or_default();
-        let defects = match self.defects {
-            Value::Array(defects) => defects,
-            single => vec![single],
-        };
-        let defects = defects.iter().filter(|value| !text(value).is_empty()).map(defect);
-        let verdict = defects.fold(Verdict::new(outcome, evidence), Verdict::with_defect);
+        let mut verdict = Verdict::new(outcome, evidence);
+        for value in items(&self.defects) {
+            verdict = verdict.with_defect(defect(value));
+        }
         if verdict.is_pass() && verdict.evidence().is_empty() {
-            return unreadable(r#"a pass needs "evidence": say what you observed"#);
+            return Err(unreadable(r#"a pass needs "evidence": say what you observed"#));
+        }
+        if items(&self.requirements).count() > MAX_REQUIREMENTS {
+            return Err(unreadable(r#""requirements" must have one item for each requirement"#));
+        }
+        for value in items(&self.requirements) {
+            match requirement(value) {
+                Ok(found) => verdict = verdict.with_requirement(found),
+                // What cannot be read may be a failure.
+                Err(error) if verdict.is_pass() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        for number in items(&self.mended).filter_map(|value| number(value, 'D')) {
+            verdict = verdict.with_mended(number);
+        }
+        if text(&self.partial).eq_ignore_ascii_case("true") {
+            verdict = verdict.as_partial_repair();
         }
         Ok(verdict)
     }
+}
+
+fn unreadable(why: &str) -> Error {
+    Error::new(ErrorKind::Unreadable, why)
+}
+
+fn outcome(word: &str) -> Option<Outcome> {
+    match word.trim().to_lowercase().as_str() {
+        "pass" => Some(Outcome::Pass),
+        "fail" => Some(Outcome::Fail),
+        "inconclusive" => Some(Outcome::Inconclusive),
+        _ => None,
+    }
+}
+
+/// The items of a list, or the one value that stands in its place, less those that say nothing.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    all.iter().filter(|item| !text(item).is_empty())
+}
+
+/// A number, which a model may write as the prompt does: `"R2"`.
+fn number(value: &Value, prefix: char) -> Option<u32> {
+    text(value).to_uppercase().trim_start_matches(prefix).parse().ok()
+}
+
+fn requirement(value: &Value) -> Result<RequirementVerdict> {
+    let word = text(&value["verdict"]);
+    let outcome = if word.eq_ignore_ascii_case("unknown") {
+        Some(Outcome::Inconclusive)
+    } else {
+        outcome(&word)
+    };
+    let (Some(number), Some(outcome)) = (number(&value["number"], 'R'), outcome) else {
+        return Err(unreadable(
+            r#"each of "requirements" needs its "number", and a "verdict" of "pass", "fail" or "inconclusive""#,
+        ));
+    };
+    let evidence = text(&value["evidence"]);
+    if outcome == Outcome::Pass && evidence.is_empty() {
+        return Err(unreadable(&format!(r#"the pass of R{number} needs "evidence" of its own"#)));
+    }
+    let found = RequirementVerdict::new(number, outcome, evidence);
+    Ok(match value["check"].as_str().map(str::trim) {
+        Some(command) if !command.is_empty() => found.with_check(command),
+        _ => found,
+    })
 }
 
 fn defect(value: &Value) -> Defect {

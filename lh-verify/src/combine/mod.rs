@@ -60,9 +60,23 @@ fn nobody_applies(scope: Scope) -> Verdict {
     Verdict::inconclusive(format!("too few verifiers judge the {scope}"))
 }
 
-/// One verdict with the evidence and defects of several, in order.
+/// One verdict with all that several have found, in order.
 fn merge(outcome: Outcome, verdicts: &[Verdict]) -> Verdict {
     let evidence: Vec<_> = verdicts.iter().map(|verdict| verdict.evidence().to_string()).collect();
-    let defects = verdicts.iter().flat_map(Verdict::defects).cloned();
-    defects.fold(Verdict::new(outcome, evidence.join("\n")), Verdict::with_defect)
+    let mut merged = Verdict::new(outcome, evidence.join("\n"));
+    for verdict in verdicts {
+        for defect in verdict.defects() {
+            merged = merged.with_defect(defect.clone());
+        }
+        for found in verdict.requirements() {
+            merged = merged.with_requirement(found.clone());
+        }
+        for number in verdict.mended() {
+            merged = merged.with_mended(*number);
+        }
+        if verdict.is_partial_repair() {
+            merged = merged.as_partial_repair();
+        }
+    }
+    merged
 }

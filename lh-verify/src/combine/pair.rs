@@ -14,7 +14,7 @@ impl<A: Verifier, B: Verifier> Verifier for And<A, B> {
         let mut verdicts = Vec::new();
         for member in [&self.0 as &dyn Verifier, &self.1] {
             if member.applies(cx.scope()) {
-                let verdict = member.verify(cx).await?;
+                let verdict = cx.counted(member.verify(cx).await?);
                 if verdict.abstains() {
                     continue;
                 }

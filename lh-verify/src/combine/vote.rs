@@ -1,6 +1,8 @@
 //! The count behind `or` and quorums.
 
-use lh_core::{Defect, Error, ErrorKind, Outcome, Result, Verdict, Verifier, VerifyContext};
+use lh_core::{
+    Defect, Error, ErrorKind, Outcome, RequirementVerdict, Result, Verdict, Verifier, VerifyContext,
+};
 
 use super::{merge, nobody_applies};
 
@@ -16,7 +18,7 @@ pub(super) async fn vote(
     let (mut passed, mut failed, mut open) = (Vec::new(), Vec::new(), Vec::new());
     let mut errors = Vec::new();
     for member in members {
-        match member.verify(cx).await {
+        match member.verify(cx).await.map(|verdict| cx.counted(verdict)) {
             Ok(verdict) if verdict.is_pass() => passed.push(verdict),
             Ok(verdict) if verdict.outcome() == Outcome::Fail => failed.push(verdict),
             Ok(verdict) => open.push(verdict),
@@ -53,9 +55,16 @@ fn urgency(error: &Error) -> Option<u8> {
     }
 }
 
-/// Keeps a member's defects from failing a vote that its own failure did not decide.
+/// Keeps what a member found from failing a vote that its own failure did not decide.
 fn without_blocking(verdict: &Verdict) -> Verdict {
-    let defects =
-        verdict.defects().iter().map(|defect| Defect::minor(defect.kind(), defect.text()));
-    defects.fold(Verdict::fail(verdict.evidence().clone()), Verdict::with_defect)
+    let mut softened = Verdict::fail(verdict.evidence().clone());
+    for defect in verdict.defects() {
+        softened = softened.with_defect(Defect::minor(defect.kind(), defect.text()));
+    }
+    for found in verdict.requirements().iter().filter(|found| !found.is_pass()) {
+        let evidence = found.evidence().clone();
+        let doubt = RequirementVerdict::new(found.number(), Outcome::Inconclusive, evidence);
+        softened = softened.with_requirement(doubt);
+    }
+    softened
 }

@@ -2,8 +2,8 @@
 
 use lh_core::testing::{Fixture, ScriptedAgent, SeenEpisode};
 use lh_core::{
-    Amendment, Change, ChangeKind, CheckResult, Defect, DefectKind, Diff, ErrorKind, LeftOut,
-    Outcome, Result, Scope, Verdict, Verifier,
+    Agent, Amendment, Change, ChangeKind, CheckResult, Contract, Defect, DefectKind, Diff, Episode,
+    ErrorKind, LeftOut, Outcome, Requirement, Result, Scope, Verdict, Verifier, async_trait,
 };
 use lh_verify::Auditor;
 use serde_json::{Value, json};
@@ -156,4 +156,55 @@ async fn the_schema_is_an_object_that_requires_the_verdict_first() {
     let shape =
         json!([schema["type"], schema["required"], schema["properties"]["verdict"]["enum"]]);
     assert_eq!(shape, json!(["object", ["verdict", "evidence"], ["pass", "fail", "inconclusive"]]));
+}
+
+fn with_contract() -> Fixture {
+    goal().contract(Contract::new(["It evicts", "It pickles"].map(Requirement::new)))
+}
+
+#[tokio::test]
+async fn a_requirement_that_cannot_be_read_voids_a_pass_and_never_a_failure() {
+    let first = json!({"number": "r1", "verdict": "PASS", "evidence": "seen"});
+    for second in [
+        json!({"number": 2, "verdict": "pass"}),
+        json!({"number": 2, "verdict": true, "evidence": "seen"}),
+        json!({"verdict": "fail", "evidence": "seen"}),
+        json!("R2 fails"),
+    ] {
+        for (word, expected) in [("pass", Err(ErrorKind::Unreadable)), ("fail", Ok(Outcome::Fail))]
+        {
+            let reply = json!({"verdict": word, "evidence": "e", "requirements": [first, second]});
+            let auditor = Auditor::new(ScriptedAgent::replying([reply.to_string()]));
+            let verdict = judge(auditor, &with_contract()).await;
+            assert_eq!(verdict.map(|it| it.outcome()).map_err(|it| it.kind()), expected, "{reply}");
+        }
+    }
+}
+
+/// Stands for one of our own backends.
+struct Held(ScriptedAgent);
+
+#[async_trait]
+impl Agent for Held {
+    async fn run(&self, episode: &Episode<'_>) -> Result<String> {
+        self.0.run(episode).await
+    }
+
+    fn follows_schemas(&self) -> bool {
+        true
+    }
+}
+
+#[tokio::test]
+async fn only_an_agent_that_follows_schemas_must_list_the_goals_requirements() {
+    let held = ScriptedAgent::replying([PASS, "no second answer"]);
+    let verdict = judge(Auditor::new(Held(held.clone())), &with_contract()).await;
+    assert_eq!(verdict, Ok(Verdict::pass("seen")));
+    let [first, second] = &held.seen()[..] else { panic!("it is asked twice") };
+    assert_eq!(first.schema.as_ref().unwrap()["required"][2], "requirements");
+    assert!(second.prompt.contains("it had no \"requirements\""), "{}", second.prompt);
+
+    let schema = episode(with_contract()).await.schema.unwrap();
+    assert_eq!(schema["required"], json!(["verdict", "evidence"]));
+    assert!(schema["properties"]["requirements"].is_object());
 }

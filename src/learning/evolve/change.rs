@@ -71,7 +71,7 @@ impl Adjustment {
         // An agent that also audits keeps its effort, or a change could dull the verdicts.
         let auditors = settings.agents_for(Role::Auditor);
         let mut executors = settings.agents_for(Role::Executor).to_vec();
-        executors.retain(|it| !auditors.contains(it));
+        executors.retain(|it| !auditors.contains(it) && !settings.further_auditors().contains(it));
         for spec in executors {
             settings.agents.entry(spec).or_default().effort = Some(effort);
         }

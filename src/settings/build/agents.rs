@@ -73,7 +73,7 @@ impl Casting<'_> {
         Ok(Some(Arc::new(list)))
     }
 
-    fn agent(&self, spec: &AgentSpec, role: Role) -> Result<Arc<dyn Agent>> {
+    pub(super) fn agent(&self, spec: &AgentSpec, role: Role) -> Result<Arc<dyn Agent>> {
         let (own, price) = self.settings_of(spec)?;
         let (agent, is_priced) = match spec {
             AgentSpec::Api(..) => (self.react(spec, own.tool_mode)?, true),

@@ -13,9 +13,9 @@ use crate::lessons::{Advised, LessonStore};
 use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
-use crate::verify::Standby;
+use crate::verify::{Auditor, Quorum, Standby, VerifierExt};
 use crate::{
-    Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Settings,
+    Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Scope, Settings,
     SettingsFile, Verifier, read_text,
 };
 
@@ -96,9 +96,26 @@ impl Settings {
         let verifier = if self.has_standby_auditor() {
             Box::new(Standby::new(self.preset.verifier(casting.standby_auditor()?)))
         } else {
-            self.preset.verifier(casting.agent_for(Role::Auditor)?)
+            self.auditors(casting)?
         };
         Ok((Box::new(executor), verifier))
+    }
+
+    /// The first auditor judges steps alone, since a vote on each would multiply the run's cost.
+    fn auditors(&self, casting: &Casting<'_>) -> Result<Box<dyn Verifier>> {
+        let first = self.preset.verifier(casting.agent_for(Role::Auditor)?);
+        let further = self.further_auditors();
+        if further.is_empty() {
+            return Ok(first);
+        }
+        let first: Arc<dyn Verifier> = first.into();
+        let mut vote =
+            Quorum::new(self.audit_votes.unwrap_or(1 + further.len())).with(first.clone());
+        for spec in further {
+            vote = vote.with(Auditor::new(casting.agent(spec, Role::Auditor)?));
+        }
+        let steps = first.applies(Scope::Step).then_some(Scope::Step);
+        Ok(Box::new(first.for_scopes(steps).and(vote.for_scopes([Scope::Goal, Scope::Amendment]))))
     }
 
     fn gui_servers(&self) -> Result<Servers> {

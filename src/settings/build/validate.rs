@@ -43,6 +43,16 @@ impl Settings {
         Err(Error::invalid(fault))
     }
 
+    fn check_votes(&self) -> Result<()> {
+        let auditors = 1 + self.extra_auditors.as_ref().map_or(0, Vec::len);
+        if self.audit_votes.is_none_or(|votes| (1..=auditors).contains(&votes)) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "`audit_votes` must be from 1 to the number of auditors, which is {auditors}: name more in `extra_auditors`"
+        )))
+    }
+
     fn check_hidden(&self) -> Result<()> {
         let real = |path: &PathBuf| path.canonicalize().ok();
         for hidden in self.hidden.iter().filter_map(real) {
@@ -80,6 +90,7 @@ impl Settings {
             return Err(Error::invalid("the cost budget must be above zero"));
         }
         self.check_everyday()?;
+        self.check_votes()?;
         self.check_hidden()?;
         if let Some(url) = &self.telemetry.otlp {
             crate::telemetry::traces_url(url)?;

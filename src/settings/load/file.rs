@@ -12,6 +12,7 @@ use crate::{AgentSpec, Error, Result, Settings, read_text};
 /// Without it, these can still only [tighten](super::tightening).
 const HARMLESS: &[&str] = &[
     "preset",
+    "audit_votes",
     "escalate_after",
     "effort",
     "tool_mode",
@@ -129,9 +130,10 @@ fn needs_trust(key: &str, value: &Value) -> bool {
         let spec = spec.as_str().and_then(|spec| spec.parse().ok());
         matches!(spec, Some(AgentSpec::Command(_) | AgentSpec::Acp(_)))
     };
+    let names_agents = AGENT_KEYS.contains(&key) || key == "extra_auditors";
     match value {
-        Value::Array(specs) if AGENT_KEYS.contains(&key) => specs.iter().any(is_program),
-        spec if AGENT_KEYS.contains(&key) => is_program(spec),
+        Value::Array(specs) if names_agents => specs.iter().any(is_program),
+        spec if names_agents => is_program(spec),
         Value::Array(hooks) if key == "hook" => {
             hooks.iter().any(|hook| hook.get("deny").is_none() && hook.get("ask").is_none())
         }

@@ -62,6 +62,11 @@ fn is_looser(key: &str, before: &Settings, asked: &Settings) -> Option<bool> {
         "auditor" if asked.auditor.as_ref().is_some_and(Vec::is_empty) => {
             asked.auditor != before.auditor
         }
+        // With fewer votes than auditors, one that the file names could outvote the user's.
+        "audit_votes" => asked.audit_votes != before.audit_votes,
+        "extra_auditors" if before.audit_votes.is_some() => {
+            asked.extra_auditors != before.extra_auditors
+        }
         "decompose" if asked.decompose.no_verify && !before.decompose.no_verify => true,
         "remedies"
             if asked.remedies.cadence != Cadence::Step

@@ -85,6 +85,13 @@ pub struct Settings {
     #[serde(with = "forms::agents")]
     #[schemars(with = "Option<forms::Names>")]
     pub auditor: Option<Vec<AgentSpec>>,
+    /// Further auditors, each of which judges the goal and amendments beside the first.
+    #[serde(with = "forms::agents", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<forms::Names>")]
+    pub extra_auditors: Option<Vec<AgentSpec>>,
+    /// How many of all the auditors must pass the goal. By default, every one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_votes: Option<usize>,
     /// How many failed or idle rounds in a row move the executor to its next agent. 0 never does.
     pub escalate_after: Option<u32>,
 
@@ -239,6 +246,7 @@ impl Settings {
         self.preset.has(Role::Auditor)
             && self.plan.is_some()
             && self.auditor.is_none()
+            && self.extra_auditors.as_ref().is_none_or(Vec::is_empty)
             && self.has_checks()
     }
 
@@ -270,6 +278,14 @@ impl Settings {
         own.as_deref().or(self.agent.as_deref()).unwrap_or_default()
     }
 
+    /// The auditors that judge the goal beside the first. There are none if there is no first.
+    pub fn further_auditors(&self) -> &[AgentSpec] {
+        if self.agents_for(Role::Auditor).is_empty() {
+            return &[];
+        }
+        self.extra_auditors.as_deref().unwrap_or_default()
+    }
+
     /// The first role that needs an agent and has none.
     pub fn unfilled_role(&self) -> Option<Role> {
         ROLES.into_iter().find(|role| {
@@ -282,7 +298,8 @@ impl Settings {
     pub fn budget(&self) -> Budget {
         let agents = ROLES.into_iter().flat_map(|role| self.agents_for(role));
         let gui = self.gui.executor.iter().chain(&self.gui.auditor).flatten();
-        let calls_api = agents.chain(gui).any(|agent| matches!(agent, AgentSpec::Api(..)));
+        let mut all = agents.chain(gui).chain(self.further_auditors());
+        let calls_api = all.any(|agent| matches!(agent, AgentSpec::Api(..)));
         let planned = self.workflow.as_ref().map_or(0, |workflow| workflow.steps().len() as u32);
         let default = Budget::default().with_rounds(Budget::default().rounds() + planned);
         self.limits_over(if calls_api { default } else { default.with_tokens(None) })

@@ -158,4 +158,8 @@ impl Agent for AcpAgent {
     fn has_own_tools(&self) -> bool {
         true
     }
+
+    fn follows_schemas(&self) -> bool {
+        true
+    }
 }

@@ -181,6 +181,10 @@ impl Agent for CliAgent {
     fn has_own_tools(&self) -> bool {
         true
     }
+
+    fn follows_schemas(&self) -> bool {
+        true
+    }
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -82,12 +82,13 @@ function figuresOf({ requirements, rounds, elapsed_seconds, seconds_since_record
   ];
 }
 
-function requirement({ number, text, check, outcome, evidence }) {
+function requirement({ number, text, check, outcome, evidence, basis }) {
   const isCommand = number === null && check !== null;
   const mark = h("span", { class: `mark ${outcome}`, role: "img", "aria-label": word(outcome ?? "unverified") }, { pass: "✓", fail: "✗" }[outcome] ?? "○");
   const title = isCommand ? h("code", { class: "text" }, check) : h("span", { class: "text" }, text.slice(0, 4 * MAX_TITLE));
-  const body = outcome ? h("pre", { tabindex: 0 }, check && `$ ${check}\n`, evidence) : h("small", {}, word("notVerified"));
-  return h("details", {}, h("summary", {}, mark, title), h("div", { class: "detail" }, body));
+  const body = outcome ? h("pre", { tabindex: 0 }, basis === "check" && check && `$ ${check}\n`, evidence) : h("small", {}, word("notVerified"));
+  const caution = basis === "goal" && number !== null && h("small", {}, word("goalOnly"));
+  return h("details", {}, h("summary", {}, mark, title), h("div", { class: "detail" }, caution, body));
 }
 
 function replyOf({ run, reply_html, files, more_files }) {

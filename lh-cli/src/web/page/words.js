@@ -35,6 +35,7 @@ const WORDS = {
   cost: ["Cost", "费用"],
   unknown: ["unknown", "未知"],
   notVerified: ["Nothing has verified this on the files as they are now.", "当前文件上尚无任何验证。"],
+  goalOnly: ["Only the verdict on the whole goal covers this.", "仅有对整个目标的结论涵盖此项。"],
   verifiedByRound: ["Verified requirements by round", "每轮已验证的要求"],
   tokensByRound: ["Tokens by round", "每轮词元"],
   costByRound: ["US dollars by round", "每轮费用（美元）"],

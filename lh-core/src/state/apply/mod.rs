@@ -80,6 +80,10 @@ impl State {
             Event::Checked { scope: Some(scope), checks } => {
                 self.checked(*scope, checks, is_outdated)
             }
+            Event::Rechecked { results, changed_unheld } => {
+                self.rechecked(results, *changed_unheld)
+            }
+            Event::Learnt { role, text } => self.notes.add_learnt(*role, text),
             Event::Judged { scope, verdict, snapshot } => {
                 self.judged(*scope, verdict, snapshot.as_ref(), rulings)
             }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::ledger::{BaseMove, Repairs, Rulings, StepsMove};
+use crate::state::audits::Occasion;
 use crate::state::proof::Proof;
 use crate::state::{Attempt, Phase, Sighting, State, acts_unseen};
 use crate::{
-    CheckResult, Checks, Claim, Decision, Outcome, Result, Role, Scope, SnapshotId, Status, Step,
-    Task, Text, Topic, Verdict,
+    CheckResult, Checks, Claim, Decision, DefectKind, Outcome, Result, Role, Scope, SnapshotId,
+    Status, Step, Task, Text, Topic, Verdict,
 };
 
 impl State {
@@ -18,6 +19,7 @@ impl State {
             self.approvals.use_clearance();
             self.conversation.age_checks();
             self.facts_before_rewind = None;
+            self.audits.begin_step();
             let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
             self.files.begin_step(acts_outside);
             // A helper's step, such as cleaning up, leaves the result as it is.
@@ -41,6 +43,9 @@ impl State {
         self.conversation.note_plan();
         self.proof.void_checks();
         self.plan.decide(decision);
+        if let Decision::Work(_) = decision {
+            self.notes.begin_plan(self.plan.next_round());
+        }
         if let Decision::Ask(text) = decision {
             self.conversation.ask(text, None, self.position);
         }
@@ -49,6 +54,7 @@ impl State {
     pub(super) fn amended(&mut self, agreed: bool) {
         self.conversation.settle(Topic::Amendment);
         let Some(amendment) = self.plan.settle_amendment(agreed) else { return };
+        self.audits.forget_requirements(amendment.removed());
         if amendment.added().iter().any(|added| added.check().is_some()) {
             self.conversation.note_new_check();
         }
@@ -98,6 +104,28 @@ impl State {
         }
     }
 
+    pub(super) fn rechecked(&mut self, results: &[CheckResult], changed_unheld: bool) {
+        let at = Occasion {
+            round: self.plan.rounds(),
+            snapshot: self.files.current(),
+            contract: self.plan.contract(),
+            goal: &self.goal,
+        };
+        self.audits.note_results(results, self.proof.evidence().is_some(), at);
+        self.keep_audits_of_base();
+        // Guarantee 2: ignored files are delivered as they now are, so the checks must pass on those.
+        if changed_unheld {
+            self.proof.void_checks();
+        }
+    }
+
+    /// What is found of the base's own files is still true after a rollback.
+    fn keep_audits_of_base(&mut self) {
+        if self.files.base() == self.files.current() {
+            self.audits.accept();
+        }
+    }
+
     pub(super) fn abstained(&mut self) {
         self.calls.succeed(Role::Auditor);
         if let Some(attempt) = self.plan.attempt_mut() {
@@ -132,6 +160,14 @@ impl State {
         self.doubts.note(scope, verdict, snapshot, rulings.doubt);
         self.approvals.start_afresh();
         self.drop_hold();
+        let at = Occasion {
+            round: self.plan.rounds(),
+            snapshot,
+            contract: self.plan.contract(),
+            goal: &self.goal,
+        };
+        self.audits.note_verdict(scope, verdict, at);
+        self.keep_audits_of_base();
         match scope {
             Scope::Step if verdict.is_pass() => self.step_kept(Some(verdict), rulings),
             Scope::Step => self.step_failed(verdict, rulings),
@@ -152,7 +188,10 @@ impl State {
         } else {
             self.proof = Proof::default();
             self.progress.note_setback();
-            self.notes.add_failure(self.round, Scope::Goal, None, verdict);
+            let is_of_users_checks = !is_audit
+                && !self.ratchet.all_pass()
+                && !verdict.blocks_on(DefectKind::PlannerCheck);
+            self.notes.add_goal_failure(self.round, verdict, is_of_users_checks);
         }
         self.keep_work(rulings.base);
     }
@@ -163,9 +202,10 @@ impl State {
         let round = self.plan.rounds();
         self.notes.add_round(round, &attempt, pass);
         self.remember_round(&attempt, pass);
+        let repaired = self.notes.step_under_repair().filter(|_| rulings.repaired).cloned();
         let files = self.keep_work(rulings.base);
         if let Some(verdict) = pass {
-            self.facts.add(round, attempt.step().instruction(), verdict.evidence(), files);
+            self.facts.add(round, attempt.step(), repaired.as_deref(), verdict.evidence(), files);
             self.progress.note_pass();
             if *attempt.phase() != Phase::Abstained {
                 self.files.note_audit();
@@ -177,13 +217,16 @@ impl State {
 
     fn step_failed(&mut self, verdict: &Verdict, rulings: Rulings) {
         let Some(attempt) = self.plan.take_attempt() else { return };
-        self.notes.add_failure(self.round, Scope::Step, Some(attempt.step()), verdict);
+        self.notes.add_step_failure(self.round, &attempt, verdict);
         if attempt.step().role().is_none() {
             self.result.take_if(|result| result.is_ok());
         }
         match rulings.steps {
             Some(StepsMove::Retry) => return self.plan.retry(&attempt),
-            Some(StepsMove::Drop) => self.plan.drop_steps(),
+            Some(StepsMove::Drop) => {
+                self.notes.note_dropped(self.plan.queue());
+                self.plan.drop_steps();
+            }
             Some(StepsMove::Finish) | None => {}
         }
         self.notes.add_round(self.plan.rounds(), &attempt, Some(verdict));
@@ -221,6 +264,7 @@ impl State {
         let Some(how) = base else { return BTreeSet::new() };
         self.files.move_base(how);
         self.ratchet.accept();
+        self.audits.accept();
         self.progress.set_repairs(Repairs::default());
         self.notes.supersede(Scope::Step);
         self.facts.age(self.plan.rounds());

@@ -17,6 +17,7 @@ impl State {
             Actor::Executor => {
                 self.files.executor_left(seen);
                 self.facts.touch(&seen.changes);
+                self.audits.note_work(&seen.changes);
                 if let Some(attempt) = self.plan.attempt_mut() {
                     attempt.observe(seen);
                 }
@@ -83,6 +84,7 @@ impl State {
         if rulings.steps == Some(StepsMove::Drop) {
             self.plan.drop_steps();
         }
+        self.audits.note_edits(changes);
         self.facts.touch(changes);
         self.facts.age(self.plan.rounds());
         if self.files.accepted() == self.files.current() {
@@ -114,6 +116,7 @@ impl State {
         if let Destination::Round(round) = destination {
             self.facts.rewind(round);
         }
+        self.audits.rewind(destination);
         self.files.rewind(saved, target, destination, self.ending.is_none());
         self.plan.drop_work();
         self.drop_hold();
@@ -129,6 +132,8 @@ impl State {
             self.void_proof();
             self.result = None;
             self.ratchet.roll_back();
+            self.audits.roll_back();
+            self.notes.note_rollback();
             self.facts.take_touched();
             self.progress.set_repairs(Repairs::default());
         }
