@@ -1,5 +1,6 @@
 //! What earlier roles have found: of the project, of single requirements, and of the whole goal.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
@@ -61,10 +62,10 @@ pub(crate) struct Audited {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Conclusion {
     pub(crate) status: Status,
-    pub(crate) reason: String,
+    pub(crate) reason: Cow<'static, str>,
     /// Of the goal's pass.
     pub(crate) evidence: Option<Text>,
-    pub(crate) needs_a_look: Vec<String>,
+    pub(crate) needs_a_look: Box<[String]>,
 }
 
 impl Brief {

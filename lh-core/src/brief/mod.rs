@@ -45,9 +45,9 @@ pub struct Brief {
     #[serde(default)]
     pub(crate) learnt: Arc<[ProjectNote]>,
     #[serde(default)]
-    pub(crate) audited: Vec<Audited>,
+    pub(crate) audited: Box<[Audited]>,
     #[serde(default)]
-    pub(crate) minor_defects: Vec<MinorDefect>,
+    pub(crate) minor_defects: Box<[MinorDefect]>,
     #[serde(default)]
     pub(crate) under_repair: Option<Arc<Step>>,
     /// The first round of the latest plan.
@@ -81,8 +81,8 @@ impl Brief {
             finished: Arc::default(),
             locked: Vec::new(),
             learnt: Arc::default(),
-            audited: Vec::new(),
-            minor_defects: Vec::new(),
+            audited: Box::default(),
+            minor_defects: Box::default(),
             under_repair: None,
             planned_from: 0,
             orientation: None,

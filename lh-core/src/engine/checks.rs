@@ -88,7 +88,7 @@ impl Pass<'_> {
             let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
             checks.step = Some(result);
         }
-        for command in order.contract.iter().chain(&order.rechecks) {
+        for command in order.contract.iter().chain(&*order.rechecks) {
             let Some(result) = self.unless_known(command, &checks).await? else { return Ok(None) };
             checks.contract.push(result);
         }

@@ -63,7 +63,7 @@ pub(crate) struct CheckOrder {
     pub(crate) step: Option<String>,
     pub(crate) contract: Vec<String>,
     /// The commands that verifiers left. They run by themselves, with none of the above.
-    pub(crate) rechecks: Vec<String>,
+    pub(crate) rechecks: Box<[String]>,
     /// No work has been done, and only these checks will judge it.
     pub(crate) warns_if_all_pass: bool,
 }

@@ -51,8 +51,8 @@ impl State {
             locked: self.established().locked().collect(),
             new_message: self.conversation().has_unplanned_message(),
             learnt: self.notes().learnt().clone(),
-            audited: audited(self, role),
-            minor_defects: self.audits().minor_defects().to_vec(),
+            audited: audited(self, role).into(),
+            minor_defects: self.audits().minor_defects().into(),
             under_repair: self.notes().step_under_repair().cloned(),
             planned_from: self.notes().planned_from(),
             orientation: None,
@@ -70,12 +70,12 @@ impl State {
 }
 
 /// The brief of the reply's writer, for a run that is about to end with `status`.
-pub(super) fn for_reply(state: &State, status: Status, reason: &str) -> Brief {
+pub(super) fn for_reply(state: &State, status: Status, reason: &'static str) -> Brief {
     let caveats = state.caveats().into_iter().map(|caveat| caveat.to_string());
     let concerns = state.concerns().into_iter().map(|concern| concern.to_string());
     let conclusion = Conclusion {
         status,
-        reason: reason.to_owned(),
+        reason: reason.into(),
         evidence: state.goal_evidence().cloned(),
         needs_a_look: concerns.chain(caveats).collect(),
     };

@@ -45,7 +45,7 @@ fn is_workspace_settled(state: &State) -> bool {
 }
 
 /// A verified result never waits for its wording: without the planner, the facts make the reply.
-fn reply(state: &State, status: Status, reason: &str) -> Work {
+fn reply(state: &State, status: Status, reason: &'static str) -> Work {
     let brief = briefing::for_reply(state, status, reason);
     let may_call = state.halting().is_none()
         && state.calls().failure_of(Role::Reply).is_none()

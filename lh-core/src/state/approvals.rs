@@ -9,7 +9,7 @@ pub(crate) struct Approvals {
     hold: Option<Box<Hold>>,
     /// The instruction of the step that the hold is about.
     held_step: Option<String>,
-    outcome: Option<Event>,
+    outcome: Option<Box<Event>>,
     is_cleared: bool,
     /// The reasons for asking that are agreed to until the next plan or verdict.
     for_now: Vec<String>,
@@ -25,7 +25,7 @@ impl Approvals {
 
     /// What an answer has led to, and is not recorded yet.
     pub(crate) fn outcome(&self) -> Option<&Event> {
-        self.outcome.as_ref()
+        self.outcome.as_deref()
     }
 
     /// Whether the next step may start.
@@ -54,13 +54,13 @@ impl Approvals {
         } else {
             self.for_now.extend(hold.reasons);
         }
-        self.outcome = hold.if_yes;
+        self.outcome = hold.if_yes.map(Box::new);
     }
 
     pub(super) fn deny(&mut self) {
         let Some(hold) = self.hold.take() else { return };
         self.denied.extend(self.held_step.take());
-        self.outcome = Some(hold.if_no);
+        self.outcome = Some(Box::new(hold.if_no));
     }
 
     pub(super) fn drop_hold(&mut self) {
