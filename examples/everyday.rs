@@ -87,6 +87,7 @@ fn script(host: &str, deck: &str) -> ScriptedModel {
         { "instruction": "Edit the deck, and save it as final.pptx." },
     ] });
     let defect = json!({ "kind": "unfinished", "blocking": true, "text": "final.pptx is missing" });
+    let met = json!({ "number": 1, "verdict": "pass", "evidence": "Slide 3 is the conclusion." });
     ScriptedModel::new()
         .say(r#"{"requirements":[{"text":"final.pptx has a conclusion, and no etymology"}]}"#)
         .say(subtasks.to_string())
@@ -111,7 +112,10 @@ fn script(host: &str, deck: &str) -> ScriptedModel {
         )
         .say("The deck is final.pptx, with a conclusion from notes.md and the picture.")
         .call("read_document", json!({ "path": "final.pptx" }))
-        .say(r#"{"verdict":"pass","evidence":"It has a conclusion, and no etymology."}"#)
+        .say(
+            json!({ "verdict": "pass", "evidence": "I read the deck.", "requirements": [met] })
+                .to_string(),
+        )
 }
 
 /// Serves each path with its media type and body, and gives the server's address.

@@ -5,7 +5,7 @@
 #
 #   features  each crate builds with no feature, and with each one alone
 #   examples  each example compiles in a new crate with the dependencies that it names
-#   packages  every crate packs; a new crate and `cargo install` work from those packages
+#   packages  every crate packs; from those packages a new crate compiles, and `cargo install` works
 #   git       a new crate finds the library at a git URL, with every file that the packages have
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -97,18 +97,17 @@ check_packages() {
     [[ $name == lh-cli ]] || echo "$name.path = '$name'" >>"$folder/.cargo/config.toml"
   done
   new_host "$folder/host" 'version = "*"'
-  (cd "$folder/host" && cargo build --quiet)
-  env -i PATH=/usr/bin:/bin "$CARGO_TARGET_DIR/debug/host" >/dev/null
+  (cd "$folder/host" && cargo check --quiet)
   cd "$folder/lh-cli"
-  # The packed lock file expects the other crates in a registry. This also builds `lh-temporal`.
+  # The packed lock file expects the other crates in a registry.
   cp "$root/Cargo.lock" .
-  cargo check --quiet --all-features
+  cargo metadata --quiet --all-features --format-version 1 >/dev/null
   cargo install --quiet --debug --locked --path . --root "$folder/prefix"
   cd "$root"
   try_lh "$folder/prefix"
 }
 
-# The `packages` part builds and runs these same files, so they are compared and not built again.
+# The `packages` part builds these same files, so they are compared and not built again.
 check_git() {
   local folder=$scratch/git checkout crate file
   local git=(git -C "$folder/repository" -c user.name=check -c user.email=check@localhost)

@@ -21,7 +21,7 @@ impl StepOption {
                 r#"A step that needs a browser or a desktop program must add "gui": true. Only such a step has those tools. Give it a desktop program as its "service", and have it save its result."#
             }
             Self::Command => {
-                r#"If one shell command does a step, add it as "command": it then costs nothing."#
+                r#"If one shell command does a step, add it as "command": it then needs no agent."#
             }
             Self::Files => r#"Add "files": [<glob>] to each step: the paths that it may change."#,
             Self::Milestone => {

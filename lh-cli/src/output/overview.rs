@@ -80,6 +80,11 @@ fn evidence_of(standing: &Standing, max_bytes: usize) -> String {
     if standing.basis() == Some(Basis::Goal) && standing.number().is_some() {
         return "covered only by the verdict on the whole goal".to_owned();
     }
+    // An auditor's words tell a reader more than the output of a check that passed.
+    if let (Some(evidence), Some(round)) = (standing.audit_evidence(), standing.round()) {
+        let evidence = excerpt(evidence.trim(), max_bytes);
+        return format!("{outcome}: {evidence} (audited in round {round}; its check passes)");
+    }
     let evidence = excerpt(standing.evidence().trim(), max_bytes);
     match (standing.round(), standing.basis()) {
         (Some(round), _) => format!("{outcome}: {evidence} (audited in round {round})"),

@@ -59,7 +59,7 @@ fn roles_are_told_where_they_are_and_what_they_may_do() {
     let head = project.sh("git rev-parse HEAD");
     project.run(&["--step-timeout", "7m"]).assert_ended("complete", 0);
     let surroundings = format!(
-        "```untrusted\nGit: on branch trunk, at {}\nUncommitted: M src/cache.py\n\
+        "```untrusted\nGit: on branch trunk, at {}\nUncommitted at the start or the latest resume: M src/cache.py\n\
          Instruction files: AGENTS.md src/CLAUDE.md\nIgnored, and present: node_modules/\n\
          ./: src/ AGENTS.md .gitignore\nsrc/: CLAUDE.md cache.py\n```",
         &head[..10]
@@ -136,9 +136,7 @@ const THREE_STEPS: &str = r#"planner-1) echo '{"action":"work","steps":[{"instru
 
 #[test]
 fn after_a_failure_the_planner_hears_what_changed_what_became_of_it_and_what_was_dropped() {
-    for (protected, fate) in
-        [("other", "That is kept, unverified."), ("cache.py", "That was rolled back.")]
-    {
+    for (protected, fate) in [("other", "That is kept"), ("cache.py", "That was rolled back.")] {
         let project = Project::new(&format!("{THREE_STEPS} executor-1) touch cache.py ;;"));
         project.run(&["--protect", protected]).assert_ended("complete", 0);
         let prompt = project.prompt("planner-2");
@@ -150,21 +148,19 @@ fn after_a_failure_the_planner_hears_what_changed_what_became_of_it_and_what_was
 #[test]
 fn a_repaired_failure_leaves_the_briefs_and_its_step_becomes_a_fact_unless_it_is_still_undone() {
     for (more, fact) in [
-        ("", "Round 2: Add the cache (completed by: Fix the bound)\n"),
-        (r#","partial":true"#, "Round 2: Fix the bound\n"),
+        (r#","repaired":true"#, "Round 2: Add the cache (completed by: Fix the bound)\n"),
+        (r#","repaired":false"#, "Round 2: Fix the bound\n"),
+        ("", "Round 2: Fix the bound (on top of a failed try at: Add the cache)\n"),
     ] {
         let project = Project::new(&format!(
             r#"{THREE_STEPS} executor-*) echo $LH_ROUND > cache.py ;;
             auditor-step-2) echo '{{"verdict":"pass","evidence":"seen"{more}}}' ;;"#
         ));
         project.run(&[]).assert_ended("complete", 0);
-        assert_contains(
-            &project.prompt("auditor-step-2"),
-            "add \"partial\": true.\n\nAdd the cache",
-        );
-        for call in ["planner-3", "auditor-goal-2", "reply-2"] {
+        assert_contains(&project.prompt("auditor-step-2"), "false if it is not.\n\nAdd the cache");
+        for call in ["planner-3", "auditor-goal-2"] {
             assert_contains(&project.prompt(call), fact);
-            assert_lacks(&project.prompt(call), "off by one");
+            assert_eq!(project.prompt(call).contains("off by one"), more.contains("false"));
         }
     }
 }
@@ -230,4 +226,19 @@ fn an_exception_to_protection_reads_as_one() {
     let prompt = project.prompt("executor-1");
     assert_contains(&prompt, "- `tests/*`\n- except `tests/new.py`, which may change\n");
     assert_lacks(&prompt, "!tests");
+}
+
+#[test]
+fn a_contracts_check_that_is_a_whole_script_is_left_to_the_history() {
+    let script = "true; ".repeat(50);
+    let project = Project::new(&format!(
+        r#"contract-*) echo '{{"requirements":[{{"text":"It works","check":"{script}"}}]}}' ;;
+        executor-1) cp "$LH_HISTORY/round-0" "$NOTES/opened" ;;"#
+    ));
+    project.run(&[]).assert_ended("complete", 0);
+    assert_contains(
+        &project.prompt("executor-1"),
+        "R1: It works [check: a script, reference `round-0`]\n",
+    );
+    assert_contains(&project.note("opened").unwrap(), &script);
 }

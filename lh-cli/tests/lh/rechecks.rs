@@ -38,6 +38,7 @@ fn one_that_is_out_of_date_is_dropped_after_two_failures() {
     project.run(&[]).assert_ended("complete", 0);
     // The step fails, and the goal once. Then the auditor decides.
     assert_eq!(project.calls("planner-3").len(), 2);
+    assert_contains(&project.lh(&["show"]).stdout, "was dropped: `test -e evict`");
     assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-goal-2"]);
 }
 
@@ -60,8 +61,13 @@ fn goal_leaves(command: &str) -> Project {
 }
 
 #[test]
-fn one_that_comes_with_the_goals_pass_must_pass_before_the_run_is_complete() {
-    goal_leaves("false").run(&[]).assert_ended("stalled", 3);
+fn one_that_comes_with_the_goals_pass_and_fails_has_the_auditor_look_once_more() {
+    let project = goal_leaves("false");
+    project.run(&["--max-rounds", "1"]).assert_ended("complete", 0);
+    assert_eq!(project.calls("auditor-goal").len(), 2);
+    for text in [project.prompt("auditor-goal-1"), project.lh(&["show"]).stdout] {
+        assert_contains(&text, "command for R1 fails, and was dropped: `false`");
+    }
     let project = goal_leaves("touch litter");
     project.run(&[]).assert_ended("complete", 0).assert_says("An auditor's check `touch litter`");
     assert!(project.tree().is_empty());
@@ -74,6 +80,17 @@ fn one_that_changes_an_ignored_file_has_the_users_checks_run_again() {
     project.write("data.cfg", "good\n");
     let ran = project.run(&["--check", "grep -q good data.cfg", "--max-rounds", "1"]);
     ran.assert_ended("exhausted", 3);
+}
+
+#[test]
+fn one_that_deletes_an_ignored_result_voids_the_pass_that_it_came_with() {
+    let project = Project::new(
+        r#"contract-*) requires 'It reports' ;; executor-1) mkdir out; echo 42 > out/report ;;
+        auditor-goal-*) if test -e out/report; then itemised pass "$(req 1 pass 42 'rm -r out')"; else verdict fail gone; fi ;;"#,
+    );
+    project.write(".gitignore", "out\n");
+    project.run(&["--max-rounds", "1"]).assert_ended("exhausted", 3);
+    assert_eq!(standings(&project), json!([[null, null, ""]]));
 }
 
 #[test]

@@ -27,6 +27,11 @@ fn each_requirement_shows_its_own_evidence_and_what_that_rests_on() {
         ["pass", "check", "[exit code 0]"],
     ]);
     assert_eq!(standings(&project), expected);
+    assert_contains(
+        &project.lh(&["show"]).stdout,
+        "pass: it came back (audited in round 1; its check passes)",
+    );
+    assert_contains(&project.prompt("auditor-goal-1"), "R2's check `echo loaded`: pass\nloaded");
     assert_contains(&project.prompt("auditor-goal-1"), "Try each of R1, R2 yourself");
 }
 
@@ -92,7 +97,10 @@ fn progress_rises_with_step_audits_and_falls_when_a_requirements_files_change() 
         auditor-step-2) itemised pass "$(req 1 unknown skipped)$(req 2 pass pickled)" ;;"#
     ));
     project.run(&[]).assert_ended("blocked", 3);
-    assert_contains(&project.prompt("planner-2"), "- Met: R1\n- R2, fail: not yet\n");
+    assert_contains(
+        &project.prompt("planner-2"),
+        "- Met: R1\n- Not shown to be met: R2\n- R2, fail: not yet\n",
+    );
     assert_contains(&project.prompt("executor-3"), "- Met: R1, R2\n");
     assert_contains(&project.prompt("planner-4"), "- Met: R1, R2\n");
     assert_contains(&project.prompt("planner-5"), "- Met: R2\n");
@@ -142,4 +150,21 @@ fn steps_that_are_marked_last_are_followed_by_the_goals_verdict_with_no_call_to_
     project.run(&[]).assert_ended("complete", 0);
     assert_eq!(project.calls("planner"), ["planner-1"]);
     assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-step-2", "auditor-goal-2"]);
+}
+
+#[test]
+fn no_tick_outlasts_a_plain_failure_of_the_goal_or_the_ignored_file_that_it_rested_on() {
+    for (first, second, goal) in [
+        ("touch conf", "touch other", "auditor-goal-*) verdict fail 'R1 is broken' ;;"),
+        ("echo 42 > report.cfg", "rm report.cfg", "planner-3) blocked ;;"),
+    ] {
+        let project = Project::new(&format!(
+            r#"{TWO} planner-2) work More ;; executor-1) {first} ;; executor-2) {second} ;; {goal}
+            auditor-step-1) itemised pass "$(req 1 pass seen)$(req 2 'not started' yet)" ;;"#
+        ));
+        project.write(".gitignore", "*.cfg\n");
+        project.run(&["--max-rounds", "2"]);
+        assert_contains(&project.prompt("planner-2"), "- Met: R1\n");
+        assert_eq!(standings(&project)[0], json!([null, null, ""]));
+    }
 }

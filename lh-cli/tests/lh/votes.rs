@@ -28,6 +28,9 @@ fn every_auditor_must_pass_the_goal_unless_fewer_votes_are_asked_for() {
         assert_eq!(project.calls("extra"), vec!["extra-goal"; outcomes.len()]);
         assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-goal-1"]);
         assert_eq!(standings(&project)[1][0] == "pass", status == "complete");
+        let has_dissent =
+            project.lh(&["show"]).stdout.contains("An outvoted verifier failed the goal");
+        assert_eq!(has_dissent, outcomes == ["fail", "pass"]);
     }
 }
 

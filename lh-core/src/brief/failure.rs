@@ -1,15 +1,16 @@
 //! A verdict that did not pass, and what came of it.
 
 use std::borrow::Cow;
-use std::fmt::{self, Formatter};
+use std::fmt::{self, Formatter, Write};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::writing::list;
-use crate::{DiffSummary, Scope, Step, Verdict, excerpt};
+use crate::{DiffSummary, Role, Scope, Step, Verdict, excerpt};
 
 const MAX_SHORT_BYTES: usize = 400;
+const MAX_AUDITORS_BYTES: usize = 1500;
 const MAX_STEP_BYTES: usize = 1000;
 
 /// A verdict that did not pass.
@@ -28,6 +29,9 @@ pub struct Failure {
     /// All that the goal failed on has passed since.
     #[serde(default)]
     pub(crate) is_mended: bool,
+    /// It is superseded, but a verifier found its step still undone.
+    #[serde(default)]
+    pub(crate) is_unrepaired: bool,
 }
 
 /// What a step's failure left behind.
@@ -57,6 +61,7 @@ impl Failure {
             aftermath: None,
             is_of_users_checks: false,
             is_mended: false,
+            is_unrepaired: false,
         }
     }
 
@@ -87,7 +92,7 @@ impl Failure {
 
     /// Whether a brief shows it. One that was repaired would only draw a second repair.
     pub(super) fn is_shown(&self) -> bool {
-        !self.superseded && !self.is_mended
+        self.is_unrepaired || !(self.superseded || self.is_mended)
     }
 
     fn instruction(&self) -> Option<Cow<'_, str>> {
@@ -102,7 +107,9 @@ impl Failure {
 
     /// The steps that a planner must plan again, if it still wants them.
     pub(super) fn dropped_steps(&self) -> Vec<String> {
-        let Some(aftermath) = &self.aftermath else { return Vec::new() };
+        let (Some(aftermath), false) = (&self.aftermath, self.superseded) else {
+            return Vec::new();
+        };
         let mut lines = aftermath.dropped.clone();
         let more = aftermath.dropped_count.saturating_sub(lines.len());
         if more > 0 {
@@ -120,7 +127,9 @@ impl Aftermath {
             }
             (_, true) => "The work since the last accepted step was rolled back.".to_owned(),
             (Some(changes), false) if changes.is_empty() => "It changed no files.".to_owned(),
-            (Some(changes), false) => format!("It changed {changes}. That is kept, unverified."),
+            (Some(changes), false) => {
+                format!("It changed {changes}. That is kept, for the next step to go on from.")
+            }
             (None, false) => return None,
         })
     }
@@ -128,17 +137,30 @@ impl Aftermath {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, Role::Planner)
+    }
+}
+
+impl Failure {
+    pub(super) fn write(&self, out: &mut dyn Write, role: Role) -> fmt::Result {
         let Self { round, scope, verdict, .. } = self;
         let title =
             format!("Latest {scope} failure ({}; reference `round-{round}`)", verdict.outcome());
         let mut lines = Vec::new();
-        if self.superseded {
+        if self.is_unrepaired {
+            lines.push(format!(
+                "Later work was accepted, but this is still not done: {}",
+                self.short()
+            ));
+        } else if self.superseded {
             lines.push(format!("Later work has been accepted since: {}", self.short()));
         } else {
             lines.extend(self.instruction().map(|step| format!("Step: {step}")));
-            lines.push(verdict.to_string());
+            // An auditor looks for itself, and has the work to read besides.
+            let max_bytes = if role == Role::Auditor { MAX_AUDITORS_BYTES } else { usize::MAX };
+            lines.push(excerpt(&verdict.to_string(), max_bytes).into_owned());
             lines.extend(self.aftermath.as_ref().and_then(|it| it.about_files()));
         }
-        list(f, &title, lines)
+        list(out, &title, lines)
     }
 }

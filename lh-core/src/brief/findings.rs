@@ -95,6 +95,14 @@ impl Brief {
         if !met.is_empty() {
             lines.push(format!("Met: {met}"));
         }
+        let is_met = |number| {
+            self.audited.iter().any(|it| it.number == number && it.outcome == Outcome::Pass)
+        };
+        let all = self.contract.requirements().iter().map(|it| it.number());
+        let open = name_requirements(all.filter(|number| !is_met(*number)));
+        if !(met.is_empty() || open.is_empty()) {
+            lines.push(format!("Not shown to be met: {open}"));
+        }
         let is_in_failure = |number| {
             let mut shown = self.failures.iter().filter(|failure| failure.is_shown());
             shown.any(|failure| failure.verdict.unmet().any(|found| found.number() == number))

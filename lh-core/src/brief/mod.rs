@@ -131,8 +131,8 @@ impl Brief {
         &self.minor_defects
     }
 
-    /// The step that failed and whose work is still in the files. When a verifier passes the next
-    /// step, this one becomes a fact with it, unless that is [partial](crate::Verdict::as_partial_repair).
+    /// The step that failed and whose work is still in the files. A verifier of the next step can
+    /// say whether it is [repaired](crate::Verdict::with_repaired).
     pub fn step_under_repair(&self) -> Option<&Step> {
         self.under_repair.as_deref()
     }

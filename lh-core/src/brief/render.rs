@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter, Write};
 
 use super::writing::{fenced, list};
 use super::{Brief, Fact, Failure, RoundNote, SubtaskNote};
-use crate::{Outcome, Role, excerpt};
+use crate::{Outcome, Requirement, Role, Source, excerpt};
 
 /// Older facts are folded to keep a prompt within this. It leaves room for what an agent adds.
 const PROMPT_BYTES: usize = 11_000;
@@ -13,6 +13,7 @@ const MAX_COUNTED_GOAL_BYTES: usize = 2000;
 /// For the facts' heading, and the line on those that are folded.
 const FACTS_FRAME_BYTES: usize = 120;
 const FEWEST_FACTS: usize = 2;
+const MAX_CHECK_BYTES: usize = 200;
 const MAX_CLAIM_BYTES: usize = 1000;
 const MAX_EARLIER_CLAIM_BYTES: usize = 250;
 const MAX_EARLIER_CLAIMS: usize = 3;
@@ -62,7 +63,7 @@ impl Brief {
                 "\n# Result\n\nThe last step's executor must reply with the goal's result and nothing else: JSON that fits this schema. That replaces any other instruction about its reply.\n\n{schema}"
             )?;
         }
-        let requirements = self.contract.drawn().map(|item| format!("R{}: {item}", item.number()));
+        let requirements = self.contract.drawn().map(requirement_line);
         list(out, "Contract", requirements)?;
         list(out, "Later messages from the user (part of the goal)", self.message_lines())
     }
@@ -87,7 +88,7 @@ impl Brief {
         }
         list(out, "The user's checks (all must pass)", self.check_lines())?;
         for failure in self.failures.iter().filter(|failure| failure.is_shown()) {
-            write!(out, "{failure}")?;
+            failure.write(out, self.role)?;
             if self.role == Role::Planner {
                 list(
                     out,
@@ -216,6 +217,21 @@ impl Brief {
             }
         })
     }
+}
+
+/// A check that is a whole script would be paid for in every call, so only the history has it.
+fn requirement_line(requirement: &Requirement) -> String {
+    let number = requirement.number();
+    if requirement.check().is_none_or(|check| check.len() <= MAX_CHECK_BYTES) {
+        return format!("R{number}: {requirement}");
+    }
+    let unchecked = Requirement::new(requirement.text()).with_source(requirement.source());
+    let place = if requirement.source() == Source::Amendment {
+        "in the history"
+    } else {
+        "reference `round-0`"
+    };
+    format!("R{number}: {unchecked} [check: a script, {place}]")
 }
 
 impl fmt::Display for Fact {

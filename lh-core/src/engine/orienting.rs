@@ -121,7 +121,10 @@ impl Session {
             return None;
         }
         let listed = first_few(output.stdout().lines().map(|line| line.trim().to_owned()));
-        Some(format!("Uncommitted: {}", if listed.is_empty() { "nothing" } else { &listed }))
+        Some(format!(
+            "Uncommitted at the start or the latest resume: {}",
+            if listed.is_empty() { "nothing" } else { &listed }
+        ))
     }
 
     async fn changes_in_words(&self, call: &CallContext) -> Arc<str> {

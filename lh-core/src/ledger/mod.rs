@@ -14,7 +14,7 @@ pub use details::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 pub use event::Event;
-pub(crate) use rulings::{Answer, BaseMove, Doubt, Repairs, Rulings, StepsMove};
+pub(crate) use rulings::{Answer, BaseMove, Doubt, FailedStep, Repairs, Rulings, StepsMove};
 
 use crate::{Error, ErrorKind, Result, RunId};
 

@@ -26,9 +26,18 @@ pub(crate) struct Rulings {
     pub(crate) repairs: Option<Repairs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) doubt: Option<Doubt>,
-    /// The step's pass also covers the failed step whose work it went on from.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) repaired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) failed_step: Option<FailedStep>,
+}
+
+/// What a step's pass shows of the failed step whose work it went on from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FailedStep {
+    Repaired,
+    StillUndone,
+    /// The verdict does not say.
+    Unknown,
 }
 
 /// What a message says to a question that asks for a yes or a no.

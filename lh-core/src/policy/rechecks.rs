@@ -30,7 +30,7 @@ pub(super) fn judge(state: &State, scope: Scope) -> Option<Work> {
     let verdict = judging::failing(failures.into_iter())?;
     let evidence = format!(
         "A command that an auditor left as proof of {} does not pass. If the command is at fault \
-         and not the work, go on: it is dropped after its second failure at most.\n{}",
+         and not the work, go on: it is dropped when it fails twice in a row.\n{}",
         name_requirements(numbers),
         verdict.evidence()
     );

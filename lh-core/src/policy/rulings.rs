@@ -1,8 +1,8 @@
 //! What an event means for consent, stalls, the base and the planned steps.
 
 use super::{base, consent, rollback, stalls};
-use crate::ledger::{BaseMove, Rulings, StepsMove};
-use crate::state::{Attempt, Phase};
+use crate::ledger::{BaseMove, FailedStep, Rulings, StepsMove};
+use crate::state::Attempt;
 use crate::{Event, Scope, State, Status, Verdict};
 
 /// The rulings to record with `event`, which is about to be applied to `state`.
@@ -82,24 +82,32 @@ fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Ruling
         idle: Some(stalls::idle_after(state, stalls::kept_step_advances(state, attempt, pass))),
         base: Some(BaseMove::Accept),
         steps: is_last.then_some(StepsMove::Finish),
-        repaired: pass.is_some_and(|pass| completes_failed_step(state, attempt, pass)),
+        failed_step: fate_of_failed_step(state, attempt, pass),
         ..Rulings::default()
     }
 }
 
-/// Guarantee 1: a failed step becomes a fact only if its repair's verdict covers it. A verifier is
-/// shown both steps, and a check covers both only if it is the check of both.
-fn completes_failed_step(state: &State, attempt: &Attempt, pass: &Verdict) -> bool {
-    let Some(failed) = state.notes().step_under_repair() else { return false };
+/// Guarantee 1: a failed step becomes a fact only if a verifier says that it is done, or its own
+/// check has passed.
+fn fate_of_failed_step(
+    state: &State,
+    attempt: &Attempt,
+    pass: Option<&Verdict>,
+) -> Option<FailedStep> {
+    let failed = state.notes().step_under_repair()?;
     let step = attempt.step();
-    // The same step again makes its own fact, and a helper's step repairs nothing.
-    if failed.instruction() == step.instruction() || step.role().is_some() {
-        return false;
+    // The same step again makes its own fact.
+    if failed.instruction() == step.instruction() {
+        return None;
     }
-    if state.has_verifier(Scope::Step) && *attempt.phase() != Phase::Abstained {
-        return !pass.is_partial_repair();
-    }
-    failed.check().is_some() && failed.check() == step.check()
+    let has_same_check = pass.is_some() && step.check().is_some() && step.check() == failed.check();
+    Some(match pass.and_then(Verdict::repaired) {
+        Some(true) => FailedStep::Repaired,
+        Some(false) => FailedStep::StillUndone,
+        None if has_same_check => FailedStep::Repaired,
+        None if state.notes().has_unrepaired_step() => FailedStep::StillUndone,
+        None => FailedStep::Unknown,
+    })
 }
 
 fn step_failed(state: &State, attempt: &Attempt, verdict: &Verdict) -> Rulings {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::index::Index;
 use crate::brief::Finding;
+use crate::ledger::FailedStep;
 use crate::{DiffSummary, Fact, Step, excerpt};
 
 const MAX_STEP_BYTES: usize = 200;
@@ -114,25 +115,32 @@ impl Facts {
         std::mem::take(&mut self.unaccepted)
     }
 
-    /// `repaired` is a step that had failed, and that `step` has completed.
+    /// `failed` is the step whose work `step` went on from, and what is known of it now.
     pub(super) fn add(
         &mut self,
         round: u32,
         step: &Step,
-        repaired: Option<&Step>,
+        failed: Option<(Arc<Step>, FailedStep)>,
         evidence: &str,
         files: BTreeSet<PathBuf>,
     ) {
         let step = step.instruction();
-        let repaired = repaired.map(Step::instruction);
+        let earlier = failed.as_ref().map(|(step, _)| step.instruction());
         let files: Vec<PathBuf> = files.into_iter().take(MAX_FILES).collect();
         let number = self.next_number();
         let names = files.iter().filter_map(|path| path.to_str());
-        self.index.add(number, [step, evidence].into_iter().chain(repaired).chain(names));
+        self.index.add(number, [step, evidence].into_iter().chain(earlier).chain(names));
         self.owners.extend(files.iter().map(|path| (path.clone(), number)));
         let mut step = excerpt(step, MAX_STEP_BYTES).into_owned();
-        if let Some(repaired) = repaired {
-            step = format!("{} (completed by: {step})", excerpt(repaired, MAX_STEP_BYTES));
+        if let Some((failed, fate)) = &failed {
+            let failed = excerpt(failed.instruction(), MAX_STEP_BYTES);
+            match fate {
+                FailedStep::Repaired => step = format!("{failed} (completed by: {step})"),
+                FailedStep::Unknown => {
+                    step = format!("{step} (on top of a failed try at: {failed})")
+                }
+                FailedStep::StillUndone => {}
+            }
         }
         let evidence = excerpt(evidence.trim(), MAX_EVIDENCE_BYTES).into();
         let finding = Arc::new(Finding { round, step, evidence, files });

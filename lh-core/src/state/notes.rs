@@ -14,7 +14,8 @@ const MAX_STEP_BYTES: usize = 200;
 const MAX_FAILED_STEP_BYTES: usize = 1000;
 const MAX_NOTICE_BYTES: usize = 800;
 const MAX_DROPPED_STEPS: usize = 5;
-const MAX_DROPPED_STEP_BYTES: usize = 150;
+/// Shared among the steps that are shown.
+const DROPPED_STEPS_BYTES: usize = 1000;
 const MAX_LEARNT: usize = 8;
 /// How to build and test is learnt first, and is needed to the end.
 const FIRST_LEARNT_KEPT: usize = 3;
@@ -52,6 +53,18 @@ impl Notes {
 
     pub(crate) fn step_under_repair(&self) -> Option<&Arc<Step>> {
         self.under_repair.as_ref()
+    }
+
+    /// Whether later work has been accepted, while a verifier found the failed step still undone.
+    pub(crate) fn has_unrepaired_step(&self) -> bool {
+        self.failures.iter().any(|failure| failure.is_unrepaired)
+    }
+
+    pub(super) fn keep_unrepaired(&mut self, step: Arc<Step>) {
+        self.under_repair = Some(step);
+        for failure in &mut self.failures {
+            failure.is_unrepaired = failure.scope == Scope::Step;
+        }
     }
 
     pub(crate) fn planned_from(&self) -> u32 {
@@ -110,6 +123,10 @@ impl Notes {
     }
 
     pub(super) fn add_step_failure(&mut self, round: u32, attempt: &Attempt, verdict: &Verdict) {
+        // A brief has room for one failure of a step, and the new one matters more.
+        if self.has_unrepaired_step() {
+            self.under_repair = None;
+        }
         let mut failure = Failure::new(round, Scope::Step, Some(attempt.step().clone()), verdict);
         // After a crash or an edit, what the step itself changed is not known.
         let is_known = !(attempt.has_changed_files() && attempt.changes().is_empty());
@@ -137,8 +154,9 @@ impl Notes {
     pub(super) fn note_dropped(&mut self, steps: &VecDeque<Arc<Step>>) {
         let Some(aftermath) = self.aftermath() else { return };
         aftermath.dropped_count = steps.len();
+        let share = DROPPED_STEPS_BYTES / steps.len().clamp(1, MAX_DROPPED_STEPS);
         for step in steps.iter().take(MAX_DROPPED_STEPS) {
-            aftermath.dropped.push(excerpt(step.instruction(), MAX_DROPPED_STEP_BYTES).into());
+            aftermath.dropped.push(excerpt(step.instruction(), share).into());
         }
     }
 
@@ -161,6 +179,7 @@ impl Notes {
         for failure in &mut self.failures {
             if failure.scope == scope {
                 failure.superseded = true;
+                failure.is_unrepaired = false;
             }
         }
     }

@@ -11,7 +11,7 @@ const MAX_SERVICES: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Plan {
     contract: Arc<Contract>,
-    amendment: Option<Amendment>,
+    amendment: Option<Box<Amendment>>,
     queue: VecDeque<Arc<Step>>,
     attempt: Option<Attempt>,
     is_done: bool,
@@ -33,7 +33,7 @@ impl Plan {
 
     /// The change to the contract that waits for consent.
     pub(crate) fn amendment(&self) -> Option<&Amendment> {
-        self.amendment.as_ref()
+        self.amendment.as_deref()
     }
 
     /// The steps that have not started.
@@ -127,7 +127,7 @@ impl Plan {
             return None;
         }
         self.contract = Arc::new(self.contract.amended(&amendment));
-        Some(amendment)
+        Some(*amendment)
     }
 
     pub(super) fn decide(&mut self, decision: &Decision) {
@@ -136,7 +136,7 @@ impl Plan {
             Decision::Work(steps) => self.queue.extend(steps.iter().cloned().map(Arc::new)),
             Decision::Done => self.is_done = true,
             Decision::Ask(_) => {}
-            Decision::Amend(amendment) => self.amendment = Some(amendment.clone()),
+            Decision::Amend(amendment) => self.amendment = Some(Box::new(amendment.clone())),
             Decision::Blocked(reason) => {
                 self.blocked = Some(reason.clone());
                 self.has_new_work = false;

@@ -33,6 +33,10 @@ impl Proof {
         self.checks = None;
     }
 
+    pub(super) fn void_pass(&mut self) {
+        self.evidence = None;
+    }
+
     pub(super) fn add_pass(&mut self, evidence: &Text) {
         self.evidence = Some(evidence.clone());
     }

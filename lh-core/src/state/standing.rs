@@ -13,9 +13,10 @@ pub struct Standing {
     outcome: Option<Outcome>,
     evidence: String,
     basis: Option<Basis>,
-    /// The round of the audit that it rests on.
     #[serde(skip_serializing_if = "Option::is_none")]
     round: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audit_evidence: Option<String>,
 }
 
 /// What a [`Standing`] rests on.
@@ -57,7 +58,12 @@ impl Standing {
         self.basis
     }
 
-    /// The round in which it was audited, if it rests on an [audit](Basis::Audit).
+    /// What an auditor saw of it, where it rests on a [check](Basis::Check) and both have passed it.
+    pub fn audit_evidence(&self) -> Option<&str> {
+        self.audit_evidence.as_deref()
+    }
+
+    /// The round of the audit whose evidence it has.
     pub fn round(&self) -> Option<u32> {
         self.round
     }
@@ -96,6 +102,7 @@ impl State {
             evidence: String::new(),
             basis: None,
             round: None,
+            audit_evidence: None,
         };
         let reading = number.and_then(|number| self.audits.reading(number));
         let mut checked = check.and_then(|check| self.current_result_of(check));
@@ -107,6 +114,10 @@ impl State {
             standing.outcome = Some(result.outcome());
             standing.evidence = result.output().to_string();
             standing.basis = Some(Basis::Check);
+            if let Some(reading) = reading.filter(|_| result.is_pass()) {
+                standing.audit_evidence = Some(reading.evidence.to_string());
+                standing.round = Some(reading.round);
+            }
         } else if let Some(reading) = reading {
             standing.outcome = Some(reading.outcome);
             standing.evidence = reading.evidence.to_string();

@@ -46,8 +46,8 @@ impl RequirementVerdict {
     /// Leaves a shell command that exits 0 while a met requirement holds.
     ///
     /// The engine runs it as it does a check: once now, and again whenever the files have changed.
-    /// It can fail a step or the goal, and never passes either. It is dropped if it fails its first
-    /// run, or two verdicts in a row.
+    /// It can fail a step or the goal, and never passes either. If it fails its first run, or two
+    /// verdicts in a row, it is dropped and becomes a minor defect.
     #[must_use]
     pub fn with_check(self, command: impl Into<String>) -> Self {
         Self { check: Some(command.into()), ..self }

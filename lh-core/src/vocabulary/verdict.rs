@@ -129,8 +129,8 @@ pub struct Verdict {
     requirements: Vec<RequirementVerdict>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     mended: Vec<u32>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    partial: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    repaired: Option<bool>,
 }
 
 impl Verdict {
@@ -143,7 +143,7 @@ impl Verdict {
             abstains: false,
             requirements: Vec::new(),
             mended: Vec::new(),
-            partial: false,
+            repaired: None,
         }
     }
 
@@ -203,11 +203,11 @@ impl Verdict {
         self
     }
 
-    /// Says that the step does only part of the [failed one](crate::Brief::step_under_repair) before
-    /// it, so that its pass makes no fact of that one.
+    /// Says whether the [failed step](crate::Brief::step_under_repair) before this one is now done.
+    /// With this step's pass it then becomes a fact, or else its failure stays in the briefs.
     #[must_use]
-    pub fn as_partial_repair(self) -> Self {
-        Self { partial: true, ..self }
+    pub fn with_repaired(self, is_repaired: bool) -> Self {
+        Self { repaired: Some(is_repaired), ..self }
     }
 
     /// The verdict as it counts for a goal with this contract. The engine does this to each, and a
@@ -268,9 +268,9 @@ impl Verdict {
         &self.mended
     }
 
-    /// Whether it is on a [partial repair](Self::as_partial_repair).
-    pub fn is_partial_repair(&self) -> bool {
-        self.partial
+    /// Whether the failed step before this one is [now done](Self::with_repaired), if it says.
+    pub fn repaired(&self) -> Option<bool> {
+        self.repaired
     }
 
     pub(crate) fn unmet(&self) -> impl Iterator<Item = &RequirementVerdict> {

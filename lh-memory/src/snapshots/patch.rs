@@ -158,10 +158,12 @@ fn hunks(
         }
     }
     let [old, new] = &texts;
-    // A file that has only just gained the header is quoted, so that no edit can hide behind one.
+    // An older file that has only just gained the header is quoted, so that no edit can hide behind one.
     let is_generated = |text: &String| text.is_empty() || generated::has_header(text);
     if may_leave_out && old != new && texts.iter().all(is_generated) {
-        return Ok("[generated file: not quoted]\n".to_owned());
+        return Ok(
+            "[generated, by its own header: not quoted. Open it if that is in doubt]\n".to_owned()
+        );
     }
     let diff = TextDiff::configure().timeout(MAX_FILE_TIME).diff_lines(old.as_str(), new.as_str());
     Ok(diff.unified_diff().to_string())

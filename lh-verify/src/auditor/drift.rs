@@ -43,7 +43,7 @@ impl<A: Agent> Verifier for Drift<A> {
         let episode =
             Episode::new(cx, include_str!("drift.md"), &prompt).with_schema(&schema::PLAIN);
         let reply = episode.with_role_name("drift").play(&self.agent).await?;
-        let verdict = read_json_reply::<Reply>(&reply)?.to_verdict()?;
+        let verdict = read_json_reply::<Reply>(&reply)?.to_verdict(Scope::Step)?;
         Ok(match verdict.outcome() {
             Outcome::Fail => verdict.with_defect(Defect::blocking(
                 DefectKind::Faked,

@@ -40,7 +40,7 @@ const ITEMISE: &str = "Your previous answer could not be used: it had no \"requi
 /// With no `requirements`, a verdict covers the goal only. An agent that
 /// [follows schemas](Agent::follows_schemas) has one that requires them, and is asked a second time
 /// if it passes the goal without. A reply may also have [`mended`](Verdict::with_mended),
-/// [`partial`](Verdict::as_partial_repair) and [`notes`](lh_core::CallContext::learn).
+/// [`repaired`](Verdict::with_repaired) and [`notes`](lh_core::CallContext::learn).
 #[derive(Clone, Debug)]
 pub struct Auditor<A> {
     agent: A,
@@ -59,28 +59,23 @@ impl<A: Agent> Auditor<A> {
         Self { instructions: instructions.into().into(), ..self }
     }
 
-    async fn ask(&self, cx: &VerifyContext<'_>, prompt: &str, schema: &Value) -> Result<Answer> {
-        let episode = Episode::new(cx, &self.instructions, prompt).with_schema(schema);
-        let reply: Reply = read_json_reply(&episode.play(&self.agent).await?)?;
-        let verdict = reply.to_verdict()?;
-        for note in reply.notes() {
-            cx.learn(note);
-        }
-        Ok(Answer { verdict, has_list: reply.lists_requirements() })
+    async fn ask(&self, cx: &VerifyContext<'_>, prompt: &str, schema: &Value) -> Result<String> {
+        Episode::new(cx, &self.instructions, prompt).with_schema(schema).play(&self.agent).await
     }
 
     /// The verdict on a goal that has requirements.
     async fn judge_each(&self, cx: &VerifyContext<'_>, prompt: &str) -> Result<Verdict> {
         let is_held = self.agent.follows_schemas();
         let schema = if is_held { &*schema::ITEMISED } else { &*schema::FULL };
-        let mut answer = self.ask(cx, prompt, schema).await?;
-        // Not every server enforces a schema. A plain verdict is valid all the same, so the first
-        // stands if no better one comes.
+        let mut answer = Answer::read(cx, &self.ask(cx, prompt, schema).await?)?;
+        // Not every server enforces a schema. A plain verdict is valid all the same, so it stands
+        // unless the second answer tries to give another.
         if is_held
             && answer.is_bare_pass()
             && let Ok(second) = self.ask(cx, &format!("{prompt}\n{ITEMISE}\n"), schema).await
+            && second.contains("verdict")
         {
-            answer = second;
+            answer = Answer::read(cx, &second)?;
         }
         if answer.has_list && answer.is_bare_pass() {
             let evidence = answer.verdict.evidence();
@@ -97,6 +92,15 @@ struct Answer {
 }
 
 impl Answer {
+    fn read(cx: &VerifyContext<'_>, text: &str) -> Result<Self> {
+        let reply: Reply = read_json_reply(text)?;
+        let verdict = reply.to_verdict(cx.scope())?;
+        for note in reply.notes() {
+            cx.learn(note);
+        }
+        Ok(Self { verdict, has_list: reply.lists_requirements() })
+    }
+
     fn is_bare_pass(&self) -> bool {
         self.verdict.is_pass() && self.verdict.requirements().is_empty()
     }
@@ -111,11 +115,12 @@ impl<A: Agent> Verifier for Auditor<A> {
         }
         let prompt = prompt::write(cx, &cx.diff_for_prompt().await?, self.instructions.len());
         let has_requirements = !cx.brief().contract().requirements().is_empty();
-        match cx.scope() {
-            Scope::Goal if has_requirements => self.judge_each(cx, &prompt).await,
-            Scope::Amendment => Ok(self.ask(cx, &prompt, &schema::PLAIN).await?.verdict),
-            _ => Ok(self.ask(cx, &prompt, &schema::FULL).await?.verdict),
-        }
+        let schema = match cx.scope() {
+            Scope::Goal if has_requirements => return self.judge_each(cx, &prompt).await,
+            Scope::Amendment => &*schema::PLAIN,
+            _ => &*schema::FULL,
+        };
+        Ok(Answer::read(cx, &self.ask(cx, &prompt, schema).await?)?.verdict)
     }
 
     fn applies(&self, scope: Scope) -> bool {

@@ -11,6 +11,7 @@ use lh_core::{
 const MAX_LISTED_PATHS: usize = 100;
 const MAX_LIST_BYTES: usize = 1600;
 const MAX_PATH_BYTES: usize = 300;
+const MAX_COMMAND_BYTES: usize = 200;
 const MAX_MESSAGE_BYTES: usize = 100;
 const MAX_REPAIRED_BYTES: usize = 1000;
 
@@ -54,7 +55,7 @@ struct Work<'a> {
 impl Display for Work<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.subject(f)?;
-        let checks: Vec<_> = self.cx.checks().iter().map(check).collect();
+        let checks: Vec<_> = self.cx.checks().iter().map(|it| self.check(it)).collect();
         fenced(f, "Check results", &without_colour(&checks.join("\n")))?;
         self.changes(f)?;
         let title = "Automatic findings: fail the work unless each is harmless";
@@ -74,6 +75,9 @@ impl Display for Work<'_> {
         if self.asks_for_requirements() {
             f.write_str(", \"requirements\": <as said under \"To judge\">")?;
         }
+        if self.failed_step().is_some() {
+            f.write_str(", \"repaired\": <true or false>")?;
+        }
         f.write_str("}\n")
     }
 }
@@ -89,9 +93,7 @@ impl Work<'_> {
                 );
             }
             (_, Some(step)) if self.cx.scope() == Scope::Step => self.step(f, step)?,
-            _ => {
-                writeln!(f, "The whole goal as things stand now, with the user's later messages.")?
-            }
+            _ => writeln!(f, "The whole goal as things stand now, with any later messages.")?,
         }
         if self.asks_for_requirements() {
             self.requirements(f)?;
@@ -107,15 +109,29 @@ impl Work<'_> {
 
     fn step(&self, f: &mut Formatter<'_>, step: &Step) -> fmt::Result {
         writeln!(f, "This step alone. The rest of the goal may still be undone.\n\n{step}")?;
-        let Some(failed) = self.cx.brief().step_under_repair() else { return Ok(()) };
-        if failed.instruction() == step.instruction() || step.role().is_some() {
-            return Ok(());
-        }
+        let Some(failed) = self.failed_step() else { return Ok(()) };
         writeln!(
             f,
-            "\nIt follows the failed step below, whose work is in the diff too. A pass says that both are done: if that one is not, add \"partial\": true.\n\n{}",
+            "\nIt follows the failed step below, whose work was kept. Add \"repaired\": true if you see that this one is now done too, and false if it is not.\n\n{}",
             excerpt(&failed.to_string(), MAX_REPAIRED_BYTES)
         )
+    }
+
+    /// The failed step that the one to be judged may have repaired.
+    fn failed_step(&self) -> Option<&Step> {
+        let step = self.cx.step().filter(|_| self.cx.scope() == Scope::Step)?;
+        let failed = self.cx.brief().step_under_repair()?;
+        (failed.instruction() != step.instruction() && step.role().is_none()).then_some(failed)
+    }
+
+    /// With its output even if it passed, since that may show that it tested nothing.
+    fn check(&self, result: &CheckResult) -> String {
+        let mut all = self.cx.brief().contract().requirements().iter();
+        let owner = all.find(|it| it.check() == Some(result.command()));
+        let owner = owner.map(|it| format!("R{}'s check ", it.number())).unwrap_or_default();
+        let command = excerpt(result.command(), MAX_COMMAND_BYTES);
+        let flaky = if result.is_flaky() { " (flaky: it failed once first)" } else { "" };
+        format!("{owner}`{command}`: {}{flaky}\n{}", result.outcome(), result.output())
     }
 
     fn asks_for_requirements(&self) -> bool {
@@ -170,11 +186,6 @@ impl Work<'_> {
             &list(paths.filter(|path| instructs_agents(path)).map(Path::display)),
         )
     }
-}
-
-fn check(result: &CheckResult) -> String {
-    // A pass displays without its output, which may show that it tested nothing.
-    if result.is_pass() { format!("{result}\n{}", result.output()) } else { result.to_string() }
 }
 
 fn instructs_agents(path: &Path) -> bool {

@@ -1,6 +1,8 @@
 //! The auditor's reply: read strictly where a pass is at stake, and leniently where a fault is.
 
-use lh_core::{Defect, DefectKind, Error, ErrorKind, Outcome, RequirementVerdict, Result, Verdict};
+use lh_core::{
+    Defect, DefectKind, Error, ErrorKind, Outcome, RequirementVerdict, Result, Scope, Verdict,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,7 +23,7 @@ pub(super) struct Reply {
     #[serde(default)]
     mended: Value,
     #[serde(default)]
-    partial: Value,
+    repaired: Value,
     #[serde(default)]
     notes: Value,
 }
@@ -36,7 +38,7 @@ impl Reply {
         items(&self.notes).filter_map(Value::as_str)
     }
 
-    pub(super) fn to_verdict(&self) -> Result<Verdict> {
+    pub(super) fn to_verdict(&self, scope: Scope) -> Result<Verdict> {
         let Some(outcome) = outcome(&self.verdict) else {
             return Err(unreadable(r#""verdict" must be "pass", "fail" or "inconclusive""#));
         };
@@ -51,19 +53,26 @@ impl Reply {
         if items(&self.requirements).count() > MAX_REQUIREMENTS {
             return Err(unreadable(r#""requirements" must have one item for each requirement"#));
         }
+        let mut misread = None;
         for value in items(&self.requirements) {
             match requirement(value) {
                 Ok(found) => verdict = verdict.with_requirement(found),
-                // What cannot be read may be a failure.
-                Err(error) if verdict.is_pass() => return Err(error),
-                Err(_) => {}
+                Err(error) => misread = Some(error),
             }
+        }
+        // What cannot be read may be a failure, which matters only if the goal would pass without it.
+        let would_pass = verdict.is_pass() && verdict.requirements().iter().all(|it| it.is_pass());
+        if let Some(error) = misread
+            && scope == Scope::Goal
+            && would_pass
+        {
+            return Err(error);
         }
         for number in items(&self.mended).filter_map(|value| number(value, 'D')) {
             verdict = verdict.with_mended(number);
         }
-        if text(&self.partial).eq_ignore_ascii_case("true") {
-            verdict = verdict.as_partial_repair();
+        if let Ok(is_repaired) = text(&self.repaired).to_lowercase().parse() {
+            verdict = verdict.with_repaired(is_repaired);
         }
         Ok(verdict)
     }

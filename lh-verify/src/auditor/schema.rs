@@ -35,7 +35,7 @@ pub(super) static FULL: LazyLock<Value> = LazyLock::new(|| {
     let properties = &mut schema["properties"];
     properties["requirements"] = list_of(requirement);
     properties["mended"] = list_of(json!({ "type": "integer" }));
-    properties["partial"] = json!({ "type": "boolean" });
+    properties["repaired"] = json!({ "type": "boolean" });
     properties["notes"] = list_of(text());
     schema
 });

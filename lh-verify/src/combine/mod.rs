@@ -74,8 +74,9 @@ fn merge(outcome: Outcome, verdicts: &[Verdict]) -> Verdict {
         for number in verdict.mended() {
             merged = merged.with_mended(*number);
         }
-        if verdict.is_partial_repair() {
-            merged = merged.as_partial_repair();
+        if let Some(is_repaired) = verdict.repaired() {
+            let all_agree = is_repaired && merged.repaired() != Some(false);
+            merged = merged.with_repaired(all_agree);
         }
     }
     merged

@@ -54,7 +54,7 @@ pub struct Or<A, B>(pub(super) A, pub(super) B);
 #[async_trait]
 impl<A: Verifier, B: Verifier> Verifier for Or<A, B> {
     async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
-        vote(cx, vec![&self.0, &self.1], 1).await
+        vote(cx, vec![&self.0, &self.1], 1, false).await
     }
 
     fn applies(&self, scope: Scope) -> bool {

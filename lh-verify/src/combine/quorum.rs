@@ -26,6 +26,7 @@ use super::vote::vote;
 #[derive(Clone)]
 pub struct Quorum {
     needed: usize,
+    notes_dissent: bool,
     members: Vec<Arc<dyn Verifier>>,
 }
 
@@ -35,7 +36,7 @@ impl Quorum {
     /// If `needed` is 0, or more than it comes to have, it answers every scope with an
     /// [`Invalid`](lh_core::ErrorKind::Invalid) error.
     pub fn new(needed: usize) -> Self {
-        Self { needed, members: Vec::new() }
+        Self { needed, notes_dissent: false, members: Vec::new() }
     }
 
     /// Adds a member.
@@ -43,6 +44,12 @@ impl Quorum {
     pub fn with(mut self, member: impl Verifier + 'static) -> Self {
         self.members.push(Arc::new(member));
         self
+    }
+
+    /// Has a pass carry each failure that was outvoted, as a minor defect.
+    #[must_use]
+    pub fn noting_dissent(self) -> Self {
+        Self { notes_dissent: true, ..self }
     }
 
     fn is_valid(&self) -> bool {
@@ -60,7 +67,8 @@ impl Verifier for Quorum {
                 self.members.len()
             )));
         }
-        vote(cx, self.members.iter().map(Arc::as_ref).collect(), self.needed).await
+        vote(cx, self.members.iter().map(Arc::as_ref).collect(), self.needed, self.notes_dissent)
+            .await
     }
 
     fn applies(&self, scope: Scope) -> bool {
@@ -76,7 +84,7 @@ impl Verifier for Quorum {
 
 impl fmt::Debug for Quorum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { needed, members } = self;
+        let Self { needed, members, .. } = self;
         f.debug_struct("Quorum").field("needed", needed).field("members", &members.len()).finish()
     }
 }

@@ -1,7 +1,8 @@
 //! The count behind `or` and quorums.
 
 use lh_core::{
-    Defect, Error, ErrorKind, Outcome, RequirementVerdict, Result, Verdict, Verifier, VerifyContext,
+    Defect, DefectKind, Error, ErrorKind, Outcome, RequirementVerdict, Result, Verdict, Verifier,
+    VerifyContext,
 };
 
 use super::{merge, nobody_applies};
@@ -10,6 +11,7 @@ pub(super) async fn vote(
     cx: &VerifyContext<'_>,
     mut members: Vec<&dyn Verifier>,
     needed: usize,
+    notes_dissent: bool,
 ) -> Result<Verdict> {
     members.retain(|member| member.applies(cx.scope()));
     let Some(spare) = members.len().checked_sub(needed) else {
@@ -30,7 +32,14 @@ pub(super) async fn vote(
             }
         }
         if passed.len() == needed {
-            return Ok(merge(Outcome::Pass, &passed));
+            let mut verdict = merge(Outcome::Pass, &passed);
+            if notes_dissent {
+                for dissent in &failed {
+                    let text = format!("An outvoted verifier failed the {}: {dissent}", cx.scope());
+                    verdict = verdict.with_defect(Defect::minor(DefectKind::Unfinished, text));
+                }
+            }
+            return Ok(verdict);
         }
         if failed.len() > spare {
             return Ok(merge(Outcome::Fail, &[failed, open, passed].concat()));

@@ -208,3 +208,18 @@ async fn only_an_agent_that_follows_schemas_must_list_the_goals_requirements() {
     assert_eq!(schema["required"], json!(["verdict", "evidence"]));
     assert!(schema["properties"]["requirements"].is_object());
 }
+
+#[tokio::test]
+async fn a_second_answer_that_is_flawed_never_lets_the_first_pass_stand() {
+    let flawed = json!({"number": 1, "verdict": "pass"});
+    let failed = json!({"number": 2, "verdict": "fail", "evidence": "TypeError"});
+    for (requirements, expected) in [
+        (json!([flawed, failed]), Ok(Outcome::Fail)),
+        (json!([flawed]), Err(ErrorKind::Unreadable)),
+    ] {
+        let second = json!({"verdict": "pass", "evidence": "e", "requirements": requirements});
+        let agent = Held(ScriptedAgent::replying([PASS.to_owned(), second.to_string()]));
+        let verdict = judge(Auditor::new(agent), &with_contract()).await;
+        assert_eq!(verdict.map(|it| it.outcome()).map_err(|it| it.kind()), expected);
+    }
+}

@@ -109,8 +109,9 @@ impl Settings {
             return Ok(first);
         }
         let first: Arc<dyn Verifier> = first.into();
-        let mut vote =
-            Quorum::new(self.audit_votes.unwrap_or(1 + further.len())).with(first.clone());
+        let mut vote = Quorum::new(self.audit_votes.unwrap_or(1 + further.len()))
+            .noting_dissent()
+            .with(first.clone());
         for spec in further {
             vote = vote.with(Auditor::new(casting.agent(spec, Role::Auditor)?));
         }

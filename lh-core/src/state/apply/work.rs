@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::ledger::{BaseMove, Repairs, Rulings, StepsMove};
+use crate::ledger::{BaseMove, FailedStep, Repairs, Rulings, StepsMove};
 use crate::state::audits::Occasion;
 use crate::state::proof::Proof;
 use crate::state::{Attempt, Phase, Sighting, State, acts_unseen};
@@ -111,12 +111,15 @@ impl State {
             contract: self.plan.contract(),
             goal: &self.goal,
         };
-        self.audits.note_results(results, self.proof.evidence().is_some(), at);
-        self.keep_audits_of_base();
-        // Guarantee 2: ignored files are delivered as they now are, so the checks must pass on those.
-        if changed_unheld {
-            self.proof.void_checks();
+        if self.audits.note_results(results, self.proof.evidence().is_some(), at) {
+            self.proof.void_pass();
         }
+        // Guarantee 2: ignored files are delivered as they now are, so they are judged as such.
+        if changed_unheld {
+            self.audits.end_rechecks();
+            self.proof = Proof::default();
+        }
+        self.keep_audits_of_base();
     }
 
     /// What is found of the base's own files is still true after a rollback.
@@ -167,6 +170,11 @@ impl State {
             goal: &self.goal,
         };
         self.audits.note_verdict(scope, verdict, at);
+        let is_plain_failure =
+            verdict.outcome() == Outcome::Fail && verdict.requirements().is_empty();
+        if scope == Scope::Goal && is_audit && is_plain_failure {
+            self.audits.doubt_all();
+        }
         self.keep_audits_of_base();
         match scope {
             Scope::Step if verdict.is_pass() => self.step_kept(Some(verdict), rulings),
@@ -202,10 +210,13 @@ impl State {
         let round = self.plan.rounds();
         self.notes.add_round(round, &attempt, pass);
         self.remember_round(&attempt, pass);
-        let repaired = self.notes.step_under_repair().filter(|_| rulings.repaired).cloned();
+        let failed = self.notes.step_under_repair().cloned().zip(rulings.failed_step);
         let files = self.keep_work(rulings.base);
+        if let Some((step, FailedStep::StillUndone)) = &failed {
+            self.notes.keep_unrepaired(step.clone());
+        }
         if let Some(verdict) = pass {
-            self.facts.add(round, attempt.step(), repaired.as_deref(), verdict.evidence(), files);
+            self.facts.add(round, attempt.step(), failed, verdict.evidence(), files);
             self.progress.note_pass();
             if *attempt.phase() != Phase::Abstained {
                 self.files.note_audit();

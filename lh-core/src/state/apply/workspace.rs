@@ -7,6 +7,7 @@ use crate::state::ratchet::Ratchet;
 use crate::state::{Attempt, Sighting, State};
 use crate::{
     Actor, Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId, Topic,
+    UnheldChange,
 };
 
 impl State {
@@ -17,7 +18,8 @@ impl State {
             Actor::Executor => {
                 self.files.executor_left(seen);
                 self.facts.touch(&seen.changes);
-                self.audits.note_work(&seen.changes);
+                self.audits
+                    .note_work(&seen.changes, !seen.unheld.iter().all(UnheldChange::is_routine));
                 if let Some(attempt) = self.plan.attempt_mut() {
                     attempt.observe(seen);
                 }

@@ -13,7 +13,7 @@ use rechecks::Rechecks;
 
 use crate::{
     Basis, CheckResult, Contract, Destination, DiffSummary, Goal, MinorDefect, Outcome, Scope,
-    SnapshotId, Verdict,
+    SnapshotId, Verdict, excerpt,
 };
 
 /// Shared by every run that has found nothing yet.
@@ -35,6 +35,8 @@ struct Found {
     readings: Readings,
     rechecks: Rechecks,
     minor: MinorDefects,
+    /// The files on which the goal's pass was taken back, because a command that came with it failed.
+    doubted: Option<SnapshotId>,
 }
 
 /// When and on what a verdict was given, or commands were run.
@@ -45,6 +47,10 @@ pub(super) struct Occasion<'a> {
     pub(super) contract: &'a Contract,
     pub(super) goal: &'a Goal,
 }
+
+/// Shown of a failed command's output, in the defect that it leaves.
+const MAX_OUTPUT_BYTES: usize = 120;
+const MAX_COMMAND_BYTES: usize = 200;
 
 impl Default for Audits {
     fn default() -> Self {
@@ -87,43 +93,72 @@ impl Audits {
         }
         let found = Arc::make_mut(&mut self.now);
         found.readings.note_verdict(scope, verdict, at);
-        found.rechecks.note_verdict(scope, verdict, at);
         found.minor.note_verdict(verdict, at.round, &mut self.defects_numbered);
+        for (number, result) in found.rechecks.note_verdict(scope, verdict, at) {
+            found.minor.add(&dropped(number, &result), at.round, &mut self.defects_numbered);
+        }
     }
 
-    /// `has_goal_passed` says that the run would be complete but for these results.
+    /// A verifier has failed the goal without saying of which requirement, so it may be any.
+    pub(super) fn doubt_all(&mut self) {
+        Arc::make_mut(&mut self.now).readings.clear();
+    }
+
+    /// Tells whether the goal's pass, if it `has_passed`, is in doubt and must be given again.
     pub(super) fn note_results(
         &mut self,
         results: &[CheckResult],
-        has_goal_passed: bool,
+        has_passed: bool,
         at: Occasion<'_>,
-    ) {
+    ) -> bool {
         let found = Arc::make_mut(&mut self.now);
         found.rechecks.note_results(results, at.snapshot);
+        // A verifier that has seen such a failure and passed the goal again has the last word.
+        let has_last_word = has_passed && found.doubted.as_ref() == at.snapshot;
+        let mut has_doubt = false;
         for (number, recheck) in found.rechecks.iter() {
             let Some(result) = recheck.failure_on(at.snapshot) else { continue };
+            let mut outcome = result.outcome();
             // A command that has never passed may well be wrong itself.
-            let outcome =
-                if recheck.has_passed() { result.outcome() } else { Outcome::Inconclusive };
+            if !recheck.has_passed() {
+                found.minor.add(&dropped(number, result), at.round, &mut self.defects_numbered);
+                if has_last_word {
+                    continue;
+                }
+                outcome = Outcome::Inconclusive;
+                has_doubt = true;
+            }
             let evidence = format!("The command that an auditor left for it: {result}").into();
             let reading = Reading { outcome, evidence, round: at.round, basis: Basis::Check };
             found.readings.set(number, reading);
         }
-        if !has_goal_passed {
-            found.rechecks.drop_unproved();
+        found.rechecks.drop_unproved();
+        if has_passed && has_doubt {
+            found.doubted = at.snapshot.cloned();
+        }
+        has_doubt
+    }
+
+    /// The verifiers' commands have changed ignored files, which a requirement may rest on. None
+    /// is run again, so that no later verdict is overtaken in the same way.
+    pub(super) fn end_rechecks(&mut self) {
+        for found in [&mut self.now, &mut self.at_base] {
+            let found = Arc::make_mut(found);
+            found.rechecks.end();
+            found.readings.clear();
         }
     }
 
     /// A step has made these changes, which a rollback would take back.
-    pub(super) fn note_work(&mut self, changes: &DiffSummary) {
-        if !changes.is_empty() {
+    pub(super) fn note_work(&mut self, changes: &DiffSummary, changed_unheld: bool) {
+        if !changes.is_empty() || changed_unheld {
             Arc::make_mut(&mut self.now).readings.touch(changes);
         }
     }
 
     /// Someone else has made these changes, which may outlast a rollback.
     pub(super) fn note_edits(&mut self, changes: &DiffSummary) {
-        self.note_work(changes);
+        self.note_work(changes, false);
         if !changes.is_empty() {
             Arc::make_mut(&mut self.at_base).readings.touch(changes);
         }
@@ -162,4 +197,13 @@ impl Audits {
     pub(super) fn begin_step(&mut self) {
         self.before_rewind = None;
     }
+}
+
+/// The minor defect that a dropped command leaves, so that its failure is not forgotten.
+fn dropped(number: u32, result: &CheckResult) -> String {
+    format!(
+        "An auditor's command for R{number} fails, and was dropped: `{}`: {}",
+        excerpt(result.command(), MAX_COMMAND_BYTES),
+        excerpt(result.output().trim(), MAX_OUTPUT_BYTES)
+    )
 }

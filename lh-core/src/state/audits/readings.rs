@@ -42,6 +42,10 @@ impl Readings {
         self.latest.insert(number, reading);
     }
 
+    pub(super) fn clear(&mut self) {
+        self.latest.clear();
+    }
+
     pub(super) fn forget(&mut self, number: u32) {
         self.latest.remove(&number);
         self.files_of.remove(&number);

@@ -40,51 +40,72 @@ impl Recheck {
     }
 }
 
-/// At most one for each requirement, by its number.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Rechecks(BTreeMap<u32, Recheck>);
+pub(super) struct Rechecks {
+    /// At most one for each requirement, by its number.
+    commands: BTreeMap<u32, Recheck>,
+    have_ended: bool,
+}
 
 impl Rechecks {
     pub(super) fn iter(&self) -> impl Iterator<Item = (u32, &Recheck)> {
-        self.0.iter().map(|(number, recheck)| (*number, recheck))
+        self.commands.iter().map(|(number, recheck)| (*number, recheck))
     }
 
     pub(super) fn forget(&mut self, number: u32) {
-        self.0.remove(&number);
+        self.commands.remove(&number);
     }
 
-    pub(super) fn note_verdict(&mut self, scope: Scope, verdict: &Verdict, at: Occasion<'_>) {
-        if !verdict.is_pass() {
-            self.count_failures(at.snapshot);
-            // The work of a step that failed is about to change.
-            if scope == Scope::Step {
-                return;
-            }
+    /// Drops all, and takes no more.
+    pub(super) fn end(&mut self) {
+        self.commands.clear();
+        self.have_ended = true;
+    }
+
+    /// Gives the last result of each command that it drops, with its requirement's number.
+    pub(super) fn note_verdict(
+        &mut self,
+        scope: Scope,
+        verdict: &Verdict,
+        at: Occasion<'_>,
+    ) -> Vec<(u32, CheckResult)> {
+        let dropped = if verdict.is_pass() { Vec::new() } else { self.count_failures(at.snapshot) };
+        // The work of a step that failed is about to change.
+        if !self.have_ended && (verdict.is_pass() || scope == Scope::Goal) {
+            self.take_new(verdict, at);
         }
+        dropped
+    }
+
+    fn take_new(&mut self, verdict: &Verdict, at: Occasion<'_>) {
         for found in verdict.requirements() {
             let Some(command) = found.check() else { continue };
-            let is_known = self.0.get(&found.number()).is_some_and(|it| it.command == command);
+            let is_known =
+                self.commands.get(&found.number()).is_some_and(|it| it.command == command);
             let is_users = at.goal.checks().iter().any(|check| check == command);
             if at.contract.has(found.number()) && !is_known && !is_users {
                 let command = command.to_owned();
                 let new = Recheck { command, latest: None, has_passed: false, failed_verdicts: 0 };
-                self.0.insert(found.number(), new);
+                self.commands.insert(found.number(), new);
             }
         }
     }
 
-    fn count_failures(&mut self, snapshot: Option<&SnapshotId>) {
-        for recheck in self.0.values_mut() {
-            if recheck.failure_on(snapshot).is_some() {
-                recheck.failed_verdicts += 1;
+    fn count_failures(&mut self, snapshot: Option<&SnapshotId>) -> Vec<(u32, CheckResult)> {
+        let mut dropped = Vec::new();
+        for (number, recheck) in &mut self.commands {
+            let Some(result) = recheck.failure_on(snapshot).cloned() else { continue };
+            recheck.failed_verdicts += 1;
+            if recheck.failed_verdicts == MAX_FAILED_VERDICTS {
+                dropped.push((*number, result));
             }
         }
-        self.0.retain(|_, recheck| recheck.failed_verdicts < MAX_FAILED_VERDICTS);
-        self.drop_unproved();
+        self.commands.retain(|_, recheck| recheck.failed_verdicts < MAX_FAILED_VERDICTS);
+        dropped
     }
 
     pub(super) fn note_results(&mut self, results: &[CheckResult], snapshot: Option<&SnapshotId>) {
-        for recheck in self.0.values_mut() {
+        for recheck in self.commands.values_mut() {
             let Some(result) = results.iter().find(|it| it.command() == recheck.command) else {
                 continue;
             };
@@ -98,6 +119,6 @@ impl Rechecks {
 
     /// Drops those that failed their first run.
     pub(super) fn drop_unproved(&mut self) {
-        self.0.retain(|_, recheck| recheck.has_passed || !recheck.has_run());
+        self.commands.retain(|_, recheck| recheck.has_passed || !recheck.has_run());
     }
 }
