@@ -17,6 +17,7 @@ async fn each_preset_keeps_to_its_calls_and_prompt_bytes() {
     ];
     for (preset, steps, steps_per_plan, calls, bytes, percent) in jobs {
         let tally = prompts::tally(preset, steps, steps_per_plan).await.unwrap();
+        println!("{preset}: {tally:?}");
         assert_eq!(tally.calls, calls, "{preset}");
         assert!(tally.bytes / tally.rounds <= bytes, "{preset}: {tally:?}");
         assert!(100 * tally.repeated_bytes / tally.bytes >= percent, "{preset}: {tally:?}");
