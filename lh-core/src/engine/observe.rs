@@ -10,7 +10,7 @@ use crate::patience::patiently;
 use crate::policy::{Action, blame};
 use crate::{
     Actor, Change, ChangeKind, DiffSummary, Error, ErrorKind, Event, LeftOut, Observation, PathSet,
-    Result, Scan, ScanRequest, Service, SnapshotId, Sweep, UnheldChange, Workspace,
+    Result, Scan, ScanRequest, Service, SnapshotId, Sweep, Workspace,
 };
 
 const MAX_LEFT_OUT: usize = 100;
@@ -44,7 +44,7 @@ impl Look {
     }
 
     pub(super) fn has_unusual_unheld_changes(&self) -> bool {
-        !self.observation.unheld.iter().all(UnheldChange::is_routine)
+        self.observation.has_unusual_unheld_changes()
     }
 
     /// Every check and audit builds, so that is not worth naming.

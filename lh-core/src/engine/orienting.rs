@@ -10,7 +10,7 @@ use crate::policy::Action;
 use crate::sync::lock;
 use crate::{
     Access, Brief, CallContext, Change, ChangeKind, Command, GitRepository, Role, SnapshotId,
-    Workspace, excerpt,
+    Workspace, and_more, excerpt,
 };
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -147,10 +147,7 @@ impl Session {
 fn first_few(mut items: impl Iterator<Item = String>) -> String {
     let first = items.by_ref().take(MAX_LISTED);
     let shown: Vec<String> = first.map(|item| excerpt(&item, MAX_NAME_BYTES).into()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    and_more(&shown, items.count())
 }
 
 fn as_git_would(change: &Change) -> String {

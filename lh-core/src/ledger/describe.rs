@@ -1,5 +1,5 @@
 use super::{Actor, Destination, Event, Observation, RestoreCause};
-use crate::{Decision, LeftOut, UnheldChange};
+use crate::{Decision, LeftOut, UnheldChange, and_more};
 
 const MAX_LISTED: usize = 10;
 
@@ -172,9 +172,6 @@ impl LeftOut {
     /// The first few of `paths` on one line, and how many more there are.
     pub fn list(paths: &[Self]) -> String {
         let shown: Vec<String> = paths.iter().take(MAX_LISTED).map(Self::to_string).collect();
-        match paths.len() - shown.len() {
-            0 => shown.join(", "),
-            more => format!("{} and {more} more", shown.join(", ")),
-        }
+        and_more(&shown, paths.len() - shown.len())
     }
 }

@@ -171,6 +171,11 @@ impl Observation {
     pub fn unheld(&self) -> &[UnheldChange] {
         &self.unheld
     }
+
+    /// Whether more has changed there than what any build or test writes.
+    pub(crate) fn has_unusual_unheld_changes(&self) -> bool {
+        !self.unheld.iter().all(UnheldChange::is_routine)
+    }
 }
 
 /// The results of one pass over the checks.

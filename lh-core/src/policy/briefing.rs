@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::brief::{Audited, Conclusion};
 use crate::state::Attempt;
-use crate::{Basis, Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step};
+use crate::{Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step};
 
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
 /// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
@@ -117,7 +117,7 @@ fn is_mended(state: &State, failure: &Failure) -> bool {
     let verdict = &failure.verdict;
     let is_met = |number| {
         let reading = state.audits().reading(number);
-        reading.is_some_and(|it| it.outcome == Outcome::Pass && it.basis == Basis::Audit)
+        reading.is_some_and(|it| it.outcome == Outcome::Pass)
     };
     verdict.unmet().next().is_some()
         && verdict.unmet().all(|found| is_met(found.number()))

@@ -104,7 +104,7 @@ impl Attempt {
         self.has_changed_files
     }
 
-    pub(crate) fn changes(&self) -> &DiffSummary {
+    pub(super) fn changes(&self) -> &DiffSummary {
         &self.changes
     }
 

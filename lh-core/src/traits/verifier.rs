@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::{
-    Amendment, Branch, Brief, CallContext, CheckResult, Claim, Diff, LeftOut, Result, Scope,
-    SnapshotId, Step, Text, Verdict, Workspace,
+    Amendment, Branch, Brief, CallContext, Change, CheckResult, Claim, Diff, LeftOut, Result,
+    Scope, SnapshotId, Step, Text, Verdict, Workspace,
 };
 
 const MAX_PATCH_BYTES: usize = 32 * 1024;
@@ -211,8 +211,11 @@ impl VerifyContext<'_> {
             return self.diff().await;
         };
         let patch = workspace.patch_for_prompt(from, to, MAX_PATCH_BYTES).await?;
-        Ok(Diff::new(workspace.diff(from, to).await?, patch)
-            .with_left_out(self.subject.left_out.clone()))
+        Ok(self.diff_of(workspace.diff(from, to).await?, patch))
+    }
+
+    fn diff_of(&self, changes: Vec<Change>, patch: String) -> Diff {
+        Diff::new(changes, patch).with_left_out(self.subject.left_out.clone())
     }
 
     /// `verdict` as it counts in this scope: one on the goal is [held to the contract](Verdict::held_to).
@@ -258,8 +261,7 @@ impl VerifyContext<'_> {
         match (self.diff, self.span()) {
             (DiffSource::Workspace(Some(workspace)), Some((from, to))) => {
                 let patch = workspace.patch(from, to, max_bytes).await?;
-                Ok(Diff::new(workspace.diff(from, to).await?, patch)
-                    .with_left_out(self.subject.left_out.clone()))
+                Ok(self.diff_of(workspace.diff(from, to).await?, patch))
             }
             (DiffSource::Workspace(_), _) => Ok(Diff::default()),
             #[cfg(feature = "testing")]

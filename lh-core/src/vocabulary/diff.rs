@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ToolFolder;
+use crate::{ToolFolder, and_more};
 
 const MAX_SUMMARY_PATHS: usize = 100;
 const MAX_SHOWN_PATHS: usize = 10;
@@ -122,8 +122,7 @@ impl fmt::Display for DiffSummary {
             self.first.iter().take(MAX_SHOWN_PATHS).map(Change::to_string).collect();
         match self.total - shown.len().min(self.total) {
             0 if shown.is_empty() => f.write_str("no files"),
-            0 => f.write_str(&shown.join(", ")),
-            more => write!(f, "{} and {more} more", shown.join(", ")),
+            more => f.write_str(&and_more(&shown, more)),
         }
     }
 }

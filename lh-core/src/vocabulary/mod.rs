@@ -35,6 +35,7 @@ pub use requirement_verdict::RequirementVerdict;
 pub(crate) use requirement_verdict::name_requirements;
 pub use status::{Role, Status};
 pub use step::{Routine, Step};
+pub(crate) use text::and_more;
 pub use text::{Text, excerpt, untrusted, without_colour};
 pub use tool_names::ToolFolder;
 pub use unheld::{UnheldChange, UnheldUndo, UnheldUndone};

@@ -159,3 +159,11 @@ pub fn without_colour(text: &str) -> Cow<'_, str> {
     // Line by line, so that a code which was cut short cannot swallow the rest.
     Cow::Owned(text.split_inclusive('\n').flat_map(anstream::adapter::strip_str).collect())
 }
+
+/// The items that are shown, on one line, and how many `more` there are.
+pub(crate) fn and_more(shown: &[String], more: usize) -> String {
+    match more {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

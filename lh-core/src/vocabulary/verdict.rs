@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::goal::validate_text;
 use super::name_requirements;
 use crate::context::RunContext;
 use crate::{Contract, RequirementVerdict, Result, Text, excerpt};
@@ -319,7 +320,7 @@ impl Verdict {
 }
 
 fn can_run(command: &str) -> bool {
-    !command.trim().is_empty() && command.len() <= MAX_COMMAND_BYTES && !command.contains('\0')
+    validate_text("a check", command, MAX_COMMAND_BYTES).is_ok() && !command.contains('\0')
 }
 
 /// Shows the evidence, then a line for each requirement that is not met, and for each defect.

@@ -7,7 +7,6 @@ use crate::state::ratchet::Ratchet;
 use crate::state::{Attempt, Sighting, State};
 use crate::{
     Actor, Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId, Topic,
-    UnheldChange,
 };
 
 impl State {
@@ -18,8 +17,7 @@ impl State {
             Actor::Executor => {
                 self.files.executor_left(seen);
                 self.facts.touch(&seen.changes);
-                self.audits
-                    .note_work(&seen.changes, !seen.unheld.iter().all(UnheldChange::is_routine));
+                self.audits.note_work(&seen.changes, seen.has_unusual_unheld_changes());
                 if let Some(attempt) = self.plan.attempt_mut() {
                     attempt.observe(seen);
                 }
