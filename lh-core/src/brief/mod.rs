@@ -7,7 +7,7 @@ mod render;
 mod summary;
 mod writing;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -58,6 +58,15 @@ pub struct Brief {
     pub(crate) orientation: Option<Box<Orientation>>,
     #[serde(default)]
     pub(crate) conclusion: Option<Box<Conclusion>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) backlog: Option<Box<BacklogView>>,
+}
+
+/// What a planner or an executor must know of the backlog. No prompt shows it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct BacklogView {
+    pub(crate) set_aside: BTreeSet<String>,
+    pub(crate) ahead: Vec<Arc<Step>>,
 }
 
 impl Brief {
@@ -87,6 +96,7 @@ impl Brief {
             planned_from: 0,
             orientation: None,
             conclusion: None,
+            backlog: None,
         }
     }
 
@@ -152,6 +162,19 @@ impl Brief {
     /// The latest round in which a step of this [name](Step::named) was accepted.
     pub fn finished_in(&self, name: &str) -> Option<u32> {
         self.finished.get(name).copied()
+    }
+
+    /// For a planner: whether the step of this [name](Step::named) must not run now, since its
+    /// [task](crate::Backlog) was given up or needs one that was.
+    pub fn is_set_aside(&self, name: &str) -> bool {
+        self.backlog.as_ref().is_some_and(|backlog| backlog.set_aside.contains(name))
+    }
+
+    /// For an executor of a backlog that [keeps going](crate::Backlog::keeping_going): the next
+    /// steps, which may be done in [branches](crate::Branch) beside its own. Each still gets its own
+    /// round and verdict. A run with hooks has none.
+    pub fn steps_ahead(&self) -> impl Iterator<Item = &Step> {
+        self.backlog.iter().flat_map(|backlog| &backlog.ahead).map(Arc::as_ref)
     }
 
     /// The latest failure in this scope, unless later work has been accepted since.

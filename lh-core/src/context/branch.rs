@@ -23,6 +23,7 @@ pub struct Branch {
 /// What a [`Branch`] changed.
 #[derive(Clone, Debug)]
 pub struct BranchWork {
+    start: SnapshotId,
     snapshot: SnapshotId,
     changes: Vec<Change>,
     left_out: Vec<LeftOut>,
@@ -137,6 +138,7 @@ impl Branch {
             self.copy.snapshot(&ScanRequest::default()).await?;
         left_out.extend(borrowed.iter().map(|path| LeftOut::new(path, "ignored, and changed")));
         Ok(BranchWork {
+            start: self.start.clone(),
             changes: self.copy.diff(&self.start, &snapshot).await?,
             snapshot,
             left_out,
@@ -149,6 +151,23 @@ impl Branch {
     pub async fn merge(&self, work: &BranchWork) -> Result<Vec<LeftOut>> {
         let Some(workspace) = &self.call.shared.workspace else { return Ok(Vec::new()) };
         workspace.restore(&RestoreRequest::new(&self.start, &work.snapshot)).await
+    }
+}
+
+impl CallContext {
+    /// Brings in what a branch did in an earlier round, as [`Branch::merge`] does. Gives `None`,
+    /// and changes nothing, if the work since then [conflicts](BranchWork::conflicts_with) with it.
+    pub async fn merge_earlier(&self, work: &BranchWork) -> Result<Option<Vec<LeftOut>>> {
+        let (Some(workspace), Some(now)) = (&self.shared.workspace, &self.snapshot) else {
+            return Ok(None);
+        };
+        let changes = workspace.diff(&work.start, now).await?;
+        let start = work.start.clone();
+        let since = BranchWork { start, snapshot: now.clone(), changes, left_out: Vec::new() };
+        if since.conflicts_with(work) {
+            return Ok(None);
+        }
+        workspace.restore(&RestoreRequest::new(&work.start, &work.snapshot)).await.map(Some)
     }
 }
 

@@ -8,8 +8,8 @@ use super::session::Opening;
 use super::{Harness, Session};
 use crate::patience::patiently;
 use crate::{
-    Budget, Command, ContextStore, Error, ErrorKind, Goal, Result, RunId, RunPool, Scope, Setup,
-    Verifier,
+    Backlog, Budget, Command, ContextStore, Error, ErrorKind, Goal, Result, RunId, RunPool, Scope,
+    Setup, Verifier,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
@@ -43,6 +43,21 @@ impl<P, E, V: Verifier, S: ContextStore + 'static> Harness<P, E, V, S> {
             "protected and included paths need a workspace: give the harness one"
         } else if setup.folder.is_some() != options.workspace.is_some() {
             "a run must be resumed with a workspace if, and only if, it began with one"
+        } else if setup.branch.is_some() && !(setup.policy.verify && setup.folder.is_some()) {
+            "a branch takes only verified work, so it needs a workspace and a preset that verifies"
+        } else if setup.backlog().is_some_and(Backlog::keeps_going)
+            && !(setup.policy.verify && setup.folder.is_some())
+        {
+            "setting a failed task aside needs a workspace and a preset that verifies"
+        } else if setup.branch() != options.committer.as_ref().map(|it| it.branch()) {
+            "a run must be resumed with the git branch that it began with, or with none if it had none"
+        } else if setup.backlog.is_some()
+            && options.backlog.is_some()
+            && setup.backlog != options.backlog
+        {
+            "a run must be resumed with the plan that it began with, and a file that was ticked or edited reads as another"
+        } else if setup.has_ticker && options.ticker.is_none() {
+            "this run ticks its plan, so it must be resumed with a ticker"
         } else if setup.has_hooks == options.hooks.is_empty() {
             "a run must be resumed with hooks if, and only if, it began with them"
         } else if !setup.verified_scopes.iter().all(|scope| verifier.applies(*scope)) {

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::harness::{Harness, Options, Parts};
 use crate::{
-    Budget, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier, Planner, Policy,
-    RunPool, Scribe, Verifier, Workspace,
+    Backlog, Budget, Committer, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier,
+    Notifier, Planner, Policy, RunPool, Scribe, Ticker, Verifier, Workspace,
 };
 
 /// Stands for a part that a [`HarnessBuilder`] still needs. It cannot build until none is left.
@@ -81,6 +81,30 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
     /// Sets what keeps transcripts. Without one, none are kept.
     pub fn scribe(mut self, scribe: impl Scribe + 'static) -> Self {
         self.options.scribe = Some(Arc::new(scribe));
+        self
+    }
+
+    /// Has each checkpoint made into a commit on a git branch. It needs a workspace.
+    pub fn committer(mut self, committer: impl Committer + 'static) -> Self {
+        self.options.committer = Some(Arc::new(committer));
+        self
+    }
+
+    /// Names the tasks of a fixed plan, so that each gets a status of its own.
+    pub fn backlog(mut self, backlog: Backlog) -> Self {
+        self.options.backlog = Some(Arc::new(backlog));
+        self
+    }
+
+    /// Sets what marks the [backlog's](Self::backlog) verified tasks in the plan's file.
+    pub fn ticker(mut self, ticker: impl Ticker + 'static) -> Self {
+        self.options.ticker = Some(Arc::new(ticker));
+        self
+    }
+
+    /// Sets who is told of each ending and each question.
+    pub fn notifier(mut self, notifier: impl Notifier + 'static) -> Self {
+        self.options.notifier = Some(Arc::new(notifier));
         self
     }
 

@@ -13,7 +13,7 @@ use super::handle::Switchboard;
 use super::pool::Seat;
 use super::session::catching;
 use super::wait::Wait;
-use super::{Control, Harness, Ledger, Report, Session};
+use super::{Control, Harness, Ledger, Report, Session, delivering};
 use crate::policy::{self, Action};
 use crate::{
     ContextStore, Error, ErrorKind, Event, Executor, Mail, Planner, Result, State, Status, Task,
@@ -135,14 +135,21 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         if let Err(error) = outcome {
             let reason = format!("the ledger could not be kept: {error}. Mend that, then resume");
             if !Box::pin(self.end_as(Status::Failed, reason.clone())).await {
-                failure = Some(reason);
+                failure = Some(reason.clone());
             }
+            Box::pin(self.notify_of_failure(reason)).await;
         }
         let report = self.close().await;
         match failure {
             Some(reason) => report.failed(reason),
             None => report,
         }
+    }
+
+    /// Whoever is waiting to hear must be told even of an ending that the store could not keep.
+    async fn notify_of_failure(&self, reason: String) {
+        let report = Report::new(self.state()).failed(reason);
+        delivering::notify(&self.harness.parts.options, &self.session, &report, self.state()).await;
     }
 
     /// Tries to put an ending on record, so that the store and subscribers agree with the report.

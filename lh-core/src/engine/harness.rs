@@ -9,8 +9,9 @@ use super::moving::move_away;
 use super::starting::Start;
 use super::{Driver, Ledger, Report, Resume, RunHandle, RunPool, Runs};
 use crate::{
-    Budget, ContextStore, Environment, Error, ErrorKind, Executor, Goal, Hook, MemoryStore,
-    NoVerifier, Planner, Policy, Result, RunId, Scribe, State, Verifier, Workspace,
+    Backlog, Budget, Committer, ContextStore, Environment, Error, ErrorKind, Executor, Goal, Hook,
+    MemoryStore, NoVerifier, Notifier, Planner, Policy, Result, RunId, Scribe, State, Ticker,
+    Verifier, Workspace,
 };
 
 /// The engine, with its plugins, which clones share.
@@ -73,6 +74,10 @@ pub(super) struct Options {
     pub(super) environment: Option<Arc<dyn Environment>>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     pub(super) scribe: Option<Arc<dyn Scribe>>,
+    pub(super) committer: Option<Arc<dyn Committer>>,
+    pub(super) backlog: Option<Arc<Backlog>>,
+    pub(super) ticker: Option<Arc<dyn Ticker>>,
+    pub(super) notifier: Option<Arc<dyn Notifier>>,
     pub(super) pool: Option<RunPool>,
     pub(super) budget: Budget,
     pub(super) policy: Policy,
@@ -80,6 +85,10 @@ pub(super) struct Options {
 }
 
 impl Options {
+    pub(super) fn branch(&self) -> Option<Arc<crate::GitBranch>> {
+        self.committer.as_ref().map(|committer| Arc::new(committer.branch().clone()))
+    }
+
     /// The workspace's folder as a ledger keeps it. JSON cannot carry a name that is not UTF-8.
     pub(super) fn folder(&self) -> Option<std::path::PathBuf> {
         self.workspace

@@ -4,6 +4,7 @@ mod admission;
 mod audit;
 mod builder;
 mod checks;
+mod delivering;
 mod driver;
 mod handle;
 mod harness;

@@ -8,7 +8,7 @@ use super::restoring::{RestorePlan, save_record_restore};
 use super::{Driver, Ledger, Session};
 use crate::policy::{self, Work};
 use crate::{
-    Change, ContextStore, DiffSummary, Event, Executor, Planner, Result, Scan, SnapshotId,
+    Change, ContextStore, DiffSummary, Error, Event, Executor, Planner, Result, Scan, SnapshotId,
     Verifier, Workspace,
 };
 
@@ -16,6 +16,11 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
     /// Records the workspace as it is, calling no role, and frees the run for
     /// [`Harness::take_over`](crate::Harness::take_over). `to` names the workers.
     pub async fn hand_over(mut self, to: impl Into<String>) -> Result<()> {
+        if self.state().setup().branch().is_some() {
+            return Err(Error::invalid(
+                "a run on a git branch stays with its repository, so workers cannot take it",
+            ));
+        }
         let is_about_files = |work: &Work| {
             matches!(
                 work,

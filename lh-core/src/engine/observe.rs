@@ -1,7 +1,7 @@
 //! Looks at the workspace after each action, which guarantee 4 rests on.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Session;
@@ -41,6 +41,15 @@ impl Look {
         self.is_news |= !left_out.is_empty();
         self.observation.left_out = bounded(left_out);
         self
+    }
+
+    /// Whether nothing but `file` has changed, services' by-products aside.
+    pub(super) fn is_only_of(&self, file: &Path) -> bool {
+        self.unexplained.iter().all(|change| change.path() == file)
+    }
+
+    pub(super) fn into_observation(self) -> Box<Observation> {
+        Box::new(self.observation)
     }
 
     pub(super) fn has_unusual_unheld_changes(&self) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tracing::Instrument;
 
 use super::session::catching;
-use super::{Harness, Session, checks, reviews};
+use super::{Harness, Report, Session, checks, delivering, reviews};
 use crate::policy::{Action, Work};
 use crate::sync::lock;
 use crate::{
@@ -39,7 +39,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events
     }
 
-    /// Tells the hooks that the run has ended, once that is durable.
+    /// Tells the hooks and the notifier that the run has ended, once that is durable.
     pub(super) async fn announce_ending(&self, session: &Session, state: &State) {
         if let (Some((status, reason)), true) = (state.ending(), state.setup().has_hooks) {
             let cx = session.call(
@@ -49,6 +49,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             );
             // No ruling can change an ending.
             let _ = cx.review(Moment::Ending { status, reason }).await;
+        }
+        if self.parts.options.notifier.is_some() {
+            delivering::notify(&self.parts.options, session, &Report::new(state), state).await;
         }
     }
 
@@ -96,6 +99,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             }
             Work::Save(undo) => events.push(Box::pin(session.save_for_undo(action, undo)).await?),
             Work::Restore(undo) => Box::pin(session.undo(action, undo, events)).await?,
+            Work::Tick { .. } | Work::Commit(..) | Work::MoveBranch(_) | Work::TryOut(_) => {
+                Box::pin(delivering::perform(&self.parts.options, session, action, events)).await?
+            }
         }
         Ok(())
     }

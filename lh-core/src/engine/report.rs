@@ -7,7 +7,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::{Caveat, Role, RunId, State, Status, Usage, typed_result};
+use crate::{Caveat, Role, RunId, State, Status, TaskStanding, Usage, typed_result};
 
 /// How a run ended. Its JSON is the object that `lh run --json` prints, and can be read back.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,29 @@ pub struct Report {
     discarded_usage: Usage,
     caveats: Vec<Caveat>,
     result: Option<Arc<str>>,
+    delivery: Option<Box<Delivery>>,
+}
+
+/// What only runs with a git branch or a backlog report.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Delivery {
+    branch: Option<String>,
+    commit: Option<String>,
+    tasks: Vec<TaskStanding>,
+}
+
+impl Delivery {
+    fn of(state: &State) -> Self {
+        Self {
+            branch: state.setup().branch().map(|branch| branch.name().to_owned()),
+            commit: state.commit().map(str::to_owned),
+            tasks: state.tasks(),
+        }
+    }
+
+    fn unless_empty(self) -> Option<Box<Self>> {
+        (self != Self::default()).then(|| Box::new(self))
+    }
 }
 
 impl Report {
@@ -47,6 +70,7 @@ impl Report {
             time_saved: state.time_saved(),
             discarded_usage: state.discarded_usage(),
             caveats: state.caveats(),
+            delivery: Delivery::of(state).unless_empty(),
             result: state.result().filter(|_| is_done).and_then(|result| result.clone().ok()),
         }
     }
@@ -89,6 +113,21 @@ impl Report {
     /// What the status does not say: see [`State::caveats`].
     pub fn caveats(&self) -> &[Caveat] {
         &self.caveats
+    }
+
+    /// The git branch that takes the run's commits.
+    pub fn branch(&self) -> Option<&str> {
+        self.delivery.as_ref()?.branch.as_deref()
+    }
+
+    /// The run's latest commit on that branch or, if it has made none, the one that it began from.
+    pub fn commit(&self) -> Option<&str> {
+        self.delivery.as_ref()?.commit.as_deref()
+    }
+
+    /// The tasks of a fixed plan, in the plan's order.
+    pub fn tasks(&self) -> &[TaskStanding] {
+        self.delivery.as_ref().map_or(&[], |delivery| &delivery.tasks)
     }
 
     /// How many rounds were spent.
@@ -135,6 +174,9 @@ impl Serialize for Report {
             "reason": self.reason,
             "reply": self.reply,
             "caveats": self.caveats,
+            "branch": self.branch(),
+            "commit": self.commit(),
+            "tasks": self.tasks(),
             "rounds": self.rounds,
             "elapsed_seconds": self.elapsed.as_secs_f64(),
             "usage": self.usage.to_json(),
@@ -160,6 +202,10 @@ impl<'de> Deserialize<'de> for Report {
             reply: String,
             #[serde(default)]
             caveats: Vec<Caveat>,
+            branch: Option<String>,
+            commit: Option<String>,
+            #[serde(default)]
+            tasks: Vec<TaskStanding>,
             rounds: u32,
             elapsed_seconds: f64,
             usage: Value,
@@ -196,6 +242,8 @@ impl<'de> Deserialize<'de> for Report {
             time_saved: time(json.seconds_saved)?,
             discarded_usage: Usage::from_json(&json.discarded_usage),
             caveats: json.caveats,
+            delivery: Delivery { branch: json.branch, commit: json.commit, tasks: json.tasks }
+                .unless_empty(),
             result: json.result.map(|result| result.to_string().into()),
         })
     }

@@ -69,6 +69,9 @@ where
                 .collect(),
             has_hooks: !options.hooks.is_empty(),
             settings: options.settings.clone(),
+            branch: options.branch(),
+            backlog: options.backlog.clone(),
+            has_ticker: options.ticker.is_some(),
         }
     }
 

@@ -10,11 +10,11 @@ use super::moving::move_back;
 use super::observe::bounded;
 use super::restoring::{RestorePlan, Restored, save_record_restore};
 use super::session::Opening;
-use super::{Ledger, Session};
+use super::{Ledger, Session, delivering};
 use crate::{
-    Change, ContextStore, Destination, DiffSummary, Environment, Error, Event, LeftOut,
-    RestoreCause, Result, RunId, Scan, ScanRequest, Setup, SnapshotId, State, Status, Timeline,
-    UnheldChange, UnheldUndo, UnheldUndone, Workspace,
+    Change, Committer, ContextStore, Destination, DiffSummary, Environment, Error, Event, LeftOut,
+    RestoreCause, Result, RunId, Scan, ScanRequest, Setup, SnapshotId, State, Status, Ticker,
+    Timeline, UnheldChange, UnheldUndo, UnheldUndone, Workspace,
 };
 
 /// Takes a run's workspace to another point of its [`Timeline`], or forks the run there.
@@ -91,6 +91,20 @@ impl TimeMachine {
         self
     }
 
+    /// Has a restore take the run's git branch along. For a fork, this is the fork's own branch.
+    #[must_use]
+    pub fn with_committer(mut self, committer: impl Committer + 'static) -> Self {
+        self.options.committer = Some(Arc::new(committer));
+        self
+    }
+
+    /// Has a restore take back the ticks of the tasks that it undoes.
+    #[must_use]
+    pub fn with_ticker(mut self, ticker: impl Ticker + 'static) -> Self {
+        self.options.ticker = Some(Arc::new(ticker));
+        self
+    }
+
     /// Restores the run's workspace.
     ///
     /// # Errors
@@ -119,7 +133,13 @@ impl TimeMachine {
             }
         };
         let session = self.open(timeline.state()).await?;
-        travel(Ledger::new(timeline.state().clone(), lease, &session), &session, journey).await
+        travel(
+            &self.options,
+            Ledger::new(timeline.state().clone(), lease, &session),
+            &session,
+            journey,
+        )
+        .await
     }
 
     async fn open(&self, state: &State) -> Result<Session> {
@@ -156,8 +176,14 @@ impl TimeMachine {
                 "round {last} had effects outside the workspace, which a fork cannot undo: fork from round {last} or later"
             )));
         }
+        if timeline.state().setup().branch().is_some() != self.options.committer.is_some() {
+            return Err(Error::invalid(
+                "a fork needs a git branch of its own if, and only if, its parent has one",
+            ));
+        }
         let setup = Setup {
             run: RunId::random(),
+            branch: self.options.branch(),
             folder: self.options.folder(),
             ..timeline.state().setup().clone()
         };
@@ -182,7 +208,8 @@ impl TimeMachine {
         }
         let mut ledger = Ledger::with_history(records, lease, &session)?;
         ledger.record(Event::Forked { parent: parent.clone() })?;
-        travel(ledger, &session, Journey::new(target, Destination::Round(round))).await
+        travel(&self.options, ledger, &session, Journey::new(target, Destination::Round(round)))
+            .await
     }
 }
 
@@ -202,7 +229,12 @@ impl Journey {
 }
 
 /// Restores the files, and leaves the run paused.
-async fn travel(mut ledger: Ledger, session: &Session, journey: Journey) -> Result<Restoration> {
+async fn travel(
+    options: &Options,
+    mut ledger: Ledger,
+    session: &Session,
+    journey: Journey,
+) -> Result<Restoration> {
     let Journey { target, destination, within, unheld } = journey;
     let workspace = session.required_workspace()?;
     let plan = async |scan: Scan| {
@@ -231,6 +263,7 @@ async fn travel(mut ledger: Ledger, session: &Session, journey: Journey) -> Resu
         changes: summary,
         kept: bounded(kept.clone()),
     })?;
+    delivering::follow_restore(options, &mut ledger, session).await?;
     ledger.record(Event::Ended {
         status: Status::Paused,
         reason: "the user restored the workspace".to_owned(),

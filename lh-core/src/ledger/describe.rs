@@ -1,5 +1,5 @@
 use super::{Actor, Destination, Event, Observation, RestoreCause};
-use crate::{Decision, LeftOut, UnheldChange, and_more};
+use crate::{Commit, Decision, LeftOut, UnheldChange, and_more};
 
 const MAX_LISTED: usize = 10;
 
@@ -120,12 +120,26 @@ impl Event {
                 };
                 format!("{what}: {changes}. What this replaced is saved as snapshot {saved}.{kept}")
             }
+            Self::GaveUp { name, reason, .. } => format!("Gave up on the task “{name}”: {reason}"),
+            Self::Ticked { failure: Some(why), .. } => format!("The plan was not ticked: {why}"),
+            Self::Committed { commit: Commit::Made(id) } => format!("Committed as {id}."),
+            Self::Committed { commit: Commit::Impossible(why) } => format!("Not committed: {why}"),
+            Self::BranchMoved { refusal: Some(why), .. } => {
+                format!("The branch was not moved: {why}")
+            }
+            Self::TriedOut { verdict } if verdict.is_pass() && !verdict.evidence().is_empty() => {
+                verdict.evidence().to_string()
+            }
             Self::Ended { status, reason } => format!("The run ended {status}: {reason}"),
             Self::Created { .. }
             | Self::Resumed { .. }
             | Self::Started { .. }
             | Self::Spent { .. }
             | Self::Alive
+            | Self::Ticked { .. }
+            | Self::Committed { .. }
+            | Self::BranchMoved { .. }
+            | Self::TriedOut { .. }
             | Self::Abstained
             | Self::Allowed
             | Self::Answered { .. }

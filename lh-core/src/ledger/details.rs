@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    BlobId, Budget, CheckResult, DiffSummary, Event, Goal, LeftOut, Policy, Role, RunId, Scope,
-    SnapshotId, UnheldChange, excerpt,
+    Backlog, BlobId, Budget, CheckResult, DiffSummary, Event, GitBranch, Goal, LeftOut, Policy,
+    Role, RunId, Scope, SnapshotId, UnheldChange, excerpt,
 };
 
 const MAX_SUBJECT_BYTES: usize = 3000;
@@ -24,6 +24,12 @@ pub struct Setup {
     pub(crate) verified_scopes: Vec<Scope>,
     pub(crate) has_hooks: bool,
     pub(crate) settings: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<Arc<GitBranch>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) backlog: Option<Arc<Backlog>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_ticker: bool,
 }
 
 impl Setup {
@@ -50,6 +56,16 @@ impl Setup {
     /// The workspace's folder.
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
+    }
+
+    /// The git branch that takes its commits.
+    pub fn branch(&self) -> Option<&GitBranch> {
+        self.branch.as_deref()
+    }
+
+    /// The tasks of its fixed plan.
+    pub fn backlog(&self) -> Option<&Backlog> {
+        self.backlog.as_deref()
     }
 
     /// The [host's own facts](Goal::with_metadata) about the run, or `null`.
@@ -90,6 +106,14 @@ pub enum Task {
     Wait,
     /// Calls the planner for the final reply.
     Reply,
+    /// Marks verified tasks in the plan's file.
+    Tick,
+    /// Makes a commit of a checkpoint.
+    Commit,
+    /// Brings the git branch to the latest commit.
+    MoveBranch,
+    /// Judges the work as a commit, before the goal's verdict.
+    TryOut,
 }
 
 impl Task {
@@ -101,9 +125,16 @@ impl Task {
             Self::Execute => Some(Role::Executor),
             Self::Verify(_) => Some(Role::Auditor),
             Self::Reply => Some(Role::Reply),
-            Self::Survey | Self::Review | Self::Check | Self::Save | Self::Restore | Self::Wait => {
-                None
-            }
+            Self::Tick
+            | Self::Commit
+            | Self::MoveBranch
+            | Self::TryOut
+            | Self::Survey
+            | Self::Review
+            | Self::Check
+            | Self::Save
+            | Self::Restore
+            | Self::Wait => None,
         }
     }
 }

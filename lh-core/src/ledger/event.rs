@@ -9,8 +9,8 @@ use super::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 use crate::{
-    BlobId, Budget, CheckResult, Claim, Contract, Decision, DiffSummary, Error, LeftOut, Result,
-    Role, RunId, Scope, SnapshotId, Status, Step, Text, UnheldUndone, Usage, Verdict,
+    BlobId, Budget, CheckResult, Claim, Commit, Contract, Decision, DiffSummary, Error, LeftOut,
+    Result, Role, RunId, Scope, SnapshotId, Status, Step, Text, UnheldUndone, Usage, Verdict,
 };
 
 /// One thing that happened in a run, or that the engine decided.
@@ -340,6 +340,48 @@ pub enum Event {
         /// Paths that it had to leave as they were.
         kept: Vec<LeftOut>,
     },
+    /// A task of the backlog could not be done. Any work of its is rolled back next.
+    #[non_exhaustive]
+    GaveUp {
+        /// Its index in the backlog.
+        task: usize,
+        /// Its name.
+        name: String,
+        /// Why.
+        reason: String,
+        /// The earlier tasks that are set aside with it, since a check fails until it is done.
+        /// All work since that check last passed is rolled back.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        along: Vec<usize>,
+    },
+    /// The verified tasks were marked in the plan's file.
+    #[non_exhaustive]
+    Ticked {
+        /// What that changed in the workspace, if nothing else had changed there.
+        observation: Option<Box<Observation>>,
+        /// Why they could not be.
+        failure: Option<String>,
+    },
+    /// The latest checkpoint was committed. The commit is on no branch yet.
+    #[non_exhaustive]
+    Committed {
+        /// What came of that.
+        commit: Commit,
+    },
+    /// The git branch was brought to the run's latest commit, unless it had to stay.
+    #[non_exhaustive]
+    BranchMoved {
+        /// Why it had to stay.
+        refusal: Option<String>,
+        /// Whether the workspace's HEAD went to that commit.
+        moved_head: bool,
+    },
+    /// The work was judged as a commit.
+    #[non_exhaustive]
+    TriedOut {
+        /// The verdict.
+        verdict: Verdict,
+    },
     /// The final reply was written.
     #[non_exhaustive]
     Replied {
@@ -382,6 +424,7 @@ impl Event {
                 let of_requirements = verdict.requirements().iter().map(|found| found.evidence());
                 [verdict.evidence()].into_iter().chain(of_requirements).collect()
             }
+            Self::TriedOut { verdict } => vec![verdict.evidence()],
             Self::Held { hold } => return hold.if_yes.iter().flat_map(Self::text_blobs).collect(),
             _ => Vec::new(),
         };

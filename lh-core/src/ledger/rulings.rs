@@ -28,6 +28,12 @@ pub(crate) struct Rulings {
     pub(crate) doubt: Option<Doubt>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) failed_step: Option<FailedStep>,
+    /// Whether the work that is kept is a checkpoint. With no ruling, it is one if it has a pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) checkpoint: Option<bool>,
+    /// The backlog's failed tasks get another try.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) retries_tasks: bool,
 }
 
 /// What a step's pass shows of the failed step whose work it went on from.

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::backlog;
 use crate::state::{Attempt, Undo};
-use crate::traits::Subject;
+use crate::traits::{CommitOrder, Subject};
 use crate::{
-    Brief, Budget, Claim, Error, Event, Scope, Service, SnapshotId, State, Step, Task, Verdict,
+    BranchMove, Brief, Budget, Checkpoint, Claim, Error, Event, Scope, Service, SnapshotId, State,
+    Step, Task, Verdict,
 };
 
 /// One thing for a driver to do, with all that doing it needs.
@@ -52,6 +54,15 @@ pub(crate) enum Work {
     Restore(Box<Undo>),
     Wait(Duration, Error),
     Reply(Box<Brief>),
+    /// The names of the steps whose tasks are to be marked, and unmarked.
+    Tick {
+        done: Vec<String>,
+        undone: Vec<String>,
+        is_surveyed: bool,
+    },
+    Commit(Box<CommitOrder>, Arc<Checkpoint>),
+    MoveBranch(Box<BranchMove>),
+    TryOut(Box<CommitOrder>),
 }
 
 /// Which checks to run.
@@ -94,6 +105,10 @@ impl Action {
             Work::Execute(_, step) => plan.services_with(step),
             _ => plan.services().to_vec(),
         };
+        let left = match &work {
+            Work::Execute(..) => backlog::allowance_for_step(state),
+            _ => state.budget_left(),
+        };
         let locked: Vec<String> = state.established().locked().collect();
         let step = match &work {
             Work::Execute(_, step) => Some(step),
@@ -104,7 +119,7 @@ impl Action {
         Self {
             id: state.position(),
             round,
-            left: state.budget_left(),
+            left,
             escalation: state.progress().setbacks().max(state.progress().idle().into()),
             snapshot: files.current().cloned(),
             start: files.start().cloned(),
@@ -146,6 +161,10 @@ impl Action {
             Work::Restore(_) => Task::Restore,
             Work::Wait(..) => Task::Wait,
             Work::Reply(_) => Task::Reply,
+            Work::Tick { .. } => Task::Tick,
+            Work::Commit(..) => Task::Commit,
+            Work::MoveBranch(_) => Task::MoveBranch,
+            Work::TryOut(_) => Task::TryOut,
         })
     }
 }

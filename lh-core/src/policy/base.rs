@@ -17,6 +17,13 @@ pub(super) fn after_failure(attempt: &Attempt, verdict: &Verdict) -> Option<Base
 /// A person's edit is kept, and forgives nothing. So the base moves past it only if no work is
 /// waiting for its verdict or its repair. Otherwise a rollback is to pass over the edit.
 pub(super) fn after_adoption(state: &State) -> BaseMove {
+    // A worktree is the run's own, so what a killed executor left there is that step's work, and
+    // must not reach a commit unless it passes.
+    if state.setup().branch().is_some()
+        && state.plan().attempt().is_some_and(Attempt::is_unobserved)
+    {
+        return BaseMove::Stay;
+    }
     let files = state.files();
     if files.base() != files.current() || state.progress().repairs() != Repairs::default() {
         // What an executor left unseen is more of that work.

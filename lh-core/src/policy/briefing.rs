@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-use crate::brief::{Audited, Conclusion};
+use crate::brief::{Audited, BacklogView, Conclusion};
 use crate::state::Attempt;
-use crate::{Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step};
+use crate::{
+    Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step, TaskStatus,
+    and_more, excerpt,
+};
 
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
 /// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
 const FACTS_FOLDED_AT_ONCE: usize = 5;
 const LATEST_FACTS_FOR_STEP: usize = 2;
 const RELATED_FACTS: usize = 8;
+/// Each keeps its copy of the workspace on disk until all have run.
+const MAX_STEPS_AHEAD: usize = 15;
+const MAX_TASKS_NAMED: usize = 5;
+const MAX_TASK_NAME_BYTES: usize = 100;
 const IDLE_ROUNDS_BEFORE_WARNING: u16 = 2;
 const FAILURES_BEFORE_DOUBT: u32 = 2;
 
@@ -57,6 +64,7 @@ impl State {
             planned_from: self.notes().planned_from(),
             orientation: None,
             conclusion: None,
+            backlog: view_of_backlog(self, role),
         }
     }
 
@@ -96,6 +104,41 @@ fn audited(state: &State, role: Role) -> Vec<Audited> {
         }
     }
     audited
+}
+
+fn view_of_backlog(state: &State, role: Role) -> Option<Box<BacklogView>> {
+    let backlog = state.setup().backlog()?;
+    let mut view = BacklogView::default();
+    for (task, standing) in backlog.tasks().iter().zip(state.task_standings()) {
+        if role == Role::Planner
+            && !matches!(standing.status(), TaskStatus::Open | TaskStatus::Done)
+        {
+            view.set_aside.insert(task.step().to_owned());
+        }
+    }
+    // Hooks have their say before a step starts, and have not seen these.
+    if role == Role::Executor && backlog.keeps_going() && !state.setup().has_hooks {
+        let mut queue = state.plan().queue().iter();
+        if queue.next().is_some_and(|step| step.can_branch()) {
+            let ahead = queue.take_while(|step| step.is_alongside_previous() && step.can_branch());
+            view.ahead = ahead.take(MAX_STEPS_AHEAD).cloned().collect();
+        }
+    }
+    Some(Box::new(view))
+}
+
+/// Tells of the tasks that were given up, which no step is to do and no verdict is to ask for.
+fn notice_of_tasks(state: &State) -> Option<String> {
+    let mut tasks = state.task_standings();
+    tasks.retain(|task| matches!(task.status(), TaskStatus::Failed | TaskStatus::Skipped));
+    let quoted =
+        tasks.iter().map(|task| format!("“{}”", excerpt(task.name(), MAX_TASK_NAME_BYTES)));
+    let named: Vec<String> = quoted.take(MAX_TASKS_NAMED).collect();
+    if named.is_empty() {
+        return None;
+    }
+    let names = and_more(&named, tasks.len() - named.len());
+    Some(format!("These tasks of the plan are set aside, and are not asked for now: {names}."))
 }
 
 fn failures(state: &State) -> Vec<Failure> {
@@ -140,6 +183,7 @@ fn facts_for_planning(state: &State) -> Vec<Fact> {
 
 fn notices_for(state: &State, role: Role) -> Vec<Arc<str>> {
     let mut notices: Vec<Arc<str>> = state.notes().notices_since(state.rounds()).collect();
+    notices.extend(notice_of_tasks(state).map(Arc::from));
     let idle = state.progress().idle();
     if idle >= IDLE_ROUNDS_BEFORE_WARNING && matches!(role, Role::Planner | Role::Executor) {
         let limit = state.setup().policy.stall_rounds;

@@ -1,6 +1,6 @@
 //! When a run is complete, and when its budget is spent.
 
-use super::{Work, briefing, end, judging};
+use super::{Work, briefing, delivery, end, judging};
 use crate::{Event, Role, Scope, State, Status, Verdict, excerpt};
 
 const MAX_REASON_BYTES: usize = 600;
@@ -17,6 +17,9 @@ pub(super) fn conclude(state: &State) -> Option<Work> {
     // With verification off, no failed verdict asks for a repair.
     if let Some(why) = judging::missing_result(state) {
         return Some(end(Status::Stalled, &why));
+    }
+    if let Some(work) = delivery::end_if_branch_lags(state) {
+        return Some(work);
     }
     let (status, reason) = final_status(state);
     if state.proof().reply().is_none() {
@@ -63,7 +66,8 @@ pub(super) fn within_budget(state: &State, work: Work) -> Work {
         Work::Contract(_) | Work::Plan(_) | Work::Execute(..) | Work::Verify(..) => {
             left.spent_allowance()
         }
-        Work::Check(_)
+        Work::TryOut(_)
+        | Work::Check(_)
         | Work::Wait(..)
         | Work::ReviewStep(_)
         | Work::ReviewAttempt(..)
@@ -72,6 +76,9 @@ pub(super) fn within_budget(state: &State, work: Work) -> Work {
         | Work::Survey { .. }
         | Work::Save(_)
         | Work::Restore(_)
+        | Work::Tick { .. }
+        | Work::Commit(..)
+        | Work::MoveBranch(_)
         | Work::Reply(_) => None,
     };
     match spent {

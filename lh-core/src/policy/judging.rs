@@ -1,6 +1,6 @@
 //! How a step or the goal reaches its verdict: protected paths, then checks, then the verifier.
 
-use super::{CheckOrder, Work, rechecks};
+use super::{CheckOrder, Work, delivery, rechecks};
 use crate::state::{Attempt, Phase};
 use crate::traits::Subject;
 use crate::{
@@ -89,7 +89,9 @@ fn settle_unfinished(state: &State, attempt: &Attempt, error: &Error) -> Work {
         if ratchet.has_failed() && ratchet.all_pass() {
             return Work::Decide(Event::Unjudged);
         }
-        let goal_first = has_goal_verifier && ratchet.all_pass();
+        // A pass of the goal would drop the tasks that have yet to run.
+        let goal_first =
+            has_goal_verifier && ratchet.all_pass() && state.waiting_tasks().is_empty();
         return Work::Decide(Event::Retrying { goal_first });
     }
     // The verdict on the goal comes next, and will cover it.
@@ -127,6 +129,7 @@ pub(super) fn judge_goal(state: &State) -> Work {
     }
     let Some(checks) = state.proof().checks() else {
         let work = goal_checks(state).into_work().or_else(|| rechecks::judge(state, Scope::Goal));
+        let work = work.or_else(|| delivery::try_out(state));
         return work.unwrap_or_else(|| call_verifier(state, Scope::Goal));
     };
     let of_user = checks.user.iter().map(|result| {
@@ -138,6 +141,9 @@ pub(super) fn judge_goal(state: &State) -> Work {
         return give(state, Scope::Goal, verdict);
     }
     if let Some(work) = rechecks::judge(state, Scope::Goal) {
+        return work;
+    }
+    if let Some(work) = delivery::try_out(state) {
         return work;
     }
     if state.has_verifier(Scope::Goal) {
@@ -161,6 +167,9 @@ pub(super) fn missing_result(state: &State) -> Option<String> {
 
 pub(super) fn is_goal_proved(state: &State) -> bool {
     if state.proof().evidence().is_none() || !rechecks::all_pass(state) {
+        return false;
+    }
+    if !delivery::has_passed_try_out(state) {
         return false;
     }
     match state.proof().checks() {

@@ -6,10 +6,12 @@
 mod action;
 pub(crate) mod approval;
 pub(crate) mod authorship;
+mod backlog;
 mod base;
 pub(crate) mod blame;
 mod briefing;
 mod consent;
+mod delivery;
 mod ending;
 mod judging;
 mod outsiders;
@@ -21,6 +23,7 @@ mod rulings;
 mod stalls;
 
 pub(crate) use action::{Action, CheckOrder, Work};
+pub(crate) use delivery::deliver;
 pub(crate) use rulings::rule_on;
 
 use crate::{ErrorKind, Event, State, Status};
@@ -51,6 +54,10 @@ fn urgent_work(state: &State) -> Option<Work> {
     if let Some(work) = rollback::guard_workspace(state) {
         return Some(approval::review_first(state, work));
     }
+    // Before any ending too, so that the branch holds all that has passed, and nothing else.
+    if let Some(work) = delivery::deliver(state) {
+        return Some(work);
+    }
     // Before a halt, so that a stop does not cost a result that is verified already.
     if let Some(work) = ending::conclude(state) {
         return Some(work);
@@ -69,6 +76,9 @@ fn urgent_work(state: &State) -> Option<Work> {
 
 /// The loop itself: finish what is under way, and only then begin more.
 fn usual_work(state: &State) -> Work {
+    if let Some(work) = backlog::give_up_if_cut_off(state) {
+        return work;
+    }
     if let Some(work) = recovery::recover(state) {
         return work;
     }
@@ -85,7 +95,7 @@ fn usual_work(state: &State) -> Work {
         return work;
     }
     if state.plan().is_done() {
-        return judging::judge_goal(state);
+        return backlog::end_if_tasks_failed(state).unwrap_or_else(|| judging::judge_goal(state));
     }
     if let Some(work) = rechecks::try_new(state) {
         return work;

@@ -1,6 +1,6 @@
 //! With nothing left to judge: the next step, or else the planner.
 
-use super::{Work, end, ending, judging, stalls};
+use super::{Work, backlog, end, ending, judging, stalls};
 use crate::{DefectKind, Event, PathSet, Role, Scope, State, Status, Topic};
 
 /// Guarantee 3: the contract changes only with a verifier's consent, or else the user's.
@@ -52,8 +52,11 @@ pub(super) fn advance(state: &State) -> Work {
     if let Some(reason) = plan.blocked() {
         return end(Status::Blocked, reason);
     }
-    if let Some(work) = stalls::stop_if_stalled(state) {
+    if let Some(work) = backlog::give_up_if_stuck(state) {
         return work;
+    }
+    if let Some(reason) = stalls::why_stalled(state) {
+        return end(Status::Stalled, reason);
     }
     // The planner sees a message before any step that was planned without it.
     let has_message = state.conversation().has_unplanned_message();

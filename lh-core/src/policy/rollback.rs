@@ -18,7 +18,8 @@ pub(super) fn guard_workspace(state: &State) -> Option<Work> {
         return Some(work);
     }
     let mut reason = format!("Rolling back to the base: {}.", why_roll_back(state)?);
-    if state.files().has_head_moved_since_base() {
+    // With a branch of its own, the run takes HEAD back too.
+    if state.files().has_head_moved_since_base() && state.setup().branch().is_none() {
         reason.push_str(" Git's HEAD moved meanwhile, and stays where it is: its commits may hold the discarded work.");
     }
     if state.files().has_outside_effects() {

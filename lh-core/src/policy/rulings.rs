@@ -1,6 +1,6 @@
 //! What an event means for consent, stalls, the base and the planned steps.
 
-use super::{base, consent, rollback, stalls};
+use super::{backlog, base, consent, delivery, rollback, stalls};
 use crate::ledger::{BaseMove, FailedStep, Rulings, StepsMove};
 use crate::state::Attempt;
 use crate::{Event, Scope, State, Status, Verdict};
@@ -15,6 +15,11 @@ pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
         Event::Resumed { .. } if matches!(state.ending(), Some((Status::Stalled, _))) => {
             Rulings { idle: Some(0), ..none }
         }
+        Event::Resumed { .. } => {
+            Rulings { retries_tasks: backlog::retries_on_resume(state), ..none }
+        }
+        // The next task gets its own tries.
+        Event::GaveUp { .. } => Rulings { idle: Some(0), ..none },
         // A planner can ask for amendments, or offer denied plans, for ever.
         Event::Amended { .. } => idle_turn(state),
         Event::Denied { .. } if attempt.is_none() => idle_turn(state),
@@ -83,6 +88,7 @@ fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Ruling
         base: Some(BaseMove::Accept),
         steps: is_last.then_some(StepsMove::Finish),
         failed_step: fate_of_failed_step(state, attempt, pass),
+        checkpoint: delivery::rule_on_checkpoint(state, attempt, pass),
         ..Rulings::default()
     }
 }

@@ -2,28 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use super::{Work, end, ending};
+use super::ending;
 use crate::ledger::Doubt;
 use crate::state::{Attempt, Sighting, acts_unseen};
-use crate::{Defect, Outcome, Scope, State, Status, Verdict};
+use crate::{Defect, Outcome, Scope, State, Verdict};
 
 /// Two causes are the same if they share this much of their words. A model never repeats itself
 /// exactly.
 const SAME_CAUSE_PERCENT: usize = 80;
 
-/// The ending of a run that is getting nowhere.
-pub(super) fn stop_if_stalled(state: &State) -> Option<Work> {
+/// Why the work is getting nowhere, if it is.
+pub(super) fn why_stalled(state: &State) -> Option<String> {
     if let Some(verdict) = state.doubts().repeated() {
         let reason = format!(
             "the audit was inconclusive twice, for the same cause and on the same files: {}",
             ending::quote(verdict)
         );
-        return Some(end(Status::Stalled, reason));
+        return Some(reason);
     }
     let idle = state.progress().idle();
     if u32::from(idle) >= state.setup().policy.stall_rounds {
-        let reason = ending::with_latest_failure(state, format!("no progress in {idle} tries"));
-        return Some(end(Status::Stalled, reason));
+        return Some(ending::with_latest_failure(state, format!("no progress in {idle} tries")));
     }
     None
 }

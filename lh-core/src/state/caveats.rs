@@ -203,6 +203,7 @@ impl State {
             all.push(caveat(CaveatKind::WeakProof, 0, CHECKS_PASS_ALREADY));
         }
         all.extend(self.unproved_requirements().map(|text| caveat(CaveatKind::WeakProof, 0, text)));
+        all.extend(self.missing_from_branch().map(|text| caveat(CaveatKind::NotOnBranch, 0, text)));
         for kind in &self.caveats.crowded {
             all.push(caveat(*kind, 0, "more than are listed here; the run's log has the rest"));
         }

@@ -39,6 +39,16 @@ pub(crate) struct Files {
     is_after_audit: bool,
     adoptions: u32,
     undo: Option<Box<Undo>>,
+    green: Option<Box<Green>>,
+}
+
+/// The base before a task that was kept with a check failing, until all of them pass again.
+#[derive(Clone, Debug, PartialEq)]
+struct Green {
+    snapshot: SnapshotId,
+    red_since: u32,
+    /// The workspace before and after each of a person's edits since.
+    edits: Vec<(SnapshotId, SnapshotId)>,
 }
 
 impl Files {
@@ -144,6 +154,11 @@ impl Files {
         self.undo.as_deref()
     }
 
+    /// The round since which a backlog's work has been kept with a check failing that had passed.
+    pub(crate) fn red_since(&self) -> Option<u32> {
+        self.green.as_ref().map(|green| green.red_since)
+    }
+
     /// The snapshots that the run cannot go on without.
     pub(crate) fn needed(&self) -> Vec<SnapshotId> {
         let own =
@@ -153,7 +168,9 @@ impl Files {
         needed.extend(self.before_rewind.clone());
         needed.extend(self.foreign.iter().map(|foreign| foreign.snapshot().clone()));
         needed.extend(self.undo.iter().flat_map(|undo| undo.snapshots()).cloned());
-        for (before, after) in &self.since_base.edits {
+        needed.extend(self.green.iter().map(|green| green.snapshot.clone()));
+        let earlier_edits = self.green.iter().flat_map(|green| &green.edits);
+        for (before, after) in self.since_base.edits.iter().chain(earlier_edits) {
             needed.extend([before.clone(), after.clone()]);
         }
         needed
@@ -243,6 +260,36 @@ impl Files {
         }
     }
 
+    /// Keeps the base in mind, since it is about to move past work that makes a check fail.
+    pub(super) fn remember_green(&mut self, round: u32) {
+        if let (None, Some(base)) = (&self.green, &self.base) {
+            let edits = self.since_base.edits.clone();
+            self.green = Some(Box::new(Green { snapshot: base.clone(), red_since: round, edits }));
+        }
+    }
+
+    /// As [`spare`](Self::spare), for a rollback that goes back that far.
+    pub(super) fn spare_from_green(&mut self, snapshot: &SnapshotId) {
+        if let (Some(green), Some(current)) = (&mut self.green, &self.current) {
+            green.edits.push((current.clone(), snapshot.clone()));
+        }
+    }
+
+    pub(super) fn forget_green(&mut self) {
+        self.green = None;
+    }
+
+    /// Gives the first round whose work a rollback now takes back.
+    pub(super) fn move_base_to_green(&mut self) -> Option<u32> {
+        let Green { snapshot, red_since, edits } = *self.green.take()?;
+        self.accepted = Some(snapshot.clone());
+        self.base = Some(snapshot);
+        self.audited = None;
+        self.before_crash = None;
+        self.since_base.edits = edits;
+        Some(red_since)
+    }
+
     pub(super) fn leave_rollback_behind(&mut self) {
         self.is_after_rollback = false;
     }
@@ -281,6 +328,12 @@ impl Files {
                 }
             }
         }
+    }
+
+    /// The engine itself has moved git's HEAD, so no role answers for that.
+    pub(super) fn move_head(&mut self, commit: &str) {
+        self.head = Some(commit.to_owned());
+        self.base_head.clone_from(&self.head);
     }
 
     pub(super) fn note_audit(&mut self) {
@@ -349,6 +402,7 @@ impl Files {
         self.foreign = None;
         self.is_after_audit = false;
         self.current = Some(target.clone());
+        self.green = None;
         self.audited = None;
         self.come_back();
         // Undoing a restore that followed a crash brings back the crash's open questions too.

@@ -9,6 +9,8 @@ mod attempt;
 mod audits;
 mod calls;
 mod caveats;
+mod checkpoints;
+mod commits;
 mod concerns;
 mod conversation;
 mod doubts;
@@ -23,9 +25,11 @@ mod plan;
 mod progress;
 mod proof;
 mod ratchet;
+mod rewindable;
 mod sighting;
 mod spending;
 mod standing;
+mod tasks;
 mod terms;
 mod undo;
 
@@ -39,6 +43,8 @@ pub(crate) use audits::Recheck;
 use calls::Calls;
 pub(crate) use caveats::CHECKS_PASS_ALREADY;
 use caveats::Caveats;
+use checkpoints::Checkpoints;
+use commits::Commits;
 pub use concerns::{Concern, ConcernKind};
 use conversation::Conversation;
 use doubts::Doubts;
@@ -50,9 +56,12 @@ use plan::Plan;
 use progress::Progress;
 use proof::Proof;
 use ratchet::Ratchet;
+pub(crate) use rewindable::Rewindable;
 pub(crate) use sighting::{Sighting, acts_unseen};
 use spending::Spending;
 pub use standing::{Basis, Standing};
+pub(crate) use tasks::TaskTurn;
+use tasks::Tasks;
 pub(crate) use undo::Undo;
 
 use crate::ledger::check_format;
@@ -91,6 +100,10 @@ pub struct State {
     notes: Notes,
     caveats: Box<Caveats>,
     proof: Proof,
+    /// These three are there only for a run with a workspace, a git branch and a backlog.
+    checkpoints: Option<Box<Checkpoints>>,
+    commits: Option<Box<Commits>>,
+    tasks: Option<Box<Tasks>>,
     /// What the latest step gave as the goal's typed result.
     result: Option<Box<Reading>>,
     /// The latest results of the contract's checks, and the snapshot that they are about.
@@ -137,6 +150,9 @@ impl State {
             notes: Notes::default(),
             caveats: Box::default(),
             proof: Proof::default(),
+            checkpoints: setup.folder.is_some().then(Box::default),
+            commits: setup.branch.is_some().then(Box::default),
+            tasks: setup.backlog.is_some().then(Box::default),
             result: None,
             contract_checks: Default::default(),
             pauses_after_plan: setup.policy.pause_after_plan,
@@ -301,6 +317,18 @@ impl State {
 
     pub(crate) fn calls(&self) -> &Calls {
         &self.calls
+    }
+
+    pub(crate) fn checkpoints(&self) -> Option<&Checkpoints> {
+        self.checkpoints.as_deref()
+    }
+
+    pub(crate) fn commits(&self) -> Option<&Commits> {
+        self.commits.as_deref()
+    }
+
+    pub(crate) fn task_record(&self) -> Option<&Tasks> {
+        self.tasks.as_deref()
     }
 
     pub(crate) fn conversation(&self) -> &Conversation {

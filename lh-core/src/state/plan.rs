@@ -154,6 +154,13 @@ impl Plan {
         self.queue.clear();
     }
 
+    /// Drops the step under way too. Its round stays spent.
+    pub(super) fn abandon_steps(&mut self) {
+        self.queue.clear();
+        self.attempt = None;
+        self.repeats_round = false;
+    }
+
     pub(super) fn begin_attempt(&mut self) -> Option<&Step> {
         let step = self.queue.pop_front()?;
         self.rounds = self.next_round();

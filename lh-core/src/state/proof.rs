@@ -1,10 +1,11 @@
 //! What shows that the goal is done. Any change to the goal or the workspace voids it.
 
-use crate::{Checks, Text};
+use crate::{Checks, Text, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Proof {
     checks: Option<Checks>,
+    tried_out: Option<Box<Verdict>>,
     evidence: Option<Text>,
     reply: Option<String>,
 }
@@ -13,6 +14,11 @@ impl Proof {
     /// The results of the user's checks and the contract's.
     pub(crate) fn checks(&self) -> Option<&Checks> {
         self.checks.as_ref()
+    }
+
+    /// The verdict on the work as a commit, for a run with a git branch.
+    pub(crate) fn tried_out(&self) -> Option<&Verdict> {
+        self.tried_out.as_deref()
     }
 
     /// The evidence of the goal's pass.
@@ -29,8 +35,13 @@ impl Proof {
         self.checks = Some(Checks { step: None, ..checks.clone() });
     }
 
+    pub(super) fn add_try_out(&mut self, verdict: &Verdict) {
+        self.tried_out = Some(Box::new(verdict.clone()));
+    }
+
     pub(super) fn void_checks(&mut self) {
         self.checks = None;
+        self.tried_out = None;
     }
 
     pub(super) fn void_pass(&mut self) {

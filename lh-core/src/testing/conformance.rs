@@ -85,6 +85,9 @@ pub fn sample_ledger(run: &RunId, rounds: u32) -> Vec<Record> {
         has_hooks: false,
         verified_scopes: vec![Scope::Goal],
         settings: serde_json::json!({ "agent": "none" }),
+        branch: None,
+        backlog: None,
+        has_ticker: false,
     };
     let mut events = vec![(0, Event::Created { format: LEDGER_FORMAT, setup: Arc::new(setup) })];
     for round in 1..=rounds {

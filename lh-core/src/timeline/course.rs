@@ -1,15 +1,19 @@
 //! The snapshots that the workspace has passed through.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Milestone;
-use crate::{Actor, Destination, Event, Record, SnapshotId, State, Task};
+use crate::state::Rewindable;
+use crate::{Actor, Checkpoint, Destination, Event, Record, SnapshotId, State, Task};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Course {
     /// Each is at the index of its round. Round 0 is the start.
     pub(super) rounds: Vec<RoundFiles>,
     pub(super) milestones: Vec<Milestone>,
+    pub(super) first_head: Option<String>,
+    pub(super) checkpoints: Rewindable<Arc<Checkpoint>>,
     /// Each with the mark for unheld changes at which it was first seen.
     pub(super) snapshots: BTreeMap<SnapshotId, u64>,
     /// What takes back the user's latest restore, and the mark before that.
@@ -34,8 +38,12 @@ impl Course {
     /// `state` is the one that `record` led to.
     pub(super) fn follow(&mut self, record: &Record, state: &State) {
         self.note_snapshots(record.event(), state.files().mark());
+        self.follow_checkpoints(record.event(), state);
         let Some(current) = state.snapshot() else { return };
         let round = state.rounds();
+        if self.rounds.is_empty() {
+            self.first_head = state.files().head().map(str::to_owned);
+        }
         if self.rounds.len() <= round as usize {
             self.rounds.push(RoundFiles {
                 before: current.clone(),
@@ -86,6 +94,20 @@ impl Course {
         }
         let is_rounds_work = round > 0 && !self.is_round_closed;
         self.reach(Milestone { round, is_rounds_work, snapshot: current.clone() });
+    }
+
+    fn follow_checkpoints(&mut self, event: &Event, state: &State) {
+        match event {
+            Event::RestoreRequested { destination, .. } => self.checkpoints.rewind(*destination),
+            Event::Started { task: Task::Execute, .. } => self.checkpoints.begin_step(),
+            _ => {}
+        }
+        let Some(latest) = state.checkpoints().and_then(|it| it.latest()) else { return };
+        match self.checkpoints.latest_mut() {
+            // A tick of the plan changes its snapshot.
+            Some(known) if known.position == latest.position => *known = latest.clone(),
+            _ => self.checkpoints.push(latest.round, latest.clone()),
+        }
     }
 
     /// A round has one milestone, which is where it ends.

@@ -8,7 +8,8 @@ pub use rounds::RoundSummary;
 use rounds::Rounds;
 
 use crate::{
-    ContextStore, Destination, Error, ErrorKind, Record, Result, RunId, SnapshotId, State,
+    Checkpoint, ContextStore, Destination, Error, ErrorKind, Record, Result, RunId, SnapshotId,
+    State,
 };
 
 /// A run's rounds, and the snapshots that it has passed through, read from its ledger.
@@ -99,6 +100,16 @@ impl Timeline {
     /// Every snapshot that was kept, oldest first. Neighbours differ.
     pub fn milestones(&self) -> &[Milestone] {
         &self.course.milestones
+    }
+
+    /// The snapshots that passed, oldest first, less those that a restore has taken back.
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
+        self.course.checkpoints.iter().map(|checkpoint| &**checkpoint)
+    }
+
+    /// The commit that git's HEAD named when the run began.
+    pub fn first_head(&self) -> Option<&str> {
+        self.course.first_head.as_deref()
     }
 
     /// The run's one snapshot whose id starts with `prefix`. Saved and undone ones count too.

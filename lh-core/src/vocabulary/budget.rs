@@ -111,6 +111,36 @@ impl Budget {
         }
     }
 
+    /// One of so many equal shares of its time, tokens and cost.
+    pub(crate) fn share(self, shares: u32) -> Self {
+        let shares = shares.max(1);
+        Self {
+            time: self.time / shares,
+            tokens: self.tokens.map(|tokens| tokens / u64::from(shares)),
+            nano_usd: self.nano_usd.map(|nanos| nanos / u64::from(shares)),
+            ..self
+        }
+    }
+
+    /// What is left of it, if `before` has since dwindled to `now`.
+    pub(crate) fn less_spent(self, before: &Self, now: &Self) -> Self {
+        let less = |own: Option<u64>, before: Option<u64>, now: Option<u64>| {
+            Some(own?.saturating_sub(before?.saturating_sub(now?)))
+        };
+        Self {
+            time: self.time.saturating_sub(before.time.saturating_sub(now.time)),
+            tokens: less(self.tokens, before.tokens, now.tokens),
+            nano_usd: less(self.nano_usd, before.nano_usd, now.nano_usd),
+            ..self
+        }
+    }
+
+    /// The same, with the tokens and the cost of the larger of two others.
+    pub(crate) fn with_larger_allowance(self, one: &Self, other: &Self) -> Self {
+        let tokens = one.tokens.max(other.tokens);
+        Self { tokens, nano_usd: one.nano_usd.max(other.nano_usd), ..self }
+    }
+
     /// Names the allowance that has nothing left, rounds aside.
     pub(crate) fn spent_allowance(&self) -> Option<&'static str> {
         [

@@ -24,6 +24,8 @@ pub enum CaveatKind {
     Lost,
     /// The run verifies less than its user may think.
     WeakProof,
+    /// The run's git branch lacks some of its work.
+    NotOnBranch,
     /// A restore had to leave a path as it was.
     NotRestored,
     /// A restore took something out of the workspace, and saved it.
@@ -66,6 +68,7 @@ impl fmt::Display for Caveat {
         let title = match self.kind {
             CaveatKind::Lost => "Lost",
             CaveatKind::WeakProof => "Weak proof",
+            CaveatKind::NotOnBranch => "Not on the branch",
             CaveatKind::NotRestored => "Not restored",
             CaveatKind::SetAside => "Set aside",
             CaveatKind::Adopted => "Adopted",

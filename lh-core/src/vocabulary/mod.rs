@@ -1,8 +1,10 @@
 //! The values that the engine and its plugins exchange.
 
+mod backlog;
 mod budget;
 mod caveat;
 mod check_result;
+mod checkpoint;
 mod contract;
 mod diff;
 pub(crate) mod goal;
@@ -20,9 +22,11 @@ mod unheld;
 mod usage;
 mod verdict;
 
+pub use backlog::{Backlog, BacklogTask, TaskStanding, TaskStatus};
 pub use budget::Budget;
 pub use caveat::{Caveat, CaveatKind};
 pub use check_result::CheckResult;
+pub use checkpoint::Checkpoint;
 pub use contract::{Amendment, Contract, Requirement, Source};
 pub use diff::{Change, ChangeKind, Diff, DiffSummary, LeftOut};
 pub use goal::Goal;

@@ -1,5 +1,6 @@
 //! The only way that state changes. It carries out what a record says, and decides nothing.
 
+mod delivery;
 mod people;
 mod work;
 mod workspace;
@@ -56,7 +57,11 @@ impl State {
                 self.spending.spend(*role, *round, **usage, **pending)
             }
             Event::Branched { time_saved, discarded } => {
-                self.spending.note_branches(*time_saved, **discarded)
+                self.spending.note_branches(*time_saved, **discarded);
+                if let Some(tasks) = &mut self.tasks {
+                    let usage = *self.spending.total();
+                    tasks.excuse_first_round(self.plan.rounds(), self.elapsed, usage);
+                }
             }
             Event::Faulted { role, error } => self.calls.fail(*role, error),
             Event::Broke { error } => self.calls.break_down(error),
@@ -104,6 +109,9 @@ impl State {
                 self.opened_at = position;
                 self.change_terms(protected.as_deref(), folder.as_deref());
                 self.resumed(**budget, checks);
+                if rulings.retries_tasks {
+                    self.retry_tasks();
+                }
             }
             Event::Message { text, sent_at } => self.heard(text, *sent_at, rulings),
             Event::HaltReceived { status, sent_at } => self.halt_received(*status, *sent_at),
@@ -116,7 +124,21 @@ impl State {
             Event::Cleared { changed } => self.cleared(changed.as_deref()),
             Event::Allowed => self.allowed(),
             Event::Denied { reason } => self.denied(reason),
-            Event::Forked { .. } => self.conversation.begin_new_inbox(),
+            Event::Forked { .. } => {
+                self.conversation.begin_new_inbox();
+                if let Some(commits) = &mut self.commits {
+                    commits.fork();
+                }
+            }
+
+            // Tasks and commits
+            Event::GaveUp { task, name, reason, along } => self.gave_up(*task, name, reason, along),
+            Event::Ticked { observation, .. } => self.ticked(observation.as_deref()),
+            Event::Committed { commit } => self.committed(commit),
+            Event::BranchMoved { refusal, moved_head } => {
+                self.branch_moved(refusal.as_deref(), *moved_head)
+            }
+            Event::TriedOut { verdict } => self.proof.add_try_out(verdict),
 
             // The workspace
             Event::Observed { by, observation } => self.observed(*by, observation),
@@ -163,7 +185,10 @@ fn is_about_the_goal(event: &Event) -> bool {
     match event {
         Event::Held { hold } => hold.can_lapse(),
         Event::Judged { scope, .. } => *scope != Scope::Step,
-        Event::Planned { .. } | Event::Replied { .. } | Event::Cleared { .. } => true,
+        Event::TriedOut { .. }
+        | Event::Planned { .. }
+        | Event::Replied { .. }
+        | Event::Cleared { .. } => true,
         _ => false,
     }
 }

@@ -24,6 +24,7 @@ impl State {
             self.pauses_after_plan = false;
         }
         self.plan.unblock();
+        self.need_branch_move();
         // Checks can depend on more than a snapshot holds, and with no snapshot so can a verdict.
         self.proof.void_checks();
         if !self.has_workspace() {

@@ -20,6 +20,10 @@ impl State {
             self.conversation.age_checks();
             self.facts_before_rewind = None;
             self.audits.begin_step();
+            self.begin_task();
+            if let Some(commits) = &mut self.commits {
+                commits.begin_step();
+            }
             let acts_outside = self.plan.begin_attempt().is_some_and(Step::has_outside_effects);
             self.files.begin_step(acts_outside);
             // A helper's step, such as cleaning up, leaves the result as it is.
@@ -33,6 +37,9 @@ impl State {
         }
         if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
             self.doubts.begin_audit();
+        }
+        if task == Task::MoveBranch {
+            self.begin_branch_move();
         }
         self.calls.start(position, task);
     }
@@ -85,6 +92,9 @@ impl State {
             self.ratchet.measure(results, self.files.current());
         }
         self.files.forget_base_before_crash();
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.note_passing(results);
+        }
     }
 
     pub(super) fn checked(&mut self, scope: Scope, checks: &Checks, is_outdated: bool) {
@@ -193,6 +203,8 @@ impl State {
             self.proof.add_pass(verdict.evidence());
             self.progress.note_pass();
             self.notes.supersede(Scope::Goal);
+            self.verify_finished_tasks(verdict.evidence());
+            self.add_checkpoint(Some(verdict.evidence()), true);
         } else {
             self.proof = Proof::default();
             self.progress.note_setback();
@@ -211,6 +223,13 @@ impl State {
         self.notes.add_round(round, &attempt, pass);
         self.remember_round(&attempt, pass);
         let failed = self.notes.step_under_repair().cloned().zip(rulings.failed_step);
+        if let (Some(checkpoints), Some((step, _))) = (&mut self.checkpoints, &failed) {
+            // Its work is in the files, and says more of them than its repair does.
+            checkpoints.note_step(step);
+        }
+        if self.tasks.is_some() && rulings.checkpoint == Some(false) {
+            self.files.remember_green(round);
+        }
         let files = self.keep_work(rulings.base);
         if let Some((step, FailedStep::StillUndone)) = &failed {
             self.notes.keep_unrepaired(step.clone());
@@ -223,12 +242,39 @@ impl State {
             }
         }
         self.facts.finish(round, attempt.step());
+        self.note_kept_work(&attempt, pass, rulings);
         self.plan.set_done(rulings.steps == Some(StepsMove::Finish));
+    }
+
+    /// Notes what a step that is kept means for the checkpoints and the backlog.
+    fn note_kept_work(&mut self, attempt: &Attempt, pass: Option<&Verdict>, rulings: Rulings) {
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.note_step(attempt.step());
+        }
+        let is_checkpoint = rulings.checkpoint.unwrap_or(pass.is_some());
+        if is_checkpoint {
+            self.add_checkpoint(pass.map(Verdict::evidence), false);
+        }
+        let is_routine = self.plan.claim().is_some_and(Claim::is_routine);
+        let evidence = match pass {
+            Some(verdict) => Some(&**verdict.evidence()),
+            None if is_routine => Some("its command succeeded"),
+            None if is_checkpoint => {
+                Some("every check passes on its work, and no verifier judged it")
+            }
+            None => None,
+        };
+        self.finish_tasks(attempt.step(), evidence);
     }
 
     fn step_failed(&mut self, verdict: &Verdict, rulings: Rulings) {
         let Some(attempt) = self.plan.take_attempt() else { return };
         self.notes.add_step_failure(self.round, &attempt, verdict);
+        if let Some(tasks) = &mut self.tasks
+            && self.files.current() != self.files.base()
+        {
+            tasks.note_failed_work(self.files.current());
+        }
         if attempt.step().role().is_none() {
             self.result.take_if(|result| result.is_ok());
         }

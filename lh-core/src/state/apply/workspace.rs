@@ -1,6 +1,7 @@
 //! How looks at the workspace, adoptions, restores and moves change the state.
 
 use crate::ledger::{BaseMove, Repairs, Rulings, StepsMove};
+use crate::state::checkpoints::Checkpoints;
 use crate::state::notes::Notes;
 use crate::state::progress::Progress;
 use crate::state::ratchet::Ratchet;
@@ -65,6 +66,9 @@ impl State {
         self.doubts.forget();
         self.conversation.settle(Topic::ProtectedFiles);
         let was_unobserved = self.plan.attempt_mut().is_some_and(Attempt::take_unobserved);
+        if !was_unobserved {
+            self.files.spare_from_green(snapshot);
+        }
         match rulings.base {
             None | Some(BaseMove::Stay) => self.files.adopt(snapshot),
             Some(BaseMove::StayAroundEdit) => {
@@ -117,6 +121,15 @@ impl State {
             self.facts.rewind(round);
         }
         self.audits.rewind(destination);
+        if let Some(checkpoints) = &mut self.checkpoints {
+            **checkpoints = Checkpoints::default();
+        }
+        if let Some(commits) = &mut self.commits {
+            commits.rewind(destination);
+        }
+        if let Some(tasks) = &mut self.tasks {
+            tasks.rewind(destination);
+        }
         self.files.rewind(saved, target, destination, self.ending.is_none());
         self.plan.drop_work();
         self.drop_hold();
@@ -134,6 +147,7 @@ impl State {
             self.ratchet.roll_back();
             self.audits.roll_back();
             self.notes.note_rollback();
+            self.need_branch_move();
             self.facts.take_touched();
             self.progress.set_repairs(Repairs::default());
         }

@@ -2,6 +2,7 @@ mod planning;
 
 use std::fmt;
 use std::ops::Not;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,8 @@ use crate::{Error, PathSet, Result, Service};
 #[serde(default)]
 pub struct Step {
     instruction: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    background: Option<Arc<str>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     criteria: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +76,13 @@ impl Step {
     #[must_use]
     pub fn with_criterion(mut self, criterion: impl Into<String>) -> Self {
         self.criteria.push(criterion.into());
+        self
+    }
+
+    /// Adds what helps to understand it and asks for nothing, such as its section of a plan.
+    #[must_use]
+    pub fn with_background(mut self, text: impl Into<Arc<str>>) -> Self {
+        self.background = Some(text.into());
         self
     }
 
@@ -165,6 +175,11 @@ impl Step {
         &self.instruction
     }
 
+    /// What [helps to understand it](Self::with_background). It is not displayed with the step.
+    pub fn background(&self) -> Option<&str> {
+        self.background.as_deref()
+    }
+
     /// What must be true afterwards.
     pub fn criteria(&self) -> &[String] {
         &self.criteria
@@ -199,6 +214,9 @@ impl Step {
         }
         if !(self.bounds.is_empty() && self.locks.is_empty()) {
             PathSet::new(self.bounds.iter().chain(&self.locks))?;
+        }
+        if let Some(background) = &self.background {
+            validate_text("a step's background", background, MAX_FIELD_BYTES)?;
         }
         self.parts.iter().try_for_each(Self::validate)?;
         if self.criteria.iter().map(|criterion| criterion.len() + 1).sum::<usize>()

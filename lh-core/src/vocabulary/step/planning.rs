@@ -56,6 +56,12 @@ impl Step {
         Self { alongside: true, ..self }
     }
 
+    /// Takes back [`alongside_previous`](Self::alongside_previous).
+    #[must_use]
+    pub fn after_previous(self) -> Self {
+        Self { alongside: false, ..self }
+    }
+
     /// The same step as the repair of a failed try: an agent does it, in the workspace itself.
     #[must_use]
     pub fn into_repair(self) -> Self {
@@ -96,7 +102,8 @@ impl Step {
         let Self { bounds, role, service, outside_effects, gui, subtask, .. } = self.clone();
         let like = Self { bounds, role, service, outside_effects, gui, subtask, ..Self::default() };
         let irreversible = self.irreversible.clone();
-        let like = Self { irreversible, expects_failure: self.expects_failure, ..like };
+        let background = self.background.clone();
+        let like = Self { irreversible, background, expects_failure: self.expects_failure, ..like };
         let whole = excerpt(&self.instruction, 5 * MAX_PART_BYTES).into_owned();
         let of_whole = |part| format!("{part}\n(This is one part of: {whole})");
         let mut instructions: Vec<String> = instructions.into_iter().map(of_whole).collect();
