@@ -146,6 +146,14 @@ impl Local {
         self
     }
 
+    /// In a linked worktree, lets no command change the branches, stash, config and index of the
+    /// repository's other working trees. Commits on a detached HEAD still work. It needs an enforced [`Sandbox`].
+    #[must_use]
+    pub fn protecting_shared_git(mut self) -> Self {
+        self.paths.protects_shared_git = true;
+        self
+    }
+
     /// Lets commands write wherever the user can.
     #[must_use]
     pub fn without_sandbox(self) -> Self {

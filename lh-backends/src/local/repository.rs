@@ -14,7 +14,7 @@ const MAX_CONFIG_BYTES: u64 = 1 << 20;
 ///
 /// An executor can rewrite the `.git` file that names them. So a folder counts only if it names
 /// this working tree in return.
-pub(super) fn git_folders(workspace: &Path) -> Vec<PathBuf> {
+pub(super) fn git_folders(workspace: &Path, protects_shared: bool) -> Vec<PathBuf> {
     let Some(repository) = GitRepository::around(workspace) else { return Vec::new() };
     let top = repository.top();
     let own = resolve(repository.own_folder());
@@ -23,7 +23,14 @@ pub(super) fn git_folders(workspace: &Path) -> Vec<PathBuf> {
     if own == top.join(".git") || is_submodule_of(&own, top) {
         folders.push(own);
     } else if is_worktree_of(&own, top) && own.parent() == Some(&common.join("worktrees")) {
-        folders.push(common);
+        if protects_shared {
+            // All that a commit on a detached HEAD writes to.
+            folders.push(own);
+            let stores = ["objects", "lfs"].map(|name| common.join(name));
+            folders.extend(stores.into_iter().filter(|it| it.is_dir() && resolve(it) == *it));
+        } else {
+            folders.push(common);
+        }
     }
     folders.retain(|folder| !folder.starts_with(workspace) && !workspace.starts_with(folder));
     folders

@@ -35,6 +35,7 @@ pub(super) struct WritablePaths {
     pub(super) build_caches: Vec<PathBuf>,
     pub(super) hidden: Vec<PathBuf>,
     pub(super) state: Option<PathBuf>,
+    pub(super) protects_shared_git: bool,
 }
 
 impl WritablePaths {
@@ -77,7 +78,7 @@ impl WritablePaths {
 
     /// What the tools of the repository around `workspace` write to outside it.
     pub(super) fn of_repository(&self, workspace: &Path) -> Vec<PathBuf> {
-        let mut folders = repository::git_folders(workspace);
+        let mut folders = repository::git_folders(workspace, self.protects_shared_git);
         folders.extend(repository::shared_build_folders(workspace));
         folders.retain(|folder| self.may_open(folder));
         folders

@@ -10,6 +10,7 @@
 //! | A mess left behind | [`Cleanup`] | |
 //! | Tokens spent on what a command can do | | [`Routines`] |
 //! | Waiting for steps that could run at once | [`Parallel`] | [`Branches`] |
+//! | The same, where each needs its own verdict | | [`WorkAhead`] |
 //! | One unlucky attempt | | [`BestOf`] |
 
 /// Passes a wrapping planner's other methods on to its `planner`.
@@ -39,6 +40,7 @@ macro_rules! wrap_planner {
 }
 
 mod acceptance;
+mod ahead;
 mod best_of;
 mod branches;
 mod candidates;
@@ -52,6 +54,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 pub use acceptance::AcceptanceTests;
+pub use ahead::WorkAhead;
 pub use best_of::BestOf;
 pub use branches::{Branches, Parallel};
 pub use candidates::Candidates;

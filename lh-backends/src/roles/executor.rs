@@ -55,7 +55,11 @@ impl<A: Agent> Executor for AgentExecutor<A> {
         if self.agent.has_own_tools() {
             instructions.push_str(denial::forewarning(cx));
         }
-        let step = format!("\n# Your step\n\n{}\n", cx.step());
+        let mut step = String::new();
+        if let Some(background) = cx.step().background() {
+            step = format!("\n# Background (do only your step)\n\n{background}\n");
+        }
+        step += &format!("\n# Your step\n\n{}\n", cx.step());
         let prompt = format!("{}{step}", cx.brief().beside(instructions.len() + step.len()));
         let episode = Episode::new(cx, &instructions, &prompt).with_readable(&self.skills.folders);
         let episode = cx.step().role().into_iter().fold(episode, Episode::with_role_name);

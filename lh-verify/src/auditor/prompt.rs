@@ -84,6 +84,11 @@ impl Display for Work<'_> {
 
 impl Work<'_> {
     fn subject(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.cx.scope() == Scope::Step
+            && let Some(background) = self.cx.step().and_then(|step| step.background())
+        {
+            writeln!(f, "\n# Background (judge only the step)\n\n{background}")?;
+        }
         f.write_str("\n# To judge\n\n")?;
         match (self.cx.amendment(), self.cx.step()) {
             (Some(amendment), _) if self.cx.scope() == Scope::Amendment => {
