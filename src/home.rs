@@ -9,7 +9,7 @@ use crate::reserve;
 use crate::snapshots::{Directory, SnapshotStore};
 use crate::sqlite::SqliteStore;
 use crate::transcripts::Transcripts;
-use crate::{ContextStore, Error, HarnessBuilder, Result, TimeMachine, Workspace};
+use crate::{ContextStore, Error, HarnessBuilder, Result, RunId, TimeMachine, Workspace};
 
 /// The folder that holds ledgers and snapshots. No role may be able to write to it.
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Home {
         let advice = |error: Error| {
             Error::new(error.kind(), format!("{error} (LH_HOME sets where state is kept)"))
         };
-        local.check_out_of_reach(&self.root, folder).map_err(advice)?;
+        self.check_out_of_reach(&local, folder).map_err(advice)?;
         let workspace = self.workspace(folder)?;
         reserve::fill(&self.root);
         Ok(builder
@@ -113,9 +113,20 @@ impl Home {
     /// Restores and forks this home's runs into `folder`.
     pub async fn time_machine(&self, folder: impl AsRef<Path>) -> Result<TimeMachine> {
         let workspace = self.workspace(folder.as_ref())?;
-        Local::new().without_sandbox().check_out_of_reach(&self.root, folder.as_ref())?;
+        self.check_out_of_reach(&Local::new().without_sandbox(), folder.as_ref())?;
         Ok(TimeMachine::new(self.store().await?, workspace)
             .with_environment(self.environment(Local::new())))
+    }
+
+    fn check_out_of_reach(&self, local: &Local, folder: &Path) -> Result<()> {
+        let worktrees = self.worktrees_folder().canonicalize().ok();
+        let inside = worktrees
+            .and_then(|it| Some(folder.canonicalize().ok()?.strip_prefix(it).ok()?.iter().count()));
+        // A worktree lies in the home and leads to nothing else in it, so only the rest is checked.
+        if inside > Some(1) {
+            return local.check_out_of_reach(&self.root, Path::new("/dev/null"));
+        }
+        local.check_out_of_reach(&self.root, folder)
     }
 
     fn workspace(&self, folder: &Path) -> Result<Directory> {
@@ -131,6 +142,19 @@ impl Home {
     pub(crate) fn snapshots_folder(&self) -> PathBuf {
         // Apart, since `gc` frees the snapshots of runs that the store in use does not list.
         self.root.join(if self.shared.is_some() { "shared-snapshots" } else { "snapshots" })
+    }
+
+    /// Where the output of a run in the background is to go. [`gc`](Self::gc) frees it with the run.
+    pub fn log_file(&self, run: &RunId) -> PathBuf {
+        self.log_folder(run).join("output.log")
+    }
+
+    pub(crate) fn log_folder(&self, run: &RunId) -> PathBuf {
+        self.root.join("logs").join(run.as_str())
+    }
+
+    pub(crate) fn worktrees_folder(&self) -> PathBuf {
+        self.root.join("worktrees")
     }
 
     pub(crate) fn history_folder(&self) -> PathBuf {

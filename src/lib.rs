@@ -19,6 +19,7 @@
 //! | get a ready harness from agent SPECs | `Settings`, in the feature `settings` |
 //! | read `lh.toml` files as `lh` does, and find an agent | `SettingsSources` and `Detector`, likewise |
 //! | find, start, resume or bisect a run | [`runs`] |
+//! | get verified work as commits on a branch | `git`, likewise |
 //! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
 //! | assemble every part | [`Harness::builder`] |
 //! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
@@ -35,7 +36,7 @@
 //! | `documents` | Reading PDF, Word, PowerPoint and spreadsheet files |
 //! | `mcp` | The tools of MCP servers |
 //! | `web` | Fetching pages, downloading files and searching the web |
-//! | `settings` | All of those, `Settings`, plan files, `eval`, `evolve` and `telemetry` |
+//! | `settings` | All of those, `Settings`, plan files, `git`, `eval`, `evolve` and `telemetry` |
 //! | `http-verifier`, `schema-verifier` | Verifiers that ask a server, or hold a file to a JSON Schema |
 //! | `typed-results` | Goals that declare the type of their result |
 //! | `postgres` | The Postgres store |
@@ -43,6 +44,7 @@
 
 mod home;
 mod learning;
+mod notify;
 mod own_logs;
 mod presets;
 mod redact;
@@ -72,6 +74,7 @@ pub use lh_memory::postgres;
 pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 #[doc(inline)]
 pub use lh_verify as verify;
+pub use notify::CommandNotifier;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
 pub use runs::gc::{Gc, GcReport};
 
@@ -79,6 +82,8 @@ pub use runs::gc::{Gc, GcReport};
 pub mod eval;
 #[cfg(feature = "settings")]
 mod files;
+#[cfg(feature = "settings")]
+pub mod git;
 #[cfg(feature = "settings")]
 mod settings;
 #[cfg(feature = "settings")]
@@ -91,7 +96,11 @@ mod toml_text;
 mod workflow;
 
 #[cfg(feature = "settings")]
-pub use {settings::*, text_file::read_text, workflow::Workflow};
+pub use {
+    settings::*,
+    text_file::read_text,
+    workflow::{PlanTicker, Workflow},
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -48,6 +48,10 @@ impl<'a> Attempt<'a> {
             settings.check.push(format!("{} \"$LH_CHECK\"", check.interpreter));
             settings.check_script = Some(copy);
         }
+        // These are for the user's own work. A trial has a scratch folder, and nobody waits for it.
+        settings.branch = None;
+        settings.tick = false;
+        settings.notify = None;
         let home = Home::at(results.join("state"))?;
         Ok(Self { task, arm, repeat, settings, home, folder: trials.join(name) })
     }

@@ -35,7 +35,7 @@ pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
     }
 }
 
-/// The latest run whose workspace is `folder`.
+/// The latest run whose workspace is `folder`, or that was started there on a branch.
 ///
 /// # Errors
 /// [`NotFound`](ErrorKind::NotFound) if there is none. It also fails if a later run cannot be read,
@@ -63,7 +63,9 @@ pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Re
 }
 
 pub(super) fn is_in(entry: &RunEntry, resolved_folder: &Path) -> bool {
-    setup_of(entry).is_some_and(|setup| setup.folder() == Some(resolved_folder))
+    let Some(setup) = setup_of(entry) else { return false };
+    setup.folder() == Some(resolved_folder)
+        || setup.branch().is_some_and(|it| it.origin() == resolved_folder)
 }
 
 /// A listing has only the folder that a run began in, so the ledger is read if that one is gone.

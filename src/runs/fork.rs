@@ -8,7 +8,7 @@ use crate::{Error, Home, Restoration, Result, RunId, Timeline};
 /// Makes a new run from the end of `round`, where 0 is the start. Resume it to go on.
 ///
 /// It works in `into`, which must be new or empty. With `None` it works in the run's own folder,
-/// which is saved first.
+/// which is saved first. The fork of a run with a git branch gets a branch and a worktree of its own.
 ///
 /// # Errors
 /// If there is no such round, `into` cannot be used, or as [`TimeMachine::fork`](crate::TimeMachine::fork).
@@ -21,6 +21,10 @@ pub async fn fork(
     let timeline = Timeline::load(&home.store().await?, run).await?;
     // A round that does not exist is refused before any folder is made.
     timeline.after(round)?;
+    #[cfg(feature = "settings")]
+    if timeline.state().setup().branch().is_some() {
+        return super::fork_to_branch(home, run, round, into, None).await;
+    }
     let is_new = into.is_some_and(|folder| !folder.exists());
     let folder = match into {
         Some(folder) => make_empty(folder)?,
@@ -34,7 +38,7 @@ pub async fn fork(
     fork
 }
 
-fn make_empty(folder: &Path) -> Result<&Path> {
+pub(super) fn make_empty(folder: &Path) -> Result<&Path> {
     let refuse =
         |why: String| Error::invalid(format!("cannot fork into {}: {why}", folder.display()));
     std::fs::create_dir_all(folder).map_err(|error| refuse(error.to_string()))?;

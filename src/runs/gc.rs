@@ -34,6 +34,8 @@ pub struct GcReport {
     runs: Vec<RunId>,
     bytes: u64,
     dry_run: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept_worktrees: Vec<(PathBuf, String)>,
 }
 
 impl Default for Gc {
@@ -130,6 +132,11 @@ impl GcReport {
         &self.runs
     }
 
+    /// The worktrees of those runs that stay, each with the reason.
+    pub fn kept_worktrees(&self) -> &[(PathBuf, String)] {
+        &self.kept_worktrees
+    }
+
     /// The space freed.
     pub fn bytes(&self) -> u64 {
         self.bytes
@@ -142,9 +149,10 @@ impl GcReport {
 }
 
 impl Home {
-    /// Frees the snapshots, history files and transcripts of the chosen runs, and all that belongs to no run.
+    /// Frees the snapshots, history files, transcripts and worktrees of the chosen runs, and all that
+    /// belongs to no run.
     ///
-    /// Ledgers stay, and forks keep what they inherited. It is safe beside running runs, which wait
+    /// Ledgers and git branches stay, and forks keep what they inherited. It is safe beside running runs, which wait
     /// for it before their next snapshot.
     ///
     /// # Errors
@@ -168,7 +176,39 @@ impl Home {
         } else {
             collector.collect(&runs).await?
         };
-        Ok(GcReport { runs, bytes, dry_run: gc.is_dry_run })
+        let report = GcReport { runs, bytes, dry_run: gc.is_dry_run, kept_worktrees: Vec::new() };
+        #[cfg(feature = "settings")]
+        let report = self.free_worktrees(&*ledgers, report).await?;
+        Ok(report)
+    }
+
+    #[cfg(feature = "settings")]
+    async fn free_worktrees(
+        &self,
+        ledgers: &dyn ContextStore,
+        mut report: GcReport,
+    ) -> Result<GcReport> {
+        for run in &report.runs {
+            let Ok(entry) = ledgers.entry(run).await else { continue };
+            let (Ok(Some(_)), Ok(last)) = (entry.setup().map(|it| it.branch()), entry.last())
+            else {
+                continue;
+            };
+            let Ok(state) = crate::State::load(ledgers, run).await else { continue };
+            match crate::git::remove_worktree_of(self, &state, last.at(), report.dry_run).await? {
+                Ok(bytes) => report.bytes += bytes,
+                Err(kept) => report.kept_worktrees.push(kept),
+            }
+        }
+        report.bytes += crate::git::remove_unclaimed(self, report.dry_run).await?;
+        Ok(report)
+    }
+
+    /// Whether a run can still be resumed, as far as garbage collection goes.
+    #[cfg(feature = "settings")]
+    pub(crate) async fn has_snapshots_of(&self, state: &crate::State) -> Result<bool> {
+        let collector = SnapshotStore::open(self.snapshots_folder())?.collector().await?;
+        Ok(state.snapshot().is_none() || collector.last_used(state.setup().run()).is_some())
     }
 
     /// Removes a run's ledger, snapshots, history files and transcripts, and frees its id. Its
@@ -191,8 +231,12 @@ impl Home {
         ledgers.delete(&lease).await
     }
 
-    fn folders_of(&self, run: &RunId) -> [PathBuf; 2] {
-        [self.history_folder().join(run.as_str()), self.transcripts().folder_of(run)]
+    fn folders_of(&self, run: &RunId) -> [PathBuf; 3] {
+        [
+            self.log_folder(run),
+            self.history_folder().join(run.as_str()),
+            self.transcripts().folder_of(run),
+        ]
     }
 }
 
@@ -205,7 +249,7 @@ fn remove_folder(folder: &Path) -> Result<()> {
     }
 }
 
-fn size_of_files(folder: &Path) -> u64 {
+pub(crate) fn size_of_files(folder: &Path) -> u64 {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let size = |file: fs::DirEntry| match file.metadata() {
         Ok(status) if status.is_dir() => size_of_files(&file.path()),

@@ -15,7 +15,7 @@ pub async fn list(store: &dyn ContextStore) -> Result<Vec<RunEntry>> {
     Ok(entries)
 }
 
-/// The runs whose workspace is `folder`, newest first.
+/// The runs whose workspace is `folder`, or that were started there on a branch, newest first.
 ///
 /// # Errors
 /// If the store cannot be read, or the folder is missing.

@@ -23,6 +23,10 @@ mod fork;
 pub(crate) mod gc;
 mod list;
 #[cfg(feature = "settings")]
+mod on_branch;
+#[cfg(feature = "settings")]
+mod restore;
+#[cfg(feature = "settings")]
 mod resume;
 #[cfg(feature = "settings")]
 mod start;
@@ -35,6 +39,8 @@ pub use list::{list, list_in};
 #[cfg(feature = "settings")]
 pub use {
     bisect::{Bisect, BisectProgress, Bisection, Breakage},
+    on_branch::fork_to_branch,
+    restore::time_machine,
     resume::Resumption,
     start::NewRun,
 };

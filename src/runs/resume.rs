@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::find::{resolve_folder, setup_of, workspace_of};
+use crate::git::Worktree;
 use crate::{
     Budget, Error, Home, PresetHarness, Result, Resume, RunHandle, RunId, Settings, Setup, State,
 };
@@ -70,6 +71,8 @@ impl Resumption {
         settings.max_cost = budget.cost_usd();
         let mut request = Resume::new(run.clone()).with_budget(budget);
         let known = workspace_of(state.setup())?;
+        // A run on a branch is found from the user's folder, and stays in its worktree.
+        let folder = folder.filter(|_| state.setup().branch().is_none());
         let folder = folder.unwrap_or_else(|| known.to_owned());
         if folder != known {
             check_moved(run, known, &folder)?;
@@ -79,7 +82,8 @@ impl Resumption {
         if let Some(first) = setup_of(&store.entry(run).await?).and_then(Setup::folder) {
             settings.follow_move(first, &folder);
         }
-        let harness = settings.harness(&folder, home).await?;
+        let worktree = Worktree::of_run(home, &state, settings.environment(&folder)).await?;
+        let harness = settings.harness_with(&folder, home, worktree.as_ref()).await?;
         let changes_terms = budget != *state.budget() || folder != known;
         Ok(Self { state, settings, folder, harness, request, changes_terms })
     }

@@ -10,8 +10,37 @@ pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
     let root = folder.canonicalize().unwrap_or_default();
     let mut warnings = unused_agent_settings(settings);
     warnings.extend(unused_roles(settings));
+    if settings.keep_going
+        && settings.remedies.parallel > Some(1)
+        && (settings.lessons || !settings.hook.is_empty())
+    {
+        warnings.push(Notice::TasksInTurn);
+    }
+    if settings.keep_going && settings.has_no_auditor() {
+        let plan = settings.clone().with_plan_read().ok().and_then(|it| it.workflow);
+        if plan.is_some_and(|plan| plan.steps().iter().any(|step| step.check().is_none())) {
+            warnings.push(Notice::TasksUnjudged);
+        }
+    }
     warnings.extend(idle_globs(&settings.protect, &root));
     warnings.extend(unprotected_targets(&settings.protect, &root));
+    warnings
+}
+
+/// What would have the checks of a run in a worktree test the user's own files.
+pub(super) fn about_origin(checks: &[String], origin: &Path) -> Vec<Notice> {
+    let mut warnings = Vec::new();
+    for check in
+        checks.iter().filter(|check| origin.to_str().is_some_and(|path| check.contains(path)))
+    {
+        warnings.push(Notice::LeadsToOrigin(format!("the check `{check}`")));
+    }
+    for variable in ["VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"] {
+        let value = std::env::var_os(variable).unwrap_or_default();
+        if std::env::split_paths(&value).any(|path| path.starts_with(origin)) {
+            warnings.push(Notice::LeadsToOrigin(format!("${variable}")));
+        }
+    }
     warnings
 }
 

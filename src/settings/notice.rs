@@ -57,6 +57,16 @@ pub enum Notice {
         /// Where it leads, likewise.
         target: PathBuf,
     },
+    /// These paths have changes that are not committed, which a new worktree lacks.
+    Uncommitted(Vec<PathBuf>),
+    /// This glob to copy matches no untracked file, so it may be misspelt.
+    NothingToCopy(String),
+    /// This check or variable names the user's own folder, while the run works in a worktree.
+    LeadsToOrigin(String),
+    /// Hooks or lessons keep the tasks of a backlog that keeps going from running at once.
+    TasksInTurn,
+    /// A backlog keeps going, and some of its tasks have neither a check nor an auditor.
+    TasksUnjudged,
 }
 
 impl Notice {
@@ -87,6 +97,34 @@ impl fmt::Display for Notice {
             }
             Self::UnusedRole { preset, role } => {
                 write!(f, "the preset {preset} has no {role}, so its agent is not used")
+            }
+            Self::Uncommitted(paths) => {
+                let shown: Vec<_> =
+                    paths.iter().take(5).map(|path| path.to_string_lossy()).collect();
+                write!(
+                    f,
+                    "the branch starts from HEAD, without your uncommitted changes: {}",
+                    shown.join(", ")
+                )?;
+                if paths.len() > shown.len() {
+                    write!(f, " and {} more", paths.len() - shown.len())?;
+                }
+                Ok(())
+            }
+            Self::NothingToCopy(glob) => {
+                write!(f, "no untracked file matches {glob}, so nothing was copied for it")
+            }
+            Self::LeadsToOrigin(what) => write!(
+                f,
+                "{what} names your own folder, so checks may test your files in place of the run's. \
+                 Use relative paths, and give the worktree its own dependencies with a setup command"
+            ),
+            Self::TasksUnjudged => write!(
+                f,
+                "with no auditor, a task that has no check of its own fails only if it breaks one of yours: give each a check"
+            ),
+            Self::TasksInTurn => {
+                write!(f, "with hooks or lessons, tasks that keep going run one at a time")
             }
             Self::IdleGlob(glob) => write!(
                 f,

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{MAX_STEPS, Workflow};
+use super::{MAX_STEPS, Workflow, step_name, task_name};
 use crate::settings::one_or_more;
 use crate::toml_text::{self, Problem};
-use crate::{PathSet, Routine, Step};
+use crate::{BacklogTask, PathSet, Routine, Step};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,12 +46,12 @@ type LocatedError = (usize, String);
 
 pub(super) fn read(text: &str) -> Result<Workflow, Problem> {
     let File { check, step: entries } = toml_text::parse(text)?;
-    let steps = in_order(&entries).map_err(|(at, fault)| Problem::at(text, Some(at), fault))?;
-    Ok(Workflow { checks: check, ..Workflow::new(steps) })
+    let workflow = in_order(&entries).map_err(|(at, fault)| Problem::at(text, Some(at), fault))?;
+    Ok(Workflow { checks: check, ..workflow })
 }
 
 /// In waves: each wave's steps need only those of earlier ones, and so may run at once.
-fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, LocatedError> {
+fn in_order(entries: &[Spanned<Entry>]) -> Result<Workflow, LocatedError> {
     if entries.is_empty() {
         return Err((0, "the plan has no steps: begin each with [[step]]".into()));
     }
@@ -59,7 +59,10 @@ fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, LocatedError> {
         return Err((extra.span().start, format!("a plan has at most {MAX_STEPS} steps")));
     }
     let needs = needs(entries)?;
-    let (mut is_placed, mut steps) = (vec![false; entries.len()], Vec::new());
+    let mut is_placed = vec![false; entries.len()];
+    // Where each entry comes in the order of running.
+    let mut turns = vec![0; entries.len()];
+    let mut workflow = Workflow::default();
     while let Some(waiting) = is_placed.iter().position(|placed| !placed) {
         let is_ready =
             |index: &usize| !is_placed[*index] && needs[*index].iter().all(|it| is_placed[*it]);
@@ -70,11 +73,17 @@ fn in_order(entries: &[Spanned<Entry>]) -> Result<Vec<Step>, LocatedError> {
         for (place, index) in wave.into_iter().enumerate() {
             let step =
                 step(entries[index].get_ref()).map_err(|it| (entries[index].span().start, it))?;
-            steps.push(if place > 0 { step.alongside_previous() } else { step });
+            let turn = workflow.steps.len();
+            let name = entries[index].get_ref().name.clone().unwrap_or_else(|| task_name(&step));
+            let task = BacklogTask::new(step_name(turn), name).listed_at(index);
+            workflow.tasks.push(task.needing(needs[index].iter().map(|need| turns[*need])));
+            let step = step.named(step_name(turn));
+            workflow.steps.push(if place > 0 { step.alongside_previous() } else { step });
+            turns[index] = turn;
             is_placed[index] = true;
         }
     }
-    Ok(steps)
+    Ok(workflow)
 }
 
 /// For each entry, those that it comes after: the ones that it names, or else the one before it.

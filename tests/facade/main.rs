@@ -9,6 +9,7 @@ mod examples;
 mod hosts;
 mod layers;
 mod long_briefs;
+mod overnight;
 mod pausing;
 mod runs;
 mod suite;

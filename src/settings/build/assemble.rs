@@ -1,11 +1,13 @@
 //! Makes the goal, the environment and the harness that settings describe.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::git::Worktree;
 use crate::lessons::Learner;
 use crate::local::Local;
 use crate::own_logs::exact_glob;
-use crate::{Goal, Home, PresetHarness, Result, Settings};
+use crate::{CommandNotifier, Committer, Error, Goal, Home, PresetHarness, Result, Settings};
 
 /// With these, a role could rewrite its own ledger.
 const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
@@ -13,7 +15,8 @@ const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
 impl Settings {
     /// A goal with these settings' checks, and their protected and included paths.
     ///
-    /// It also protects the `mcp` files in `folder`, since a resume reads them again.
+    /// It also protects the `mcp` files in `folder`, since a resume reads them again, and the scripts
+    /// there that `notify` names.
     ///
     /// # Errors
     /// If there is a plan that cannot be read.
@@ -31,6 +34,17 @@ impl Settings {
         }
         for glob in self.mcp.iter().chain(&self.gui.mcp).filter_map(inside) {
             goal = goal.protect(glob);
+        }
+        // It runs unconfined, in the user's own folder.
+        if self.branch.is_none() {
+            let words = self
+                .notify
+                .iter()
+                .flat_map(|command| command.split([' ', ';', '|', '&', '\'', '"']));
+            let programs = words.map(|word| root.join(word)).filter(|file| is_script(file));
+            for glob in programs.filter_map(|file| inside(&file)) {
+                goal = goal.protect(glob);
+            }
         }
         for glob in &self.include {
             goal = goal.include(glob);
@@ -80,6 +94,9 @@ impl Settings {
                 local = local.with_variable(name, "");
             }
         }
+        if self.branch.is_some() {
+            local = local.protecting_shared_git();
+        }
         if self.no_overlay {
             local = local.without_overlay();
         }
@@ -93,21 +110,59 @@ impl Settings {
     ///
     /// # Errors
     /// If a role has no agent, a program, key or price is missing, or a folder is missing or
-    /// unsafe. Nothing is spent.
+    /// unsafe. Nothing is spent. A [branch](Self::branch) is refused: [`NewRun`](crate::runs::NewRun) makes its worktree.
     pub async fn harness(&self, folder: impl AsRef<Path>, home: &Home) -> Result<PresetHarness> {
-        let settings = self.clone().with_plan_read()?.checked()?;
-        let lessons = if settings.lessons { Some(home.lessons(&folder).await?) } else { None };
+        if self.branch.is_some() {
+            return Err(Error::invalid(
+                "a run on a branch needs its worktree made first: start it with `NewRun`",
+            ));
+        }
+        self.harness_with(folder.as_ref(), home, None).await
+    }
+
+    pub(crate) async fn harness_with(
+        &self,
+        folder: &Path,
+        home: &Home,
+        worktree: Option<&Worktree>,
+    ) -> Result<PresetHarness> {
+        let mut settings = self.clone().with_plan_read()?.checked()?;
+        if let (Some(workflow), Ok(root)) = (&mut settings.workflow, folder.canonicalize()) {
+            workflow.place_in(&root);
+        }
+        // Lessons are the project's, and outlast a worktree.
+        let project = worktree.map_or(folder, |worktree| worktree.branch().origin());
+        let lessons = if settings.lessons { Some(home.lessons(project).await?) } else { None };
         let builder = settings
             .parts(home, lessons.clone())?
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));
-        let builder = home.equip(builder, &folder, settings.environment(&folder)).await?;
+        let mut builder = home.equip(builder, folder, settings.environment(folder)).await?;
+        if let Some(worktree) = worktree {
+            builder = builder.committer(worktree.clone().with_local(settings.environment(folder)));
+        }
+        if let Some(backlog) = settings.backlog() {
+            builder = builder.backlog(backlog);
+        }
+        if let Some(ticker) = settings.ticker(folder)? {
+            builder = builder.ticker(ticker);
+        }
+        if let Some(command) = &settings.notify {
+            builder = builder.notifier(CommandNotifier::new(command));
+        }
         Ok(match lessons {
             Some(lessons) => builder.hook(Learner::new(home.store().await?, lessons)).build(),
             None => builder.build(),
         })
     }
+}
+
+fn is_script(file: &Path) -> bool {
+    let is_runnable = |it: std::fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
+    let kind = file.extension().and_then(|kind| kind.to_str());
+    file.metadata().is_ok_and(is_runnable)
+        || matches!(kind, Some("sh" | "py" | "js" | "mjs" | "rb"))
 }
 
 /// Whether `folder`, which need not exist yet, is neither in the workspace nor above it.

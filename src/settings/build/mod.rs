@@ -2,6 +2,7 @@
 
 mod agents;
 mod assemble;
+mod backlog;
 mod confinement;
 mod detect;
 mod everyday;

@@ -14,9 +14,10 @@ use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::verify::{Auditor, Quorum, Standby, VerifierExt};
+use crate::workflow::LeavesBoxes;
 use crate::{
     Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Scope, Settings,
-    SettingsFile, Verifier, read_text,
+    SettingsFile, Verifier, Workflow, read_text,
 };
 
 type Servers = BTreeMap<String, McpServer>;
@@ -26,7 +27,7 @@ impl Settings {
         let servers = servers(&self.mcp, &self.mcp_servers)?;
         let casting = Casting { settings: self, home, servers, gui_servers: None };
         let helpers = self.helpers(&casting)?;
-        let planner = self.remedies.planner(self.planner(&casting)?, &helpers)?;
+        let planner = self.remedies.planner(self.planner(&casting)?, &helpers, self.keep_going)?;
         let (mut executor, mut verifier) = self.workers(&casting)?;
         if self.gui.is_on() {
             let casting = Casting { gui_servers: Some(self.gui_servers()?), ..casting };
@@ -41,6 +42,12 @@ impl Settings {
             }
             executor = Box::new(advised);
         }
+        if self.tick
+            && let Some(file) = self.workflow.as_ref().and_then(Workflow::file)
+            && file.is_relative()
+        {
+            executor = Box::new(LeavesBoxes { executor, file: file.to_owned() });
+        }
         let mut builder = Harness::builder();
         for (number, hook) in (1..).zip(&self.hook) {
             let rule = hook.rule().map_err(|error| error.context(format!("hook {number}")))?;
@@ -48,7 +55,7 @@ impl Settings {
         }
         Ok(builder
             .planner(planner)
-            .executor(self.remedies.executor(executor))
+            .executor(self.remedies.executor(executor, self.keep_going))
             .verifier(self.remedies.verifier(verifier, &helpers)?))
     }
 
@@ -94,7 +101,12 @@ impl Settings {
         }
         let executor = executor.with_skills(Skills::load(&self.skills)?);
         let verifier = if self.has_standby_auditor() {
-            Box::new(Standby::new(self.preset.verifier(casting.standby_auditor()?)))
+            let standby = Standby::new(self.preset.verifier(casting.standby_auditor()?));
+            Box::new(if self.judges_each_task() {
+                standby.judging_unchecked_steps()
+            } else {
+                standby
+            })
         } else {
             self.auditors(casting)?
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::remedies::{
     AcceptanceTests, BestOf, Branches, Candidates, Cleanup, Parallel, Preflight, Routines,
-    Splitting,
+    Splitting, WorkAhead,
 };
 use crate::roles::StepOption;
 use crate::verify::integrity::Integrity;
@@ -53,6 +53,7 @@ impl RemedySettings {
         &self,
         mut planner: Box<dyn Planner>,
         helpers: &Helpers,
+        keeps_going: bool,
     ) -> Result<Box<dyn Planner>> {
         if self.candidates {
             let count = self.candidate_count.unwrap_or(DEFAULT_CANDIDATES);
@@ -62,7 +63,8 @@ impl RemedySettings {
         if self.split {
             planner = Box::new(Splitting::new(planner, needed(&helpers.planning)?));
         }
-        if self.at_once() > 1 {
+        // Steps that are joined share a verdict, so one that fails would take the others with it.
+        if self.at_once() > 1 && !keeps_going {
             planner = Box::new(Parallel::new(planner));
         }
         if self.cleanup {
@@ -81,11 +83,17 @@ impl RemedySettings {
         })
     }
 
-    pub(super) fn executor(&self, mut executor: Box<dyn Executor>) -> Box<dyn Executor> {
+    pub(super) fn executor(
+        &self,
+        mut executor: Box<dyn Executor>,
+        keeps_going: bool,
+    ) -> Box<dyn Executor> {
         if self.commands != Some(false) {
             executor = Box::new(Routines::new(executor));
         }
-        if self.at_once() > 1 {
+        if self.at_once() > 1 && keeps_going {
+            executor = Box::new(WorkAhead::new(executor, self.at_once()));
+        } else if self.at_once() > 1 {
             executor = Box::new(Branches::new(executor, self.at_once()));
         }
         match self.best_of {

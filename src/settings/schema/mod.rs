@@ -43,9 +43,30 @@ pub struct Settings {
     /// That plan as it was read, so that a resume does not depend on the file.
     #[schemars(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) workflow: Option<Workflow>,
+    pub(crate) workflow: Option<Workflow>,
     /// Pauses the run once it has its contract and first plan.
     pub plan_only: bool,
+    /// Sets aside a task of the plan that cannot be done, and goes on with those that do not need it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_going: bool,
+    /// Ticks each task's box in the plan's file, once it is verified.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tick: bool,
+    /// Works in a new worktree, and commits each checkpoint to a new git branch of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Commands that give a new worktree its dependencies. With any, the checks must also pass in a
+    /// clean checkout of the last commit.
+    #[serde(deserialize_with = "forms::one_or_more", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "forms::Names")]
+    pub setup: Vec<String>,
+    /// Untracked files that a new worktree gets a copy of, in gitignore syntax.
+    #[serde(deserialize_with = "forms::one_or_more", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "forms::Names")]
+    pub copy: Vec<String>,
+    /// A command that gets the report on stdin, at every ending and every question.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify: Option<String>,
     /// Remedies for the ways in which agents fail or waste.
     pub remedies: RemedySettings,
 
@@ -301,6 +322,8 @@ impl Settings {
         let mut all = agents.chain(gui).chain(self.further_auditors());
         let calls_api = all.any(|agent| matches!(agent, AgentSpec::Api(..)));
         let planned = self.workflow.as_ref().map_or(0, |workflow| workflow.steps().len() as u32);
+        // Each task's share is then at least a try and two repairs.
+        let planned = if self.keep_going { 3 * planned } else { planned };
         let default = Budget::default().with_rounds(Budget::default().rounds() + planned);
         self.limits_over(if calls_api { default } else { default.with_tokens(None) })
     }

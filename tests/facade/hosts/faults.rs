@@ -1,5 +1,7 @@
 //! A host's own parts that fail.
 
+use std::sync::atomic::AtomicBool;
+
 use futures::StreamExt;
 use longhorizon::local::Local;
 use longhorizon::snapshots::Directory;
@@ -11,15 +13,23 @@ struct Flaky {
     inner: MemoryStore,
     calls: AtomicUsize,
     failing: AtomicUsize,
+    /// Fails every call.
+    is_down: AtomicBool,
 }
 
 impl Flaky {
     fn at(call: usize) -> Arc<Self> {
-        Arc::new(Self { inner: MemoryStore::new(), calls: 0.into(), failing: call.into() })
+        Arc::new(Self {
+            inner: MemoryStore::new(),
+            calls: 0.into(),
+            failing: call.into(),
+            is_down: false.into(),
+        })
     }
 
     fn trip(&self) -> Result<()> {
-        if self.calls.fetch_add(1, SeqCst) == self.failing.load(SeqCst) {
+        if self.calls.fetch_add(1, SeqCst) == self.failing.load(SeqCst) || self.is_down.load(SeqCst)
+        {
             return Err(Error::new(ErrorKind::Transient, "the connection was reset"));
         }
         Ok(())
@@ -91,6 +101,27 @@ async fn a_stream_goes_on_after_a_failed_read() {
         store.failing.store(store.calls.load(SeqCst) + ahead, SeqCst);
         assert_eq!(Runs::new(store.clone()).follow(&id("one"), 0).count().await, stored);
     }
+}
+
+#[derive(Default)]
+struct Told(std::sync::Mutex<Vec<Status>>);
+
+#[async_trait]
+impl Notifier for Told {
+    async fn notify(&self, report: &Report, _: &State) -> Result<()> {
+        self.0.lock().unwrap().push(report.status());
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_notifier_hears_once_of_an_ending_that_the_store_could_not_keep() {
+    let (store, told) = (Flaky::at(usize::MAX), Arc::new(Told::default()));
+    let harness = lenient(Gated::new(1)).store(store.clone()).notifier(told.clone()).build();
+    let handle = harness.start(named("one")).await.unwrap();
+    store.is_down.store(true, SeqCst);
+    assert_eq!(handle.finish().await.unwrap().status(), Status::Failed);
+    assert_eq!(*told.0.lock().unwrap(), [Status::Failed]);
 }
 
 /// Runs each command as `run` says, given how many came before.
