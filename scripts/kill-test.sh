@@ -1,8 +1,9 @@
 #!/bin/sh
 # Sends SIGKILL to the real lh at seeded random moments of a scripted run, and resumes it. Fails
 # unless every run ends with an undisturbed run's workspace, having repeated no finished step.
+# It does so in place and with --branch, where no commit may be lost or repeated.
 #
-# Usage: scripts/kill-test.sh [KILLS]    500 by default. LH_TEST_SEED picks other moments.
+# Usage: scripts/kill-test.sh [KILLS]    500 for each by default. LH_TEST_SEED picks other moments.
 set -eu
 
 kills=${1:-500}

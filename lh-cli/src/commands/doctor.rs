@@ -115,6 +115,8 @@ async fn check_settings(
     if settings.unfilled_role().is_some() && settings.agent.is_none() {
         settings.agent = backends.iter().find_map(Backend::agent).map(|agent| vec![agent.clone()]);
     }
+    // To look at a branch would be to make its worktree.
+    settings.branch = None;
     settings.harness(&args.folder, home).await?;
     settings.check_copies(&args.folder, home)?;
     findings.push(finding("run", Health::Ok, summary(&settings)));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use longhorizon::telemetry::{Otlp, trajectories};
-use longhorizon::{ContextStore, Event, Home, Record, Result, State};
+use longhorizon::{ContextStore, Event, Home, Record, Result, RunId, State, git};
 use serde_json::{Map, Value};
 
 use crate::options::WhichRun;
@@ -31,6 +31,12 @@ pub(crate) struct ExportArgs {
     /// Put prompts, replies and evidence in that trace
     #[arg(long, requires = "otlp")]
     content: bool,
+    /// Print a pull request's description, with each requirement and its evidence
+    #[arg(long, conflicts_with_all = ["json", "html", "jsonl", "otlp"])]
+    pr: bool,
+    /// Commit the checkpoints of a run that was made in place to this new git branch
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["html", "jsonl", "otlp", "pr", "pictures"])]
+    branch: Option<String>,
     /// Also write the run's screenshots into this folder
     #[arg(long, value_name = "DIR")]
     pictures: Option<PathBuf>,
@@ -39,6 +45,9 @@ pub(crate) struct ExportArgs {
 pub(crate) async fn export(args: ExportArgs, home: &Home) -> Result<u8> {
     let store = home.store().await?;
     let run = args.which.find(&store).await?;
+    if let Some(name) = &args.branch {
+        return export_branch(home, &run, name, args.json).await;
+    }
     let entry = store.entry(&run).await?;
     let state = State::load(&store, &run).await?;
     let records = store.read(&run, 0, state.position() as usize).await?;
@@ -50,6 +59,8 @@ pub(crate) async fn export(args: ExportArgs, home: &Home) -> Result<u8> {
     } else if let Some(collector) = &args.otlp {
         Otlp::new(collector, home, &run).await?.with_content(args.content).send().await?;
         format!("Sent the trace of run {run}.")
+    } else if args.pr {
+        git::pull_request(&state)
     } else if args.jsonl {
         trajectories(home, &run).await?.iter().map(|it| format!("{it}\n")).collect()
     } else if args.json {
@@ -58,12 +69,28 @@ pub(crate) async fn export(args: ExportArgs, home: &Home) -> Result<u8> {
         view["texts"] = long_texts(&store, &records).await?.into();
         view.to_string()
     } else {
-        let overview = overview(&entry, &state, usize::MAX).into_iter();
+        let overview = overview(&entry, &state, None, usize::MAX).into_iter();
         let overview =
             overview.map(|(_, line)| format!("{}\n", line.strip_suffix('\n').unwrap_or(&line)));
         let log = records.iter().filter_map(log_line).map(|(_, line)| format!("- {line}\n"));
         overview.chain(["\n## Log\n\n".to_owned()]).chain(log).collect()
     })?;
+    Ok(0)
+}
+
+async fn export_branch(home: &Home, run: &RunId, name: &str, json: bool) -> Result<u8> {
+    let branch = git::branch_from_run(home, run, name).await?;
+    let earlier = branch.uncommitted_at_start();
+    if !earlier.is_empty() {
+        terminal::warn(format_args!(
+            "the first commit also has what was uncommitted when the run began, since that was verified with the work: {}",
+            earlier.join(", ")
+        ));
+    }
+    let count = branch.commits().len();
+    let plural = if count == 1 { "" } else { "s" };
+    let plain = format!("Made the branch {name}, with {count} commit{plural}.");
+    terminal::result(&if json { serde_json::to_string(&branch)? } else { plain })?;
     Ok(0)
 }
 

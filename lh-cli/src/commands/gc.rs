@@ -37,7 +37,11 @@ pub(crate) async fn gc(args: GcArgs, home: &Home) -> Result<u8> {
 fn describe(report: &GcReport) -> String {
     let (freed, collected) =
         if report.is_dry_run() { ("Would free", "Would collect") } else { ("Freed", "Collected") };
-    let runs: String = report.runs().iter().map(|run| format!("{collected} run {run}\n")).collect();
+    let mut runs: String =
+        report.runs().iter().map(|run| format!("{collected} run {run}\n")).collect();
+    for (worktree, why) in report.kept_worktrees() {
+        runs += &format!("The worktree {} stays: {why}\n", worktree.display());
+    }
     match report.bytes() {
         0 if runs.is_empty() => "Nothing to free.".to_owned(),
         bytes => format!("{runs}{freed} {}.", size(bytes)),

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use longhorizon::{Home, RestorePoint, Result, runs};
+use longhorizon::{Home, RestorePoint, Result, State, runs};
 
 use crate::options::WhichRun;
 use crate::output::changes;
@@ -43,9 +43,7 @@ pub(crate) async fn restore(args: RestoreArgs, home: &Home) -> Result<u8> {
         (None, Some(prefix)) => RestorePoint::Files(timeline.find(prefix)?.clone(), paths),
         (None, None) => RestorePoint::Undo,
     };
-    // A workspace that was deleted outright is what a restore is most needed for.
-    std::fs::create_dir_all(folder)?;
-    let time_machine = home.time_machine(folder).await?;
+    let time_machine = runs::time_machine(home, timeline.state()).await?;
     if timeline.state().handed_to().is_some()
         && let Some(moved) = time_machine.retrieve(run).await?
     {
@@ -58,6 +56,7 @@ pub(crate) async fn restore(args: RestoreArgs, home: &Home) -> Result<u8> {
         ));
     }
     changes::show_restored(&restored, args.json, &changes::as_lines(restored.changes()))?;
+    changes::show_branch(&State::load(&home.store().await?, run).await?);
     note(format_args!("Undo with: lh restore {run} --undo"));
     Ok(0)
 }

@@ -9,11 +9,12 @@ use longhorizon::runs::Resumption;
 #[cfg(feature = "temporal")]
 use super::live::remote::Remote;
 use super::live::signals::Signals;
-use super::live::{self, traces};
+use super::live::{self, background, traces};
 use crate::options::WhichRun;
 use crate::options::flags::Limits;
 #[cfg(feature = "temporal")]
-use crate::options::fleet::RemoteArgs;
+use crate::options::fleet::FleetArgs;
+use crate::options::overnight::Detach;
 use crate::options::store::StoreArgs;
 use crate::output::ending;
 use crate::output::opening::Opening;
@@ -38,20 +39,31 @@ pub(crate) struct ResumeArgs {
     /// Protected paths that steps may change from now on
     #[arg(long, value_name = "GLOB")]
     unprotect: Vec<String>,
-    #[command(flatten)]
-    limits: Limits,
-    #[cfg(feature = "temporal")]
-    #[command(flatten)]
-    remote: RemoteArgs,
+
     /// Print one report object instead of the reply
     #[arg(long)]
     json: bool,
     /// For `lh web`: once the run has begun, print a line of JSON with its id and any warnings
     #[arg(long, hide = true)]
     announce: bool,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    background: Detach,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u8> {
+    #[cfg(feature = "temporal")]
+    let is_remote = args.fleet.is_given();
+    #[cfg(not(feature = "temporal"))]
+    let is_remote = false;
+    let detach = args.background.detach;
+    if detach && !is_remote && !background::is_detached_process() {
+        return background::start(args.json).await;
+    }
     let home = store_args.home().await?;
     let which = WhichRun { run: args.run, folder: args.folder.clone().unwrap_or(".".into()) };
     let run = which.find(&home.store().await?).await?;
@@ -83,7 +95,7 @@ pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u
     let progress = Progress::new(run.clone(), settings, resumption.state().usage());
 
     #[cfg(feature = "temporal")]
-    if let Some(remote) = Remote::connect(&args.remote, store_args, &home).await? {
+    if let Some(remote) = Remote::connect(&args.fleet, detach, store_args, &home).await? {
         let run = remote.resume(&resumption, args.message, &home).await?;
         opening.introduce(run.run(), settings, folder);
         opening.announce(run.run())?;
@@ -95,8 +107,12 @@ pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u
     let signals = Signals::listen()?;
     let handle = resumption.start().await?;
     opening.introduce(&run, settings, folder);
+    opening.describe_branch(resumption.state().setup().branch().map(|it| it.name()), folder);
     opening.describe_sandbox(settings, folder, &home);
     opening.announce(&run)?;
+    if detach {
+        background::let_go(&run, &home)?;
+    }
     let report = traces::during(exporter, live::follow(handle, signals, progress)).await?;
     ending::show_reply(&report, args.json)
 }

@@ -5,17 +5,19 @@ use std::path::PathBuf;
 use clap::Args;
 use longhorizon::runs::NewRun;
 use longhorizon::{
-    ContextStore, Detector, Goal, Report, Result, RunId, State, Status, Usage, read_text,
+    ContextStore, Detector, Error, Goal, Report, Result, RunId, Settings, State, Status, Usage,
+    read_text,
 };
 
 #[cfg(feature = "temporal")]
 use super::live::remote::Remote;
 use super::live::signals::Signals;
-use super::live::{self, traces};
+use super::live::{self, background, traces};
 use crate::options::config;
 use crate::options::flags::Flags;
 #[cfg(feature = "temporal")]
-use crate::options::fleet::RemoteArgs;
+use crate::options::fleet::FleetArgs;
+use crate::options::overnight::Detach;
 use crate::options::store::StoreArgs;
 use crate::output::ending;
 use crate::output::opening::Opening;
@@ -32,20 +34,31 @@ pub(crate) struct RunArgs {
     /// Name the run. If it exists with this goal, go on with it or report on it
     #[arg(long, value_name = "ID")]
     id: Option<RunId>,
-    #[command(flatten)]
-    flags: Flags,
-    #[cfg(feature = "temporal")]
-    #[command(flatten)]
-    remote: RemoteArgs,
+
     /// Print one report object instead of the reply
     #[arg(long)]
     json: bool,
     /// For `lh web`: once the run has begun, print a line of JSON with its id and any warnings
     #[arg(long, hide = true)]
     announce: bool,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    background: Detach,
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
+    #[cfg(feature = "temporal")]
+    let is_remote = args.fleet.is_given();
+    #[cfg(not(feature = "temporal"))]
+    let is_remote = false;
+    let detach = args.background.detach;
+    if detach && !is_remote && !background::is_detached_process() {
+        return background::start(args.json).await;
+    }
     let text = match args.goal.strip_prefix('@') {
         Some(path) => read_text(path, Goal::MAX_BYTES)?,
         None => args.goal.clone(),
@@ -54,22 +67,42 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     let mut opening = Opening::new(args.announce);
     let mut layers = config::load_or_ask(args.flags.config.as_deref(), &args.folder, &home)?;
     opening.notify(layers.draw_version().await?);
-    let settled = layers.settle(&Detector::new(), |settings| args.flags.apply(settings)).await?;
+    let known = match &args.id {
+        Some(id) => home.store().await?.entry(id).await.ok(),
+        None => None,
+    };
+    let adjust = |settings: &mut Settings| {
+        args.flags.apply(settings)?;
+        if let Some(Ok(setup)) = known.as_ref().map(|entry| entry.setup()) {
+            settings.keep_plan_of(setup);
+        }
+        Ok(())
+    };
+    let settled = layers.settle(&Detector::new(), adjust).await?;
     opening.notify(settled.notices);
-    let mut new = NewRun::prepare(text, settled.settings, &args.folder, &home).await?;
-    if let Some(id) = args.id.clone() {
-        new = new.with_id(id);
+    if settled.settings.branch.is_some() {
+        if is_remote {
+            return Err(Error::invalid(
+                "workers cannot reach your repository, so --branch is for a run on this machine. Make a branch of a fleet's run with `lh export --branch`",
+            ));
+        }
+        note("Making the worktree.");
     }
+    let new = match args.id.clone() {
+        Some(id) => NewRun::prepare_named(id, text, settled.settings, &args.folder, &home).await?,
+        None => NewRun::prepare(text, settled.settings, &args.folder, &home).await?,
+    };
     let settings = new.settings();
 
     let mut begin = async |run: &RunId| {
-        opening.introduce(run, settings, &args.folder);
+        opening.introduce(run, settings, new.folder());
+        opening.describe_branch(settings.branch.as_deref(), new.folder());
         opening.notify(new.warnings());
         traces::exporter(settings, &home, run).await
     };
 
     #[cfg(feature = "temporal")]
-    if let Some(remote) = Remote::connect(&args.remote, store_args, &home).await? {
+    if let Some(remote) = Remote::connect(&args.fleet, detach, store_args, &home).await? {
         let run = remote.fleet.start(new.harness(), new.goal().clone()).await?;
         let exporter = begin(run.run()).await?;
         opening.announce(run.run())?;
@@ -80,10 +113,7 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     }
 
     let signals = Signals::listen()?;
-    let known = match &args.id {
-        Some(id) => new.harness().store().entry(id).await.ok(),
-        None => None,
-    };
+
     let handle = new.start().await?;
     if let Some(status) = known.and_then(|entry| entry.status()) {
         note(format_args!(
@@ -92,8 +122,11 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     }
     let exporter = begin(handle.run()).await?;
     let progress = Progress::new(handle.run().clone(), settings, Usage::default());
-    opening.describe_sandbox(settings, &args.folder, &home);
+    opening.describe_sandbox(settings, new.folder(), &home);
     opening.announce(handle.run())?;
+    if detach {
+        background::let_go(handle.run(), &home)?;
+    }
     let report = traces::during(exporter, live::follow(handle, signals, progress)).await?;
     end(&new, &report, args.json).await
 }

@@ -7,6 +7,8 @@ use clap::{Args, ValueEnum, value_parser};
 use longhorizon::react::ToolMode;
 use longhorizon::{AgentSpec, Budget, Effort, Preset, Result, Settings, parse_duration};
 
+use super::overnight::Overnight;
+
 #[derive(Args)]
 pub(crate) struct Flags {
     /// A settings file to use in place of the workspace's lh.toml
@@ -24,6 +26,8 @@ pub(crate) struct Flags {
     otlp: Option<String>,
     #[command(flatten)]
     shared: SharedFlags,
+    #[command(flatten)]
+    overnight: Overnight,
 }
 
 /// Those that mean the same to `lh run` and `lh eval`.
@@ -194,6 +198,7 @@ struct Confinement {
 impl Flags {
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
         set(&mut settings.telemetry.otlp, self.otlp.clone());
+        self.overnight.apply(settings)?;
         self.shared.apply(settings, self.preset, list(&self.agent)?)
     }
 }

@@ -7,6 +7,7 @@ use longhorizon::{Error, Result};
 use super::store::StoreArgs;
 
 #[derive(Args)]
+#[command(next_help_heading = "Fleet")]
 pub(crate) struct FleetArgs {
     /// Temporal's server, whose workers do the run: HOST:PORT, or https://HOST:PORT. It needs --store
     #[arg(long, value_name = "ADDRESS")]
@@ -19,16 +20,11 @@ pub(crate) struct FleetArgs {
     queue: Option<String>,
 }
 
-#[derive(Args)]
-pub(crate) struct RemoteArgs {
-    #[command(flatten)]
-    pub(crate) fleet: FleetArgs,
-    /// Print the run's id, and leave it to the workers
-    #[arg(long, requires = "temporal")]
-    pub(crate) detach: bool,
-}
-
 impl FleetArgs {
+    pub(crate) fn is_given(&self) -> bool {
+        self.temporal.is_some()
+    }
+
     /// These flags, as they would be typed again.
     pub(crate) fn flags(&self) -> String {
         let flags =

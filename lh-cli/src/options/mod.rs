@@ -5,6 +5,7 @@ pub(crate) mod config;
 pub(crate) mod flags;
 #[cfg(feature = "temporal")]
 pub(crate) mod fleet;
+pub(crate) mod overnight;
 pub(crate) mod store;
 mod which_run;
 

@@ -40,6 +40,17 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
     ),
     ("`best_of` and `parallel` cannot work here", "--best-of and --parallel cannot work here"),
     UNPROTECT,
+    // Branches and backlogs
+    (
+        "`keep_going` needs a plan, whose steps are the tasks: set `plan`",
+        "--keep-going needs a plan, whose steps are the tasks: add --plan FILE",
+    ),
+    ("`tick` needs a plan that is", "--tick needs a --plan that is"),
+    (
+        "mend it, or copy the local files that it needs",
+        "mend it, or name the local files that it needs with --copy",
+    ),
+    ("its own dependencies with a setup command", "its own dependencies with --setup"),
     // The sandbox
     (
         "will be denied: adding {} to `writable` allows it",

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use longhorizon::{
-    Caveat, CaveatKind, Change, Event, LeftOut, Restoration, Result, RunId, SnapshotId,
+    Caveat, CaveatKind, Change, Event, LeftOut, Restoration, Result, RunId, SnapshotId, State,
 };
 use serde_json::{Value, json};
 
@@ -78,6 +78,17 @@ pub(crate) fn show_restored(restored: &Restoration, json: bool, plain: &str) -> 
         },
     });
     terminal::result(&view.to_string())
+}
+
+/// Says where a restore or a fork has left the run's git branch, if it has one.
+pub(crate) fn show_branch(state: &State) {
+    let (Some(branch), Some(commit)) = (state.setup().branch(), state.commit()) else { return };
+    if state.is_on_branch() {
+        note(format_args!("The branch {} is at {commit}.", branch.name()));
+    }
+    for caveat in state.caveats().iter().filter(|it| it.kind() == CaveatKind::NotOnBranch) {
+        note(caveat);
+    }
 }
 
 /// Says what taking a run back from a fleet changed.

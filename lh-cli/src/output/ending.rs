@@ -1,15 +1,26 @@
 //! What is said when a run has ended.
 
-use longhorizon::{Report, Result, State, Status, Step};
+use longhorizon::{Report, Result, RunId, State, Status, Step, TaskStatus};
 
 use super::terminal::{self, Tone, note, note_in};
-use super::{changes, exit, views};
+use super::{changes, exit, overview, views};
+
+const MAX_TASK_BYTES: usize = 300;
 
 /// Prints the reply or the report, and gives the exit code.
 pub(crate) fn show_reply(report: &Report, json: bool) -> Result<u8> {
     let shown = if json { views::report(report)?.to_string() } else { report.reply().to_owned() };
     terminal::result(&shown)?;
     Ok(exit::for_status(report.status()))
+}
+
+/// Prints the id of a run that goes on without this process.
+pub(crate) fn show_id(run: &RunId, json: bool) -> Result<()> {
+    terminal::result(&if json {
+        serde_json::json!({ "run": run }).to_string()
+    } else {
+        run.to_string()
+    })
 }
 
 /// As [`show_reply`], for a run that has paused to show its plan.
@@ -45,6 +56,20 @@ pub(crate) fn conclude(report: &Report, flags: &str) {
         let discarded = report.discarded_usage();
         note(format_args!("Branches saved {saved}. Discarded work took {discarded}"));
     }
+    if let (Some(branch), Some(commit)) = (report.branch(), report.commit()) {
+        note(format_args!("Branch {branch}, commit {commit}"));
+    }
+    let mut has_failed_task = false;
+    for task in report
+        .tasks()
+        .iter()
+        .filter(|it| !matches!(it.status(), TaskStatus::Done | TaskStatus::Open))
+    {
+        has_failed_task |= task.status() == TaskStatus::Failed;
+        for (tone, text) in overview::task_lines(report.run(), task, MAX_TASK_BYTES) {
+            note_in(tone.unwrap_or(Tone::Open), text);
+        }
+    }
     for (tone, text) in changes::with_recovery(report.run(), report.caveats()) {
         note_in(tone, text);
     }
@@ -54,6 +79,9 @@ pub(crate) fn conclude(report: &Report, flags: &str) {
         Status::Exhausted => {
             note(format_args!("Go on with a higher limit: lh resume {run} --max-… (see --help)"))
         }
+        Status::Blocked if has_failed_task => note(format_args!(
+            "Try the failed tasks again with: lh resume {run} [--message ADVICE]"
+        )),
         Status::Blocked | Status::Stalled => {
             note(format_args!("Go on with advice: lh resume {run} --message TEXT"))
         }

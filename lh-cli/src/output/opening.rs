@@ -52,6 +52,12 @@ impl Opening {
         }
     }
 
+    pub(crate) fn describe_branch(&self, branch: Option<&str>, folder: &Path) {
+        if let Some(branch) = branch {
+            note(format_args!("  branch: {branch}, from the worktree {}", folder.display()));
+        }
+    }
+
     /// For a run on this machine. A worker's sandbox may differ.
     pub(crate) fn describe_sandbox(&mut self, settings: &Settings, folder: &Path, home: &Home) {
         if !settings.agents_for(Role::Auditor).is_empty() {

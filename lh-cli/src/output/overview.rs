@@ -1,15 +1,23 @@
 //! A run and its records as text.
 
-use longhorizon::{Basis, Event, Outcome, Record, RunEntry, Standing, State, excerpt};
+use std::path::PathBuf;
 
-use super::changes::with_recovery;
+use longhorizon::{
+    Basis, Event, Outcome, Record, Result, RunEntry, RunId, Standing, State, TaskStanding,
+    TaskStatus, excerpt,
+};
+
+use super::changes::{how_to_recover, with_recovery};
 use super::terminal::{Tone, clock, indented};
 use super::views;
 
-/// A run in Markdown, with each text cut to `max_bytes`.
+const MAX_PATHS: usize = 10;
+
+/// A run in Markdown, with each text cut to `max_bytes`. `of_head` is what [`about_head`] gave.
 pub(crate) fn overview(
     entry: &RunEntry,
     state: &State,
+    of_head: Option<String>,
     max_bytes: usize,
 ) -> Vec<(Option<Tone>, String)> {
     let short = |text: &str| excerpt(text.trim(), max_bytes).into_owned();
@@ -19,6 +27,22 @@ pub(crate) fn overview(
     if let Some((status, reason)) = state.ending() {
         lines.push((None, format!("\n{}", views::reason(status, reason))));
     }
+    if let (Some(branch), Some(commit)) = (state.setup().branch(), state.commit()) {
+        let count = state.commits_made().count();
+        let plural = if count == 1 { "" } else { "s" };
+        lines.push((
+            None,
+            format!("\nBranch {}: {count} commit{plural}, up to {commit}", branch.name()),
+        ));
+    }
+    let tasks = state.tasks();
+    if !tasks.is_empty() {
+        lines.push(heading("Tasks"));
+    }
+    for task in &tasks {
+        lines.extend(task_lines(entry.run(), task, max_bytes));
+    }
+
     let (done, not_done): (Vec<_>, Vec<_>) =
         state.standings().into_iter().partition(|it| it.outcome() == Some(Outcome::Pass));
     for (title, standings) in [("Done", done), ("Not done", not_done)] {
@@ -36,9 +60,10 @@ pub(crate) fn overview(
     }
     let concerns = state.concerns();
     let caveats = state.caveats();
-    if !(concerns.is_empty() && caveats.is_empty()) {
+    if !(concerns.is_empty() && caveats.is_empty() && of_head.is_none()) {
         lines.push(heading("Needs a look"));
     }
+    lines.extend(of_head.map(|text| (Some(Tone::Open), format!("- {text}"))));
     for (tone, text) in with_recovery(entry.run(), &caveats) {
         lines.push((Some(tone), format!("- {text}")));
     }
@@ -71,6 +96,48 @@ pub(crate) fn overview(
         lines.extend([heading("Reply"), (None, state.reply())]);
     }
     lines
+}
+
+/// A task with its status, its evidence, and the way to get back its work if that was set aside.
+pub(crate) fn task_lines(
+    run: &RunId,
+    task: &TaskStanding,
+    max_bytes: usize,
+) -> Vec<(Option<Tone>, String)> {
+    let (mark, tone) = match task.status() {
+        TaskStatus::Done => ('x', Some(Tone::Good)),
+        TaskStatus::Failed => (' ', Some(Tone::Bad)),
+        TaskStatus::Open => (' ', None),
+        _ => (' ', Some(Tone::Open)),
+    };
+    let mut lines = vec![(tone, format!("- [{mark}] {}: {}", task.status(), task.name()))];
+    if !task.evidence().is_empty() {
+        lines.push((None, indented(excerpt(task.evidence(), max_bytes))));
+    }
+    lines.extend(task.snapshot().map(|saved| (None, indented(how_to_recover(run, saved)))));
+    lines
+}
+
+/// Says so if git's HEAD is not what a run in place has verified, given the paths that `differ`.
+pub(crate) fn about_head(run: &RunId, differ: &Result<Vec<PathBuf>>) -> Option<String> {
+    let paths = match differ {
+        Ok(paths) if paths.is_empty() => return None,
+        Ok(paths) => paths,
+        Err(error) => {
+            return Some(format!(
+                "Git's HEAD could not be compared with what was verified: {error}"
+            ));
+        }
+    };
+    let shown: Vec<_> = paths.iter().take(MAX_PATHS).map(|path| path.to_string_lossy()).collect();
+    let more = match paths.len() - shown.len() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    Some(format!(
+        "Git's HEAD differs from what was verified, in {}{more}\n  To commit what was verified: lh export {run} --branch NAME",
+        shown.join(", ")
+    ))
 }
 
 /// What a requirement's outcome rests on.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::LazyLock;
+
 use std::time::Duration;
 
 use longhorizon::{Notice, Outcome, Result, Status};
@@ -86,9 +86,7 @@ pub(crate) fn is_attended() -> bool {
 
 /// Whether stderr is a terminal on which a line can be rewritten.
 pub(crate) fn is_live() -> bool {
-    static IS_LIVE: LazyLock<bool> =
-        LazyLock::new(|| std::io::stderr().is_terminal() && !is_dumb());
-    *IS_LIVE
+    std::io::stderr().is_terminal() && !is_dumb()
 }
 
 /// Shows a line that the next one replaces, if stderr is a terminal.

@@ -57,6 +57,7 @@ pub(crate) fn listed(entry: &RunEntry) -> Value {
         "status": status(entry),
         "goal": setup.map(|setup| excerpt(setup.goal().text(), MAX_LISTED_GOAL_BYTES)),
         "folder": setup.and_then(|setup| setup.folder()),
+        "branch": setup.and_then(|setup| setup.branch()).map(|branch| branch.name()),
         "started": entry.first().ok().map(|record| time(record.at())),
         "updated": entry.last().ok().map(|record| time(record.at())),
         "rounds": entry.last().ok().map(Record::round),

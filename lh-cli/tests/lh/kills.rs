@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use longhorizon::{Event, Record, RestoreCause, Task};
+use longhorizon::{Commit, Event, Record, RestoreCause, Task};
 
 use crate::project::*;
 
@@ -69,8 +69,34 @@ const FINAL_TREE: [&str; 9] = [
     "tests/strict=strict",
 ];
 
+/// Where the run works.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    InPlace,
+    OnBranch,
+}
+
+impl Place {
+    fn flags(self) -> Vec<&'static str> {
+        let mut flags = FLAGS.to_vec();
+        if self == Self::OnBranch {
+            flags.extend(["--branch", "night", "--setup", "true"]);
+        }
+        flags
+    }
+}
+
 #[test]
 fn a_run_killed_at_any_moment_resumes_to_the_same_workspace_and_repeats_no_finished_step() {
+    kill_runs(Place::InPlace);
+}
+
+#[test]
+fn a_run_on_a_branch_killed_at_any_moment_neither_loses_nor_repeats_a_commit() {
+    kill_runs(Place::OnBranch);
+}
+
+fn kill_runs(place: Place) {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<usize>().unwrap());
     let wanted = number("LH_TEST_KILLS").unwrap_or(DEFAULT_KILLS);
     let first_seed = number("LH_TEST_SEED").unwrap_or(0) as u64;
@@ -79,10 +105,10 @@ fn a_run_killed_at_any_moment_resumes_to_the_same_workspace_and_repeats_no_finis
         for lane in 0..RUNS_AT_ONCE {
             let tally = &tally;
             scope.spawn(move || {
-                let mut length = run_undisturbed();
+                let mut length = run_undisturbed(place);
                 let seeds = (0..).map(|turn| first_seed + lane + turn * RUNS_AT_ONCE);
                 for seed in seeds.take_while(|_| tally.lock().unwrap().left > 0) {
-                    length = run_with_kills(seed, length, tally);
+                    length = run_with_kills(place, seed, length, tally);
                 }
             });
         }
@@ -105,20 +131,58 @@ struct Tally {
     landed: BTreeMap<String, usize>,
 }
 
-fn project() -> Project {
+fn project(place: Place) -> Project {
     let project = Project::new(AGENT);
     for (name, content) in [("tests/strict", "strict"), ("tests/hard", "hard"), ("old", "moved")] {
         project.write(name, content);
     }
+    if place == Place::OnBranch {
+        project.commit_all();
+    }
     project
 }
 
+#[track_caller]
+fn assert_delivered(project: &Project, place: Place, log: &str) {
+    if place == Place::OnBranch {
+        assert_eq!(project.sh("git status --short; git branch --show-current"), "main\n", "{log}");
+        assert_one_commit_for_each_checkpoint(project, log);
+        project.sh("git switch -q night; rm -rf .git");
+    }
+    assert_eq!(project.tree(), FINAL_TREE, "{log}");
+}
+
+#[track_caller]
+fn assert_one_commit_for_each_checkpoint(project: &Project, log: &str) {
+    let mut passed = Vec::new();
+    let mut made = String::new();
+    for record in ledger(project) {
+        match record.event() {
+            Event::Observed { observation, .. } if passed.is_empty() => {
+                passed.push(observation.snapshot().clone())
+            }
+            Event::Judged { verdict, snapshot, .. } if verdict.is_pass() => {
+                passed.extend(snapshot.clone())
+            }
+            Event::Committed { commit: Commit::Made(id), .. } => made += &format!("{id}\n"),
+            _ => {}
+        }
+    }
+    passed.dedup();
+    assert_eq!(project.sh("git rev-list --reverse main..night"), made, "{log}");
+    assert_eq!(made.lines().count(), passed.len() - 1, "{log}");
+    // Not even for a moment was the branch anywhere else.
+    let visited = project.sh("git reflog --format=%H night | tac");
+    assert_eq!(visited, project.sh("git rev-parse main") + &made, "{log}");
+    assert_eq!(project.sh("git log --format=%s main..night -- tests"), "", "{log}");
+}
+
 /// Returns how long the run took.
-fn run_undisturbed() -> Duration {
-    let (project, began) = (project(), Instant::now());
-    project.run(&FLAGS).assert_ended("complete", 0);
+fn run_undisturbed(place: Place) -> Duration {
+    let (project, began) = (project(place), Instant::now());
+    project.run(&place.flags()).assert_ended("complete", 0);
     let length = began.elapsed();
-    assert_eq!(project.tree(), FINAL_TREE);
+    assert_delivered(&project, place, "");
     assert_eq!(project.note("ran").unwrap(), "build\ncheat\ndraft\nrepair\nmove\n");
     let is_rollback =
         |event: &Event| matches!(event, Event::Restored { cause: RestoreCause::Rollback, .. });
@@ -127,14 +191,14 @@ fn run_undisturbed() -> Duration {
 }
 
 /// Returns how long the run took, so that the next one's kills keep pace with the machine's load.
-fn run_with_kills(seed: u64, length: Duration, tally: &Mutex<Tally>) -> Duration {
-    let (project, mut random) = (project(), fastrand::Rng::with_seed(seed));
+fn run_with_kills(place: Place, seed: u64, length: Duration, tally: &Mutex<Tally>) -> Duration {
+    let (project, mut random) = (project(place), fastrand::Rng::with_seed(seed));
     let (mut moments, mut log) = (Vec::new(), format!("seed {seed}\n"));
     let (mut finished, mut records) = (BTreeMap::new(), Vec::new());
     let (mut is_asked, mut spent) = (false, Duration::ZERO);
     loop {
         let mut command = match (records.is_empty(), is_asked) {
-            (true, _) => project.run_command("Build the thing", &FLAGS),
+            (true, _) => project.run_command("Build the thing", &place.flags()),
             (false, true) => project.command(&["resume", "--json", "--message", "no"]),
             (false, false) => project.command(&["resume", "--json"]),
         };
@@ -165,8 +229,7 @@ fn run_with_kills(seed: u64, length: Duration, tally: &Mutex<Tally>) -> Duration
             _ => assert!(is_asked && ran.stderr.contains("Protected files changed"), "{log}"),
         }
     }
-
-    assert_eq!(project.tree(), FINAL_TREE, "{log}");
+    assert_delivered(&project, place, &log);
     for (step, times) in &finished {
         let ends = records.iter().filter(|it| finished_step(it).as_ref() == Some(step)).count();
         assert_eq!((times_run(&project, step), ends), (*times, 1), "{step} ran again: {log}");

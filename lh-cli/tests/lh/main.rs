@@ -3,9 +3,12 @@
 
 mod advice;
 mod audits;
+mod background;
+mod backlog;
 mod bad_input;
 mod branches;
 mod briefs;
+mod commits;
 mod compatibility;
 mod confinement;
 mod consent;
@@ -62,3 +65,4 @@ mod toolchains;
 mod unheld;
 mod votes;
 mod web;
+mod worktrees;

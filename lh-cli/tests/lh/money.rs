@@ -60,3 +60,17 @@ fn an_unknown_price_is_never_zero_and_allows_no_cost_budget() {
     assert!(ran.assert_says("cost unknown").report()["usage"]["cost_usd"].is_null());
     project.resume(&["--max-cost", "1"]).assert_refused("compat:m is unknown");
 }
+
+#[test]
+fn a_task_that_never_stops_spending_leaves_money_for_the_next() {
+    let project = Project::new("");
+    project.write("lh.toml", PRICE);
+    project.write("../p.md", "- [ ] Dig for ever\n- [ ] Make it\n");
+    let mut turns = vec![shell("echo deeper >> hole"); 5];
+    turns.extend([shell("touch made"), done()]);
+    let flags = ["--plan", "../p.md", "--keep-going", "--max-cost", "1.8"];
+    let ran = run(&project, "compat:m", &serve(turns), &flags);
+    ran.assert_ended("blocked", 3).assert_says("its share of the cost budget is spent");
+    assert_eq!(ran.tasks(), ["Dig for ever=failed", "Make it=done"]);
+    assert_eq!((project.read("hole"), project.read("made")), (None, Some(String::new())));
+}

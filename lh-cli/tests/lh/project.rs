@@ -27,6 +27,7 @@ requires() { printf '{"requirements":[%s]}\n' "$(printf '{"text":"%s"},' "$@" | 
 req() { printf '{"number":%s,"verdict":"%s","evidence":"%s","check":"%s"},' "$1" "$2" "$3" "${4-}"; }
 itemised() { printf '{"verdict":"%s","evidence":"looked at it all","requirements":[%s]}\n' "$1" "${2%,}"; }
 once() { mkdir "$NOTES/once-$1" 2>/dev/null; }
+step() { sed -n '/^# Your step/,$p' "$NOTES/$call.prompt"; }
 hang() { touch "$NOTES/hanging"; sleep 600; }
 hold() { touch "$NOTES/holding"; until [ -e "$NOTES/released" ]; do sleep 0.05; done; }
 "#;
@@ -224,6 +225,30 @@ impl Project {
         ran.stdout
     }
 
+    /// Makes the workspace a repository, with all that it holds in one commit on `main`.
+    pub(crate) fn commit_all(&self) -> &Self {
+        self.sh("git init -q -b main; git add -A; git commit -q --allow-empty -m Start");
+        self
+    }
+
+    /// The subjects of the commits that `branch` has and `main` lacks, oldest first.
+    pub(crate) fn subjects(&self, branch: &str) -> Vec<String> {
+        self.sh(&format!("git log --reverse --format=%s main..{branch}"))
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The paths in a commit, with a space after each but the last.
+    pub(crate) fn files_in(&self, commit: &str) -> String {
+        self.sh(&format!("git ls-tree -r --name-only {commit}")).trim().replace('\n', " ")
+    }
+
+    /// The folder that the latest run works in.
+    pub(crate) fn worktree(&self) -> PathBuf {
+        self.lh(&["show", "--json"]).report()["folder"].as_str().unwrap().into()
+    }
+
     /// The status and ledger of each run, as a host would read them.
     pub(crate) fn runs(&self) -> Vec<(Option<Status>, Vec<Record>)> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -337,6 +362,18 @@ impl Ran {
             self.stderr
         );
         self
+    }
+
+    /// The report's tasks, each as `name=status`.
+    #[track_caller]
+    pub(crate) fn tasks(&self) -> Vec<String> {
+        let report = self.report();
+        let tasks = report["tasks"].as_array().unwrap().iter();
+        tasks
+            .map(|it| {
+                format!("{}={}", it["name"].as_str().unwrap(), it["status"].as_str().unwrap())
+            })
+            .collect()
     }
 
     /// The texts of the report's caveats of one kind, a line for each.

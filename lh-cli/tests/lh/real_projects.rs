@@ -1,6 +1,7 @@
 //! `lh` on the third-party projects that `scripts/test-real.sh projects` installs, with their own
 //! toolchains, as an ordinary user.
 
+mod backlog;
 mod checkout;
 mod upstream;
 

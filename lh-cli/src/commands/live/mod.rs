@@ -1,6 +1,7 @@
 //! Stays with a live run: shows it, asks its questions, sends its trace, and stops it on a signal.
 
 mod asking;
+pub(super) mod background;
 #[cfg(feature = "temporal")]
 pub(super) mod remote;
 pub(super) mod signals;

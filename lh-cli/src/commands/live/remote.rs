@@ -7,10 +7,10 @@ use longhorizon::runs::Resumption;
 use longhorizon::{ContextStore, Error, Home, Report, Result, RunId, Status};
 
 use super::signals::Signals;
-use crate::options::fleet::RemoteArgs;
+use crate::options::fleet::FleetArgs;
 use crate::options::store::StoreArgs;
 use crate::output::progress::Progress;
-use crate::output::terminal::{self, note};
+use crate::output::terminal::note;
 use crate::output::{changes, ending};
 
 /// The fleet that a command gives its run to.
@@ -23,13 +23,14 @@ pub(crate) struct Remote {
 
 impl Remote {
     pub(crate) async fn connect(
-        args: &RemoteArgs,
+        args: &FleetArgs,
+        detach: bool,
         store: &StoreArgs,
         home: &Home,
     ) -> Result<Option<Self>> {
-        let Some(builder) = args.fleet.builder(store)? else { return Ok(None) };
+        let Some(builder) = args.builder(store)? else { return Ok(None) };
         let fleet = builder.connect(home.store().await?).await?;
-        Ok(Some(Self { fleet, detach: args.detach, flags: args.fleet.flags() }))
+        Ok(Some(Self { fleet, detach, flags: args.flags() }))
     }
 
     /// Gives the run to the workers again, or joins it if one holds it and only a message is new.
@@ -64,10 +65,7 @@ impl Remote {
         json: bool,
     ) -> Result<Option<Report>> {
         if self.detach {
-            let id = run.run();
-            let shown =
-                if json { serde_json::json!({ "run": id }).to_string() } else { id.to_string() };
-            return terminal::result(&shown).map(|()| None);
+            return ending::show_id(run.run(), json).map(|()| None);
         }
         let mut signals = Signals::listen()?;
         let stopping = signals.stop_then_exit(async { run.stop().await.unwrap_or_else(note) });
