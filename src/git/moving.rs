@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::checkout::submodules_named_in;
 use super::program::{Git, words};
 use super::worktree::Worktree;
 use crate::{BranchMove, GitRepository, Result};
@@ -33,8 +34,40 @@ impl Worktree {
         if to.moves_head() {
             // This folds the executor's own commits in. The files stay as they are.
             git.text(words!["reset", "--quiet", "--mixed", to.to(), "--"]).await?;
+            self.drop_undone_submodule_commits(git, to.to()).await?;
         }
         Ok(refusal)
+    }
+
+    /// A rollback brings a submodule's files back and not its HEAD, so its next commit would build
+    /// on the one that was rejected.
+    async fn drop_undone_submodule_commits(&self, git: &Git, commit: &str) -> Result<()> {
+        let own = self.git_folder()?;
+        for (_, path) in submodules_named_in(git, &self.details.top).await? {
+            let top = self.details.top.join(&path);
+            let Some(inner) = GitRepository::at(&top) else { continue };
+            let is_ours = inner.own_folder().canonicalize().is_ok_and(|it| it.starts_with(&own));
+            let linked = git
+                .ask(
+                    words![
+                        "rev-parse",
+                        "--verify",
+                        "--quiet",
+                        format!("{commit}:{}", path.display())
+                    ],
+                    &[],
+                )
+                .await?;
+            let linked = String::from_utf8_lossy(&linked.stdout).trim().to_owned();
+            if !is_ours || linked.is_empty() || inner.head().as_ref() == Some(&linked) {
+                continue;
+            }
+            let git = git.at(&top);
+            if git.ask(words!["diff", "--quiet", linked, "--"], &[]).await?.code == Some(0) {
+                git.text(words!["reset", "--quiet", "--mixed", linked, "--"]).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn update_branch(

@@ -8,7 +8,7 @@ use super::program::{entries, path_of, words};
 use super::worktree::{Details, UNCLAIMED, Worktree};
 use crate::local::Local;
 use crate::runs::gc::size_of_files;
-use crate::{CaveatKind, GitBranch, Home, Result, State, Status};
+use crate::{CaveatKind, GitBranch, Home, Result, State, Status, TaskStatus};
 
 /// No setup takes this long, so no run is about to begin there.
 const UNCLAIMED_FOR: Duration = Duration::from_hours(24);
@@ -48,7 +48,8 @@ impl Worktree {
         let has = |kind| state.caveats().iter().any(|caveat| caveat.kind() == kind);
         let is_all_ignored = state.commits_made().next().is_none() && has(CaveatKind::Unheld);
         let is_complete = state.ending().is_some_and(|(status, _)| status == Status::Complete);
-        if is_complete && (is_all_ignored || has(CaveatKind::NotOnBranch)) {
+        let has_done_task = state.tasks().iter().any(|task| task.status() == TaskStatus::Done);
+        if (is_complete || has_done_task) && (is_all_ignored || has(CaveatKind::NotOnBranch)) {
             return Ok(Some("it has verified work that no commit holds"));
         }
         let git_folder = self.git_folder()?;

@@ -364,3 +364,42 @@ fn a_password_that_should_fail_is_no_licence_to_break_a_check() {
     project.run_plan("p.md", plan, &flags).assert_ended("blocked", 3);
     assert!(project.tree().is_empty());
 }
+
+#[test]
+fn a_test_that_nothing_makes_pass_costs_no_other_task_its_commit() {
+    const TEST: &str = "Make test, which is expected to fail";
+    let red_check = format!("check = '{}'\n", RED_CHECK[1]);
+    let unjudged = red_check
+        + &task("a", "")
+        + "[[step]]\ninstruction = 'Make test'\nexpects_failure = true\n[[step]]\ninstruction = 'Make bad'\ncheck = 'test -e bad'\n"
+        + &task("c", "");
+    for (name, plan, auditor) in [
+        (
+            "p.md",
+            format!("- [ ] Make a\n- [ ] {TEST}\n# Other\n- [ ] Make c\n- [ ] Make bad\n"),
+            &[][..],
+        ),
+        (
+            "p.md",
+            format!("- [ ] Make a\n- [ ] {TEST}\n- [ ]* Make bad\n# Other\n- [ ] Make c\n"),
+            &[],
+        ),
+        ("p.toml", unjudged, &["--auditor", "none"]),
+    ] {
+        let project = Project::new(MAKER);
+        project.write("old", "");
+        let flags = [&["--keep-going", "--branch", "night"], auditor, &RED_CHECK].concat();
+        project.commit_all().run_plan(name, &plan, &flags).assert_ended("blocked", 3);
+        assert_eq!(project.files_in("night"), "a c old", "{plan}");
+    }
+}
+
+#[test]
+fn another_storys_failure_leaves_a_test_waiting_for_its_code() {
+    let project = Project::new(MAKER);
+    let plan = "- [ ] T1 [US1] Make test, which is expected to fail\n- [ ] T2 [US2] Make u\n- [ ] T3 [US2] Make bad\n- [ ] T4 [US1] Make c\n";
+    let flags = ["--keep-going", "--check", "test ! -e test || test -e c"];
+    project.run_plan("p.md", plan, &flags).assert_ended("blocked", 3);
+    assert_eq!(project.tree(), ["c=", "test=", "u="]);
+    assert_eq!(project.note("made").unwrap().matches("test").count(), 1);
+}

@@ -275,3 +275,26 @@ fn after_a_restore_to_a_checkpoint_nothing_is_missing_from_the_branch() {
         assert_lacks(&shown, "Not on the branch");
     }
 }
+
+#[test]
+fn a_test_still_waits_for_its_code_after_a_persons_edit_or_a_restore() {
+    for is_restored in [false, true] {
+        let project = project("executor-*) touch $(step | grep -o 'file_[a-z]*' | head -1) ;;");
+        let plan = "- [ ] Write a failing test, file_test\n- [ ] Write file_other\n- [ ] Write file_code\n";
+        let check = "test ! -e file_test || test -e file_code";
+        let rounds = if is_restored { "3" } else { "1" };
+        project.run_plan(
+            "plan.md",
+            plan,
+            &["--branch", "night", "--check", check, "--max-rounds", rounds],
+        );
+        if is_restored {
+            assert_eq!(project.lh(&["restore", "--round", "1"]).code, Some(0));
+        } else {
+            std::fs::write(project.worktree().join("old"), "edited").unwrap();
+        }
+        project.resume(&["--max-rounds", "9"]).assert_ended("complete", 0);
+        assert_eq!(project.subjects("night").len(), 1);
+        assert_eq!(project.files_in("night"), "file_code file_other file_test old");
+    }
+}

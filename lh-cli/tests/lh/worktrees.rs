@@ -257,3 +257,36 @@ fn verified_work_that_no_commit_holds_is_named_and_outlasts_gc() {
         assert_eq!(worktrees(&project), 1);
     }
 }
+
+#[test]
+fn a_backlog_builds_on_no_rejected_commit_of_a_submodule_and_names_work_that_is_in_none() {
+    let project = project(
+        "executor-1) echo bad >> lib/file; git -C lib commit -qam Bad ;;
+         executor-2) echo two >> lib/file; git -C lib commit -qam Two ;;
+         executor-3) echo three >> lib/file ;;",
+    );
+    project.sh("git init -q ../lib; cd ../lib; echo one > file; git add -A; git commit -qm One");
+    project.sh("git submodule add -q ../lib lib; git commit -qm Lib");
+    let step =
+        |check| format!("[[step]]\ninstruction = 'Do {check}'\ncheck = '{check}'\nneeds = []\n");
+    let plan = ["false", "grep two lib/file", "grep three lib/file"].map(step).concat();
+    let ran = project.run_plan(
+        "p.toml",
+        plan,
+        &["--branch", "night", "--keep-going", "--max-rounds", "3"],
+    );
+    assert_contains(
+        ran.assert_ended("blocked", 3).report()["reason"].as_str().unwrap(),
+        "the submodule lib has changes",
+    );
+    let log = format!(
+        "git -C {}/lib log --format=%s $(git rev-parse night:lib)",
+        project.worktree().display()
+    );
+    assert_eq!(project.sh(&log), "Two\nOne\n");
+    let run = ran.report()["run"].as_str().unwrap().to_owned();
+    assert_contains(
+        &project.lh(&["gc", "--run", &run]).stdout,
+        "verified work that no commit holds",
+    );
+}

@@ -349,8 +349,8 @@ pub enum Event {
         name: String,
         /// Why.
         reason: String,
-        /// The earlier tasks that are set aside with it, since a check fails until it is done.
-        /// All work since that check last passed is rolled back.
+        /// The tasks whose failing tests are set aside with it. If there are any, all work since the
+        /// checks last passed is rolled back.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         along: Vec<usize>,
     },

@@ -12,7 +12,11 @@ const MAX_NAME_BYTES: usize = 120;
 /// Gives up on the task in hand, if the run may go on without it and it is getting nowhere.
 pub(super) fn give_up_if_stuck(state: &State) -> Option<Work> {
     let turn = state.task_record()?.turn();
-    let task = turn.map(|turn| turn.task).or_else(|| state.waiting_tasks().first().copied())?;
+    let Some(task) = turn.map(|turn| turn.task).or_else(|| state.waiting_tasks().first().copied())
+    else {
+        // The goal's repair has had its tries.
+        return stalls::why_stalled(state).and_then(|_| give_up_on_failing_tests(state));
+    };
     if !may_give_up(state, task) {
         return None;
     }
@@ -70,7 +74,8 @@ pub(super) fn end_if_tasks_failed(state: &State) -> Option<Work> {
     if named.is_empty() {
         return end_if_tasks_wait(state);
     }
-    if let Some(work) = delivery::try_out_so_far(state) {
+    if let Some(work) = give_up_on_failing_tests(state).or_else(|| delivery::try_out_so_far(state))
+    {
         return Some(work);
     }
     let mut reason = format!(
@@ -82,7 +87,9 @@ pub(super) fn end_if_tasks_failed(state: &State) -> Option<Work> {
     if count(TaskStatus::Blocked) > 0 {
         reason += &format!(". Blocked by that: {}", count(TaskStatus::Blocked));
     }
-    if let Some(verdict) = state.proof().tried_out().filter(|verdict| !verdict.is_pass()) {
+    if let Some(obstacle) = state.commits().and_then(|commits| commits.obstacle()) {
+        reason += &format!(". Not all that is done could be committed, as {obstacle}");
+    } else if let Some(verdict) = state.proof().tried_out().filter(|verdict| !verdict.is_pass()) {
         for defect in verdict.defects() {
             reason += &format!(". Of what is committed, {}", defect.text());
         }
@@ -123,32 +130,51 @@ fn is_optional(state: &State, task: usize) -> bool {
 fn give_up(state: &State, task: usize, reason: String) -> Work {
     let listed = state.setup().backlog().and_then(|backlog| backlog.tasks().get(task));
     let name = listed.map(|task| task.name().to_owned()).unwrap_or_default();
-    Work::Decide(Event::GaveUp { task, name, reason, along: unfinished_without(state, task) })
+    Work::Decide(Event::GaveUp { task, name, reason, along: failing_tests_of(state, task) })
 }
 
-/// The tasks that `task` needs and that left a check failing, as a test does that comes before its
-/// code. If their work stayed, nothing could make the check pass, and no later work be committed.
-fn unfinished_without(state: &State, task: usize) -> Vec<usize> {
-    let (Some(backlog), Some(red_since)) = (state.setup().backlog(), state.files().red_since())
-    else {
+/// The tasks that have written a test which still fails. While their work stays, no later work
+/// is a checkpoint.
+fn failing_tests(state: &State) -> Vec<usize> {
+    let (Some(backlog), Some(red)) = (state.setup().backlog(), state.files().red()) else {
         return Vec::new();
     };
-    if is_optional(state, task) {
-        return Vec::new();
+    let mut tests = Vec::new();
+    for (index, task) in backlog.tasks().iter().enumerate() {
+        let round = state.established().finished().get(task.step());
+        if round.is_some_and(|round| red.test_rounds.contains(round)) {
+            tests.push(index);
+        }
     }
+    tests
+}
+
+/// Those of them that `task` was to make pass, as far as the plan tells.
+fn failing_tests_of(state: &State, task: usize) -> Vec<usize> {
+    let Some(backlog) = state.setup().backlog().filter(|_| !is_optional(state, task)) else {
+        return Vec::new();
+    };
     let mut needed = BTreeSet::from([task]);
-    let mut unfinished = Vec::new();
     // A task needs only earlier ones.
     for (index, listed) in backlog.tasks().iter().enumerate().rev() {
-        if !needed.contains(&index) {
-            continue;
-        }
-        needed.extend(listed.needs());
-        if state.established().finished().get(listed.step()).is_some_and(|it| *it >= red_since) {
-            unfinished.insert(0, index);
+        if needed.contains(&index) {
+            needed.extend(listed.needs());
         }
     }
-    unfinished
+    let mut tests = failing_tests(state);
+    tests.retain(|test| needed.contains(test));
+    tests
+}
+
+/// Gives up on the tests that still fail when no task is left to run, so that the others can be kept.
+fn give_up_on_failing_tests(state: &State) -> Option<Work> {
+    let backlog = state.setup().backlog().filter(|backlog| backlog.keeps_going())?;
+    let along = failing_tests(state);
+    let task = *along.first()?;
+    let name = backlog.tasks().get(task)?.name().to_owned();
+    let reason =
+        "a check still fails since its test, and no other task has made it pass".to_owned();
+    Some(Work::Decide(Event::GaveUp { task, name, reason, along }))
 }
 
 /// Names the part of the budget of which the task has spent its share.

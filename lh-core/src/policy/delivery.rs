@@ -11,14 +11,15 @@ pub(super) fn rule_on_checkpoint(
     attempt: &Attempt,
     pass: Option<&Verdict>,
 ) -> Option<bool> {
-    let checkpoints = state.checkpoints()?;
-    let ratchet = state.ratchet();
-    if pass.is_some() {
-        // A test that is written before its code waits for that code.
-        let is_red =
-            ratchet.results().any(|it| !it.is_pass() && checkpoints.was_passing(it.command()));
-        return is_red.then_some(false);
+    state.checkpoints()?;
+    // A test that is written before its code waits for that code.
+    if state.red_checks().next().is_some() {
+        return Some(false);
     }
+    if pass.is_some() {
+        return None;
+    }
+    let ratchet = state.ratchet();
     // With no verifier for steps, the user's checks are all that there is to pass. But the last
     // step and subtasks are there to be judged with the goal.
     let step = attempt.step();

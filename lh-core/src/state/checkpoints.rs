@@ -22,7 +22,7 @@ impl Checkpoints {
         self.latest.as_ref()
     }
 
-    pub(crate) fn was_passing(&self, check: &str) -> bool {
+    fn was_passing(&self, check: &str) -> bool {
         self.passing.iter().any(|known| known == check)
     }
 
@@ -56,6 +56,27 @@ impl Checkpoints {
 }
 
 impl State {
+    /// The user's checks that fail, and that no checkpoint may hold failing.
+    pub(crate) fn red_checks(&self) -> impl Iterator<Item = &str> {
+        let failing = self.ratchet.results().filter(|result| !result.is_pass());
+        failing.map(CheckResult::command).filter(|check| {
+            self.checkpoints().is_some_and(|checkpoints| checkpoints.was_passing(check))
+                || self.files.red().is_some_and(|red| red.checks.iter().any(|it| it == check))
+        })
+    }
+
+    /// Notes that `step` is kept with [such checks](Self::red_checks). The base has yet to move.
+    pub(super) fn keep_red(&mut self, step: &Step) {
+        let round = self.plan.rounds();
+        let checks = self.red_checks().map(str::to_owned).collect();
+        if let Some(red) = self.files.go_red(round) {
+            red.checks = checks;
+            if step.expects_failure() {
+                red.test_rounds.push(round);
+            }
+        }
+    }
+
     /// Makes a checkpoint of the files as they are.
     pub(super) fn add_checkpoint(&mut self, evidence: Option<&Text>, is_of_goal: bool) {
         let request = is_of_goal.then(|| {
@@ -68,7 +89,7 @@ impl State {
             return;
         };
         let snapshot = snapshot.clone();
-        self.files.forget_green();
+        self.files.go_green(self.plan.rounds());
         checkpoints.note_passing(self.ratchet.results());
         checkpoints.latest = Some(Arc::new(Checkpoint {
             position: self.position,

@@ -38,6 +38,10 @@ impl Commits {
         self.is_after_executor
     }
 
+    pub(crate) fn obstacle(&self) -> Option<&str> {
+        self.obstacle.as_deref()
+    }
+
     /// Why the branch is not at the latest commit.
     pub(crate) fn refusal(&self) -> Option<&str> {
         self.refusal.as_deref()

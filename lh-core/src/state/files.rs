@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::foreign::Foreign;
+use super::red::{Red, RedTimes};
 use super::undo::{SinceBase, Undo};
 use crate::ledger::BaseMove;
 use crate::{Destination, DiffSummary, LeftOut, Observation, RestoreCause, SnapshotId};
@@ -39,16 +40,7 @@ pub(crate) struct Files {
     is_after_audit: bool,
     adoptions: u32,
     undo: Option<Box<Undo>>,
-    green: Option<Box<Green>>,
-}
-
-/// The base before a task that was kept with a check failing, until all of them pass again.
-#[derive(Clone, Debug, PartialEq)]
-struct Green {
-    snapshot: SnapshotId,
-    red_since: u32,
-    /// The workspace before and after each of a person's edits since.
-    edits: Vec<(SnapshotId, SnapshotId)>,
+    red: RedTimes,
 }
 
 impl Files {
@@ -154,9 +146,9 @@ impl Files {
         self.undo.as_deref()
     }
 
-    /// The round since which a backlog's work has been kept with a check failing that had passed.
-    pub(crate) fn red_since(&self) -> Option<u32> {
-        self.green.as_ref().map(|green| green.red_since)
+    /// There is one while the work that is kept fails a check that had passed.
+    pub(crate) fn red(&self) -> Option<&Red> {
+        self.red.now()
     }
 
     /// The snapshots that the run cannot go on without.
@@ -168,8 +160,8 @@ impl Files {
         needed.extend(self.before_rewind.clone());
         needed.extend(self.foreign.iter().map(|foreign| foreign.snapshot().clone()));
         needed.extend(self.undo.iter().flat_map(|undo| undo.snapshots()).cloned());
-        needed.extend(self.green.iter().map(|green| green.snapshot.clone()));
-        let earlier_edits = self.green.iter().flat_map(|green| &green.edits);
+        needed.extend(self.red().map(|red| red.green.clone()));
+        let earlier_edits = self.red().into_iter().flat_map(|red| &red.edits);
         for (before, after) in self.since_base.edits.iter().chain(earlier_edits) {
             needed.extend([before.clone(), after.clone()]);
         }
@@ -260,34 +252,41 @@ impl Files {
         }
     }
 
-    /// Keeps the base in mind, since it is about to move past work that makes a check fail.
-    pub(super) fn remember_green(&mut self, round: u32) {
-        if let (None, Some(base)) = (&self.green, &self.base) {
-            let edits = self.since_base.edits.clone();
-            self.green = Some(Box::new(Green { snapshot: base.clone(), red_since: round, edits }));
+    /// Notes that the base is about to move past work on which a check fails that had passed.
+    pub(super) fn go_red(&mut self, round: u32) -> Option<&mut Red> {
+        if self.red.now().is_none() {
+            self.red.begin(Red {
+                since: round,
+                green: self.base.clone()?,
+                edits: self.since_base.edits.clone(),
+                test_rounds: Vec::new(),
+                checks: Vec::new(),
+            });
         }
+        self.red.now_mut()
     }
 
-    /// As [`spare`](Self::spare), for a rollback that goes back that far.
+    pub(super) fn go_green(&mut self, round: u32) {
+        self.red.end(round);
+    }
+
+    /// As [`spare`](Self::spare), for a rollback that goes back to before the checks failed.
     pub(super) fn spare_from_green(&mut self, snapshot: &SnapshotId) {
-        if let (Some(green), Some(current)) = (&mut self.green, &self.current) {
-            green.edits.push((current.clone(), snapshot.clone()));
+        if let (Some(red), Some(current)) = (self.red.now_mut(), &self.current) {
+            red.edits.push((current.clone(), snapshot.clone()));
         }
-    }
-
-    pub(super) fn forget_green(&mut self) {
-        self.green = None;
     }
 
     /// Gives the first round whose work a rollback now takes back.
-    pub(super) fn move_base_to_green(&mut self) -> Option<u32> {
-        let Green { snapshot, red_since, edits } = *self.green.take()?;
-        self.accepted = Some(snapshot.clone());
-        self.base = Some(snapshot);
+    pub(super) fn move_base_to_green(&mut self, round: u32) -> Option<u32> {
+        let Red { since, green, edits, .. } = self.red.now()?.clone();
+        self.red.end(round);
+        self.accepted = Some(green.clone());
+        self.base = Some(green);
         self.audited = None;
         self.before_crash = None;
         self.since_base.edits = edits;
-        Some(red_since)
+        Some(since)
     }
 
     pub(super) fn leave_rollback_behind(&mut self) {
@@ -360,6 +359,7 @@ impl Files {
         self.adoptions = 0;
         self.before_rewind = None;
         self.has_outside_effects |= has_outside_effects;
+        self.red.begin_step();
     }
 
     pub(super) fn order_restore(&mut self, cause: RestoreCause) {
@@ -402,7 +402,7 @@ impl Files {
         self.foreign = None;
         self.is_after_audit = false;
         self.current = Some(target.clone());
-        self.green = None;
+        self.red.rewind(destination);
         self.audited = None;
         self.come_back();
         // Undoing a restore that followed a crash brings back the crash's open questions too.

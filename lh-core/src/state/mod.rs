@@ -25,6 +25,7 @@ mod plan;
 mod progress;
 mod proof;
 mod ratchet;
+mod red;
 mod rewindable;
 mod sighting;
 mod spending;

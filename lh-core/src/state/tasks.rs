@@ -95,9 +95,15 @@ impl Tasks {
     }
 
     /// The work from the round `since` on is rolled back, and the tasks `along` are not to run again.
-    pub(super) fn take_back(&mut self, since: u32, round: u32, failed: &str, along: &[usize]) {
+    pub(super) fn take_back(
+        &mut self,
+        since: u32,
+        round: u32,
+        failed: &str,
+        along: impl Iterator<Item = usize>,
+    ) {
         self.fates.drop_since(since, Fate::is_done);
-        for &task in along {
+        for task in along {
             let evidence = format!(
                 "a check fails until “{failed}” is done, so its work is set aside with that"
             );

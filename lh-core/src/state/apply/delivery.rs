@@ -21,7 +21,7 @@ impl State {
             tasks.give_up(self.plan.rounds(), task, reason);
         }
         if !along.is_empty() {
-            self.go_back_to_green(name, along);
+            self.go_back_to_green(task, name, along);
         }
         if self.files.has_work_since_base() {
             self.files.order_restore(RestoreCause::Rollback);
@@ -30,17 +30,20 @@ impl State {
 
     /// Forgets what was done since every check last passed. The tasks `along` wait for `failed`,
     /// and the others of that time are open again.
-    fn go_back_to_green(&mut self, failed: &str, along: &[usize]) {
-        let Some(red_since) = self.files.move_base_to_green() else { return };
+    fn go_back_to_green(&mut self, task: usize, failed: &str, along: &[usize]) {
+        let Some(red_since) = self.files.move_base_to_green(self.plan.rounds()) else { return };
         let last_green = red_since.saturating_sub(1);
         self.facts.rewind(last_green);
         self.audits.rewind(Destination::Round(last_green));
         self.ratchet.need_measuring();
+        self.plan.set_done(false);
+        self.notes.supersede(Scope::Goal);
         if let Some(checkpoints) = &mut self.checkpoints {
             checkpoints.forget_steps();
         }
         if let Some(tasks) = &mut self.tasks {
-            tasks.take_back(red_since, self.plan.rounds(), failed, along);
+            let others = along.iter().copied().filter(|other| *other != task);
+            tasks.take_back(red_since, self.plan.rounds(), failed, others);
         }
     }
 

@@ -8,7 +8,7 @@ mod workspace;
 use super::proof::Proof;
 use super::{State, format_1};
 use crate::ledger::Rulings;
-use crate::{Event, Hold, Record, RestoreCause, Result, Role, Scope, Topic};
+use crate::{Commit, Event, Hold, Record, RestoreCause, Result, Role, Scope, Topic};
 
 impl State {
     /// Advances the state by the ledger's next record.
@@ -202,7 +202,8 @@ fn is_news(event: &Event) -> bool {
         Event::Noted { for_roles, .. } => *for_roles,
         Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
         Event::Judged { scope, .. } => *scope == Scope::Amendment,
-        Event::Adopted { .. }
+        Event::Committed { commit: Commit::Impossible(_) }
+        | Event::Adopted { .. }
         | Event::Denied { .. }
         | Event::Retrying { .. }
         | Event::Amended { .. }

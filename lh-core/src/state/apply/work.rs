@@ -95,6 +95,10 @@ impl State {
         if let Some(checkpoints) = &mut self.checkpoints {
             checkpoints.note_passing(results);
         }
+        // A person may have written the code.
+        if self.red_checks().next().is_none() && self.files.current() == self.files.base() {
+            self.files.go_green(self.plan.rounds());
+        }
     }
 
     pub(super) fn checked(&mut self, scope: Scope, checks: &Checks, is_outdated: bool) {
@@ -227,8 +231,10 @@ impl State {
             // Its work is in the files, and says more of them than its repair does.
             checkpoints.note_step(step);
         }
-        if self.tasks.is_some() && rulings.checkpoint == Some(false) {
-            self.files.remember_green(round);
+        if rulings.checkpoint == Some(false) {
+            self.keep_red(attempt.step());
+        } else {
+            self.files.go_green(round);
         }
         let files = self.keep_work(rulings.base);
         if let Some((step, FailedStep::StillUndone)) = &failed {
