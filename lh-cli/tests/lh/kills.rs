@@ -235,7 +235,7 @@ fn run_with_kills(place: Place, seed: u64, length: Duration, tally: &Mutex<Tally
         assert_eq!((times_run(&project, step), ends), (*times, 1), "{step} ran again: {log}");
     }
     let tidyings = finished.keys().filter(|step| step.starts_with("tidy")).count();
-    let adoptions = count(&records, |event| matches!(event, Event::Adopted { .. }));
+    let adoptions = count_adoptions(&records);
     let causes = moments.iter().filter(|at| ["in Execute", "in Check"].contains(&at.as_str()));
     assert!(tidyings <= adoptions && adoptions <= causes.count(), "{log}");
 
@@ -266,6 +266,25 @@ fn ledger(project: &Project) -> Vec<Record> {
 
 fn count(records: &[Record], is_counted: impl Fn(&Event) -> bool) -> usize {
     records.iter().filter(|record| is_counted(record.event())).count()
+}
+
+/// A rollback passes over what may be a person's edit, which is then adopted once more. That is no new one.
+fn count_adoptions(records: &[Record]) -> usize {
+    let mut adopted = Vec::new();
+    let mut is_after_rollback = false;
+    for record in records {
+        match record.event() {
+            Event::Restored { cause: RestoreCause::Rollback, .. } => is_after_rollback = true,
+            Event::Started { task: Task::Check | Task::Execute, .. } => is_after_rollback = false,
+            Event::Adopted { changes, .. }
+                if !(is_after_rollback && adopted.contains(&changes)) =>
+            {
+                adopted.push(changes)
+            }
+            _ => {}
+        }
+    }
+    adopted.len()
 }
 
 /// The executor's claim is its step's name.
