@@ -22,7 +22,7 @@ pub(crate) struct Files {
     head: Option<String>,
     base_head: Option<String>,
     /// The base and its HEAD before a killed executor's leftovers were adopted, until checks have run.
-    before_crash: Option<(SnapshotId, Option<String>)>,
+    before_crash: Option<Box<(SnapshotId, Option<String>)>>,
     /// The last snapshot seen before a restore that replaced changes which nobody had accounted for.
     before_rewind: Option<SnapshotId>,
     left_out: Vec<LeftOut>,
@@ -156,7 +156,7 @@ impl Files {
         let own =
             [&self.start, &self.left_at, &self.base, &self.accepted, &self.audited, &self.current];
         let mut needed: Vec<SnapshotId> = own.into_iter().flatten().cloned().collect();
-        needed.extend(self.before_crash.iter().map(|(base, _)| base.clone()));
+        needed.extend(self.before_crash.as_deref().map(|(base, _)| base.clone()));
         needed.extend(self.before_rewind.clone());
         needed.extend(self.foreign.iter().map(|foreign| foreign.snapshot().clone()));
         needed.extend(self.undo.iter().flat_map(|undo| undo.snapshots()).cloned());
@@ -296,7 +296,8 @@ impl Files {
     /// Keeps the base in mind, since a killed executor's leftovers are about to be adopted.
     pub(super) fn remember_base(&mut self) {
         if self.before_crash.is_none() {
-            self.before_crash = self.base.clone().map(|base| (base, self.base_head.clone()));
+            self.before_crash =
+                self.base.clone().map(|base| Box::new((base, self.base_head.clone())));
         }
     }
 
@@ -321,7 +322,8 @@ impl Files {
             }
             BaseMove::Stay | BaseMove::StayAroundEdit => {}
             BaseMove::BeforeCrash => {
-                if let Some((base, head)) = self.before_crash.take() {
+                if let Some(before) = self.before_crash.take() {
+                    let (base, head) = *before;
                     self.base = Some(base);
                     self.base_head = head;
                 }

@@ -19,33 +19,39 @@ pub(crate) struct Red {
 }
 
 /// Each beginning and each end, so that a restore finds how things stood.
+///
+/// Most runs have none, and should not pay for the lists.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct RedTimes(Rewindable<Option<Box<Red>>>);
+pub(crate) struct RedTimes(Option<Box<Rewindable<Option<Red>>>>);
 
 impl RedTimes {
     pub(super) fn now(&self) -> Option<&Red> {
-        self.0.iter().next_back()?.as_deref()
+        self.0.as_ref()?.iter().next_back()?.as_ref()
     }
 
     pub(super) fn now_mut(&mut self) -> Option<&mut Red> {
-        self.0.latest_mut()?.as_deref_mut()
+        self.0.as_mut()?.latest_mut()?.as_mut()
     }
 
     pub(super) fn begin(&mut self, red: Red) {
-        self.0.push(red.since, Some(Box::new(red)));
+        self.0.get_or_insert_default().push(red.since, Some(red));
     }
 
     pub(super) fn end(&mut self, round: u32) {
         if self.now().is_some() {
-            self.0.push(round, None);
+            self.0.get_or_insert_default().push(round, None);
         }
     }
 
     pub(super) fn rewind(&mut self, destination: Destination) {
-        self.0.rewind(destination);
+        if let Some(times) = &mut self.0 {
+            times.rewind(destination);
+        }
     }
 
     pub(super) fn begin_step(&mut self) {
-        self.0.begin_step();
+        if let Some(times) = &mut self.0 {
+            times.begin_step();
+        }
     }
 }
