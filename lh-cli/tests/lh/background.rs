@@ -1,6 +1,6 @@
 //! `--detach` and `--notify`.
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, test_kill_process_group};
 use serde_json::Value;
 use std::os::unix::process::CommandExt;
 
@@ -38,10 +38,9 @@ fn a_detached_run_outlives_its_terminal_and_tells_of_its_question_and_its_ending
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     let run = ran.report()["run"].as_str().unwrap().to_owned();
     assert_eq!(ran.report(), serde_json::json!({ "run": run }));
-    assert!(
-        kill_process_group(group, Signal::HUP).is_err(),
-        "something is still in the terminal's group"
-    );
+    // A supervisor that is still loading leaves the group a moment later, before it takes a command.
+    // The planner is held meanwhile, so nothing leaves by ending.
+    wait_until("the terminal's group to be empty", || test_kill_process_group(group).is_err());
 
     project.release();
     let question = wait_for_ending(&project, 1);
