@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use lh_core::{Command, Error, ErrorKind, Result};
+use lh_core::{Command, Error, ErrorKind, Output, Result};
 use serde_json::{Value, json};
 
 use super::CliAgent;
@@ -174,10 +174,16 @@ impl Decoder for Stream {
         self.has_completed || self.has_failed
     }
 
-    /// It exits 0, with a blank line, when it is told to end.
-    fn plain_reply(&self, stdout: &str) -> Option<String> {
-        let reply = stdout.trim();
-        (self.has_completed || !reply.is_empty()).then(|| reply.to_owned())
+    fn plain_reply(&self, output: &Output) -> Option<String> {
+        let reply = output.stdout().trim();
+        let has_replied = if output.is_success() {
+            // It exits 0, with a blank line, when it is told to end.
+            self.has_completed || !reply.is_empty()
+        } else {
+            // Its shutdown can fail after the reply's line, as when a quick turn overtakes its start.
+            self.has_completed && output.stdout().ends_with('\n')
+        };
+        has_replied.then(|| reply.to_owned())
     }
 }
 

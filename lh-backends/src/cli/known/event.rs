@@ -1,6 +1,6 @@
 //! What each CLI must supply, and the events that they have in common.
 
-use lh_core::{Command, Error, Result, Usage};
+use lh_core::{Command, Error, Output, Result, Usage};
 use serde_json::Value;
 
 use super::CliAgent;
@@ -51,8 +51,8 @@ pub(super) trait Decoder: Send {
         false
     }
 
-    /// The reply that a program which exited 0 gave outside its events.
-    fn plain_reply(&self, _stdout: &str) -> Option<String> {
+    /// The reply that the program gave outside its events.
+    fn plain_reply(&self, _output: &Output) -> Option<String> {
         None
     }
 }

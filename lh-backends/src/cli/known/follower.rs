@@ -84,9 +84,7 @@ impl<'a> Follower<'a> {
     }
 
     fn unended(&self, output: &Output) -> Result<String> {
-        if output.is_success()
-            && let Some(reply) = self.decoder.plain_reply(output.stdout())
-        {
+        if let Some(reply) = self.decoder.plain_reply(output) {
             return Ok(reply);
         }
         let exit = output.exit();

@@ -68,6 +68,20 @@ async fn a_cli_that_stays_after_its_result_is_ended_and_its_result_stands() {
 }
 
 #[tokio::test]
+async fn a_cli_that_fails_to_shut_down_keeps_its_result_only_if_that_is_whole() {
+    for &cli in Cli::ALL {
+        let stage = Stage::replaying(cli, "shell-turn", "exit 13");
+        assert_eq!(stage.execute().await.unwrap(), REPLY, "{cli}");
+    }
+    let turn = format!("cat '{}' >&2", capture(Dsh, "shell-turn").display());
+    for script in [format!("{turn}; printf Creat"), turn, format!("echo {REPLY}")] {
+        let stage = Stage::new(Dsh, &format!("{script}; exit 13"));
+        let error = stage.execute().await.unwrap_err().to_string();
+        assert!(error.contains("exit code 13"), "{script}: {error}");
+    }
+}
+
+#[tokio::test]
 async fn each_captured_failure_has_its_kind() {
     for (cli, case, after, kind, had_no_effect) in [
         (Claude, "http-401", HANG, Auth, true),
