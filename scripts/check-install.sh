@@ -42,7 +42,7 @@ check_examples() {
     folder=$scratch/${example//[\/.]/-}
     cargo new --quiet --vcs none --name host "$folder"
     if [[ $example == */main.rs ]]; then
-      cp "${example%/*}"/*.rs "$folder/src"
+      cp "${example%/*}"/*.* "$folder/src"
     else
       cp "$example" "$folder/src/main.rs"
     fi

@@ -23,6 +23,7 @@
 //! | start from a preset, and swap some parts | [`Preset::builder`] and [`Home::equip`] |
 //! | assemble every part | [`Harness::builder`] |
 //! | watch, steer or stop a run | [`Harness::start`] and [`RunHandle`] |
+//! | wait for something, or improve a number | [`Wait`], [`Job`] and [`Objective`] |
 //! | serve many runs, and shut down cleanly | [`Goal::with_id`], [`RunPool`] and [`Runs`] |
 //! | write a part | [`Planner`], [`Executor`], [`Verifier`], [`ContextStore`], [`Tool`] |
 //!
@@ -85,6 +86,8 @@ mod files;
 #[cfg(feature = "settings")]
 pub mod git;
 #[cfg(feature = "settings")]
+mod score_scripts;
+#[cfg(feature = "settings")]
 mod settings;
 #[cfg(feature = "settings")]
 pub mod telemetry;
@@ -97,6 +100,7 @@ mod workflow;
 
 #[cfg(feature = "settings")]
 pub use {
+    score_scripts::score_scripts,
     settings::*,
     text_file::read_text,
     workflow::{PlanTicker, Workflow},

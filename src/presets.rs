@@ -142,7 +142,9 @@ impl Planner for GoalAsStep {
                 Decision::Blocked(format!("the one attempt failed: {}", failure.verdict()))
             }
             // A part that wraps this one has taken back the step's `then_done`.
-            _ if brief.has_new_work() && is_accepted(brief) => Decision::Done,
+            _ if brief.has_new_work() && is_accepted(brief) && brief.scores().is_none() => {
+                Decision::Done
+            }
             _ if self.in_gui => Decision::step(whole_goal(brief).in_gui().then_done()),
             _ => Decision::step(whole_goal(brief).then_done()),
         })

@@ -25,7 +25,7 @@ mod typed_result;
 mod vocabulary;
 
 pub use async_trait::async_trait;
-pub use brief::{Brief, Fact, Failure, MinorDefect, RoundNote, UserMessage};
+pub use brief::{Brief, Fact, Failure, MinorDefect, RoundNote, ScoreTable, UserMessage};
 pub use context::{
     Activity, Branch, BranchWork, CallContext, Charge, History, HistoryPage, Scribe,
     TranscriptEntry, Update,

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use lh_core::{Mailbox, Record, Report, Result, RunId, Status, Timeline};
+use lh_core::{Mail, Mailbox, Record, Report, Result, RunId, Status, Timeline};
 use temporalio_client::WorkflowGetResultOptions;
 use tokio::time::timeout;
 
@@ -45,6 +45,12 @@ impl RemoteRun {
         self.fleet.signal(&self.run).await
     }
 
+    /// As [`Mailbox::deliver`].
+    pub async fn deliver(&self, name: impl Into<String>, data: impl Into<String>) -> Result<()> {
+        self.mailbox().deliver(name, data).await?;
+        self.fleet.signal(&self.run).await
+    }
+
     /// As [`Mailbox::pause`].
     pub async fn pause(&self) -> Result<()> {
         self.mailbox().pause().await?;
@@ -81,7 +87,7 @@ impl RemoteRun {
             timeline.catch_up(store, news).await?;
             let state = timeline.state();
             let is_asking = matches!(state.ending(), Some((Status::Waiting, _)))
-                && store.inbox(run, state.mail_taken()).await?.is_empty();
+                && store.inbox(run, state.mail_taken()).await?.iter().all(Mail::is_event);
             if closed.transpose().map_err(refused)?.is_some() || is_asking {
                 return Ok(Report::new(state));
             }

@@ -125,7 +125,8 @@ async fn drive(ctx: &Context, mut course: Course) -> WorkflowResult<()> {
 async fn step(ctx: &Context, course: &mut Course) -> WorkflowResult<Next> {
     match step_on_owner(ctx, course).await {
         Ok(Stepped { next, round }) => {
-            if round > course.round || matches!(next, Next::OnMail) {
+            // A wait of days may see many workers come and go, through no fault of its own.
+            if round > course.round || matches!(next, Next::OnMail | Next::After(_)) {
                 (course.round, course.moves) = (round, 0);
             }
             Ok(next)

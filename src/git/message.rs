@@ -35,7 +35,12 @@ fn message(run: &RunId, checkpoint: &Checkpoint) -> String {
         (None, steps) => steps.first().map_or("", |step| step.instruction()),
     };
     let subject = subject(&redactor.text(title));
-    let mut message = format!("{subject}\n");
+    let standing = checkpoint.score();
+    let score = standing.and_then(|it| it.best());
+    let mut message = match score {
+        Some(score) => format!("{subject} (score {score})\n"),
+        None => format!("{subject}\n"),
+    };
     let mut section = |heading: &str, text: &str| {
         message += &format!("\n{heading}\n{}", set_in(&redactor.text(text)));
     };
@@ -48,6 +53,9 @@ fn message(run: &RunId, checkpoint: &Checkpoint) -> String {
         (Some(evidence), None) => section("The step passed. Evidence:", evidence),
         (None, _) => section("Evidence:", "Every check passes. No verifier judged the step."),
     }
+    if let Some(standing) = standing {
+        section("Score:", &standing.to_string());
+    }
     let mut checks = String::new();
     for check in checkpoint.checks() {
         let outcome = if check.is_pass() { "passes" } else { "does not pass yet" };
@@ -56,7 +64,11 @@ fn message(run: &RunId, checkpoint: &Checkpoint) -> String {
     if !checks.is_empty() {
         section("Checks:", &checks);
     }
-    message + &format!("\nLonghorizon-Run: {run}\nLonghorizon-Round: {}\n", checkpoint.round())
+    message += &format!("\nLonghorizon-Run: {run}\nLonghorizon-Round: {}\n", checkpoint.round());
+    if let Some(score) = score {
+        message += &format!("Longhorizon-Score: {score}\n");
+    }
+    message
 }
 
 /// The first line of `text`, without the marks of Markdown or of a plan, and short enough for a log.

@@ -21,6 +21,7 @@ mod bisect;
 mod find;
 mod fork;
 pub(crate) mod gc;
+mod job_log;
 mod list;
 #[cfg(feature = "settings")]
 mod on_branch;
@@ -35,6 +36,7 @@ mod warnings;
 
 pub use find::{awaits_worker, find, latest_in, resolve_folder, setup_of, workspace_of};
 pub use fork::fork;
+pub use job_log::job_log;
 pub use list::{list, list_in};
 #[cfg(feature = "settings")]
 pub use {

@@ -142,7 +142,7 @@ impl NewRun {
         if let Some(worktree) = &self.new_worktree {
             warnings.extend(worktree.notices().iter().cloned());
             warnings.extend(warnings::about_origin(
-                self.goal.checks(),
+                &self.goal,
                 crate::Committer::branch(worktree).origin(),
             ));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-use crate::{AgentSpec, Notice, PathSet, Role, Settings, SettingsFile};
+use crate::{AgentSpec, Goal, Notice, PathSet, Role, Settings, SettingsFile};
 
 pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
     let root = folder.canonicalize().unwrap_or_default();
@@ -22,17 +22,32 @@ pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
             warnings.push(Notice::TasksUnjudged);
         }
     }
+    warnings.extend(
+        settings.score_command().map(|command| protected_scripts(settings, command, &root)),
+    );
     warnings.extend(idle_globs(&settings.protect, &root));
     warnings.extend(unprotected_targets(&settings.protect, &root));
     warnings
 }
 
-/// What would have the checks of a run in a worktree test the user's own files.
-pub(super) fn about_origin(checks: &[String], origin: &Path) -> Vec<Notice> {
-    let mut warnings = Vec::new();
-    for check in
-        checks.iter().filter(|check| origin.to_str().is_some_and(|path| check.contains(path)))
+fn protected_scripts(settings: &Settings, command: &str, root: &Path) -> Notice {
+    let mut scripts = crate::score_scripts(command, root);
+    if let Ok(goal) = settings.goal("", root)
+        && let Ok(protected) = PathSet::protecting(goal.protected())
     {
+        scripts.retain(|script| protected.contains(script, false));
+    }
+    Notice::ScoreScripts(scripts)
+}
+
+/// What would have the checks of a run in a worktree test the user's own files.
+pub(super) fn about_origin(goal: &Goal, origin: &Path) -> Vec<Notice> {
+    let mut warnings = Vec::new();
+    let names_origin = |command: &str| origin.to_str().is_some_and(|path| command.contains(path));
+    if goal.objective().and_then(|it| it.command()).is_some_and(names_origin) {
+        warnings.push(Notice::LeadsToOrigin("the score's command".to_owned()));
+    }
+    for check in goal.checks().iter().filter(|check| names_origin(check)) {
         warnings.push(Notice::LeadsToOrigin(format!("the check `{check}`")));
     }
     for variable in ["VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"] {

@@ -67,6 +67,8 @@ pub enum Notice {
     TasksInTurn,
     /// A backlog keeps going, and some of its tasks have neither a check nor an auditor.
     TasksUnjudged,
+    /// The scripts of the score's command that are protected. There may be none.
+    ScoreScripts(Vec<PathBuf>),
 }
 
 impl Notice {
@@ -74,7 +76,10 @@ impl Notice {
     pub fn is_warning(&self) -> bool {
         !matches!(
             self,
-            Self::AgentDetected { .. } | Self::VersionServed(_) | Self::VersionRolledBack { .. }
+            Self::AgentDetected { .. }
+                | Self::VersionServed(_)
+                | Self::VersionRolledBack { .. }
+                | Self::ScoreScripts(_)
         )
     }
 }
@@ -123,6 +128,18 @@ impl fmt::Display for Notice {
                 f,
                 "with no auditor, a task that has no check of its own fails only if it breaks one of yours: give each a check"
             ),
+            Self::ScoreScripts(scripts) if scripts.is_empty() => write!(
+                f,
+                "The score's command runs no script that is protected for it. Protect any files that do the measuring"
+            ),
+            Self::ScoreScripts(scripts) => {
+                let names: Vec<_> = scripts.iter().map(|path| path.to_string_lossy()).collect();
+                write!(
+                    f,
+                    "No step may change what gives the score: {}. To let steps change one, protect its path with a ! in front",
+                    names.join(", ")
+                )
+            }
             Self::TasksInTurn => {
                 write!(f, "with hooks or lessons, tasks that keep going run one at a time")
             }

@@ -6,6 +6,7 @@ mod markdown;
 mod needs;
 mod table;
 mod ticks;
+mod waits;
 
 use std::path::{Path, PathBuf};
 
@@ -208,8 +209,9 @@ impl Planner for Workflow {
             background_bytes += step.background().map_or(0, str::len);
             steps.push(step);
         }
-        if steps.is_empty() && brief.has_new_message() {
-            steps.push(Step::new("Do what the user's latest messages ask."));
+        // Otherwise the wait that a message has ended would only begin again.
+        if steps.first().is_none_or(|first| first.wait().is_some()) && brief.has_new_message() {
+            steps.insert(0, Step::new("Do what the user's latest messages ask."));
         } else if steps.is_empty()
             && !brief.has_new_work()
             && brief.open_failure(Scope::Goal).is_some()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{MAX_STEPS, Workflow, step_name, task_name};
+use super::{MAX_STEPS, Workflow, step_name, task_name, waits};
 use crate::settings::one_or_more;
 use crate::toml_text::{self, Problem};
 use crate::{BacklogTask, PathSet, Routine, Step};
@@ -25,6 +25,8 @@ struct Entry {
     name: Option<String>,
     #[serde(alias = "run")]
     command: Option<String>,
+    wait: Option<toml::Value>,
+    job: Option<toml::Value>,
     instruction: Option<String>,
     check: Option<String>,
     needs: Option<Spanned<Vec<String>>>,
@@ -134,13 +136,31 @@ fn cycle(
     (entries[at].span().start, fault)
 }
 
+/// The step with its instruction, and its wait or job.
+fn bare_step(entry: &Entry) -> Result<Step, String> {
+    if let Some(wait) = &entry.wait {
+        if entry.command.is_some() || entry.job.is_some() || entry.check.is_some() {
+            return Err("a step that waits has no `command`, `job` or `check`".into());
+        }
+        return Ok(Step::waiting(waits::wait(wait, entry.instruction.as_deref())?));
+    }
+    if let Some(job) = &entry.job {
+        if entry.command.is_some() {
+            return Err("a step has a `job` or a `command`, and not both".into());
+        }
+        let job = waits::job(job)?;
+        return Ok(Step::new(entry.instruction.as_deref().unwrap_or(job.command())).with_job(job));
+    }
+    let instruction = entry.instruction.as_ref().or(entry.command.as_ref());
+    Ok(Step::new(instruction.ok_or("a step needs a `command` or an `instruction`")?))
+}
+
 fn step(entry: &Entry) -> Result<Step, String> {
     let texts = [&entry.instruction, &entry.command, &entry.check];
     if texts.into_iter().flatten().any(|text| text.trim().is_empty()) {
         return Err("a step's instruction, command and check may not be empty".into());
     }
-    let instruction = entry.instruction.as_ref().or(entry.command.as_ref());
-    let step = Step::new(instruction.ok_or("a step needs a `command` or an `instruction`")?);
+    let step = bare_step(entry)?;
     PathSet::new(&entry.files).map_err(|error| error.to_string())?;
     let step = entry.command.iter().cloned().map(Routine::Command).fold(step, Step::with_routine);
     let step =

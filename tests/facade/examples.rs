@@ -15,6 +15,8 @@ mod custom_verifier;
 mod embed;
 #[path = "../../examples/everyday.rs"]
 pub(crate) mod everyday;
+#[path = "../../examples/optimize/main.rs"]
+mod optimize;
 #[path = "../../examples/quickstart.rs"]
 mod quickstart;
 #[path = "../../examples/service/main.rs"]
@@ -23,6 +25,8 @@ pub(crate) mod service;
 mod simulation;
 #[path = "../../examples/typed_result.rs"]
 mod typed_result;
+#[path = "../../examples/wait_for_event.rs"]
+mod wait_for_event;
 #[path = "../../examples/workflow.rs"]
 mod workflow;
 
@@ -103,6 +107,22 @@ async fn best_of_n_completes_in_one_round_and_discards_two_attempts() {
         (report.status(), report.rounds(), report.discarded_usage().calls()),
         (Status::Complete, 1, 2)
     );
+}
+
+#[tokio::test]
+async fn wait_for_event_deploys_the_build_that_the_event_names() {
+    let report = wait_for_event::run().await.unwrap();
+    assert_eq!((report.status(), report.rounds()), (Status::Complete, 2));
+    assert!(report.reply().contains("Deploy build 4711"), "{}", report.reply());
+}
+
+#[tokio::test]
+async fn optimize_keeps_the_gains_in_a_real_program_and_not_the_cheat() {
+    use longhorizon::TryOutcome::{Failed, Kept, NoGain};
+    let (report, tries) = optimize::run().await.unwrap();
+    let outcomes: Vec<_> = tries.iter().map(|it| it.outcome()).collect();
+    assert_eq!(outcomes, [Kept, Kept, Failed, NoGain, Kept]);
+    assert_eq!((report.status(), report.score().unwrap().round()), (Status::Complete, 4));
 }
 
 #[tokio::test]

@@ -31,7 +31,9 @@ impl<P: Planner> Parallel<P> {
             Decision::Work(steps) => steps,
             other => return Ok(other),
         };
-        let can_join = |step: &Step| step.can_branch() && step.parts().is_empty();
+        let can_join = |step: &Step| {
+            step.can_branch() && step.parts().is_empty() && step.starting_round().is_none()
+        };
         let runs = steps.chunk_by(|previous, step| {
             // One step's check must not vouch for another that has none.
             let is_alike = previous.check().is_some() == step.check().is_some();

@@ -34,7 +34,7 @@ impl<P: Planner, A: Agent> Splitting<P, A> {
 
     async fn decide(&self, cx: &PlanContext<'_>) -> Result<Decision> {
         let steps = match self.planner.plan(cx).await? {
-            Decision::Work(steps) if steps.iter().any(|step| step.routine().is_none()) => steps,
+            Decision::Work(steps) if steps.iter().any(can_split) => steps,
             other => return Ok(other),
         };
         let keeps_failing = cx.escalation() >= FAILURES_BEFORE_SPLIT
@@ -52,7 +52,7 @@ impl<P: Planner, A: Agent> Splitting<P, A> {
         }
         let split = |(number, step): (usize, Step)| match splits.iter().find(|it| it.step == number)
         {
-            Some(Split { parts, .. }) if step.routine().is_none() => {
+            Some(Split { parts, .. }) if can_split(&step) => {
                 cx.note(&format!("Split into {} steps: {}", parts.len(), step.instruction()));
                 step.split(parts.clone())
             }
@@ -60,6 +60,10 @@ impl<P: Planner, A: Agent> Splitting<P, A> {
         };
         Ok(Decision::Work((1..).zip(steps).flat_map(split).collect()))
     }
+}
+
+fn can_split(step: &Step) -> bool {
+    step.routine().is_none() && !step.is_done_by_engine() && step.starting_round().is_none()
 }
 
 wrap_planner!(impl[P: Planner, A: Agent] Splitting<P, A>, asking agent);

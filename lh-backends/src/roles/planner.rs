@@ -25,10 +25,15 @@ use super::replies::{ContractReply, PlanReply};
 /// | | `{"action":"ask","question":"…"}` |
 /// | | `{"action":"blocked","reason":"…"}` |
 /// | | `{"action":"amend","reason":"…","remove":[2],"add":[{"text":"…","check":"…"}]}` |
+/// | | `{"action":"wait","reason":"…","until":"COMMAND","every":"30s","at_most":"2h"}` |
 /// | reply | any text that is not blank |
 ///
 /// `"last":true` beside `steps` has the goal judged [straight after them](lh_core::Step::then_done),
 /// and `"notes":["…"]` in a JSON reply are [handed on](lh_core::CallContext::learn).
+///
+/// A [wait](lh_core::Wait) may have `"event":"NAME"` in place of `until`, and with neither it waits
+/// out `at_most`. A step may have a [`job`](lh_core::Job) (`{"command":"…","at_most":"6h"}`) and,
+/// in a run with a score, [`from`](lh_core::Step::from_round).
 ///
 /// `check`, `assumed`, `remove` and `add` are optional. So are a step's `criteria` (a list),
 /// `outside_effects`, `irreversible`, `expects_failure`, those of each [`StepOption`], and `service` (`{"command":"…","writes":["…"],"ready":"…"}`). An optional

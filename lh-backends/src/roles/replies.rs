@@ -2,9 +2,11 @@
 //!
 //! These types have no doc comments, which would be sent to the model with every schema.
 
+use std::time::Duration;
+
 use lh_core::{
-    Amendment, CallContext, Contract, Decision, Error, ErrorKind, Requirement, Result, Routine,
-    Service, Source, Step,
+    Amendment, CallContext, Contract, Decision, Error, ErrorKind, Job, PlanContext, Requirement,
+    Result, Routine, Service, Source, Step, Wait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,6 +36,12 @@ pub(super) struct PlanReply {
     last: Optional<bool>,
     question: Optional<String>,
     reason: Optional<String>,
+    until: Optional<String>,
+    event: Optional<String>,
+    #[schemars(with = "Option<String>")]
+    every: Optional<Value>,
+    #[schemars(with = "Option<String>")]
+    at_most: Optional<Value>,
     remove: Optional<Vec<u32>>,
     add: Optional<Vec<RequirementReply>>,
     #[schemars(with = "Option<Vec<String>>")]
@@ -48,10 +56,14 @@ enum Action {
     Ask,
     Blocked,
     Amend,
+    Wait,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct StepReply {
+    // A job says what it does by its command.
+    #[serde(default)]
+    #[schemars(!default)]
     instruction: String,
     check: Optional<String>,
     #[schemars(with = "Option<Vec<String>>")]
@@ -66,6 +78,15 @@ struct StepReply {
     milestone: Optional<bool>,
     parallel: Optional<bool>,
     expects_failure: Optional<bool>,
+    job: Optional<JobReply>,
+    from: Optional<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct JobReply {
+    command: String,
+    #[schemars(with = "Option<String>")]
+    at_most: Optional<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,13 +114,17 @@ fn requirements(replies: Vec<RequirementReply>) -> Result<Vec<Requirement>> {
 }
 
 impl PlanReply {
-    pub(super) fn into_decision(self, cx: &CallContext) -> Result<Decision> {
-        hand_on(self.notes, cx);
+    pub(super) fn into_decision(mut self, cx: &PlanContext<'_>) -> Result<Decision> {
+        hand_on(Optional(self.notes.0.take()), cx);
+        // A model that must fill every field may well put a number there, where it means nothing.
+        let has_score = cx.brief().scores().is_some();
         Ok(match self.action {
             Action::Work => {
                 let steps = needed(self.steps.0, "the action \"work\"", "steps")?;
-                let mut steps: Vec<Step> =
-                    steps.into_iter().map(StepReply::into_step).collect::<Result<_>>()?;
+                let mut steps: Vec<Step> = steps
+                    .into_iter()
+                    .map(|step| step.into_step(has_score))
+                    .collect::<Result<_>>()?;
                 if self.last.0 == Some(true)
                     && let Some(last) = steps.pop()
                 {
@@ -108,6 +133,7 @@ impl PlanReply {
                 Decision::Work(steps)
             }
             Action::Done => Decision::Done,
+            Action::Wait => Decision::Wait(self.into_wait()?),
             Action::Ask => {
                 Decision::Ask(needed(self.question.0, "the action \"ask\"", "question")?)
             }
@@ -124,11 +150,71 @@ impl PlanReply {
             }
         })
     }
+
+    fn into_wait(self) -> Result<Wait> {
+        let limit = time(self.at_most, "at_most")?;
+        let mut wait = match (self.until.0, self.event.0) {
+            (Some(command), None) => Wait::for_command(command),
+            (None, Some(name)) => Wait::for_event(name.trim()),
+            (None, None) => {
+                Wait::for_time(needed(limit, "a wait with no \"until\" or \"event\"", "at_most")?)
+            }
+            (Some(_), Some(_)) => {
+                let fault = "a wait has \"until\" or \"event\", and not both";
+                return Err(Error::new(ErrorKind::Unreadable, fault));
+            }
+        };
+        if let Some(limit) = limit {
+            wait = wait.at_most(limit);
+        }
+        if let Some(interval) = time(self.every, "every")? {
+            wait = wait.every(interval);
+        }
+        if let Some(reason) = self.reason.0 {
+            wait = wait.because(reason);
+        }
+        Ok(wait)
+    }
+}
+
+/// Reads `"30s"`, or a number of seconds.
+fn time(value: Optional<Value>, field: &str) -> Result<Option<Duration>> {
+    let Some(value) = value.0 else { return Ok(None) };
+    let time = match &value {
+        // Lowered, since the parser would read `30M` as thirty months.
+        Value::String(text) => humantime::parse_duration(text.trim().to_lowercase().as_str()).ok(),
+        other => other.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    };
+    let fault = || format!("\"{field}\" needs a number and a unit, such as \"30s\" or \"2h\"");
+    time.map(Some).ok_or_else(|| Error::new(ErrorKind::Unreadable, fault()))
+}
+
+impl JobReply {
+    fn into_job(self) -> Result<Job> {
+        let job = Job::new(filled(self.command, "a job", "command")?);
+        Ok(match time(self.at_most, "at_most")? {
+            Some(limit) => job.at_most(limit),
+            None => job,
+        })
+    }
 }
 
 impl StepReply {
-    fn into_step(self) -> Result<Step> {
+    fn into_step(mut self, has_score: bool) -> Result<Step> {
+        let job = self.job.0.map(JobReply::into_job).transpose()?;
+        if let Some(job) = &job {
+            self.command.0.take_if(|command| command == job.command());
+            if self.instruction.trim().is_empty() {
+                job.command().clone_into(&mut self.instruction);
+            }
+        }
         let mut step = Step::new(filled(self.instruction, "each step", "instruction")?);
+        if let Some(job) = job {
+            step = step.with_job(job);
+        }
+        if let (Some(round), true) = (self.from.0, has_score) {
+            step = step.from_round(round);
+        }
         step = self.criteria.items().fold(step, Step::with_criterion);
         step = self.check.0.into_iter().fold(step, Step::with_check);
         if let Some(service) = self.service.0 {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use longhorizon::{ContextStore, Home, Result};
+use longhorizon::{ContextStore, Home, Result, runs};
 
 use crate::options::WhichRun;
 use crate::output::overview::log_line;
@@ -21,11 +21,17 @@ pub(crate) struct LogArgs {
     /// Print every record, as one object a line
     #[arg(long)]
     json: bool,
+    /// Print the output of the latest job, or of that round's
+    #[arg(long, value_name = "ROUND", require_equals = true, conflicts_with_all = ["follow", "json"])]
+    job: Option<Option<u32>>,
 }
 
 pub(crate) async fn log(args: LogArgs, home: &Home) -> Result<u8> {
     let store = home.store().await?;
     let run = args.which.find(&store).await?;
+    if let Some(round) = args.job {
+        return terminal::result(runs::job_log(home, &run, round).await?.trim_end()).map(|()| 0);
+    }
     let mut position = 0;
     // Asked before each read, so that the last records of a run that then ends are not missed.
     let mut is_live = args.follow;

@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod doctor;
 mod eval;
+mod event;
 mod evolve;
 mod export;
 mod fork;
@@ -67,6 +68,9 @@ Example:
     /// Answer a run's question, or approve or deny its step
     #[command(after_help = "Example:\n  lh answer \"no, use the staging server\"")]
     Answer(tell::SayArgs),
+    /// Deliver an event, which ends a run's wait for it
+    #[command(after_help = "Example:\n  lh event ci-finished --data @result.json")]
+    Event(event::EventArgs),
     /// End a run once the call under way has finished
     #[command(after_help = "Example:\n  lh pause && vi src/lib.rs && lh resume")]
     Pause(pause::HaltArgs),
@@ -144,6 +148,7 @@ pub(crate) async fn dispatch(Cli { command, store }: Cli) -> Result<u8> {
         Command::Resume(args) => resume::resume(*args, &store).await,
         Command::Tell(args) => tell::tell(args, &store.home().await?).await,
         Command::Answer(args) => answer::answer(args, &store.home().await?).await,
+        Command::Event(args) => event::event(args, &store.home().await?).await,
         Command::Pause(args) => pause::pause(args, &store.home().await?).await,
         Command::Stop(args) => stop::stop(args, &store.home().await?).await,
         Command::Runs(args) => runs::runs(args, &store.home().await?).await,

@@ -45,6 +45,9 @@ pub(crate) async fn runs(args: RunsArgs, home: &Home) -> Result<u8> {
             text("folder")
         );
         terminal::line(entry.status().map(Tone::of_status), &line)?;
+        if let Some(awaited) = entry.awaited() {
+            terminal::line(None, &format!("    {}", views::awaiting(entry, awaited)))?;
+        }
     }
     Ok(0)
 }

@@ -8,6 +8,7 @@ use longhorizon::react::ToolMode;
 use longhorizon::{AgentSpec, Budget, Effort, Preset, Result, Settings, parse_duration};
 
 use super::overnight::Overnight;
+use super::score::Score;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -28,6 +29,8 @@ pub(crate) struct Flags {
     shared: SharedFlags,
     #[command(flatten)]
     overnight: Overnight,
+    #[command(flatten)]
+    score: Score,
 }
 
 /// Those that mean the same to `lh run` and `lh eval`.
@@ -199,6 +202,7 @@ impl Flags {
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result<()> {
         set(&mut settings.telemetry.otlp, self.otlp.clone());
         self.overnight.apply(settings)?;
+        self.score.apply(settings);
         self.shared.apply(settings, self.preset, list(&self.agent)?)
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod flags;
 #[cfg(feature = "temporal")]
 pub(crate) mod fleet;
 pub(crate) mod overnight;
+mod score;
 pub(crate) mod store;
 mod which_run;
 

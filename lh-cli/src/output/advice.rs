@@ -51,6 +51,16 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
         "mend it, or name the local files that it needs with --copy",
     ),
     ("its own dependencies with a setup command", "its own dependencies with --setup"),
+    // Scores
+    (
+        "Protect any files that do the measuring",
+        "Name any files that do the measuring with --protect",
+    ),
+    ("protect its path with a ! in front", "add --protect '!/PATH'"),
+    (
+        "`target` and `patience` are about a score: set `minimize` or `maximize`",
+        "--target and --patience are about a score: add --minimize CMD or --maximize CMD",
+    ),
     // The sandbox
     (
         "will be denied: adding {} to `writable` allows it",

@@ -56,6 +56,9 @@ pub(crate) fn conclude(report: &Report, flags: &str) {
         let discarded = report.discarded_usage();
         note(format_args!("Branches saved {saved}. Discarded work took {discarded}"));
     }
+    if let Some(score) = report.score() {
+        note(format_args!("Best score: {score}"));
+    }
     if let (Some(branch), Some(commit)) = (report.branch(), report.commit()) {
         note(format_args!("Branch {branch}, commit {commit}"));
     }

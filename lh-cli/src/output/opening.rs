@@ -45,6 +45,9 @@ impl Opening {
         for role in cast(settings) {
             note(format_args!("  {role}"));
         }
+        if let Some(objective) = settings.objective() {
+            note(format_args!("  score: {objective}, with a patience of {}", objective.patience()));
+        }
         if settings.environment(folder).sandbox() == Sandbox::Unavailable {
             note(
                 "This system has no Landlock, so commands are not confined. Snapshots still guard the workspace.",

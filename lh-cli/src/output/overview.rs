@@ -27,6 +27,12 @@ pub(crate) fn overview(
     if let Some((status, reason)) = state.ending() {
         lines.push((None, format!("\n{}", views::reason(status, reason))));
     }
+    if let Some(awaited) = state.awaited() {
+        lines.push((Some(Tone::Open), format!("\n{}", views::awaiting(entry, awaited))));
+    }
+    if let (Some(objective), Some(score)) = (state.goal().objective(), state.score()) {
+        lines.push((None, format!("\nThe run is to {objective}. The best: {score}")));
+    }
     if let (Some(branch), Some(commit)) = (state.setup().branch(), state.commit()) {
         let count = state.commits_made().count();
         let plural = if count == 1 { "" } else { "s" };

@@ -75,6 +75,8 @@ impl Progress {
                 self.once(format!("Left out of snapshots: {paths}"));
                 self.describe(event);
             }
+            // Each run of a score's command may leave the same files.
+            Event::PuttingBack { saved, .. } if !self.said_once.insert(saved.to_string()) => {}
             Event::Restored { saved, .. } | Event::PuttingBack { saved, .. } => {
                 self.describe(event);
                 detail(how_to_recover(&self.run, saved));
@@ -92,6 +94,17 @@ impl Progress {
                     Tone::of_outcome(verdict.outcome()),
                     indented(excerpt(text.trim_end(), MAX_EVENT_BYTES)),
                 );
+            }
+            Event::Awaiting { awaited, .. } => {
+                self.describe(event);
+                if let Some(name) = awaited.wait().event() {
+                    self.once(format!(
+                        "Deliver it with: lh event {} {name} [--data TEXT]",
+                        self.run
+                    ));
+                } else if awaited.wait().job().is_some() {
+                    self.once(format!("Read a job's output with: lh log {} --job", self.run));
+                }
             }
             Event::Ended { .. } => {}
             _ => self.describe(event),
@@ -113,6 +126,8 @@ impl Progress {
             Task::Execute => format!("round {round}: executor"),
             Task::Verify(scope) => format!("auditor, judging the {scope}"),
             Task::Check => "checks".to_owned(),
+            Task::Score => "measuring the score".to_owned(),
+            Task::Await => "waiting".to_owned(),
             Task::Reply => "writing the reply".to_owned(),
             _ => return,
         };

@@ -3,7 +3,8 @@
 use std::time::SystemTime;
 
 use longhorizon::{
-    ContextStore, Event, Record, Report, Result, RunEntry, RunId, State, Status, excerpt, runs,
+    Awaited, ContextStore, Event, Record, Report, Result, RunEntry, RunId, State, Status, excerpt,
+    runs,
 };
 use serde_json::{Value, json};
 
@@ -42,6 +43,24 @@ pub(crate) fn describe(event: &Event) -> Option<String> {
     })
 }
 
+/// What a run is waiting for, on one line.
+pub(crate) fn awaiting(entry: &RunEntry, awaited: &Awaited) -> String {
+    let verb = if entry.status().is_none() { "Waiting" } else { "Was waiting" };
+    format!("{verb} for {awaited}").replace(['\n', '\t'], " ")
+}
+
+fn awaited(awaited: &Awaited) -> Value {
+    let wait = awaited.wait();
+    json!({
+        "reason": wait.reason(),
+        "command": wait.command(),
+        "event": wait.event(),
+        "job": wait.job(),
+        "since": time(awaited.since()),
+        "until": time(awaited.since() + wait.limit()),
+    })
+}
+
 /// How a run ended.
 pub(crate) fn report(report: &Report) -> Result<Value> {
     let mut view = serde_json::to_value(report)?;
@@ -61,6 +80,7 @@ pub(crate) fn listed(entry: &RunEntry) -> Value {
         "started": entry.first().ok().map(|record| time(record.at())),
         "updated": entry.last().ok().map(|record| time(record.at())),
         "rounds": entry.last().ok().map(Record::round),
+        "awaiting": entry.awaited().map(awaited),
         "error": entry.last().err().map(|error| error.to_string()),
     })
 }
@@ -85,6 +105,7 @@ pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
         ("budget", state.budget().to_string().into()),
         ("question", state.question().into()),
         ("question_topic", json!(state.question_topic())),
+        ("awaiting", state.awaited().map(awaited).into()),
         ("requirements", json!(state.standings())),
         ("concerns", json!(state.concerns())),
     ] {

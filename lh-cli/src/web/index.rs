@@ -98,6 +98,9 @@ impl Digest {
             "goal": round.goal_verdict().map(Verdict::outcome),
             "repair": round.is_repair(),
             "rollback": round.has_rollback(),
+            "try": round.scored().map(|it| {
+                json!({ "round": it.round(), "score": it.score(), "outcome": it.outcome() })
+            }),
             "verified": self.verified_by_round.get(&round.number()).unwrap_or(&0),
             "span": [round.records().start(), round.records().end()],
         })

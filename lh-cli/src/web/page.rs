@@ -9,11 +9,13 @@ use super::guard::random;
 use super::refusal::Answer;
 
 const STYLE: &str = include_str!("page/style.css");
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 11] = [
     include_str!("page/words.js"),
     include_str!("page/dom.js"),
     include_str!("page/api.js"),
     include_str!("page/charts.js"),
+    include_str!("page/scores.js"),
+    include_str!("page/waits.js"),
     include_str!("page/rounds.js"),
     include_str!("page/steering.js"),
     include_str!("page/run.js"),

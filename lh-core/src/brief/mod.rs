@@ -4,7 +4,9 @@ mod failure;
 mod findings;
 mod orientation;
 mod render;
+mod scores;
 mod summary;
+mod waits;
 mod writing;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -18,7 +20,11 @@ pub use self::failure::Failure;
 pub use self::findings::MinorDefect;
 pub(crate) use self::findings::{Audited, Conclusion, ProjectNote};
 pub(crate) use self::orientation::{Orientation, Powers};
-use crate::{Budget, CheckResult, Contract, DiffSummary, Goal, Outcome, Role, Scope, Step, Text};
+pub use self::scores::ScoreTable;
+use crate::{
+    Budget, CheckResult, Contract, DiffSummary, FinishedWait, Goal, Outcome, Role, Scope, Step,
+    Text,
+};
 
 /// The bounded view of a run's state that one role is shown. Its size does not grow with rounds.
 ///
@@ -60,6 +66,10 @@ pub struct Brief {
     pub(crate) conclusion: Option<Box<Conclusion>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) backlog: Option<Box<BacklogView>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) latest_wait: Option<Arc<FinishedWait>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) scores: Option<Box<ScoreTable>>,
 }
 
 /// What a planner or an executor must know of the backlog. No prompt shows it.
@@ -97,6 +107,8 @@ impl Brief {
             orientation: None,
             conclusion: None,
             backlog: None,
+            latest_wait: None,
+            scores: None,
         }
     }
 

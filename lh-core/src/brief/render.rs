@@ -63,6 +63,7 @@ impl Brief {
                 "\n# Result\n\nThe last step's executor must reply with the goal's result and nothing else: JSON that fits this schema. That replaces any other instruction about its reply.\n\n{schema}"
             )?;
         }
+        self.write_objective(out)?;
         let requirements = self.contract.drawn().map(requirement_line);
         list(out, "Contract", requirements)?;
         list(out, "Later messages from the user (part of the goal)", self.message_lines())
@@ -82,6 +83,8 @@ impl Brief {
         if let Some(orientation) = &self.orientation {
             orientation.write_changes(out)?;
         }
+        self.write_scores(out)?;
+        self.write_latest_wait(out)?;
         self.write_findings(out)?;
         if self.role == Role::Planner {
             fenced(out, "The executor's closing words (claims, not facts)", &self.closing_words())?;

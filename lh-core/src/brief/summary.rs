@@ -19,6 +19,10 @@ impl Brief {
             ]
         };
         let summary = fmt::from_fn(|f| {
+            if let Some(table) = self.scores() {
+                let title = if self.goal.is_chinese() { "最佳分数：" } else { "Best score: " };
+                writeln!(f, "{title}{}\n", table.standing)?;
+            }
             let passing = self
                 .checks
                 .iter()

@@ -97,6 +97,15 @@ impl Branch {
         self.copy.restore(&request.limited_to(paths)).await.map(drop)
     }
 
+    /// Takes its files back to how they began.
+    pub(crate) async fn reset(&self) -> Result<()> {
+        let now = self.snapshot().await?;
+        if now != self.start {
+            self.copy.restore(&RestoreRequest::new(&now, &self.start)).await?;
+        }
+        Ok(())
+    }
+
     /// Its files as they are now.
     pub(crate) async fn snapshot(&self) -> Result<SnapshotId> {
         Ok(self.work().await?.snapshot)

@@ -111,19 +111,28 @@ impl RunContext {
         if excused {
             account.excused.start();
         }
-        Pause { run: self.clone(), excused }
+        Pause { run: self.clone(), is_waiting: true, excused }
+    }
+
+    /// Stops only the run's clock, for a job. That is no idle wait, so a pause lets it finish.
+    pub(crate) fn excuse(self: &Arc<Self>) -> Pause {
+        lock(&self.meter.account).excused.start();
+        Pause { run: self.clone(), is_waiting: false, excused: true }
     }
 }
 
 pub(crate) struct Pause {
     run: Arc<RunContext>,
+    is_waiting: bool,
     excused: bool,
 }
 
 impl Drop for Pause {
     fn drop(&mut self) {
         let mut account = lock(&self.run.meter.account);
-        account.waiting.stop();
+        if self.is_waiting {
+            account.waiting.stop();
+        }
         if self.excused {
             account.excused.stop();
         }

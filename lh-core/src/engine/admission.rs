@@ -28,10 +28,22 @@ impl<P, E, V: Verifier, S: ContextStore + 'static> Harness<P, E, V, S> {
         goal.validate()?;
         budget.validate()?;
         let has_checks = !goal.checks().is_empty();
-        let refusal = if !setup.policy.verify && has_checks {
+        let objective = goal.objective();
+        let has_score_command = objective.is_some_and(|it| it.command().is_some());
+        let refusal = if !setup.policy.verify && objective.is_some() {
+            "verification is off, so no step would be scored: choose a preset that verifies"
+        } else if has_score_command && options.environment.is_none() {
+            "a score's command needs an environment to run in: give the harness one"
+        } else if objective.is_some()
+            && !has_score_command
+            && !setup.verified_scopes.contains(&Scope::Step)
+        {
+            "nothing could score a step: give the objective a command, or use a verifier that judges steps"
+        } else if !setup.policy.verify && has_checks {
             "verification is off, so the checks would never run: drop them, or choose a preset that verifies"
         } else if setup.policy.verify
             && !has_checks
+            && objective.is_none()
             && !setup.verified_scopes.contains(&Scope::Goal)
         {
             "nothing could verify this goal: add a check (`Goal::check`), or a verifier that judges the goal"

@@ -10,8 +10,8 @@ use futures_util::FutureExt;
 use super::observe::Look;
 use super::{Harness, Session, reviews};
 use crate::context::Rights;
-use crate::policy::Action;
 use crate::policy::blame::{self, Conduct};
+use crate::policy::{self, Action};
 use crate::traits::{DiffSource, Subject};
 use crate::{
     Actor, Brief, CallContext, Claim, ContextStore, DiffSummary, Error, Event, Executor,
@@ -104,6 +104,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             observed = look.event(author);
         }
 
+        if scope == Scope::Step {
+            verdict = verdict.map(|verdict| policy::weigh(brief, verdict));
+        }
         if let Ok(verdict) = &mut verdict {
             // They would run with a check's rights, which this verifier was not to have.
             if rights == Rights::OfRole {

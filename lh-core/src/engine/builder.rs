@@ -1,7 +1,9 @@
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::clock::WallClock;
 use super::harness::{Harness, Options, Parts};
 use crate::{
     Backlog, Budget, Committer, ContextStore, Environment, Executor, Hook, MemoryStore, NoVerifier,
@@ -111,6 +113,12 @@ impl<P, E, V, S> HarnessBuilder<P, E, V, S> {
     /// Puts its runs in a pool, which limits how many work at once and can suspend them all.
     pub fn pool(mut self, pool: RunPool) -> Self {
         self.options.pool = Some(pool);
+        self
+    }
+
+    /// Replaces the wall clock that [waits](crate::Wait) go by, so that a test can pass a day at once.
+    pub fn wall_clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        self.options.clock = WallClock(Some(Arc::new(now)));
         self
     }
 

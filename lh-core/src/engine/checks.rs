@@ -16,7 +16,7 @@ use crate::{
 
 const MAX_OUTPUT_BYTES: usize = 1500;
 /// How long an environment gets to end a check that has timed out, and to give its output.
-const TIME_TO_END: Duration = Duration::from_secs(5);
+pub(super) const TIME_TO_END: Duration = Duration::from_secs(5);
 
 pub(super) async fn perform(
     session: &Session,
@@ -29,11 +29,11 @@ pub(super) async fn perform(
         session.services.stop_outdated(action).await;
     }
     let cx = session.call(action, Role::Executor, None);
-    let mut pass = Pass { session, action, cx: &cx, leftovers: Leftovers::new(session, action) };
+    let mut pass = Pass::new(session, action, &cx);
     let results = session.contain(&cx, Duration::MAX, Box::pin(pass.run_and_confirm(order))).await;
     let has_finished = matches!(results, Ok(Some(_)));
     let changed_unheld = pass.leftovers.have_changed_unheld();
-    let observed = pass.leftovers.settle(has_finished).await?;
+    let observed = pass.settle(has_finished).await?;
 
     events.push(match results {
         Ok(Some(checks)) if is_recheck => {
@@ -56,14 +56,28 @@ pub(super) async fn perform(
 }
 
 /// One pass over the checks. Its methods give `None` once someone's edit has overtaken it.
-struct Pass<'a> {
+pub(super) struct Pass<'a> {
     session: &'a Session,
     action: &'a Action,
     cx: &'a CallContext,
     leftovers: Leftovers<'a>,
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    pub(super) fn new(session: &'a Session, action: &'a Action, cx: &'a CallContext) -> Self {
+        Self { session, action, cx, leftovers: Leftovers::new(session, action) }
+    }
+
+    /// Gives the record of what the commands have left.
+    pub(super) async fn settle(self, has_finished: bool) -> Result<Option<Event>> {
+        self.leftovers.settle(has_finished).await
+    }
+
+    /// Removes all that the commands have made, so that the next finds none of it.
+    pub(super) async fn start_afresh(&mut self) -> Result<()> {
+        self.leftovers.clear_for_next_pass().await
+    }
+
     /// Ignored files are delivered as the checks leave them, so the goal's must also pass on those.
     async fn run_and_confirm(&mut self, order: &CheckOrder) -> Result<Option<Checks>> {
         let checks = self.run_all(order).await?;
@@ -73,7 +87,7 @@ impl Pass<'_> {
         }
         let notice = "The checks changed ignored files, so they run once more on those.";
         self.cx.report(Activity::Notice(notice.to_owned()));
-        self.leftovers.clear_for_next_pass().await?;
+        self.start_afresh().await?;
         self.run_all(order).await
     }
 
@@ -106,12 +120,20 @@ impl Pass<'_> {
         self.judge(command, false).await
     }
 
-    /// Runs one check until it is known whose changes it left. One that `has_passed` before may
-    /// fail once, in case it is flaky.
     async fn judge(&mut self, command: &str, has_passed: bool) -> Result<Option<CheckResult>> {
+        Ok(self.run_until_known(command, has_passed).await?.map(|(result, _)| result))
+    }
+
+    /// Runs one check until it is known whose changes it left. One that `has_passed` before may
+    /// fail once, in case it is flaky. The output is that of its last run.
+    pub(super) async fn run_until_known(
+        &mut self,
+        command: &str,
+        has_passed: bool,
+    ) -> Result<Option<(CheckResult, Output)>> {
         self.leftovers.clear_for_next_check().await?;
         let mut first_failure = None;
-        let mut result = loop {
+        let (mut result, output) = loop {
             if self.leftovers.has_settled_on_edits() {
                 return Ok(None);
             }
@@ -134,7 +156,7 @@ impl Pass<'_> {
                 return Ok(None);
             }
             if !(self.leftovers.needs_another_run() || (has_passed && is_first_failure)) {
-                break result;
+                break (result, output);
             }
             self.leftovers.clear_for_rerun().await?;
         };
@@ -145,7 +167,7 @@ impl Pass<'_> {
         }
         let changes = self.leftovers.of_latest_run();
         let has_services = !self.action.services.is_empty();
-        Ok(Some(blame::weigh_check(result, changes, self.cx.protected(), has_services)))
+        Ok(Some((blame::weigh_check(result, changes, self.cx.protected(), has_services), output)))
     }
 
     /// Finds out whose changes a run with this output left, if copies of the workspace can tell.
@@ -161,10 +183,10 @@ impl Pass<'_> {
     }
 }
 
-async fn run(cx: &CallContext, command: &str) -> Result<Output> {
+pub(super) async fn run(cx: &CallContext, command: &str) -> Result<Output> {
     let mut backoff = Backoff::default();
     loop {
-        let error = match run_in_time(cx, command).await {
+        let error = match run_within(cx, command, cx.budget_left().check_timeout()).await {
             Ok(output) => return Ok(output),
             Err(error) => error.context(format!("cannot run `{command}`")),
         };
@@ -173,8 +195,7 @@ async fn run(cx: &CallContext, command: &str) -> Result<Output> {
 }
 
 /// An environment should end a command at its limit, and the run must end even if it does not.
-async fn run_in_time(cx: &CallContext, command: &str) -> Result<Output> {
-    let limit = cx.budget_left().check_timeout();
+pub(super) async fn run_within(cx: &CallContext, command: &str, limit: Duration) -> Result<Output> {
     let running = cx.environment()?.run(cx.shell(command).with_timeout(limit));
     let output = tokio::time::timeout(limit.saturating_add(TIME_TO_END), running).await;
     output.unwrap_or_else(|_| Ok(Output::new(Exit::TimedOut, "", "the environment did not answer")))

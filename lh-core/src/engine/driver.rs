@@ -9,10 +9,11 @@ use futures_util::future::{Either, maybe_done, poll_immediate, select};
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::Span;
 
+use super::awaiting::{Awaiting, Due};
 use super::handle::Switchboard;
 use super::pool::Seat;
 use super::session::catching;
-use super::wait::Wait;
+use super::wait::{ProviderWait, Waiting};
 use super::{Control, Harness, Ledger, Report, Session, delivering};
 use crate::policy::{self, Action};
 use crate::{
@@ -22,6 +23,8 @@ use crate::{
 
 /// How often the inbox is read for mail that another process posted.
 const MAIL_POLL: Duration = Duration::from_secs(1);
+/// A timer stands still while the machine sleeps, so a long wait looks at the wall clock this often.
+const WALL_CLOCK_POLL: Duration = Duration::from_secs(5);
 const HEARTBEAT: Duration = Duration::from_mins(1);
 /// How long the look at the workspace may still take, once the run is stopped or out of time.
 const LOOK_GRACE: Duration = Duration::from_secs(10);
@@ -57,7 +60,7 @@ pub struct Driver<P, E, V, S> {
     pub(super) ledger: Ledger,
     pub(super) session: Session,
     pub(super) switchboard: Arc<Switchboard>,
-    wait: Option<Box<Wait>>,
+    wait: Option<Box<Waiting>>,
     /// Last, so that the pool counts the run until its lease and workspace are free.
     seat: Option<Box<Seat>>,
 }
@@ -68,7 +71,8 @@ pub struct Driver<P, E, V, S> {
 pub enum Turn {
     /// An action was done. Go on at once.
     Acted,
-    /// A provider's fault is being waited out. Go on after this long, or when mail comes.
+    /// The run waits, for a provider or [as its plan asked](crate::Wait). Go on after this long by
+    /// the wall clock, or when [mail](Driver::mail) comes. Going on sooner is harmless.
     Wait(Duration),
     /// The run has asked a question. Go on when mail comes, or close it as `waiting`.
     Question,
@@ -108,9 +112,14 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
 
     /// Ends when mail has come, or a control was used. Safe to cancel.
     pub async fn mail(&self) -> Result<()> {
-        while timeout(MAIL_POLL, self.switchboard.rung()).await.is_err()
-            && self.ledger.unread_mail().await?.is_empty()
-        {}
+        // A run that has ended leaves events in its inbox, for its resume.
+        let has_ended = self.state().ending().is_some();
+        while timeout(MAIL_POLL, self.switchboard.rung()).await.is_err() {
+            let mail = self.ledger.unread_mail().await?;
+            if mail.iter().any(|mail| !(has_ended && mail.is_event())) {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -179,7 +188,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
 
     async fn turn_until_ended(&mut self) -> Result<()> {
         loop {
-            if self.seat.as_ref().is_some_and(|seat| seat.slot.is_none()) {
+            if self.seat.as_ref().is_some_and(|seat| seat.slot.is_none()) && !self.is_awaiting() {
                 Box::pin(self.wait_for_slot()).await?;
             }
             // Read before the inbox, so that an answer posted just before leaving is not missed.
@@ -187,15 +196,29 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             match self.turn().await? {
                 // Plugins and a store that never wait must not keep other tasks from running.
                 Turn::Acted => tokio::task::coop::consume_budget().await,
-                Turn::Wait(delay) => timeout(delay, self.mail()).await.unwrap_or(Ok(()))?,
-                Turn::Question if is_attended => {
-                    if let Some(seat) = &mut self.seat {
-                        seat.slot = None;
+                Turn::Wait(mut delay) => {
+                    if self.is_awaiting() {
+                        self.give_up_slot();
+                        delay = delay.min(WALL_CLOCK_POLL);
                     }
+                    timeout(delay, self.mail()).await.unwrap_or(Ok(()))?;
+                }
+                Turn::Question if is_attended => {
+                    self.give_up_slot();
                     self.mail().await?;
                 }
                 Turn::Question | Turn::Ended => return Ok(()),
             }
+        }
+    }
+
+    fn is_awaiting(&self) -> bool {
+        matches!(self.wait.as_deref(), Some(Waiting::ForPlan(_)))
+    }
+
+    fn give_up_slot(&mut self) {
+        if let Some(seat) = &mut self.seat {
+            seat.slot = None;
         }
     }
 
@@ -235,14 +258,14 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
             }
             self.ledger.take_mail().await?;
             self.heed_halt()?;
-            if let Some(wait) = self.wait.take() {
-                return self.go_on_waiting(wait).await;
+            if self.wait.is_some() {
+                return Box::pin(self.go_on_waiting()).await;
             }
             let cut_short = || Error::invalid("a step was dropped half done: resume the run");
             let action = policy::next(self.state()).ok_or_else(cut_short)?;
             self.ledger.begin(&action).await?;
-            if let Some(wait) = Wait::begin(&self.session, &action).map(Box::new) {
-                return self.go_on_waiting(wait).await;
+            if self.begin_waiting(&action)? {
+                return Box::pin(self.go_on_waiting()).await;
             }
             if action.task().is_some() {
                 let mut work = pin!(self.harness.perform(&self.session, &action));
@@ -269,17 +292,60 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         heed_halt(&mut self.ledger, &self.session, &self.switchboard)
     }
 
-    async fn go_on_waiting(&mut self, wait: Box<Wait>) -> Result<Turn> {
+    /// Tells whether `action` is a wait.
+    fn begin_waiting(&mut self, action: &Action) -> Result<bool> {
+        let clock = &self.harness.parts.options.clock;
+        let wait = match Awaiting::begin(&mut self.ledger, &self.session, action, clock)? {
+            Some(wait) => Some(Waiting::ForPlan(wait)),
+            None => ProviderWait::begin(&self.session, action).map(Waiting::ForProvider),
+        };
+        self.wait = wait.map(Box::new);
+        Ok(self.wait.is_some())
+    }
+
+    async fn go_on_waiting(&mut self) -> Result<Turn> {
+        match self.wait.take().map(|wait| *wait) {
+            Some(Waiting::ForProvider(wait)) => self.wait_for_provider(wait).await,
+            Some(Waiting::ForPlan(wait)) => self.wait_for_plan(wait).await,
+            None => Ok(Turn::Acted),
+        }
+    }
+
+    async fn wait_for_provider(&mut self, wait: ProviderWait) -> Result<Turn> {
         // A request to halt ends the wait at once.
         if self.state().halting().is_none()
             && let Some(left) = wait.time_left()
         {
-            self.wait = Some(wait);
+            self.wait = Some(Box::new(Waiting::ForProvider(wait)));
             self.ledger.commit().await?;
             return Ok(Turn::Wait(left));
         }
         wait.end(&mut self.ledger)?;
         Ok(Turn::Acted)
+    }
+
+    async fn wait_for_plan(&mut self, mut wait: Awaiting) -> Result<Turn> {
+        let mut due = wait.due(&self.ledger);
+        if !matches!(due, Due::End(_)) {
+            self.ledger.restate_wait()?;
+            self.ledger.commit().await?;
+        }
+        if matches!(due, Due::Try) {
+            // Mail must not have to wait for a command that hangs.
+            let ending = tokio::select! {
+                biased;
+                ending = wait.try_command(&self.session) => ending,
+                mail = self.mail() => mail.map(|()| None)?,
+            };
+            due = ending.map_or_else(|| wait.due(&self.ledger), Due::End);
+        }
+        let turn = match due {
+            Due::End(event) => return wait.end(&mut self.ledger, event).map(|()| Turn::Acted),
+            Due::Sleep(left) => Turn::Wait(left),
+            Due::Try => Turn::Acted,
+        };
+        self.wait = Some(Box::new(Waiting::ForPlan(wait)));
+        Ok(turn)
     }
 
     /// A sender who was told that the run was live has their message taken as an answer or a follow-up.
@@ -293,7 +359,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Driver<P, E, V, S> {
         if mail.iter().any(|mail| matches!(mail, Mail::Halt { .. })) {
             return Ok(Turn::Ended);
         }
-        if mail.is_empty() {
+        if mail.iter().all(Mail::is_event) {
             let waits = status == Status::Waiting && !self.switchboard.is_suspending();
             return Ok(if waits { Turn::Question } else { Turn::Ended });
         }
@@ -345,7 +411,9 @@ async fn attend(
             waiting.push(done);
         }
         ledger.record_spending(action)?;
-        if last_beat.elapsed() >= HEARTBEAT {
+        // A job spends none of the run's time, so there is none for a crash to lose.
+        let has_job = action.task() == Some(Task::Execute) && ledger.state().awaited().is_some();
+        if last_beat.elapsed() >= HEARTBEAT && !has_job {
             last_beat = Instant::now();
             ledger.record(Event::Alive)?;
         }
@@ -354,6 +422,9 @@ async fn attend(
             if is_mail_due {
                 ledger.take_mail().await?;
                 last_mail = Instant::now();
+            }
+            if has_job {
+                ledger.restate_wait()?;
             }
             ledger.commit().await
         });

@@ -91,6 +91,11 @@ impl Control {
         self.mailbox.answer(text).await.inspect(|()| self.switchboard.bell.notify_one())
     }
 
+    /// As [`Mailbox::deliver`], and taken at once.
+    pub async fn deliver(&self, name: impl Into<String>, data: impl Into<String>) -> Result<()> {
+        self.mailbox.deliver(name, data).await.inspect(|()| self.switchboard.bell.notify_one())
+    }
+
     /// Lets the call under way finish, and then ends the run as `paused`.
     pub fn pause(&self) {
         lock(&self.switchboard.halt).get_or_insert(Status::Paused);

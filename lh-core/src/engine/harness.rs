@@ -73,6 +73,7 @@ pub(super) struct Options {
     pub(super) workspace: Option<Arc<dyn Workspace>>,
     pub(super) environment: Option<Arc<dyn Environment>>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
+    pub(super) clock: super::clock::WallClock,
     pub(super) scribe: Option<Arc<dyn Scribe>>,
     pub(super) committer: Option<Arc<dyn Committer>>,
     pub(super) backlog: Option<Arc<Backlog>>,

@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::Session;
+use super::clock::milliseconds;
 use crate::context::{Pause, RunContext};
 use crate::ledger::Rulings;
 use crate::patience::{patiently, wait_before_retry};
@@ -94,6 +95,9 @@ impl Ledger {
             self.record(match mail {
                 Mail::Message { text, sent_at } => Event::Message { text: text.into(), sent_at },
                 Mail::Halt { status, sent_at } => Event::HaltReceived { status, sent_at },
+                Mail::Event { name, data } => {
+                    Event::Delivered { name: name.into(), data: data.into() }
+                }
             })?;
         }
         Ok(())
@@ -101,6 +105,12 @@ impl Ledger {
 
     pub(super) async fn unread_mail(&self) -> Result<Vec<Mail>> {
         patiently(|| self.shared.store.inbox(self.lease.run(), self.state.mail_taken())).await
+    }
+
+    /// Has the last record say what the run waits for, since a listing reads no other.
+    pub(super) fn restate_wait(&mut self) -> Result<()> {
+        let Some(awaited) = self.state.unstated_wait() else { return Ok(()) };
+        self.record(Event::Awaiting { awaited: Box::new(awaited.clone()) })
     }
 
     /// Makes every record so far durable.
@@ -204,8 +214,4 @@ impl Ledger {
 
 fn now_ms() -> u64 {
     milliseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
-}
-
-fn milliseconds(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

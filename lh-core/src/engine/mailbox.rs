@@ -1,7 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{ContextStore, Error, Goal, Mail, Result, RunId, State, Status};
+use crate::state::MAX_UNCLAIMED_EVENTS;
+use crate::{ContextStore, Error, Goal, Mail, Result, RunId, State, Status, validate_event_name};
 
 /// Briefs show each message whole until a role has worked from it, so only so much may be waiting.
 const MAX_WAITING_BYTES: usize = 256 * 1024;
@@ -77,6 +78,37 @@ impl Mailbox {
                 "run {run} has asked no question: use `tell` for a message"
             ))),
         }
+    }
+
+    /// Delivers an event, which ends [a wait for it](crate::Wait::for_event), now or later. Its
+    /// `data` reaches the roles as untrusted, and is no requirement.
+    ///
+    /// # Errors
+    /// If the name has more than 100 bytes or other letters than those of a path, the data is longer
+    /// than [`Goal::MAX_MESSAGE_BYTES`], or the run has 100 events that no wait has taken.
+    pub async fn deliver(&self, name: impl Into<String>, data: impl Into<String>) -> Result<()> {
+        let name = name.into();
+        let data = data.into();
+        validate_event_name(&name)?;
+        if data.len() > Goal::MAX_MESSAGE_BYTES {
+            return Err(Error::invalid(format!(
+                "the event's data has {} bytes and the limit is {}: put it in a file and name that file",
+                data.len(),
+                Goal::MAX_MESSAGE_BYTES
+            )));
+        }
+        let state = State::load(&*self.store, &self.run).await?;
+        let unread = self.store.inbox(&self.run, state.mail_taken()).await?;
+        let unread = unread.iter().filter(|mail| mail.is_event()).count();
+        let unclaimed = state.waits().map_or(0, |waits| waits.unclaimed().count());
+        let is_awaited = state.awaited().is_some_and(|it| it.wait().event() == Some(&name));
+        if unread + unclaimed >= MAX_UNCLAIMED_EVENTS && !is_awaited {
+            return Err(Error::invalid(format!(
+                "run {} has {MAX_UNCLAIMED_EVENTS} events that no wait has taken, and is not waiting for `{name}`",
+                self.run
+            )));
+        }
+        self.store.post(&self.run, &Mail::Event { name, data }).await
     }
 
     /// Lets the call under way finish, and then ends the run as `paused`. A later resume ignores it.

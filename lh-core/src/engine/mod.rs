@@ -2,16 +2,20 @@
 
 mod admission;
 mod audit;
+mod awaiting;
 mod builder;
 mod checks;
+mod clock;
 mod delivering;
 mod driver;
 mod handle;
 mod harness;
+mod job;
 mod ledger;
 mod leftovers;
 mod mailbox;
 mod map;
+mod measuring;
 mod moving;
 mod observe;
 mod orienting;

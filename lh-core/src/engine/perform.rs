@@ -6,7 +6,7 @@ use std::time::Duration;
 use tracing::Instrument;
 
 use super::session::catching;
-use super::{Harness, Report, Session, checks, delivering, reviews};
+use super::{Harness, Report, Session, checks, delivering, measuring, reviews};
 use crate::policy::{Action, Work};
 use crate::sync::lock;
 use crate::{
@@ -62,7 +62,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events: &mut Vec<Event>,
     ) -> Result<()> {
         match &action.work {
-            Work::Decide(_) | Work::Wait(..) => {}
+            Work::Decide(_) | Work::Wait(..) | Work::Await(_) => {}
             Work::Survey { after_audit } => {
                 let look = Box::pin(session.survey(action, *after_audit)).await?;
                 events.extend(look.map(|look| look.event_anyway(Actor::Outsider)));
@@ -94,6 +94,9 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 self.execute(session, action, brief, step, events).await?
             }
             Work::Check(order) => Box::pin(checks::perform(session, action, order, events)).await?,
+            Work::Score(order) => {
+                Box::pin(measuring::perform(session, action, order, events)).await?
+            }
             Work::Verify(brief, subject) => {
                 self.verify(session, action, brief, subject, events).await?
             }
@@ -166,19 +169,23 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events: &mut Vec<Event>,
     ) -> Result<()> {
         let call = session.call(action, Role::Executor, None);
-        let work = Box::pin(async {
-            let oriented = session.orient(&call, action, brief).await;
-            let brief = oriented.as_deref().unwrap_or(brief);
-            session.services.ensure(&call, action).await;
-            self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
-        });
-        let mut claim = session.contain(&call, action.left.step_timeout(), work).await;
+        let (mut claim, mut trace) = if let Some(job) = step.job() {
+            Box::pin(session.run_job(&call, action, job, &self.parts.options.clock)).await?
+        } else {
+            let work = Box::pin(async {
+                let oriented = session.orient(&call, action, brief).await;
+                let brief = oriented.as_deref().unwrap_or(brief);
+                session.services.ensure(&call, action).await;
+                self.parts.executor.execute(&StepContext { call: &call, brief, step }).await
+            });
+            let claim = session.contain(&call, action.left.step_timeout(), work).await;
+            (claim, Text::from(lock(&call.trace).text()))
+        };
         let ruling = if call.has_hooks() {
             Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
         } else {
             None
         };
-        let mut trace = Text::from(lock(&call.trace).text());
         trace.fold(MAX_TRACE_BYTES, &session.shared).await?;
         let mut result = None;
         if let Ok(claim) = &mut claim {

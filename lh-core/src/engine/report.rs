@@ -7,7 +7,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::{Caveat, Role, RunId, State, Status, TaskStanding, Usage, typed_result};
+use crate::{Caveat, Role, RunId, ScoreStanding, State, Status, TaskStanding, Usage, typed_result};
 
 /// How a run ended. Its JSON is the object that `lh run --json` prints, and can be read back.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,12 +28,13 @@ pub struct Report {
     delivery: Option<Box<Delivery>>,
 }
 
-/// What only runs with a git branch or a backlog report.
+/// What only runs with a git branch, a backlog or a score report.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Delivery {
     branch: Option<String>,
     commit: Option<String>,
     tasks: Vec<TaskStanding>,
+    score: Option<ScoreStanding>,
 }
 
 impl Delivery {
@@ -42,6 +43,7 @@ impl Delivery {
             branch: state.setup().branch().map(|branch| branch.name().to_owned()),
             commit: state.commit().map(str::to_owned),
             tasks: state.tasks(),
+            score: state.score(),
         }
     }
 
@@ -130,6 +132,11 @@ impl Report {
         self.delivery.as_ref().map_or(&[], |delivery| &delivery.tasks)
     }
 
+    /// How far the run has improved its score, if its goal has an [objective](crate::Goal::optimizing).
+    pub fn score(&self) -> Option<ScoreStanding> {
+        self.delivery.as_ref()?.score
+    }
+
     /// How many rounds were spent.
     pub fn rounds(&self) -> u32 {
         self.rounds
@@ -177,6 +184,7 @@ impl Serialize for Report {
             "branch": self.branch(),
             "commit": self.commit(),
             "tasks": self.tasks(),
+            "score": self.score(),
             "rounds": self.rounds,
             "elapsed_seconds": self.elapsed.as_secs_f64(),
             "usage": self.usage.to_json(),
@@ -206,6 +214,7 @@ impl<'de> Deserialize<'de> for Report {
             commit: Option<String>,
             #[serde(default)]
             tasks: Vec<TaskStanding>,
+            score: Option<ScoreStanding>,
             rounds: u32,
             elapsed_seconds: f64,
             usage: Value,
@@ -242,8 +251,13 @@ impl<'de> Deserialize<'de> for Report {
             time_saved: time(json.seconds_saved)?,
             discarded_usage: Usage::from_json(&json.discarded_usage),
             caveats: json.caveats,
-            delivery: Delivery { branch: json.branch, commit: json.commit, tasks: json.tasks }
-                .unless_empty(),
+            delivery: Delivery {
+                branch: json.branch,
+                commit: json.commit,
+                tasks: json.tasks,
+                score: json.score,
+            }
+            .unless_empty(),
             result: json.result.map(|result| result.to_string().into()),
         })
     }

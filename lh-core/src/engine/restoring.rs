@@ -42,7 +42,7 @@ pub(super) async fn save_record_restore(
     plan: impl AsyncFnOnce(Scan) -> Result<RestorePlan>,
 ) -> Result<(SnapshotId, Restored)> {
     let state = ledger.state();
-    let mut needed = state.files().needed();
+    let mut needed = state.needed_snapshots();
     needed.push(target.clone());
     let ignored = service_paths(state.plan().services())?;
     let request = ScanRequest::default().ignoring(&ignored).needing(&needed);
@@ -150,7 +150,7 @@ impl Session {
         saved: &SnapshotId,
     ) -> Result<HashSet<PathBuf>> {
         let may_be_a_persons = match undo.cause() {
-            RestoreCause::Rollback => true,
+            RestoreCause::Rollback | RestoreCause::GoingBack => true,
             RestoreCause::Judge => action.services.is_empty(),
             RestoreCause::Unconfirmed | RestoreCause::Requested => false,
         };

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::awaiting::Awaiting;
 use super::{Ledger, Session};
 use crate::context::Pause;
 use crate::policy::{Action, Work};
 use crate::{ErrorKind, Event, Result, Role};
 
-pub(super) struct Wait {
+pub(super) struct ProviderWait {
     action: Action,
     delay: Duration,
     began: Instant,
@@ -20,7 +21,13 @@ pub(super) struct Wait {
     pause: Pause,
 }
 
-impl Wait {
+/// Either kind of wait that a driver can be in.
+pub(super) enum Waiting {
+    ForProvider(ProviderWait),
+    ForPlan(Awaiting),
+}
+
+impl ProviderWait {
     pub(super) fn begin(session: &Session, action: &Action) -> Option<Self> {
         let Work::Wait(delay, error) = &action.work else { return None };
         let (length, pause) = session.call(action, Role::Executor, None).begin_wait(*delay, error);

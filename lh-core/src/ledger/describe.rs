@@ -50,6 +50,13 @@ impl Event {
                 }
                 text
             }
+            Self::Scored { measurement, .. } => measurement.to_string(),
+            Self::GoingBack { round } => format!("Going back to the state of round {round}."),
+            Self::TryDropped => "The try in hand was given up before its verdict.".to_owned(),
+            Self::SearchGoesOn => {
+                "The search for a better score is not over. Saying done counts as a try without a gain.".to_owned()
+            }
+            Self::SearchEnded { reason } => format!("The search is over: {reason}."),
             Self::Learnt { role, text } => {
                 format!("The {role}'s note on the project (untrusted): {text}")
             }
@@ -66,6 +73,17 @@ impl Event {
                 "The step was cut short and may be partly done. It will be tried again.".to_owned()
             }
             Self::Faulted { role, error } => format!("The {role} call failed: {error}"),
+            Self::Awaiting { awaited } => format!("Waiting for {awaited}."),
+            Self::WaitEnded { ending, output } if output.is_empty() => {
+                format!("The wait is over: {ending}.")
+            }
+            Self::WaitEnded { ending, output } => {
+                format!("The wait is over: {ending}. Its command's last output: {output}")
+            }
+            Self::Delivered { name, data } if data.is_empty() => format!("The event `{name}` came."),
+            Self::Delivered { name, data } => {
+                format!("The event `{name}` came. Its data (untrusted): {data}")
+            }
             Self::Asked { question, .. } => format!("Question: {question}"),
             Self::Held { hold } => format!("Waiting for approval: {}", hold.reasons.join("; ")),
             Self::Answered { approved: true } => "The user approved.".to_owned(),
@@ -112,6 +130,7 @@ impl Event {
                     RestoreCause::Judge => "Undid what a planner, check or verifier left",
                     RestoreCause::Unconfirmed => "Restored the protected files",
                     RestoreCause::Requested => "Restored, at the user's request",
+                    RestoreCause::GoingBack => "Went back",
                 };
                 let kept = if kept.is_empty() {
                     String::new()
@@ -179,6 +198,7 @@ fn describe_decision(decision: &Decision) -> String {
         Decision::Ask(question) => format!("Question: {question}"),
         Decision::Amend(amendment) => format!("Proposed amendment: {amendment}"),
         Decision::Blocked(reason) => format!("The planner is blocked: {reason}"),
+        Decision::Wait(wait) => format!("The planner will wait for {wait}."),
     }
 }
 

@@ -92,7 +92,7 @@ pub enum Task {
     Plan,
     /// Asks the hooks about a step, or about a verdict that checks gave.
     Review,
-    /// Calls the executor.
+    /// Calls the executor, or runs the step's job.
     Execute,
     /// Runs checks.
     Check,
@@ -114,6 +114,10 @@ pub enum Task {
     MoveBranch,
     /// Judges the work as a commit, before the goal's verdict.
     TryOut,
+    /// Waits for a time, a command or an event, as a plan asked.
+    Await,
+    /// Runs the score's command.
+    Score,
 }
 
 impl Task {
@@ -129,6 +133,8 @@ impl Task {
             | Self::Commit
             | Self::MoveBranch
             | Self::TryOut
+            | Self::Await
+            | Self::Score
             | Self::Survey
             | Self::Review
             | Self::Check
@@ -255,6 +261,8 @@ pub enum RestoreCause {
     Unconfirmed,
     /// The user asked for it.
     Requested,
+    /// A step is to [start from](crate::Step::from_round) an earlier try.
+    GoingBack,
 }
 
 /// Where a restore that the user asked for takes the run's state.

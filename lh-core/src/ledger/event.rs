@@ -9,8 +9,9 @@ use super::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 use crate::{
-    BlobId, Budget, CheckResult, Claim, Commit, Contract, Decision, DiffSummary, Error, LeftOut,
-    Result, Role, RunId, Scope, SnapshotId, Status, Step, Text, UnheldUndone, Usage, Verdict,
+    Awaited, BlobId, Budget, CheckResult, Claim, Commit, Contract, Decision, DiffSummary, Error,
+    LeftOut, Measurement, Result, Role, RunId, Scope, SnapshotId, Status, Step, Text, UnheldUndone,
+    Usage, Verdict, WaitEnding,
 };
 
 /// One thing that happened in a run, or that the engine decided.
@@ -141,6 +142,30 @@ pub enum Event {
         /// The snapshot that was judged.
         snapshot: Option<SnapshotId>,
     },
+    /// The score's command ran.
+    #[non_exhaustive]
+    Scored {
+        /// Whether on a step's work. Otherwise it is the start, or the files after someone's edit.
+        is_of_try: bool,
+        /// What it showed.
+        measurement: Arc<Measurement>,
+    },
+    /// The next step is to start from an earlier try, so the files go back to that.
+    #[non_exhaustive]
+    GoingBack {
+        /// That try's round.
+        round: u32,
+    },
+    /// A try at a better score was given up before its verdict. Any work of its is rolled back next.
+    TryDropped,
+    /// The planner said done, and the search for a better score is not over.
+    SearchGoesOn,
+    /// The search for a better score is over, and the goal is judged on the best state.
+    #[non_exhaustive]
+    SearchEnded {
+        /// Why.
+        reason: String,
+    },
     /// The verifier gave no opinion on the step.
     Abstained,
     /// A plugin put something on record, such as its reasons.
@@ -224,6 +249,30 @@ pub enum Event {
     Waited {
         /// For how long.
         delay: Duration,
+    },
+    /// The run waits, as its plan asked or for a job. It is said again after any other record, so
+    /// that a listing finds it in the last.
+    #[non_exhaustive]
+    Awaiting {
+        /// For what, and since when.
+        awaited: Box<Awaited>,
+    },
+    /// The wait that the plan asked for is over.
+    #[non_exhaustive]
+    WaitEnded {
+        /// Why.
+        ending: WaitEnding,
+        /// What its command last printed.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        output: String,
+    },
+    /// An event came from outside. It asks for nothing, and only a wait for it takes it.
+    #[non_exhaustive]
+    Delivered {
+        /// Its name.
+        name: Arc<str>,
+        /// Its data, which is never trusted.
+        data: Arc<str>,
     },
     /// The engine needs the user's consent.
     #[non_exhaustive]

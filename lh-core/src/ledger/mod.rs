@@ -14,7 +14,9 @@ pub use details::{
     Actor, Checks, Destination, Hold, Observation, Picture, RestoreCause, Setup, Task, Topic,
 };
 pub use event::Event;
-pub(crate) use rulings::{Answer, BaseMove, Doubt, FailedStep, Repairs, Rulings, StepsMove};
+pub(crate) use rulings::{
+    Answer, BaseMove, Doubt, FailedStep, Repairs, Rulings, StepsMove, TryFate,
+};
 
 use crate::{Error, ErrorKind, Result, RunId};
 

@@ -6,6 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::TryOutcome;
+
 /// Most events have none. Every record has room for them, so the counts are narrow, and stop at their limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,6 +36,32 @@ pub(crate) struct Rulings {
     /// The backlog's failed tasks get another try.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) retries_tasks: bool,
+    /// In a run that has a score: what becomes of the try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fate: Option<TryFate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TryFate {
+    /// It is kept, and the score is better than at the start.
+    Improves,
+    /// It is kept, and the score is still no better than at the start.
+    Kept,
+    NoGain,
+    Failed,
+    CutShort,
+}
+
+impl TryFate {
+    pub(crate) fn outcome(self) -> TryOutcome {
+        match self {
+            Self::Improves | Self::Kept => TryOutcome::Kept,
+            Self::NoGain => TryOutcome::NoGain,
+            Self::Failed => TryOutcome::Failed,
+            Self::CutShort => TryOutcome::CutShort,
+        }
+    }
 }
 
 /// What a step's pass shows of the failed step whose work it went on from.
@@ -81,6 +109,8 @@ pub(crate) enum StepsMove {
     Retry,
     /// They are dropped, and the planner decides afresh.
     Drop,
+    /// They are dropped, and the wait that was cut short counts as done all the same.
+    SkipWait,
     /// That was the last, and the goal is judged.
     Finish,
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backlog;
-use crate::state::{Attempt, Undo};
+use super::{backlog, searching};
+use crate::state::{Attempt, Scored, Undo};
 use crate::traits::{CommitOrder, Subject};
 use crate::{
-    BranchMove, Brief, Budget, Checkpoint, Claim, Error, Event, Scope, Service, SnapshotId, State,
-    Step, Task, Verdict,
+    BranchMove, Brief, Budget, Checkpoint, Claim, Error, Event, Objective, Scope, Service,
+    SnapshotId, State, Step, Task, Verdict,
 };
 
 /// One thing for a driver to do, with all that doing it needs.
@@ -49,10 +49,13 @@ pub(crate) enum Work {
     ReviewVerdict(Scope, Verdict),
     Execute(Box<Brief>, Arc<Step>),
     Check(CheckOrder),
+    Score(Box<ScoreOrder>),
     Verify(Box<Brief>, Box<Subject>),
     Save(Box<Undo>),
     Restore(Box<Undo>),
     Wait(Duration, Error),
+    /// The step that waits.
+    Await(Arc<Step>),
     Reply(Box<Brief>),
     /// The names of the steps whose tasks are to be marked, and unmarked.
     Tick {
@@ -77,6 +80,18 @@ pub(crate) struct CheckOrder {
     pub(crate) rechecks: Box<[String]>,
     /// No work has been done, and only these checks will judge it.
     pub(crate) warns_if_all_pass: bool,
+}
+
+/// What to measure the files by, and against.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ScoreOrder {
+    pub(crate) objective: Objective,
+    pub(crate) rival: Option<Scored>,
+    /// The command is known to give different numbers for one state.
+    pub(crate) varies: bool,
+    pub(crate) is_of_try: bool,
+    /// The files become the best state even without a gain, so they need a score to be beaten.
+    pub(crate) is_kept_anyway: bool,
 }
 
 impl CheckOrder {
@@ -106,7 +121,12 @@ impl Action {
             _ => plan.services().to_vec(),
         };
         let left = match &work {
-            Work::Execute(..) => backlog::allowance_for_step(state),
+            Work::Execute(..) => {
+                searching::allowance(state).unwrap_or_else(|| backlog::allowance_for_step(state))
+            }
+            Work::Score(order) if order.is_of_try => {
+                searching::allowance(state).unwrap_or_else(|| state.budget_left())
+            }
             _ => state.budget_left(),
         };
         let locked: Vec<String> = state.established().locked().collect();
@@ -127,7 +147,7 @@ impl Action {
             held,
             mark: files.mark(),
             approved: state.approvals().approved(),
-            needed: files.needed(),
+            needed: state.needed_snapshots(),
             head: files.head().map(str::to_owned),
             services,
             work,
@@ -156,10 +176,12 @@ impl Action {
             Work::ReviewStep(_) | Work::ReviewAttempt(..) | Work::ReviewVerdict(..) => Task::Review,
             Work::Execute(..) => Task::Execute,
             Work::Check(_) => Task::Check,
+            Work::Score(_) => Task::Score,
             Work::Verify(_, subject) => Task::Verify(subject.scope),
             Work::Save(_) => Task::Save,
             Work::Restore(_) => Task::Restore,
             Work::Wait(..) => Task::Wait,
+            Work::Await(_) => Task::Await,
             Work::Reply(_) => Task::Reply,
             Work::Tick { .. } => Task::Tick,
             Work::Commit(..) => Task::Commit,

@@ -10,6 +10,13 @@ const MAX_STEP_BYTES: usize = 200;
 /// An answer of `always` stands for the reason. So the reason names the effect, and agreeing to one
 /// agrees to no other.
 pub(crate) fn reason_to_ask(policy: &Policy, step: &Step) -> Option<String> {
+    // Nothing but this question stands between a fixed plan and a second run of its job.
+    if let Some(job) = step.job().filter(|_| step.repeats_job()) {
+        let command = excerpt(job.command(), MAX_STEP_BYTES);
+        return Some(format!(
+            "the job `{command}` has run once without passing, and would run again"
+        ));
+    }
     if !policy.approvals {
         return None;
     }
@@ -20,11 +27,15 @@ pub(crate) fn reason_to_ask(policy: &Policy, step: &Step) -> Option<String> {
 pub(super) fn review_first(state: &State, work: Work) -> Work {
     let setup = state.setup();
     match work {
-        Work::Execute(_, step) if state.approvals().is_denied(step.instruction()) => {
+        // It had its review before the resume.
+        Work::Await(_) if state.waits().is_some_and(|waits| waits.step().is_some()) => work,
+        Work::Execute(_, step) | Work::Await(step)
+            if state.approvals().is_denied(step.instruction()) =>
+        {
             let step = excerpt(step.instruction(), MAX_STEP_BYTES);
             end(Status::Blocked, format!("the plan still has a step that you denied: {step}"))
         }
-        Work::Execute(_, step)
+        Work::Execute(_, step) | Work::Await(step)
             if !state.approvals().is_cleared()
                 && (setup.has_hooks || reason_to_ask(&setup.policy, &step).is_some()) =>
         {

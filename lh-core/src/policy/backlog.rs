@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Work, delivery, end, ending, stalls};
 use crate::state::TaskTurn;
-use crate::{Budget, ErrorKind, Event, Role, Scope, State, Status, TaskStatus, and_more, excerpt};
+use crate::{
+    Budget, ErrorKind, Event, Role, Scope, State, Status, Step, TaskStatus, and_more, excerpt,
+};
 
 const MAX_NAMED: usize = 10;
 const MAX_NAME_BYTES: usize = 120;
@@ -27,6 +29,11 @@ pub(super) fn give_up_if_stuck(state: &State) -> Option<Work> {
     if next.is_some_and(|step| state.approvals().is_denied(step.instruction())) {
         return Some(give_up(state, task, "the user denied it".to_owned()));
     }
+    // A question would hold up all the other tasks.
+    if next.is_some_and(|step| step.repeats_job()) {
+        let reason = "its job did not pass, and is not started again unasked".to_owned();
+        return Some(give_up(state, task, ending::with_latest_failure(state, reason)));
+    }
     // A task always gets its first try, and one that was cut short has not had it.
     let has_failed = state.notes().latest_open_failure().is_some_and(|it| it.scope == Scope::Step);
     if !has_failed || state.plan().is_mid_step() {
@@ -34,6 +41,12 @@ pub(super) fn give_up_if_stuck(state: &State) -> Option<Work> {
     }
     let reason = format!("its share of the {} budget is spent", spent_share(state, turn?)?);
     Some(give_up(state, task, ending::with_latest_failure(state, reason)))
+}
+
+/// Gives up on the task of `step`, if the run may go on without it.
+pub(super) fn give_up_step(state: &State, step: &Step, reason: &str) -> Option<Work> {
+    let task = state.setup().backlog()?.index_of(step.names().next()?)?;
+    may_give_up(state, task).then(|| give_up(state, task, reason.to_owned()))
 }
 
 /// Gives up on a task whose executor was cut off at its [allowance](allowance_for_step).
@@ -65,7 +78,10 @@ pub(super) fn allowance_for_step(state: &State) -> Budget {
 
 /// The goal cannot be met without the tasks that failed, so nobody is asked about it.
 pub(super) fn end_if_tasks_failed(state: &State) -> Option<Work> {
-    state.task_record()?;
+    // With a score, the tasks are only tries at a better one.
+    if state.task_record().is_none() || state.scores().is_some() {
+        return None;
+    }
     let tasks = state.tasks();
     let count = |status| tasks.iter().filter(|task| task.status() == status).count();
     let failed = tasks.iter().filter(|task| task.status() == TaskStatus::Failed);

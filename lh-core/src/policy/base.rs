@@ -18,8 +18,8 @@ pub(super) fn after_failure(attempt: &Attempt, verdict: &Verdict) -> Option<Base
 /// waiting for its verdict or its repair. Otherwise a rollback is to pass over the edit.
 pub(super) fn after_adoption(state: &State) -> BaseMove {
     // A worktree is the run's own, so what a killed executor left there is that step's work, and
-    // must not reach a commit unless it passes.
-    if state.setup().branch().is_some()
+    // must not reach a commit unless it passes. Nor may it take the place of the best score's files.
+    if (state.setup().branch().is_some() || state.scores().is_some())
         && state.plan().attempt().is_some_and(Attempt::is_unobserved)
     {
         return BaseMove::Stay;

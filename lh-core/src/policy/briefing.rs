@@ -1,12 +1,14 @@
 //! Chooses what each role is shown.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::scoring;
 use crate::brief::{Audited, BacklogView, Conclusion};
 use crate::state::Attempt;
 use crate::{
-    Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, State, Status, Step, TaskStatus,
-    and_more, excerpt,
+    Brief, DefectKind, Fact, Failure, Outcome, Role, Scope, ScoreTable, State, Status, Step,
+    TaskStatus, and_more, excerpt,
 };
 
 const LATEST_FACTS_FOR_PLANNER: usize = 8;
@@ -16,6 +18,7 @@ const LATEST_FACTS_FOR_STEP: usize = 2;
 const RELATED_FACTS: usize = 8;
 /// Each keeps its copy of the workspace on disk until all have run.
 const MAX_STEPS_AHEAD: usize = 15;
+const MAX_EVENTS_NAMED: usize = 5;
 const MAX_TASKS_NAMED: usize = 5;
 const MAX_TASK_NAME_BYTES: usize = 100;
 const IDLE_ROUNDS_BEFORE_WARNING: u16 = 2;
@@ -65,6 +68,8 @@ impl State {
             orientation: None,
             conclusion: None,
             backlog: view_of_backlog(self, role),
+            scores: table_of_scores(self, step.map(|step| &**step)).map(Box::new),
+            latest_wait: self.waits().and_then(|waits| waits.latest()).cloned(),
         }
     }
 
@@ -106,6 +111,20 @@ fn audited(state: &State, role: Role) -> Vec<Audited> {
     audited
 }
 
+fn table_of_scores(state: &State, step: Option<&Step>) -> Option<ScoreTable> {
+    let (objective, scores) = scoring::of(state)?;
+    let origin = step.and_then(Step::starting_round).or(scores.origin());
+    Some(ScoreTable {
+        standing: state.score()?,
+        tries: scores.tries().to_vec(),
+        tries_left: objective.patience().saturating_sub(scores.misses()),
+        varies: scores.vary(),
+        origin: origin.unwrap_or(scores.best_round()),
+        measurement: scores.measurement().cloned(),
+        mends_a_check: scoring::mends_a_check(state),
+    })
+}
+
 fn view_of_backlog(state: &State, role: Role) -> Option<Box<BacklogView>> {
     let backlog = state.setup().backlog()?;
     let mut view = BacklogView::default();
@@ -139,6 +158,25 @@ fn notice_of_tasks(state: &State) -> Option<String> {
     }
     let names = and_more(&named, tasks.len() - named.len());
     Some(format!("These tasks of the plan are set aside, and are not asked for now: {names}."))
+}
+
+fn notice_of_events(state: &State) -> Option<String> {
+    let names: BTreeSet<&str> = state.waits()?.unclaimed().collect();
+    let named: Vec<String> =
+        names.iter().take(MAX_EVENTS_NAMED).map(|it| format!("`{it}`")).collect();
+    if named.is_empty() {
+        return None;
+    }
+    let names = and_more(&named, names.len() - named.len());
+    Some(format!("These events have come, and a wait for one gives its data at once: {names}."))
+}
+
+/// A verdict on what a job left does not say that the job never ended.
+fn notice_of_job(state: &State) -> Option<String> {
+    let round = state.waits()?.job_cut_short_in().filter(|round| *round == state.rounds())?;
+    Some(format!(
+        "The job of round {round} was cut short by a stop or a crash, and was not started again. Look at what it left before you plan it again."
+    ))
 }
 
 fn failures(state: &State) -> Vec<Failure> {
@@ -190,12 +228,15 @@ fn notices_for(state: &State, role: Role) -> Vec<Arc<str>> {
         notices.push(format!("No progress for {idle} rounds; at {limit} the run ends stalled. Change the approach.").into());
     }
     if role == Role::Planner {
+        notices.extend(notice_of_events(state).map(Arc::from));
+        notices.extend(notice_of_job(state).map(Arc::from));
         if state.budget_left().rounds() == 1 {
             notices.push("One round is left. Its step must deliver what the goal asks for, and not prepare for it.".into());
         }
         let failure = state.notes().latest_open_failure();
-        if failure
-            .is_some_and(|it| it.step.is_some() && it.verdict.blocks_on(DefectKind::Regression))
+        if state.scores().is_none()
+            && failure
+                .is_some_and(|it| it.step.is_some() && it.verdict.blocks_on(DefectKind::Regression))
         {
             notices.push(r#"A step that is meant to make a check fail, as a test does that is written before its code, must say "expects_failure": true."#.into());
         }

@@ -1,6 +1,6 @@
 //! When a run is complete, and when its budget is spent.
 
-use super::{Work, briefing, delivery, end, judging};
+use super::{Work, briefing, delivery, end, judging, searching};
 use crate::{Event, Role, Scope, State, Status, Verdict, excerpt};
 
 const MAX_REASON_BYTES: usize = 600;
@@ -12,6 +12,9 @@ pub(super) fn conclude(state: &State) -> Option<Work> {
         return None;
     }
     if verifies && !judging::is_goal_proved(state) {
+        return None;
+    }
+    if !searching::allows_completion(state) {
         return None;
     }
     // With verification off, no failed verdict asks for a repair.
@@ -68,7 +71,9 @@ pub(super) fn within_budget(state: &State, work: Work) -> Work {
         }
         Work::TryOut(_)
         | Work::Check(_)
+        | Work::Score(_)
         | Work::Wait(..)
+        | Work::Await(_)
         | Work::ReviewStep(_)
         | Work::ReviewAttempt(..)
         | Work::ReviewVerdict(..) => left.time().is_zero().then_some("time"),

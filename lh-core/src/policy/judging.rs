@@ -1,6 +1,6 @@
 //! How a step or the goal reaches its verdict: protected paths, then checks, then the verifier.
 
-use super::{CheckOrder, Work, delivery, rechecks};
+use super::{CheckOrder, Work, delivery, rechecks, scoring, searching, waiting};
 use crate::state::{Attempt, Phase};
 use crate::traits::Subject;
 use crate::{
@@ -16,7 +16,7 @@ pub(super) fn measure_ratchet(state: &State) -> Option<Work> {
     if state.ratchet().is_measured() {
         return None;
     }
-    let warns_if_all_pass = state.rounds() == 0 && !state.has_verifier(Scope::Goal);
+    let warns_if_all_pass = state.rounds() == 0 && state.has_only_checks();
     CheckOrder { user: user_checks(state), warns_if_all_pass, ..CheckOrder::default() }.into_work()
 }
 
@@ -58,17 +58,26 @@ pub(super) fn judge_step(state: &State, attempt: &Attempt) -> Work {
     }
     // A check of the user's that has never passed is remaining work, and fails no step.
     let slipped = state.ratchet().slipped().map(|result| (result, DefectKind::Regression));
-    let own = attempt.check().map(|result| (result, DefectKind::PlannerCheck));
-    if let Some(verdict) = failing(slipped.chain(own)) {
+    // A job's own ending says more than the check of what it should have made.
+    let of_job = waiting::failure_of_job(attempt);
+    let own = attempt.check().filter(|_| of_job.is_none());
+    let own = own.map(|result| (result, DefectKind::PlannerCheck));
+    if let Some(verdict) = failing(slipped.chain(own)).or(of_job) {
         return give(state, Scope::Step, verdict);
     }
-    if !attempt.step().expects_failure()
+    if (!attempt.step().expects_failure() || state.scores().is_some())
         && let Some(work) = rechecks::judge(state, Scope::Step)
     {
         return work;
     }
+    if let Some(work) = scoring::judge(state, attempt) {
+        return work;
+    }
     if state.has_verifier(Scope::Step) && *phase != Phase::Abstained {
         return call_verifier(state, Scope::Step);
+    }
+    if let Some(verdict) = scoring::verdict_without_verifier(state) {
+        return give(state, Scope::Step, verdict);
     }
     if let Some(check) = attempt.check() {
         return give(state, Scope::Step, passing([check]));
@@ -83,6 +92,9 @@ pub(super) fn judge_step(state: &State, attempt: &Attempt) -> Work {
 ///
 /// Checks that have passed all along say nothing about it, so they never stand in for the rest.
 fn settle_unfinished(state: &State, attempt: &Attempt, error: &Error) -> Work {
+    if attempt.step().job().is_some() {
+        return give(state, Scope::Step, waiting::doubt_about_job(error));
+    }
     let ratchet = state.ratchet();
     let has_goal_verifier = state.has_verifier(Scope::Goal);
     if error.is_interruption() {
@@ -111,7 +123,7 @@ fn step_checks(state: &State, attempt: &Attempt) -> Option<Work> {
     let acts_unseen = step.has_outside_effects() || step.service().is_some();
     let has_unheld_changes = !state.files().left_out_by_step().is_empty();
     let may_reuse = !acts_unseen && !has_unheld_changes && !step.expects_failure();
-    if step.is_last() {
+    if step.is_last() && state.scores().is_none() {
         // The goal is judged next, on the same files, so one run serves both.
         order = goal_checks(state);
     } else if !may_reuse || !state.ratchet().was_read_on(state.snapshot()) {
@@ -130,7 +142,7 @@ pub(super) fn judge_goal(state: &State) -> Work {
     let Some(checks) = state.proof().checks() else {
         let work = goal_checks(state).into_work().or_else(|| rechecks::judge(state, Scope::Goal));
         let work = work.or_else(|| delivery::try_out(state));
-        return work.unwrap_or_else(|| call_verifier(state, Scope::Goal));
+        return work.unwrap_or_else(|| judge_goal_without_checks(state));
     };
     let of_user = checks.user.iter().map(|result| {
         let had_passed = state.ratchet().holds(result.command());
@@ -150,6 +162,13 @@ pub(super) fn judge_goal(state: &State) -> Work {
         return call_verifier(state, Scope::Goal);
     }
     give(state, Scope::Goal, passing(checks.all()))
+}
+
+fn judge_goal_without_checks(state: &State) -> Work {
+    match searching::verdict_by_score(state) {
+        Some(verdict) if !state.has_verifier(Scope::Goal) => give(state, Scope::Goal, verdict),
+        _ => call_verifier(state, Scope::Goal),
+    }
 }
 
 /// Why a goal that declares a type for its result has none of that type.
@@ -230,6 +249,7 @@ fn subject(state: &State, scope: Scope) -> Subject {
         whole_claim: None,
         result: state.result().and_then(|result| result.clone().ok()),
         checks_show_work: state.ratchet().failed_before_work()
+            && state.scores().is_none()
             && !state.conversation().has_unchecked_request(),
         trace: plan.trace().clone(),
         amendment: if scope == Scope::Amendment { plan.amendment().cloned() } else { None },

@@ -14,17 +14,23 @@ mod consent;
 mod delivery;
 mod ending;
 mod judging;
+pub(crate) mod noise;
 mod outsiders;
 mod planning;
 mod rechecks;
 mod recovery;
 mod rollback;
 mod rulings;
+mod scoring;
+mod searching;
 mod stalls;
+mod waiting;
 
-pub(crate) use action::{Action, CheckOrder, Work};
+pub(crate) use action::{Action, CheckOrder, ScoreOrder, Work};
 pub(crate) use delivery::deliver;
 pub(crate) use rulings::rule_on;
+pub(crate) use scoring::{lack_of_score, weigh};
+pub(crate) use waiting::ending_by_mail;
 
 use crate::{ErrorKind, Event, State, Status};
 
@@ -35,9 +41,10 @@ pub(crate) fn next(state: &State) -> Option<Action> {
     }
     let work = match urgent_work(state) {
         Some(work) => work,
-        None => approval::review_first(state, usual_work(state)),
+        None => searching::set_out(state, approval::review_first(state, usual_work(state))),
     };
-    Some(Action::new(state, ending::within_budget(state, work)))
+    let work = searching::leave_best(state, ending::within_budget(state, work));
+    Some(Action::new(state, work))
 }
 
 /// What cannot wait, most urgent first.
@@ -76,6 +83,9 @@ fn urgent_work(state: &State) -> Option<Work> {
 
 /// The loop itself: finish what is under way, and only then begin more.
 fn usual_work(state: &State) -> Work {
+    if let Some(work) = searching::spare_reserve(state) {
+        return work;
+    }
     if let Some(work) = backlog::give_up_if_cut_off(state) {
         return work;
     }
@@ -88,10 +98,19 @@ fn usual_work(state: &State) -> Work {
     if let Some(work) = judging::measure_ratchet(state) {
         return work;
     }
+    if let Some(work) = scoring::measure_base(state) {
+        return work;
+    }
     if let Some(attempt) = state.plan().attempt() {
         return judging::judge_step(state, attempt);
     }
+    if let Some(work) = waiting::go_on(state) {
+        return work;
+    }
     if let Some(work) = planning::settle_amendment(state) {
+        return work;
+    }
+    if let Some(work) = searching::steer(state) {
         return work;
     }
     if state.plan().is_done() {

@@ -1,6 +1,6 @@
 //! With nothing left to judge: the next step, or else the planner.
 
-use super::{Work, backlog, end, ending, judging, stalls};
+use super::{Work, backlog, end, ending, judging, stalls, waiting};
 use crate::{DefectKind, Event, PathSet, Role, Scope, State, Status, Topic};
 
 /// Guarantee 3: the contract changes only with a verifier's consent, or else the user's.
@@ -52,6 +52,9 @@ pub(super) fn advance(state: &State) -> Work {
     if let Some(reason) = plan.blocked() {
         return end(Status::Blocked, reason);
     }
+    if let Some(work) = waiting::settle_missed_wait(state) {
+        return work;
+    }
     if let Some(work) = backlog::give_up_if_stuck(state) {
         return work;
     }
@@ -61,6 +64,9 @@ pub(super) fn advance(state: &State) -> Work {
     // The planner sees a message before any step that was planned without it.
     let has_message = state.conversation().has_unplanned_message();
     let step = if has_message { None } else { plan.queue().front() };
+    if let Some(step) = step.filter(|step| step.wait().is_some()) {
+        return waiting::begin(state, step);
+    }
     // After the last round the planner may still say done, unless the goal has failed since.
     let may_say_done = step.is_none() && (plan.has_new_work() || has_message);
     let rounds = state.budget().rounds();

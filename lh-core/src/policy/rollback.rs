@@ -1,6 +1,6 @@
 //! Repair or roll back: what counts against failed work, and when it is taken back.
 
-use super::{Work, judging};
+use super::{Work, judging, searching};
 use crate::ledger::Repairs;
 use crate::state::Attempt;
 use crate::{DefectKind, Event, Outcome, RestoreCause, State, Verdict};
@@ -35,6 +35,9 @@ fn why_roll_back(state: &State) -> Option<&'static str> {
     }
     if repairs.was_refused {
         return Some("the user refused the step's work");
+    }
+    if searching::is_rollback_due(state) {
+        return Some("only the best state is kept");
     }
     if repairs.regressions > 1 {
         return Some("a check that had passed still fails after a repair");

@@ -1,9 +1,9 @@
 //! What an event means for consent, stalls, the base and the planned steps.
 
-use super::{backlog, base, consent, delivery, rollback, stalls};
-use crate::ledger::{BaseMove, FailedStep, Rulings, StepsMove};
+use super::{backlog, base, consent, delivery, rollback, scoring, stalls, waiting};
+use crate::ledger::{BaseMove, FailedStep, Rulings, StepsMove, TryFate};
 use crate::state::Attempt;
-use crate::{Event, Scope, State, Status, Verdict};
+use crate::{Event, Scope, State, Status, Step, Verdict};
 
 /// The rulings to record with `event`, which is about to be applied to `state`.
 pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
@@ -27,6 +27,8 @@ pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
             Rulings { base: base::after_measuring(state, &checks.user), ..none }
         }
         Event::Adopted { .. } => adoption(state),
+        Event::WaitEnded { ending, .. } => waiting::rule_on_ending(state, *ending),
+        Event::TryDropped => Rulings { fate: Some(TryFate::CutShort), ..none },
         Event::Unjudged => attempt.map_or(none, |attempt| step_kept(state, attempt, None)),
         // Guarantee 2: a verdict on other files means nothing.
         Event::Judged { scope, verdict, snapshot } if snapshot.as_ref() == state.snapshot() => {
@@ -79,18 +81,26 @@ fn judgement(state: &State, scope: Scope, verdict: &Verdict) -> Rulings {
     }
 }
 
-fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Rulings {
-    let is_last = attempt.step().is_last()
+/// Whether the goal is judged straight after `step`.
+pub(super) fn ends_the_work(state: &State, step: &Step) -> bool {
+    // With a score, the search decides that.
+    step.is_last()
+        && state.scores().is_none()
         && state.plan().queue().is_empty()
-        && !state.conversation().has_unplanned_message();
-    Rulings {
+        && !state.conversation().has_unplanned_message()
+}
+
+fn step_kept(state: &State, attempt: &Attempt, pass: Option<&Verdict>) -> Rulings {
+    let is_last = ends_the_work(state, attempt.step());
+    let rulings = Rulings {
         idle: Some(stalls::idle_after(state, stalls::kept_step_advances(state, attempt, pass))),
         base: Some(BaseMove::Accept),
         steps: is_last.then_some(StepsMove::Finish),
         failed_step: fate_of_failed_step(state, attempt, pass),
         checkpoint: delivery::rule_on_checkpoint(state, attempt, pass),
         ..Rulings::default()
-    }
+    };
+    scoring::rule_on_pass(state, pass, rulings)
 }
 
 /// Guarantee 1: a failed step becomes a fact only if a verifier says that it is done, or its own
@@ -117,10 +127,12 @@ fn fate_of_failed_step(
 }
 
 fn step_failed(state: &State, attempt: &Attempt, verdict: &Verdict) -> Rulings {
-    let is_forbidden = !attempt.protected_changes().is_empty() || attempt.is_vetoed();
-    // A step that was cut short has not had its try.
-    if attempt.was_interrupted() && !is_forbidden {
+    // A step that was cut short has not had its try. A job has, since it runs only once.
+    if attempt.was_interrupted() && !attempt.is_forbidden() && attempt.step().job().is_none() {
         return Rulings { steps: Some(StepsMove::Retry), ..Rulings::default() };
+    }
+    if let Some(rulings) = scoring::rule_on_failure(state, verdict) {
+        return rulings;
     }
     let step = attempt.step();
     let base = base::after_failure(attempt, verdict);

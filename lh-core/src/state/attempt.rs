@@ -61,8 +61,13 @@ impl Attempt {
         &self.phase
     }
 
-    pub(crate) fn is_vetoed(&self) -> bool {
+    fn is_vetoed(&self) -> bool {
         matches!(self.phase, Phase::Vetoed(_))
+    }
+
+    /// Whether it changed a protected path, or was denied after it had run.
+    pub(crate) fn is_forbidden(&self) -> bool {
+        !self.protected_changes.is_empty() || self.is_vetoed()
     }
 
     /// Whether a person has said no to it, after it had run.
@@ -96,7 +101,7 @@ impl Attempt {
         }
     }
 
-    pub(super) fn trace(&self) -> &Text {
+    pub(crate) fn trace(&self) -> &Text {
         &self.trace
     }
 

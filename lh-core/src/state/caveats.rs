@@ -72,7 +72,7 @@ impl Caveats {
                 }
                 self.finish_checks();
             }
-            Event::Rechecked { .. } => self.finish_checks(),
+            Event::Rechecked { .. } | Event::Scored { .. } => self.finish_checks(),
             Event::Abandoned => self.put_back.clear(),
             Event::Resumed { checks, .. } => {
                 self.added_checks.extend(checks.iter().cloned());
@@ -134,7 +134,7 @@ impl Caveats {
         };
         let why = match cause {
             _ if changes.is_empty() => return,
-            RestoreCause::Requested => return,
+            RestoreCause::Requested | RestoreCause::GoingBack => return,
             RestoreCause::Judge if changes.first().iter().all(needs_no_look) => return,
             RestoreCause::Judge => "tidying after a planner, check or verifier",
             RestoreCause::Rollback => "a rollback",
@@ -199,11 +199,12 @@ impl State {
         for text in self.goal.caveats() {
             all.push(caveat(CaveatKind::WeakProof, 0, text));
         }
-        if self.ratchet.passed_before_work() && !self.has_verifier(Scope::Goal) {
+        if self.ratchet.passed_before_work() && self.has_only_checks() {
             all.push(caveat(CaveatKind::WeakProof, 0, CHECKS_PASS_ALREADY));
         }
         all.extend(self.unproved_requirements().map(|text| caveat(CaveatKind::WeakProof, 0, text)));
         all.extend(self.missing_from_branch().map(|text| caveat(CaveatKind::NotOnBranch, 0, text)));
+        all.extend(self.try_left_in_place().map(|text| caveat(CaveatKind::NotRestored, 0, text)));
         for kind in &self.caveats.crowded {
             all.push(caveat(*kind, 0, "more than are listed here; the run's log has the rest"));
         }

@@ -84,6 +84,7 @@ impl State {
             let follow_up = requirements.iter().rfind(|it| it.source() == Source::Message);
             follow_up.map_or(self.goal.text(), |it| it.text()).to_owned()
         });
+        let score = self.score();
         let (Some(checkpoints), Some(snapshot)) = (&mut self.checkpoints, self.files.current())
         else {
             return;
@@ -99,6 +100,7 @@ impl State {
             evidence: evidence.cloned(),
             request,
             checks: self.ratchet.results().cloned().collect(),
+            score,
         }));
         if let Some(commits) = &mut self.commits {
             commits.note_checkpoint();

@@ -289,6 +289,11 @@ impl Files {
         Some(since)
     }
 
+    pub(super) fn need_survey(&mut self) {
+        self.is_surveyed = false;
+        self.adoptions = 0;
+    }
+
     pub(super) fn leave_rollback_behind(&mut self) {
         self.is_after_rollback = false;
     }
@@ -381,6 +386,12 @@ impl Files {
         });
     }
 
+    /// The base stays, so that a rollback returns to it.
+    pub(super) fn order_going_back(&mut self, target: &SnapshotId) {
+        let undo = self.current.as_ref().map(|it| Undo::new(RestoreCause::GoingBack, it, target));
+        self.undo = undo.map(Box::new);
+    }
+
     pub(super) fn note_saved(&mut self, snapshot: &SnapshotId) {
         if let Some(undo) = &mut self.undo {
             undo.set_saved(Some(snapshot));
@@ -417,7 +428,10 @@ impl Files {
     }
 
     pub(super) fn finish_restore(&mut self, cause: RestoreCause) {
-        self.undo.take_if(|undo| undo.cause() == cause);
+        let undo = self.undo.take_if(|undo| undo.cause() == cause);
+        if let (Some(undo), RestoreCause::GoingBack) = (undo, cause) {
+            self.current = Some(undo.target().clone());
+        }
         if cause == RestoreCause::Rollback {
             self.current.clone_from(&self.base);
             self.move_base(BaseMove::Advance);

@@ -27,12 +27,14 @@ mod proof;
 mod ratchet;
 mod red;
 mod rewindable;
+mod scores;
 mod sighting;
 mod spending;
 mod standing;
 mod tasks;
 mod terms;
 mod undo;
+mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,12 +60,15 @@ use progress::Progress;
 use proof::Proof;
 use ratchet::Ratchet;
 pub(crate) use rewindable::Rewindable;
+pub(crate) use scores::{Scored, Scores, Stage};
 pub(crate) use sighting::{Sighting, acts_unseen};
 use spending::Spending;
 pub use standing::{Basis, Standing};
 pub(crate) use tasks::TaskTurn;
 use tasks::Tasks;
 pub(crate) use undo::Undo;
+pub(crate) use waits::MAX_UNCLAIMED_EVENTS;
+use waits::Waits;
 
 use crate::ledger::check_format;
 use crate::typed_result::Reading;
@@ -105,6 +110,8 @@ pub struct State {
     checkpoints: Option<Box<Checkpoints>>,
     commits: Option<Box<Commits>>,
     tasks: Option<Box<Tasks>>,
+    waits: Option<Box<Waits>>,
+    scores: Option<Box<Scores>>,
     /// What the latest step gave as the goal's typed result.
     result: Option<Box<Reading>>,
     /// The latest results of the contract's checks, and the snapshot that they are about.
@@ -154,6 +161,8 @@ impl State {
             checkpoints: setup.folder.is_some().then(Box::default),
             commits: setup.branch.is_some().then(Box::default),
             tasks: setup.backlog.is_some().then(Box::default),
+            waits: None,
+            scores: setup.goal.objective().map(|objective| Box::new(Scores::new(objective))),
             result: None,
             contract_checks: Default::default(),
             pauses_after_plan: setup.policy.pause_after_plan,
@@ -280,6 +289,11 @@ impl State {
 
     pub(crate) fn has_verifier(&self, scope: Scope) -> bool {
         self.setup.verified_scopes.contains(&scope)
+    }
+
+    /// Whether nothing but checks can show that work was done.
+    pub(crate) fn has_only_checks(&self) -> bool {
+        !self.has_verifier(Scope::Goal) && self.scores.is_none()
     }
 
     pub(crate) fn format(&self) -> u32 {

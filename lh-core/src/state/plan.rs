@@ -134,6 +134,7 @@ impl Plan {
         self.queue.clear();
         match decision {
             Decision::Work(steps) => self.queue.extend(steps.iter().cloned().map(Arc::new)),
+            Decision::Wait(wait) => self.queue.push_back(Arc::new(Step::waiting(wait.clone()))),
             Decision::Done => self.is_done = true,
             Decision::Ask(_) => {}
             Decision::Amend(amendment) => self.amendment = Some(Box::new(amendment.clone())),
@@ -161,6 +162,11 @@ impl Plan {
         self.repeats_round = false;
     }
 
+    /// For a wait, which is no round.
+    pub(super) fn take_next_step(&mut self) -> Option<Arc<Step>> {
+        self.queue.pop_front()
+    }
+
     pub(super) fn begin_attempt(&mut self) -> Option<&Step> {
         let step = self.queue.pop_front()?;
         self.rounds = self.next_round();
@@ -180,6 +186,12 @@ impl Plan {
         if let Some(attempt) = &mut self.attempt {
             attempt.end(claim.clone(), trace.clone(), has_hooks);
         }
+    }
+
+    /// Puts an earlier executor's claim in the latest one's place.
+    pub(super) fn set_claim(&mut self, claim: Option<Claim>) {
+        self.claim = claim;
+        self.trace = Text::default();
     }
 
     pub(super) fn take_attempt(&mut self) -> Option<Attempt> {

@@ -56,6 +56,12 @@ impl Ratchet {
         self.results().all(CheckResult::is_pass)
     }
 
+    /// Whether a check passes that did not on the base.
+    pub(crate) fn passes_more_than_base(&self) -> bool {
+        let mut failed = self.at_base.checks.iter().filter(|(_, held)| !held);
+        failed.any(|(result, _)| self.holds(result.command()))
+    }
+
     /// The checks that had passed and no longer do.
     pub(crate) fn slipped(&self) -> impl Iterator<Item = &CheckResult> {
         let slipped = self.now.checks.iter().filter(|(result, held)| *held && !result.is_pass());

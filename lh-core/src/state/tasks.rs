@@ -23,7 +23,7 @@ pub(crate) struct Tasks {
 #[derive(Clone, Debug, PartialEq)]
 struct Fate {
     task: usize,
-    /// Done, failed, or blocked since its work went with a task that failed.
+    /// Done, failed, skipped as no gain, or blocked since its work went with a task that failed.
     status: TaskStatus,
     evidence: String,
     work: Option<SnapshotId>,
@@ -117,7 +117,8 @@ impl Tasks {
         let is_optional =
             |task: usize| backlog.tasks().get(task).is_some_and(|it| it.is_optional());
         self.fates.retain(|fate| {
-            fate.is_done() || (fate.status == TaskStatus::Failed && is_optional(fate.task))
+            matches!(fate.status, TaskStatus::Done | TaskStatus::Skipped)
+                || (fate.status == TaskStatus::Failed && is_optional(fate.task))
         });
     }
 
@@ -247,13 +248,24 @@ impl State {
         }
     }
 
+    /// Ends the turn of the tasks that `step` has tried, and whose work is not kept.
+    pub(super) fn skip_tasks(&mut self, step: &Step, evidence: &str) {
+        let (Some(backlog), Some(tasks)) = (self.setup.backlog(), &mut self.tasks) else { return };
+        for task in step.names().filter_map(|name| backlog.index_of(name)) {
+            let evidence = excerpt(evidence.trim(), MAX_EVIDENCE_BYTES).into_owned();
+            let fate = Fate { task, status: TaskStatus::Skipped, evidence, work: None };
+            tasks.turn = None;
+            tasks.fates.push(self.plan.rounds(), fate);
+        }
+    }
+
     /// The goal's pass covers the tasks that have run and that nobody judged.
     pub(super) fn verify_finished_tasks(&mut self, evidence: &str) {
         let (Some(backlog), Some(tasks)) = (self.setup.backlog(), &mut self.tasks) else { return };
-        let verified = tasks.verified();
+        let settled: BTreeSet<usize> = tasks.fates.iter().map(|fate| fate.task).collect();
         let evidence = format!("by the verdict on the whole goal: {evidence}");
         for (index, task) in backlog.tasks().iter().enumerate() {
-            if !verified.contains(&index) && self.facts.finished().contains_key(task.step()) {
+            if !settled.contains(&index) && self.facts.finished().contains_key(task.step()) {
                 tasks.verify(self.plan.rounds(), index, &evidence);
             }
         }

@@ -74,6 +74,7 @@ impl Course {
                 latest.executed = current.clone()
             }
             Event::Adopted { .. } => self.is_round_closed = true,
+            Event::GoingBack { .. } if !is_mid_step => self.is_round_closed = true,
             Event::Started { task: Task::Plan | Task::Contract, .. } if !is_mid_step => {
                 self.is_round_closed = true
             }
@@ -91,6 +92,11 @@ impl Course {
             latest.end = current.clone();
             latest.end_position = record.position();
             latest.end_mark = state.files().mark();
+        }
+        // Files that the next try only starts from were never kept.
+        if self.is_round_closed && state.scores().is_some() && state.files().base() != Some(current)
+        {
+            return;
         }
         let is_rounds_work = round > 0 && !self.is_round_closed;
         self.reach(Milestone { round, is_rounds_work, snapshot: current.clone() });

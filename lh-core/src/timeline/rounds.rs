@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::{
-    Actor, Claim, DiffSummary, Event, Outcome, Record, RestoreCause, Scope, State, Step, Task,
-    Verdict,
+    Actor, Claim, DiffSummary, Event, Outcome, Record, RestoreCause, Scope, ScoredTry, State, Step,
+    Task, Verdict,
 };
 
 /// What one round tried, and what came of it. Round 0 is all that came before the first step.
@@ -37,6 +37,7 @@ pub struct RoundSummary {
     first_failure: Option<(Arc<Verdict>, u32)>,
     has_rollback: bool,
     is_discarded: bool,
+    scored: Option<Box<ScoredTry>>,
 }
 
 impl RoundSummary {
@@ -100,6 +101,11 @@ impl RoundSummary {
         self.first_failure.as_ref().map(|(_, rounds)| *rounds)
     }
 
+    /// In a run that has a score: the try that it was, once that is over.
+    pub fn scored(&self) -> Option<&ScoredTry> {
+        self.scored.as_deref()
+    }
+
     /// Whether it ended in a rollback.
     pub fn has_rollback(&self) -> bool {
         self.has_rollback
@@ -145,6 +151,9 @@ impl Rounds {
         self.extend_to(record);
         let number = state.rounds();
         let Some(round) = self.all.get_mut(number as usize) else { return };
+        if round.scored.is_none() {
+            round.scored = state.scores().and_then(|it| it.try_of(number)).cloned().map(Box::new);
+        }
         match record.event() {
             Event::Started { task: Task::Execute, .. } => {
                 // A step that was cut short is tried again in the same round, and that try counts.

@@ -3,7 +3,9 @@ use std::fmt;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Setup, Status};
+use crate::{
+    Awaited, BlobId, Error, ErrorKind, Event, Guard, Record, Result, RunId, Setup, Status,
+};
 
 /// Keeps ledgers, blobs and inboxes.
 ///
@@ -224,12 +226,25 @@ pub enum Mail {
         /// The ledger's length when it was sent, so that it cannot end a later resume.
         sent_at: u64,
     },
+    /// An event, for a wait to take. It never resumes a run that has ended.
+    #[non_exhaustive]
+    Event {
+        /// Its name.
+        name: String,
+        /// Its data.
+        data: String,
+    },
 }
 
 impl Mail {
     /// A message from someone who has seen the ledger's first `sent_at` records.
     pub fn message(text: impl Into<String>, sent_at: u64) -> Self {
         Self::Message { text: text.into(), sent_at }
+    }
+
+    /// Whether it is an [event](Self::Event), which is no person's word.
+    pub fn is_event(&self) -> bool {
+        matches!(self, Self::Event { .. })
     }
 }
 
@@ -273,6 +288,14 @@ impl RunEntry {
     /// Whether some process is working on the run, or holds it open for an answer.
     pub fn is_live(&self) -> bool {
         self.leased
+    }
+
+    /// What the run is waiting for, or was when its owner died.
+    pub fn awaited(&self) -> Option<&Awaited> {
+        match self.last().ok()?.event() {
+            Event::Awaiting { awaited } => Some(awaited),
+            _ => None,
+        }
     }
 
     /// How the run ended, or `None` while it runs. One whose owner died is `interrupted`.

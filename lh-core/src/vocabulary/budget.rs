@@ -122,6 +122,17 @@ impl Budget {
         }
     }
 
+    /// What is left of its time, tokens and cost once those of `reserve` are put by.
+    pub(crate) fn less_reserve(self, reserve: &Self) -> Self {
+        let less = |own: Option<u64>, reserve: Option<u64>| Some(own?.saturating_sub(reserve?));
+        Self {
+            time: self.time.saturating_sub(reserve.time),
+            tokens: less(self.tokens, reserve.tokens),
+            nano_usd: less(self.nano_usd, reserve.nano_usd),
+            ..self
+        }
+    }
+
     /// What is left of it, if `before` has since dwindled to `now`.
     pub(crate) fn less_spent(self, before: &Self, now: &Self) -> Self {
         let less = |own: Option<u64>, before: Option<u64>, now: Option<u64>| {

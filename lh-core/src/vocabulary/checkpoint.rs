@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{CheckResult, SnapshotId, Step, Text};
+use crate::{CheckResult, ScoreStanding, SnapshotId, Step, Text};
 
 /// A snapshot that passed, with the work that led to it and the evidence.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub struct Checkpoint {
     /// For a verdict on the goal: the latest that the user has asked for.
     pub(crate) request: Option<String>,
     pub(crate) checks: Vec<CheckResult>,
+    pub(crate) score: Option<ScoreStanding>,
 }
 
 impl Checkpoint {
@@ -40,6 +41,11 @@ impl Checkpoint {
     /// If the verdict was on the whole goal: the user's latest follow-up, or else the goal's text.
     pub fn request(&self) -> Option<&str> {
         self.request.as_deref()
+    }
+
+    /// In a run that has a score: how that stood. Its best is the score of these files.
+    pub fn score(&self) -> Option<ScoreStanding> {
+        self.score
     }
 
     /// The user's checks, on these files. One that has never passed is remaining work.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::typed_result::TypeCheck;
-use crate::{Error, PathSet, Result, RunId};
+use crate::{Error, Objective, PathSet, Result, RunId};
 
 const MAX_ATTACHMENTS: usize = 100;
 const MAX_CHECKS: usize = 64;
@@ -30,6 +30,8 @@ pub struct Goal {
     pub(crate) metadata: Option<Arc<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     result_schema: Option<Arc<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    objective: Option<Arc<Objective>>,
     #[serde(skip)]
     pub(crate) type_check: TypeCheck,
     /// Only for the start, after which the run's setup has it.
@@ -56,6 +58,7 @@ impl Goal {
             caveats: Vec::new(),
             metadata: None,
             result_schema: None,
+            objective: None,
             type_check: TypeCheck::default(),
             id: None,
         }
@@ -83,6 +86,17 @@ impl Goal {
     pub fn returning<T: schemars::JsonSchema + serde::de::DeserializeOwned>(self) -> Self {
         let result_schema = Some(Arc::new(crate::typed_result::schema_of::<T>()));
         Self { result_schema, type_check: TypeCheck::of::<T>(), ..self }
+    }
+
+    /// Gives the run a score to improve. Only the steps that improve it are kept.
+    #[must_use]
+    pub fn optimizing(self, objective: Objective) -> Self {
+        Self { objective: Some(Arc::new(objective)), ..self }
+    }
+
+    /// The score that the run is to improve.
+    pub fn objective(&self) -> Option<&Objective> {
+        self.objective.as_deref()
     }
 
     /// The [metadata](Self::with_metadata), or `null`.
@@ -213,6 +227,9 @@ impl Goal {
         }
         for check in &self.checks {
             validate_text("a check", check, MAX_CHECK_BYTES)?;
+        }
+        if let Some(objective) = &self.objective {
+            objective.validate()?;
         }
         if let Some(metadata) = &self.metadata {
             if !metadata.is_object() {

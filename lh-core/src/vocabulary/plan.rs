@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::goal::validate_text;
-use crate::{Amendment, Contract, Error, Result, Step, Text};
+use crate::{Amendment, Contract, Error, Result, Step, Text, Wait};
 
 const MAX_STEPS: usize = 200;
 pub(super) const MAX_FIELD_BYTES: usize = 64 * 1024;
@@ -21,6 +21,8 @@ pub enum Decision {
     Amend(Amendment),
     /// End the run: it cannot go on, for this reason.
     Blocked(String),
+    /// Wait, and then decide again.
+    Wait(Wait),
 }
 
 impl Decision {
@@ -39,6 +41,7 @@ impl Decision {
             Self::Ask(question) => validate_text("the question", question, MAX_FIELD_BYTES),
             Self::Amend(amendment) => amendment.validate(contract),
             Self::Blocked(reason) => validate_text("the reason", reason, MAX_FIELD_BYTES),
+            Self::Wait(wait) => wait.validate(),
         }
     }
 }

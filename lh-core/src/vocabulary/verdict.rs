@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::goal::validate_text;
 use super::name_requirements;
 use crate::context::RunContext;
-use crate::{Contract, RequirementVerdict, Result, Text, excerpt};
+use crate::{Contract, Number, RequirementVerdict, Result, Text, excerpt};
 
 const MAX_EVIDENCE_BYTES: usize = 3000;
 const MAX_DEFECTS: usize = 10;
@@ -79,6 +79,8 @@ pub enum DefectKind {
     Regression,
     /// A protected path changed.
     ProtectedPath,
+    /// The step does not beat the best [score](crate::Objective) so far.
+    NoGain,
 }
 
 /// One fault that a verdict found.
@@ -132,6 +134,8 @@ pub struct Verdict {
     mended: Vec<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     repaired: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    score: Option<Box<Number>>,
 }
 
 impl Verdict {
@@ -145,6 +149,7 @@ impl Verdict {
             requirements: Vec::new(),
             mended: Vec::new(),
             repaired: None,
+            score: None,
         }
     }
 
@@ -209,6 +214,18 @@ impl Verdict {
     #[must_use]
     pub fn with_repaired(self, is_repaired: bool) -> Self {
         Self { repaired: Some(is_repaired), ..self }
+    }
+
+    /// Gives a step its score, for a goal whose [objective](crate::Objective) has no command. It is
+    /// taken as exact. A number that is not finite is no score, and a step with none is not kept.
+    #[must_use]
+    pub fn with_score(self, score: f64) -> Self {
+        Self { score: Number::finite(score).map(Box::new), ..self }
+    }
+
+    /// The step's [score](Self::with_score).
+    pub fn score(&self) -> Option<f64> {
+        self.score.as_ref().map(|score| score.0)
     }
 
     /// The verdict as it counts for a goal with this contract. The engine does this to each, and a

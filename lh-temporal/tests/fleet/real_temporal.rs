@@ -241,3 +241,22 @@ async fn the_example_completes() {
         .await
         .unwrap();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs servers"]
+async fn a_wait_is_a_timer_and_an_event_is_a_signal_that_reaches_the_next_worker() {
+    let scene = Scene::new(200).await;
+    let run = scene.start("Write the files, but wait first").await;
+    let awaits_ci = |event: &Event| matches!(event, Event::Awaiting { awaited, .. } if awaited.wait().event() == Some("ci"));
+    scene.work(scene.until(&run, awaits_ci)).await;
+    assert_eq!(scene.executed(), "");
+
+    run.deliver("ci", "green").await.unwrap();
+    let report = scene.work(run.finish()).await.unwrap();
+
+    assert_eq!((report.status(), report.rounds()), (Status::Complete, 4));
+    let history = history(run.run()).await;
+    let has = |is_it: fn(&Attributes) -> bool| history.iter().any(is_it);
+    assert!(has(|it| matches!(it, Attributes::TimerFiredEventAttributes(_))));
+    assert!(has(|it| matches!(it, Attributes::WorkflowExecutionSignaledEventAttributes(_))));
+}

@@ -37,6 +37,13 @@ impl Planner for Script {
         if brief.goal().text().contains("ask") && brief.messages().is_empty() {
             return Ok(Decision::Ask("Which way?".into()));
         }
+        if brief.goal().text().contains("wait") {
+            match brief.latest_wait().map(|over| (over.wait().event(), over.data())) {
+                None => return Ok(Decision::Wait(Wait::for_time(Duration::from_secs(2)))),
+                Some((None, _)) => return Ok(Decision::Wait(Wait::for_event("ci"))),
+                Some((_, data)) => assert_eq!(data, "green"),
+            }
+        }
         Ok(["a", "b", "c"]
             .get(brief.facts().len())
             .map_or(Decision::Done, |file| Decision::step(*file)))

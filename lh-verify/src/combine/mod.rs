@@ -17,7 +17,8 @@ pub use scopes::ForScopes;
 ///
 /// A combination consults its members in order, and only those that
 /// [apply](Verifier::applies) to the scope. It never makes a pass out of an error, an inconclusive
-/// verdict, or a scope that no member judges.
+/// verdict, or a scope that no member judges. Its [score](Verdict::with_score) is the first that
+/// a member gives.
 ///
 /// ```
 /// use lh_core::{Scope, Verifier};
@@ -73,6 +74,9 @@ fn merge(outcome: Outcome, verdicts: &[Verdict]) -> Verdict {
         }
         for number in verdict.mended() {
             merged = merged.with_mended(*number);
+        }
+        if let (Some(score), None) = (verdict.score(), merged.score()) {
+            merged = merged.with_score(score);
         }
         if let Some(is_repaired) = verdict.repaired() {
             let all_agree = is_repaired && merged.repaired() != Some(false);

@@ -7,16 +7,18 @@ use crate::git::Worktree;
 use crate::lessons::Learner;
 use crate::local::Local;
 use crate::own_logs::exact_glob;
-use crate::{CommandNotifier, Committer, Error, Goal, Home, PresetHarness, Result, Settings};
+use crate::{
+    CommandNotifier, Committer, Error, Goal, Home, PresetHarness, Result, Settings, score_scripts,
+};
 
 /// With these, a role could rewrite its own ledger.
 const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
 
 impl Settings {
-    /// A goal with these settings' checks, and their protected and included paths.
+    /// A goal with these settings' checks and score, and their protected and included paths.
     ///
     /// It also protects the `mcp` files in `folder`, since a resume reads them again, and the scripts
-    /// there that `notify` names.
+    /// there that `notify` names or that [give the score](score_scripts).
     ///
     /// # Errors
     /// If there is a plan that cannot be read.
@@ -28,6 +30,14 @@ impl Settings {
         let mut goal = Goal::new(text);
         for command in self.check.iter().chain(workflow.checks()) {
             goal = goal.check(command);
+        }
+        if let Some(objective) = self.objective() {
+            // First, so that an exception of the user's outranks them.
+            let scripts = score_scripts(objective.command().unwrap_or_default(), &root);
+            for glob in scripts.iter().filter_map(|script| exact_glob(script)) {
+                goal = goal.protect(glob);
+            }
+            goal = goal.optimizing(objective);
         }
         for glob in &self.protect {
             goal = goal.protect(glob);

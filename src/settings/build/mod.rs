@@ -10,6 +10,7 @@ mod hooks;
 mod parts;
 mod programs;
 mod remedies;
+mod score;
 mod validate;
 
 pub use detect::{Backend, Detector, Readiness, usual_check};

@@ -92,6 +92,7 @@ impl Settings {
         self.check_everyday()?;
         self.check_votes()?;
         self.check_backlog()?;
+        self.check_score()?;
         self.check_hidden()?;
         if let Some(url) = &self.telemetry.otlp {
             crate::telemetry::traces_url(url)?;

@@ -16,6 +16,7 @@ pub struct Withheld {
     risky_keys: usize,
     checks: Vec<String>,
     has_plan: bool,
+    has_score: bool,
 }
 
 impl Withheld {
@@ -28,9 +29,18 @@ impl Withheld {
         if keys.is_empty() {
             return Ok(None);
         }
-        let Settings { check, plan, .. } = SettingsFile::merge([file.clone()])?;
+        let settings = SettingsFile::merge([file.clone()])?;
+        let has_score = settings.score_command().is_some();
+        let Settings { check, plan, .. } = settings;
         let file = file.path().to_owned();
-        Ok(Some(Self { file, keys, risky_keys, checks: check, has_plan: plan.is_some() }))
+        Ok(Some(Self {
+            file,
+            keys,
+            risky_keys,
+            checks: check,
+            has_plan: plan.is_some(),
+            has_score,
+        }))
     }
 
     /// Whether the user surely meant to use the file, since `settings` cannot do without it.
@@ -38,7 +48,9 @@ impl Withheld {
         // They would not want a detected agent to spend in place of the file's.
         let lacks_agent = self.risky_keys > 0 && settings.unfilled_role().is_some();
         let lacks_checks = !self.checks.is_empty() && !settings.has_checks() && settings.verifies();
-        lacks_agent || lacks_checks
+        // Without its score, the run would keep steps that make things worse.
+        let lacks_score = self.has_score && settings.score_command().is_none();
+        lacks_agent || lacks_checks || lacks_score
     }
 
     /// What a run with `settings` must say at its end, since it verifies less than the file asks.

@@ -156,6 +156,18 @@ pub struct Settings {
     #[serde(deserialize_with = "forms::one_or_more")]
     #[schemars(with = "forms::Names")]
     pub check: Vec<String>,
+    /// A command that prints a number to lower. Only the steps that lower it are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minimize: Option<String>,
+    /// A command that prints a number to raise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maximize: Option<String>,
+    /// The score that ends the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<f64>,
+    /// How many tries in a row may bring no gain. The default is 5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patience: Option<u32>,
     /// Paths that no step may create, change or delete, in gitignore syntax.
     #[serde(deserialize_with = "forms::one_or_more")]
     #[schemars(with = "forms::Names")]
@@ -269,6 +281,7 @@ impl Settings {
             && self.auditor.is_none()
             && self.extra_auditors.as_ref().is_none_or(Vec::is_empty)
             && self.has_checks()
+            && self.score_command().is_none()
     }
 
     pub(super) fn has_checks(&self) -> bool {

@@ -5,6 +5,8 @@ async function runPage(id, signal) {
   const part = (id, style) => h("section", { id, class: style });
   const [head, figures, question, reply] = [part("head", "row"), part("figures", "card"), part("question", "card"), part("reply", "card")];
   const [live, verified, spend] = ["live", "verified", "spend"].map((id) => part(id, "card"));
+  const score = part("score", "card");
+  const awaiting = part("awaiting", "card");
   const [requirements, events] = [h("div", { class: "rows" }), h("div", { id: "events", role: "log", tabindex: 0 })];
   const [rounds, message] = [timeline(id), composer(id)];
   const offline = h("span", { hidden: true }, badge("waiting", word("offline")));
@@ -22,6 +24,13 @@ async function runPage(id, signal) {
     draw(requirements, items, () => items.map(requirement));
     draw(verified, { points: run.timeline.map((round) => [round.round, round.verified]), total: items.length }, verifiedChart);
     draw(spend, run.spend, spendChart);
+    awaiting.hidden = run.awaiting === null;
+    draw(awaiting, run.awaiting, (awaited) => awaited && awaitedLine(awaited));
+    score.hidden = run.score === null;
+    if (run.score) {
+      const tries = run.timeline.map((round) => round.try).filter(Boolean);
+      draw(score, { tries, standing: run.score }, scoreChart);
+    }
     live.hidden = saved !== null || status !== "running" || !live.hasChildNodes();
     rounds.update(run);
     message.update(run);
@@ -52,8 +61,8 @@ async function runPage(id, signal) {
   }
 
   const main = [reply, live, card("contract", "contract", requirements), rounds.element];
-  const side = [!saved && message.element, verified, spend, !saved && card("log", "events", events)];
-  return [head, figures, question, h("div", { class: "columns" }, h("div", { class: "stack" }, main), h("div", { class: "stack" }, side))];
+  const side = [!saved && message.element, score, verified, spend, !saved && card("log", "events", events)];
+  return [head, figures, awaiting, question, h("div", { class: "columns" }, h("div", { class: "stack" }, main), h("div", { class: "stack" }, side))];
 }
 
 function heading({ run, goal, status, folder, started, reason }) {

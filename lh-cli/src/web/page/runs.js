@@ -4,9 +4,10 @@ const BACKENDS = ["claude", "codex", "opencode", "dsh", "anthropic:", "openai:",
 
 async function listPage(signal) {
   const list = h("div", { id: "runs", class: "card list" });
-  const row = ({ run, status, goal, folder, updated, error }) =>
+  const row = ({ run, status, goal, folder, updated, error, awaiting }) =>
     h("a", { href: `#/runs/${run}` },
-      h("span", { class: "grow" }, h("strong", {}, (goal ?? error).split("\n")[0]), h("small", {}, [run, folder].filter(Boolean).join(" · "))),
+      h("span", { class: "grow" }, h("strong", {}, (goal ?? error).split("\n")[0]), h("small", {}, [run, folder].filter(Boolean).join(" · ")),
+        awaiting && h("small", {}, awaitedLine(awaiting))),
       updated && h("small", {}, date(updated)),
       badge(status));
   async function load() {

@@ -7,6 +7,9 @@ use crate::{Commit, Destination, Observation, RestoreCause, Role, Scope};
 impl State {
     pub(super) fn gave_up(&mut self, task: usize, name: &str, reason: &str, along: &[usize]) {
         self.plan.abandon_steps();
+        if let Some(waits) = &mut self.waits {
+            waits.forget_miss();
+        }
         self.calls.succeed(Role::Executor);
         self.approvals.start_afresh();
         self.doubts.forget();
@@ -66,6 +69,12 @@ impl State {
         }
         if let (Some(checkpoints), Some(before)) = (&mut self.checkpoints, self.files.current()) {
             checkpoints.follow_tick(before, &seen.snapshot);
+        }
+        if let Some(scores) = &mut self.scores {
+            if scores.best().snapshot.as_ref() == self.files.current() {
+                scores.move_best(Some(&seen.snapshot));
+            }
+            scores.close_tries();
         }
         let is_accepted = self.files.accepted() == self.files.current();
         self.files.executor_left(seen);

@@ -2,6 +2,8 @@
 
 mod delivery;
 mod people;
+mod scoring;
+mod waiting;
 mod work;
 mod workspace;
 
@@ -104,11 +106,28 @@ impl State {
             }
             Event::Ended { status, reason } => self.ended(*status, reason),
 
+            // Scores
+            Event::Scored { is_of_try, measurement } => self.scored(*is_of_try, measurement),
+            Event::GoingBack { round } => self.going_back(*round),
+            Event::TryDropped => self.try_dropped(rulings),
+            Event::SearchGoesOn => self.search_goes_on(),
+            Event::SearchEnded { .. } => self.search_ended(),
+
+            // Waits
+            Event::Awaiting { awaited } => self.waits_mut().state(awaited, position),
+            Event::WaitEnded { ending, output } => self.wait_ended(*ending, output, rulings),
+            Event::Delivered { name, data } => {
+                self.conversation.take_mail();
+                self.waits_mut().deliver(name, data);
+            }
+
             // People and hooks
             Event::Resumed { budget, checks, protected, folder } => {
                 self.opened_at = position;
                 self.change_terms(protected.as_deref(), folder.as_deref());
                 self.resumed(**budget, checks);
+                // A run that had stalled gets its tries again.
+                self.reopen_search(rulings.idle == Some(0));
                 if rulings.retries_tasks {
                     self.retry_tasks();
                 }
@@ -153,7 +172,7 @@ impl State {
             Event::Unseen => self.unseen(),
             Event::UnheldRestored { undone } => self.files.forget_unheld(undone.changes()),
             Event::Saved { snapshot } => self.files.note_saved(snapshot),
-            Event::Restored { cause, .. } => self.restored(*cause),
+            Event::Restored { cause, changes, .. } => self.restored(*cause, changes),
             Event::HandedOver { to } => self.files.hand_over(to),
             Event::Moved { away, .. } => self.moved(*away),
         }
@@ -200,9 +219,12 @@ fn is_news(event: &Event) -> bool {
             !error.had_no_effect() && !error.is_interruption()
         }
         Event::Noted { for_roles, .. } => *for_roles,
-        Event::Restored { cause, .. } => *cause != RestoreCause::Judge,
+        Event::Restored { cause, .. } => {
+            !matches!(cause, RestoreCause::Judge | RestoreCause::GoingBack)
+        }
         Event::Judged { scope, .. } => *scope == Scope::Amendment,
         Event::Committed { commit: Commit::Impossible(_) }
+        | Event::SearchGoesOn
         | Event::Adopted { .. }
         | Event::Denied { .. }
         | Event::Retrying { .. }

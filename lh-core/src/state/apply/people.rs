@@ -24,6 +24,8 @@ impl State {
             self.pauses_after_plan = false;
         }
         self.plan.unblock();
+        self.end_job(true);
+        self.break_run_of_waits();
         self.need_branch_move();
         // Checks can depend on more than a snapshot holds, and with no snapshot so can a verdict.
         self.proof.void_checks();
@@ -41,6 +43,9 @@ impl State {
     pub(super) fn change_terms(&mut self, protected: Option<&[String]>, folder: Option<&Path>) {
         if let Some(protected) = protected {
             self.goal = Arc::new((*self.goal).clone().with_protected(protected.to_vec()));
+            if let Some(scores) = &mut self.scores {
+                scores.close_tries();
+            }
         }
         if let Some(folder) = folder {
             Arc::make_mut(&mut self.setup).folder = Some(folder.to_owned());
@@ -71,6 +76,8 @@ impl State {
             self.result = None;
         }
         self.plan.reopen();
+        self.reopen_search(true);
+        self.break_run_of_waits();
         self.approvals.forget_denials();
         self.doubts.forget();
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::ledger::{BaseMove, FailedStep, Repairs, Rulings, StepsMove};
+use crate::ledger::{BaseMove, FailedStep, Repairs, Rulings, StepsMove, TryFate};
 use crate::state::audits::Occasion;
 use crate::state::proof::Proof;
-use crate::state::{Attempt, Phase, Sighting, State, acts_unseen};
+use crate::state::{Attempt, Phase, Sighting, Stage, State, acts_unseen};
 use crate::{
     CheckResult, Checks, Claim, Decision, DefectKind, Outcome, Result, Role, Scope, SnapshotId,
     Status, Step, Task, Text, Topic, Verdict,
@@ -20,6 +20,8 @@ impl State {
             self.conversation.age_checks();
             self.facts_before_rewind = None;
             self.audits.begin_step();
+            self.break_run_of_waits();
+            self.void_measurement();
             self.begin_task();
             if let Some(commits) = &mut self.commits {
                 commits.begin_step();
@@ -37,6 +39,9 @@ impl State {
         }
         if matches!(task, Task::Verify(Scope::Step | Scope::Goal)) {
             self.doubts.begin_audit();
+        }
+        if task == Task::Await {
+            self.begin_wait();
         }
         if task == Task::MoveBranch {
             self.begin_branch_move();
@@ -74,7 +79,9 @@ impl State {
             // Any other failure is the step's, and goes to its verdict.
             _ => self.calls.succeed(Role::Executor),
         }
-        if claim.as_ref().is_ok_and(|claim| !claim.is_routine()) {
+        self.end_job(claim.as_ref().is_err_and(|error| error.is_interruption()));
+        let is_job = self.plan.attempt().is_some_and(|attempt| attempt.step().job().is_some());
+        if !is_job && claim.as_ref().is_ok_and(|claim| !claim.is_routine()) {
             self.conversation.note_shown();
         }
         self.plan.end_execution(claim, trace, self.setup.has_hooks);
@@ -212,6 +219,9 @@ impl State {
         } else {
             self.proof = Proof::default();
             self.progress.note_setback();
+            if let Some(scores) = &mut self.scores {
+                scores.set_stage(Stage::Refused);
+            }
             let is_of_users_checks = !is_audit
                 && !self.ratchet.all_pass()
                 && !verdict.blocks_on(DefectKind::PlannerCheck);
@@ -226,6 +236,7 @@ impl State {
         let round = self.plan.rounds();
         self.notes.add_round(round, &attempt, pass);
         self.remember_round(&attempt, pass);
+        self.end_try(&attempt, pass, rulings);
         let failed = self.notes.step_under_repair().cloned().zip(rulings.failed_step);
         if let (Some(checkpoints), Some((step, _))) = (&mut self.checkpoints, &failed) {
             // Its work is in the files, and says more of them than its repair does.
@@ -265,6 +276,7 @@ impl State {
         let evidence = match pass {
             Some(verdict) => Some(&**verdict.evidence()),
             None if is_routine => Some("its command succeeded"),
+            None if attempt.step().job().is_some() => Some("its job succeeded"),
             None if is_checkpoint => {
                 Some("every check passes on its work, and no verifier judged it")
             }
@@ -290,10 +302,14 @@ impl State {
                 self.notes.note_dropped(self.plan.queue());
                 self.plan.drop_steps();
             }
-            Some(StepsMove::Finish) | None => {}
+            Some(StepsMove::Finish | StepsMove::SkipWait) | None => {}
         }
         self.notes.add_round(self.plan.rounds(), &attempt, Some(verdict));
         self.remember_round(&attempt, Some(verdict));
+        self.end_try(&attempt, Some(verdict), rulings);
+        if rulings.fate == Some(TryFate::NoGain) {
+            self.pass_over(&attempt, verdict);
+        }
         self.progress.note_setback();
         self.keep_work(rulings.base);
         if let Some(repairs) = rulings.repairs {

@@ -42,6 +42,7 @@ impl State {
 
     fn outsider_left(&mut self, seen: &Observation) {
         self.files.outsider_left(seen);
+        self.follow_base_with_score();
         // A killed executor left nothing, so whatever is adopted later is not its doing.
         if seen.changes.is_empty()
             && let Some(attempt) = self.plan.attempt_mut()
@@ -66,7 +67,11 @@ impl State {
         self.doubts.forget();
         self.conversation.settle(Topic::ProtectedFiles);
         let was_unobserved = self.plan.attempt_mut().is_some_and(Attempt::take_unobserved);
+        self.void_measurement();
         if !was_unobserved {
+            if let Some(scores) = &mut self.scores {
+                scores.close_tries();
+            }
             self.files.spare_from_green(snapshot);
         }
         match rulings.base {
@@ -88,6 +93,7 @@ impl State {
         if rulings.steps == Some(StepsMove::Drop) {
             self.plan.drop_steps();
         }
+        self.follow_base_with_score();
         self.audits.note_edits(changes);
         self.facts.touch(changes);
         self.facts.age(self.plan.rounds());
@@ -132,6 +138,15 @@ impl State {
         }
         self.files.rewind(saved, target, destination, self.ending.is_none());
         self.plan.drop_work();
+        if let Some(scores) = &mut self.scores {
+            let round =
+                if let Destination::Round(round) = destination { Some(round) } else { None };
+            scores.rewind(target, round);
+        }
+        self.follow_base_with_score();
+        if let Some(waits) = &mut self.waits {
+            waits.abandon();
+        }
         self.drop_hold();
         self.conversation.settle(Topic::ProtectedFiles);
         self.ratchet = Ratchet::default();
@@ -139,11 +154,18 @@ impl State {
         self.notes = Notes::default();
     }
 
-    pub(super) fn restored(&mut self, cause: RestoreCause) {
+    pub(super) fn restored(&mut self, cause: RestoreCause, changes: &DiffSummary) {
         self.files.finish_restore(cause);
+        if cause == RestoreCause::GoingBack {
+            self.gone_back(changes);
+        }
         if cause == RestoreCause::Rollback {
             self.void_proof();
             self.result = None;
+            self.return_to_best_output();
+            if let Some(scores) = &mut self.scores {
+                scores.set_origin(None);
+            }
             self.ratchet.roll_back();
             self.audits.roll_back();
             self.notes.note_rollback();

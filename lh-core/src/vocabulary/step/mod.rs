@@ -1,4 +1,5 @@
 mod planning;
+mod waiting;
 
 use std::fmt;
 use std::ops::Not;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::goal::validate_text;
 use super::plan::MAX_FIELD_BYTES;
-use crate::{Error, PathSet, Result, Service};
+use crate::{Error, Job, PathSet, Result, Service, Wait};
 
 /// One bounded piece of work, with acceptance criteria.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     check: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    service: Option<Service>,
+    service: Option<Box<Service>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +32,12 @@ pub struct Step {
     irreversible: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     routine: Option<Routine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait: Option<Box<Wait>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    job: Option<Box<Job>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from_round: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     bounds: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -96,7 +103,7 @@ impl Step {
     /// Declares a program that runs from this step until the run ends.
     #[must_use]
     pub fn with_service(mut self, service: Service) -> Self {
-        self.service = Some(service);
+        self.service = Some(Box::new(service));
         self
     }
 
@@ -192,7 +199,7 @@ impl Step {
 
     /// The service that the step declares.
     pub fn service(&self) -> Option<&Service> {
-        self.service.as_ref()
+        self.service.as_deref()
     }
 
     /// Whether the step acts outside the workspace.
@@ -218,6 +225,7 @@ impl Step {
         if let Some(background) = &self.background {
             validate_text("a step's background", background, MAX_FIELD_BYTES)?;
         }
+        self.validate_waiting()?;
         self.parts.iter().try_for_each(Self::validate)?;
         if self.criteria.iter().map(|criterion| criterion.len() + 1).sum::<usize>()
             > MAX_FIELD_BYTES
@@ -248,7 +256,7 @@ impl From<String> for Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.repair {
+        if self.repair && self.job.is_none() {
             f.write_str("An earlier try at this failed. Repair it, keeping what works.\n")?;
         }
         if !self.parts.is_empty() {
@@ -260,6 +268,12 @@ impl fmt::Display for Step {
             && *command != self.instruction
         {
             write!(f, "\n- Its command: `{command}`")?;
+        }
+        if let Some(round) = self.from_round {
+            write!(f, "\n- It starts from the state of round {round}")?;
+        }
+        if let Some(job) = &self.job {
+            write!(f, "\n- Its job, which runs once and with no agent: `{}`", job.command())?;
         }
         if self.expects_failure {
             f.write_str("\n- The user's checks are expected to fail after this step")?;

@@ -44,6 +44,18 @@ impl Step {
         self
     }
 
+    /// In a run that has a [score](crate::Objective): starts it from the state that an earlier
+    /// [try](crate::ScoreTable::tries) left, and not from the best. Round 0 is the start.
+    #[must_use]
+    pub fn from_round(self, round: u32) -> Self {
+        Self { from_round: Some(round), ..self }
+    }
+
+    /// The round that it [starts from](Self::from_round).
+    pub fn starting_round(&self) -> Option<u32> {
+        self.from_round
+    }
+
     /// Marks it as a point at which the work so far should be audited.
     #[must_use]
     pub fn into_milestone(self) -> Self {
@@ -63,6 +75,7 @@ impl Step {
     }
 
     /// The same step as the repair of a failed try: an agent does it, in the workspace itself.
+    /// A [job](Self::with_job) runs again instead, once the user has agreed.
     #[must_use]
     pub fn into_repair(self) -> Self {
         Self { repair: true, alongside: false, ..self }
@@ -99,6 +112,10 @@ impl Step {
 
     /// Smaller steps in its place. The last keeps its name, criteria and check.
     pub fn split(self, instructions: Vec<String>) -> Vec<Self> {
+        // Each part would be a try of its own, and only the last would start from the right state.
+        if self.is_done_by_engine() || self.from_round.is_some() {
+            return vec![self];
+        }
         let Self { bounds, role, service, outside_effects, gui, subtask, .. } = self.clone();
         let like = Self { bounds, role, service, outside_effects, gui, subtask, ..Self::default() };
         let irreversible = self.irreversible.clone();
@@ -162,7 +179,8 @@ impl Step {
 
     /// Whether it may be done in a copy of the workspace.
     pub fn can_branch(&self) -> bool {
-        !(self.has_outside_effects() || self.gui || self.repair || self.service.is_some())
+        let needs_the_real_one = self.gui || self.repair || self.service.is_some();
+        !(self.has_outside_effects() || needs_the_real_one || self.is_done_by_engine())
     }
 
     pub(crate) fn locks(&self) -> &[String] {
