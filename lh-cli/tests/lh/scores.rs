@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::project::{Project, Ran, Running, assert_contains, wait_until};
 
 /// Its executor leaves the timings 80, 60, 95 and 120 in turn.
-fn timed(arms: &str) -> Project {
+pub(crate) fn timed(arms: &str) -> Project {
     let project = Project::new(&format!(
         "{arms}\nplanner-*) work Tune ;;\nexecutor-*) echo 80 60 95 120 120 | cut -d' ' -f$LH_ROUND >time ;;"
     ));

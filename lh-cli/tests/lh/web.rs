@@ -247,10 +247,26 @@ fn real_workbench_in_chromium() {
     let settings = project.beside("user/.config/longhorizon/lh.toml");
     std::fs::create_dir_all(settings.parent().unwrap()).unwrap();
     std::fs::write(settings, format!("writable = [{:?}]", project.beside("notes"))).unwrap();
+    in_chromium(&project, "browse.cjs");
+}
 
+#[test]
+#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
+fn real_workbench_shows_a_wait_and_charts_a_score() {
+    let project = crate::scores::timed(
+        r#"planner-1) if once wait; then echo '{"action":"wait","reason":"<b>idle</b>","event":"quiet"}'; else work Tune; fi ;;"#,
+    );
+    let args = ["--minimize", "sh bench.sh", "--patience", "2"];
+    let running = Running::of(&mut project.run_command("Make it faster", &args));
+    crate::waits::awaited(&project);
+    in_chromium(&project, "scores.cjs");
+    running.finish().assert_ended("complete", 0);
+}
+
+fn in_chromium(project: &Project, script: &str) {
     let lh = project.command(&[]);
     let mut node = Command::new(longhorizon::find_program("node").unwrap());
-    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lh/web/browse.cjs")).arg(lh.get_program());
+    node.arg(format!("{}/tests/lh/web/{script}", env!("CARGO_MANIFEST_DIR"))).arg(lh.get_program());
     node.env_clear().envs(lh.get_envs().map(|(name, value)| (name, value.unwrap())));
     let cache = std::env::var("LH_REAL").expect("run scripts/test-real.sh workbench");
     node.env("NODE_PATH", format!("{cache}/browser/node_modules"))

@@ -16,7 +16,7 @@ async function runPage(id, signal) {
     const { status, live: isLive, requirements: items } = run;
     document.title = `${word(status)} · ${run.goal.slice(0, 40)}`;
     draw(head, [status, isLive, run.reason], () => [heading(run), offline, !saved && controls(run, message.resume)]);
-    draw(figures, [items.map(({ outcome }) => outcome), run.rounds, run.usage, run.elapsed_seconds + run.seconds_since_record], () => figuresOf(run));
+    draw(figures, [items.map(({ outcome }) => outcome), run.rounds, run.usage, timeSpent(run)], () => figuresOf(run));
     question.hidden = saved !== null || run.question === null;
     draw(question, run.question, (asked) => asked && questionForm(run));
     reply.hidden = isLive || status === "waiting";
@@ -76,7 +76,13 @@ function heading({ run, goal, status, folder, started, reason }) {
     title !== goal.trim() && h("details", {}, h("summary", {}, word("goal")), h("p", { class: "goal" }, goal)));
 }
 
-function figuresOf({ requirements, rounds, elapsed_seconds, seconds_since_record, usage, budget }) {
+// A wait or a job uses none of the run's time.
+function timeSpent({ elapsed_seconds, seconds_since_record, awaiting }) {
+  return awaiting ? elapsed_seconds : elapsed_seconds + seconds_since_record;
+}
+
+function figuresOf(run) {
+  const { requirements, rounds, usage, budget } = run;
   const passed = requirements.filter(({ outcome }) => outcome === "pass").length;
   const figure = (name, value) => h("div", {}, h("small", {}, word(name)), h("strong", {}, value));
   const tokens = (usage.input_tokens ?? 0) + (usage.output_tokens ?? 0) + usage.estimated_tokens;
@@ -84,7 +90,7 @@ function figuresOf({ requirements, rounds, elapsed_seconds, seconds_since_record
     h("div", { class: "figures", title: `${word("budget")}: ${budget}` },
       figure("verified", `${passed} / ${requirements.length}`),
       figure("rounds", rounds),
-      figure("time", clock(elapsed_seconds + seconds_since_record)),
+      figure("time", clock(timeSpent(run))),
       figure("tokens", (usage.estimated_tokens ? "≈ " : "") + count(tokens)),
       figure("cost", usage.cost_usd === null ? word("unknown") : dollars(usage.cost_usd))),
     h("progress", { value: passed, max: requirements.length, "aria-label": word("verified") }),
