@@ -9,6 +9,8 @@ const LAUNCHERS: &[&str] = &[
     "!", "bundle", "command", "do", "else", "env", "exec", "if", "nice", "nohup", "npx", "pipenv",
     "poetry", "run", "stdbuf", "taskset", "then", "time", "timeout", "uv", "{",
 ];
+/// Those of launchers, as in `time -f %e` and `timeout -s KILL`.
+const FLAGS_WITH_VALUES: &[&str] = &["-f", "-o", "-s", "-u", "--format", "--signal", "--with"];
 const SHELLS: &[&str] = &["bash", "dash", "sh", "zsh"];
 /// Programs whose first plain argument is a script. A version may follow the name.
 const INTERPRETERS: &[&str] = &[
@@ -60,7 +62,17 @@ fn words_of(piece: &str) -> Vec<String> {
 }
 
 fn script_of(words: &[String], folder: &Path) -> Option<PathBuf> {
-    let mut words = words.iter().map(String::as_str).skip_while(|word| comes_before_program(word));
+    let start = words.iter().position(|word| !comes_before_program(word))?;
+    let (before, line) = words.split_at(start);
+    if before.last().is_some_and(|word| FLAGS_WITH_VALUES.contains(&word.as_str())) {
+        return script_of(&line[1..], folder);
+    }
+    script_of_line(line, folder)
+}
+
+/// `line` begins with its program.
+fn script_of_line(line: &[String], folder: &Path) -> Option<PathBuf> {
+    let mut words = line.iter().map(|word| without_current_folder(word));
     let program = words.next()?;
     let name = name_of(program);
     if !SHELLS.contains(&name) && !INTERPRETERS.contains(&name) {
@@ -72,7 +84,7 @@ fn script_of(words: &[String], folder: &Path) -> Option<PathBuf> {
     let mut follows_flag = false;
     while let Some(word) = words.next() {
         match word {
-            "-c" | "-ec" | "-lc" if SHELLS.contains(&name) => {
+            _ if SHELLS.contains(&name) && is_flag_with_command(word) => {
                 return script_of(&words_of(&words.collect::<Vec<_>>().join(" ")), folder);
             }
             "-c" | "-e" if !SHELLS.contains(&name) => return None,
@@ -86,6 +98,16 @@ fn script_of(words: &[String], folder: &Path) -> Option<PathBuf> {
         }
     }
     None
+}
+
+fn without_current_folder(word: &str) -> &str {
+    let rest = word.strip_prefix("$PWD").or_else(|| word.strip_prefix("${PWD}"));
+    rest.and_then(|rest| rest.strip_prefix('/')).unwrap_or(word)
+}
+
+/// A shell's `-c`, alone or as in `-euc`.
+fn is_flag_with_command(word: &str) -> bool {
+    word.starts_with('-') && !word.starts_with("--") && word.ends_with('c')
 }
 
 fn comes_before_program(word: &str) -> bool {

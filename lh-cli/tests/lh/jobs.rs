@@ -82,6 +82,16 @@ fn after_a_kill_or_a_stop_a_job_is_not_started_again_and_its_log_is_there() {
 }
 
 #[test]
+fn the_ending_names_a_job_that_was_cut_short_and_whose_work_passed() {
+    let project = with_job(&format!(r#""command":"touch model; {HELD}""#), "test -e model");
+    let running = Running::of(&mut project.run_command("Train it", &[]));
+    until_logged(&project);
+    running.kill();
+    let ran = project.resume(&[]);
+    assert_contains(&ran.assert_ended("complete", 0).caveats("weak_proof"), "job was cut short");
+}
+
+#[test]
 fn a_pause_and_a_message_let_the_job_finish() {
     let project = with_job(&format!(r#""command":"{HELD}""#), "test -e model");
     let running = Running::of(&mut project.run_command("Train it", &[]));

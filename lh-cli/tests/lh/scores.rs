@@ -50,7 +50,7 @@ fn a_target_ends_the_run_and_a_run_with_no_gain_is_not_complete() {
 
 #[test]
 fn the_scores_script_is_protected_unless_the_user_says_otherwise() {
-    let arms = "executor-1) echo 'echo 1' >bench.sh ;;";
+    let arms = "executor-1) echo 'echo 1 ms' >bench.sh ;;";
     let project = timed(arms);
     let ran = minimize(&project, &["--preset", "retry", "--patience", "1"]);
     ran.assert_ended("stalled", 3).assert_says("No step may change what gives the score: bench.sh");
@@ -78,6 +78,9 @@ fn only_what_a_scores_command_runs_counts_as_its_script() {
         ("echo \"took $(node 'my b.js')\"", "my b.js"),
         ("sh -c 'true; ./b.sh'", "b.sh"),
         ("bash -c \"python3 b.py\"", "b.py"),
+        ("/usr/bin/time -f %e timeout -s KILL 10 python3 \"$PWD/b.py\"", "b.py"),
+        ("bash -euc 'sh b.sh'", "b.sh"),
+        ("time -p wc sort.py", ""),
         ("./link", "link perf/run.sh"),
         (&absolute, "b.sh"),
         ("cc x.c && ./a.out", ""),
@@ -211,6 +214,51 @@ fn a_plan_is_a_list_of_ideas_that_each_get_one_try() {
         ["echo 120 >time=skipped", "echo 70 >time=done"]
     );
     assert_eq!(score(&ran), json!([100.0, 70.0, 2]));
+}
+
+#[test]
+fn a_plan_ends_with_its_last_step_or_names_those_that_it_never_tried() {
+    let step = |time| format!("[[step]]\ncommand = 'echo {time} >time'\n");
+    let ran = timed("").run_plan("plan.toml", step(120), &["--minimize", "sh bench.sh"]);
+    ran.assert_ended("stalled", 3).assert_says("the plan has no more steps");
+    ran.assert_never_says("tries in a row").assert_says("read from the line “took 100 ms”");
+
+    let plan = [80, 91, 10, 5].map(step).concat();
+    let flags = ["--minimize", "sh bench.sh", "--patience", "1"];
+    let ran = timed("").run_plan("plan.toml", &plan, &flags);
+    assert_contains(&ran.assert_ended("complete", 0).caveats("weak_proof"), "10 >time” and 1 more");
+}
+
+#[test]
+fn a_job_that_is_a_try_is_judged_before_a_pause_and_never_rerun_unasked() {
+    for halt in ["pause", "stop"] {
+        let project = timed("");
+        project.write(
+            "../plan.toml",
+            "[[step]]\njob = 'echo >>$NOTES/starts; echo 50 >time; \
+             until [ -e $NOTES/released ]; do sleep 0.05; done'",
+        );
+        let running =
+            project.run_until("starts", &["--plan", "../plan.toml", "--minimize", "sh bench.sh"]);
+        let halting = Running::of(&mut project.command(&[halt]));
+        wait_until("the request", || {
+            project.lh(&["log", "--json"]).stdout.contains("halt_received")
+        });
+        if halt == "pause" {
+            project.release();
+        }
+        running.finish();
+        halting.finish();
+
+        let ran = project.resume(&[]);
+        if halt == "pause" {
+            assert_eq!(score(ran.assert_ended("complete", 0)), json!([100.0, 50.0, 1]));
+        } else {
+            ran.assert_ended("waiting", 4).assert_says("has run once without passing");
+            assert_eq!(project.read("time").as_deref(), Some("100\n"));
+        }
+        assert_eq!(project.note("starts").as_deref(), Some("\n"));
+    }
 }
 
 #[test]

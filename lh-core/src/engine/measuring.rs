@@ -13,7 +13,7 @@ use crate::policy::{self, Action, ScoreOrder};
 use crate::state::Scored;
 use crate::{
     Branch, CallContext, Comparison, Error, ErrorKind, Event, Measurement, Number, Objective,
-    Result, Role, varies,
+    Output, Printed, Result, Role, varies,
 };
 
 pub(super) async fn perform(
@@ -25,7 +25,7 @@ pub(super) async fn perform(
     session.services.stop_outdated(action).await;
     let cx = session.call(action, Role::Executor, None);
     let pass = Pass::new(session, action, &cx);
-    let mut bench = Bench { pass, cx: &cx, action, order, samples: Vec::new() };
+    let mut bench = Bench { pass, cx: &cx, action, order, samples: Vec::new(), first: None };
     let found = session.contain(&cx, Duration::MAX, Box::pin(bench.find())).await;
     let observed = bench.pass.settle(matches!(found, Ok(Some(_)))).await?;
 
@@ -67,14 +67,15 @@ struct Bench<'a> {
     order: &'a ScoreOrder,
     /// The runs in the workspace itself.
     samples: Vec<Number>,
+    first: Option<Printed>,
 }
 
 /// The last estimate of a comparison, and whether that is a gain.
 struct Finding {
     estimate: Estimate,
     is_gain: bool,
-    /// The runs in the copy, which say more of a try that is discarded than its one real run.
-    samples: Vec<Number>,
+    /// What the runs in turn make of the state's score, if there were any.
+    score: Option<Number>,
 }
 
 impl Bench<'_> {
@@ -103,16 +104,17 @@ impl Bench<'_> {
         if order.is_kept_anyway {
             self.sample_up_to(noise::RUNS_IF_EXACT).await?;
         }
-        // The best state's score is a mean of its own, which the luck of the comparison has no part in.
-        if found.is_gain || order.is_kept_anyway {
-            if order.varies || varies(&self.samples) {
-                self.sample_up_to(noise::RUNS_IF_VARYING).await?;
-            }
-            found.score = None;
+        // A target is met only by runs in the workspace too, and they serve where there are no copies.
+        if (found.is_gain || order.is_kept_anyway) && (order.varies || varies(&self.samples)) {
+            self.sample_up_to(noise::RUNS_IF_VARYING).await?;
         }
         let Some(score) = found.score.or_else(|| noise::score_of(&self.samples)) else {
             return Err(Stop::NoScore("its numbers are too large to average".to_owned()));
         };
+        if let Some(first) = self.first.take() {
+            found.line = first.line;
+            found.unit = first.unit.to_owned();
+        }
         Ok(Measurement { score: Some(score), samples: std::mem::take(&mut self.samples), ..found })
     }
 
@@ -131,14 +133,14 @@ impl Bench<'_> {
         }
         let mut obstacle = None;
         let finding = match self.copies(rival).await {
-            Ok(copies) => self.compare_in_turn(&copies).await?,
+            Ok(copies) => self.compare_in_turn(&copies, rival.score).await?,
             Err(why) => {
                 obstacle = Some(why);
                 self.compare_apart(rival).await?
             }
         };
         found.is_gain = finding.is_gain;
-        found.score = noise::score_of(&finding.samples);
+        found.score = finding.score;
         let runs = finding.estimate.runs();
         found.comparison =
             finding.estimate.interval().map(|interval| Comparison { interval, runs, obstacle });
@@ -167,9 +169,14 @@ impl Bench<'_> {
         ])
     }
 
-    async fn compare_in_turn(&self, [own, rival]: &[Branch; 2]) -> Result<Finding, Stop> {
+    async fn compare_in_turn(
+        &self,
+        [own, rival]: &[Branch; 2],
+        scale: Option<Number>,
+    ) -> Result<Finding, Stop> {
         let mut gains = Vec::new();
-        let mut samples = Vec::new();
+        let mut own_runs = Vec::new();
+        let mut rival_runs = Vec::new();
         loop {
             // Going first may itself help or hurt, so that takes turns too.
             let mut of_rival = None;
@@ -181,11 +188,13 @@ impl Bench<'_> {
                 Some(score) => score,
                 None => self.run_in(rival).await?,
             };
-            samples.push(Number(of_own));
+            own_runs.push(of_own);
+            rival_runs.push(of_rival);
             gains.push(self.order.objective.gain(of_own, of_rival));
             let estimate = Estimate::of_pairs(&gains);
             if let Some(is_gain) = estimate.decide() {
-                return Ok(Finding { estimate, is_gain, samples });
+                let score = scale.and_then(|it| noise::on_scale_of(it, &own_runs, &rival_runs));
+                return Ok(Finding { estimate, is_gain, score });
             }
         }
     }
@@ -197,7 +206,7 @@ impl Bench<'_> {
             let estimate =
                 Estimate::apart(objective, &values(&self.samples), &values(&rival.samples));
             if let Some(is_gain) = estimate.decide() {
-                return Ok(Finding { estimate, is_gain, samples: self.samples.clone() });
+                return Ok(Finding { estimate, is_gain, score: None });
             }
             self.sample_up_to(self.samples.len() + 1).await?;
         }
@@ -210,21 +219,32 @@ impl Bench<'_> {
             self.pass.start_afresh().await?;
             let ran = self.pass.run_until_known(command, false).await?;
             let (result, output) = ran.ok_or(Stop::Overtaken)?;
-            let score = read(&output)?;
+            let printed = self.read(&output)?;
             if !result.is_pass() {
                 return Err(Stop::NoScore(format!("of its own changes. {}", result.output())));
             }
-            self.samples.push(Number(score));
+            self.samples.push(Number(printed.value));
+            self.first.get_or_insert(printed);
         }
         Ok(())
     }
 
     async fn run_in(&self, copy: &Branch) -> Result<f64, Stop> {
         copy.reset().await?;
-        read(&checks::run(copy, &copy.redirect(self.command())).await?)
+        let output = checks::run(copy, &copy.redirect(self.command())).await?;
+        Ok(self.read(&output)?.value)
     }
-}
 
-fn read(output: &crate::Output) -> Result<f64, Stop> {
-    Objective::read(output).map_err(|why| Stop::NoScore(why.to_string()))
+    fn read(&self, output: &Output) -> Result<Printed, Stop> {
+        let printed =
+            Objective::read_printed(output).map_err(|why| Stop::NoScore(why.to_string()))?;
+        let unit = self.order.unit.as_deref().or(self.first.as_ref().map(|first| first.unit));
+        if unit.is_some_and(|unit| unit != printed.unit) {
+            return Err(Stop::NoScore(format!(
+                "“{}” is not in the unit of the first score: the command must always print the same one",
+                printed.line
+            )));
+        }
+        Ok(printed)
+    }
 }

@@ -89,6 +89,8 @@ pub(crate) struct ScoreOrder {
     pub(crate) rival: Option<Scored>,
     /// The command is known to give different numbers for one state.
     pub(crate) varies: bool,
+    /// The unit that the start's score had, unless this is the start.
+    pub(crate) unit: Option<String>,
     pub(crate) is_of_try: bool,
     /// The files become the best state even without a gain, so they need a score to be beaten.
     pub(crate) is_kept_anyway: bool,

@@ -69,7 +69,9 @@ fn urgent_work(state: &State) -> Option<Work> {
     if let Some(work) = ending::conclude(state) {
         return Some(work);
     }
-    if let Some(status) = state.halting() {
+    if let Some(status) = state.halting()
+        && !searching::judges_before_halt(state, status)
+    {
         return Some(end(status, reason_for_halt(status)));
     }
     if let Some(work) = outsiders::reconcile_workspace(state) {

@@ -92,6 +92,17 @@ pub(crate) fn score_of(samples: &[Number]) -> Option<Number> {
     Number::finite(Number::rounded(mean(&values)).0)
 }
 
+/// The score of a state that ran in turn with a `rival`, as if the machine were as quick as when the
+/// rival got its score. So all of a run's scores can be compared, however the machine has drifted.
+pub(crate) fn on_scale_of(rival: Number, own_runs: &[f64], rival_runs: &[f64]) -> Option<Number> {
+    let own_now = mean(own_runs);
+    let rival_now = mean(rival_runs);
+    let is_amount = [rival.0, own_now, rival_now].iter().all(|value| *value > 0.0);
+    let score =
+        if is_amount { rival.0 * (own_now / rival_now) } else { rival.0 + own_now - rival_now };
+    Number::finite(Number::rounded(score).0)
+}
+
 fn mean(values: &[f64]) -> f64 {
     values.iter().map(|value| value / values.len() as f64).sum()
 }

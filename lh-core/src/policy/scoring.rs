@@ -20,12 +20,13 @@ pub(super) fn measure_base(state: &State) -> Option<Work> {
     if is_known || files.current() != files.base() {
         return None;
     }
-    // The edit may have taken the gains back.
-    let rival = (scores.best_round() > 0).then(|| scores.start().clone());
+    // The edit may have taken the gains back. And a machine's drift must not pass for its effect.
+    let rival = (scores.best_round() > 0 || scores.vary()).then(|| scores.start().clone());
     Some(Work::Score(Box::new(ScoreOrder {
         objective: objective.clone(),
         rival,
         varies: scores.vary(),
+        unit: scores.unit().map(str::to_owned),
         is_of_try: false,
         is_kept_anyway: true,
     })))
@@ -64,6 +65,7 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Work> {
             objective: objective.clone(),
             rival: Some(rival.clone()),
             varies: scores.vary(),
+            unit: scores.unit().map(str::to_owned),
             is_of_try: true,
             is_kept_anyway: mends,
         })));

@@ -1,7 +1,7 @@
 //! In a run that has a score: where a try starts, and when the search for a better one ends.
 
 use super::scoring::of;
-use super::{Work, end, ending};
+use super::{Work, end, ending, noise};
 use crate::state::Stage;
 use crate::{Budget, Event, Number, State, Status, Verdict};
 
@@ -58,6 +58,16 @@ pub(super) fn leave_best(state: &State, work: Work) -> Work {
     work
 }
 
+/// A pause lets a job finish, and hours of its work must not then be rolled back unmeasured.
+pub(super) fn judges_before_halt(state: &State, status: Status) -> bool {
+    let Some(attempt) = state.plan().attempt() else { return false };
+    status == Status::Paused
+        && of(state).is_some()
+        && attempt.step().job().is_some()
+        && attempt.ending().is_some_and(|ending| ending.is_ok())
+        && state.calls().failure().is_none()
+}
+
 /// Gives up a try that could be finished only from the reserve.
 pub(super) fn spare_reserve(state: &State) -> Option<Work> {
     let (objective, scores) = of(state)?;
@@ -84,7 +94,7 @@ pub(super) fn steer(state: &State) -> Option<Work> {
     if plan.is_mid_step() {
         return Some(Work::Decide(Event::TryDropped));
     }
-    let is_refused = scores.stage() == Stage::Refused && !plan.is_done();
+    let is_refused = scores.stage() == Stage::Refused && (!plan.is_done() || is_plan_over(state));
     match (spent, shortfall(state)) {
         (Some((status, why)), Some(shortfall)) => {
             Some(end(status, format!("{why}, and {shortfall}")))
@@ -117,14 +127,33 @@ fn why_spent(state: &State) -> Option<(Status, String)> {
     if state.plan().next_round() > rounds {
         return Some((Status::Exhausted, format!("the round budget of {rounds} is spent")));
     }
-    let name = allowance(state)?.spent_allowance()?;
-    Some((Status::Exhausted, format!("the search has spent its share of the {name} budget")))
+    if let Some(name) = allowance(state)?.spent_allowance() {
+        let reason = format!("the search has spent its share of the {name} budget");
+        return Some((Status::Exhausted, reason));
+    }
+    is_plan_over(state).then(|| (Status::Stalled, "the plan has no more steps".to_owned()))
+}
+
+/// A fixed plan that says done has nothing more to offer, however often it is asked.
+fn is_plan_over(state: &State) -> bool {
+    state.setup().backlog().is_some() && state.plan().is_done()
 }
 
 fn is_at_target(state: &State) -> bool {
     let Some((objective, scores)) = of(state) else { return false };
-    let both = objective.target().zip(scores.best().score);
-    both.is_some_and(|(target, best)| !objective.prefers(target, best.0))
+    let Some(target) = objective.target() else { return false };
+    let meets = |score: Number| !objective.prefers(target, score.0);
+    let best = scores.best();
+    if !best.score.is_some_and(meets) {
+        return false;
+    }
+    if !scores.vary() {
+        return true;
+    }
+    // Neither luck nor a machine that has got quicker may meet it.
+    let is_no_luck =
+        scores.has_confirmed_gain() || scores.start().samples.iter().copied().all(meets);
+    is_no_luck && noise::score_of(&best.samples).is_some_and(meets)
 }
 
 /// Why the score does not let the run be complete.
@@ -134,10 +163,15 @@ fn shortfall(state: &State) -> Option<String> {
     match objective.target() {
         Some(_) if is_at_target(state) => None,
         Some(target) => {
-            Some(format!("the target of {} is not met. The best is {standing}", Number(target)))
+            let seems_met = standing.best().is_some_and(|best| !objective.prefers(target, best));
+            let how = if seems_met { " by more than noise" } else { "" };
+            Some(format!(
+                "the target of {} is not met{how}. The best is {standing}",
+                Number(target)
+            ))
         }
         None if scores.has_improved() => None,
-        None => Some(format!("the score has not improved. It is {standing}")),
+        None => Some(format!("no step has improved the score. It is {standing}")),
     }
 }
 

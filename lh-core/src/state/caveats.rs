@@ -96,6 +96,11 @@ impl Caveats {
         }
     }
 
+    pub(super) fn note_unfinished_job(&mut self, round: u32) {
+        let text = "a job was cut short. What it left was kept, and may be unfinished";
+        self.add_about(&round.to_string(), caveat(CaveatKind::WeakProof, round, text));
+    }
+
     fn finish_checks(&mut self) {
         self.put_back.clear();
         self.is_after_checks = true;
@@ -203,6 +208,7 @@ impl State {
             all.push(caveat(CaveatKind::WeakProof, 0, CHECKS_PASS_ALREADY));
         }
         all.extend(self.unproved_requirements().map(|text| caveat(CaveatKind::WeakProof, 0, text)));
+        all.extend(self.untried_tasks().map(|text| caveat(CaveatKind::WeakProof, 0, text)));
         all.extend(self.missing_from_branch().map(|text| caveat(CaveatKind::NotOnBranch, 0, text)));
         all.extend(self.try_left_in_place().map(|text| caveat(CaveatKind::NotRestored, 0, text)));
         for kind in &self.caveats.crowded {

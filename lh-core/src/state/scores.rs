@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::State;
 use crate::typed_result::Reading;
 use crate::{
-    Claim, Measurement, Number, Objective, ScoreStanding, ScoredTry, SnapshotId, TryOutcome, varies,
+    Claim, Measurement, Number, Objective, ScoreStanding, ScoredTry, SnapshotId, Status,
+    TryOutcome, varies,
 };
 
 /// The table holds the start, and the latest tries of each kind. The ledger has them all.
@@ -20,6 +21,10 @@ pub(crate) struct Scores {
     /// What the best state's executor said, and gave as the goal's typed result.
     best_output: (Option<Claim>, Option<Box<Reading>>),
     has_improved: bool,
+    /// Whether the best state has someone else's later changes.
+    is_edited: bool,
+    /// What the start's score was printed in.
+    unit: String,
     gain_interval: Option<(Number, Number)>,
     /// Oldest first.
     tries: Vec<ScoredTry>,
@@ -80,6 +85,16 @@ impl Scores {
         self.has_improved
     }
 
+    /// Whether runs in turn have shown the best state to beat an earlier one.
+    pub(crate) fn has_confirmed_gain(&self) -> bool {
+        self.has_improved || self.gain_interval.is_some()
+    }
+
+    /// The unit that every score must have, once the start has been measured.
+    pub(crate) fn unit(&self) -> Option<&str> {
+        (!self.tries.is_empty()).then_some(&self.unit)
+    }
+
     /// Whether the command has given different numbers for one state.
     pub(crate) fn vary(&self) -> bool {
         varies(&self.start.samples) || varies(&self.best.samples)
@@ -132,10 +147,13 @@ impl Scores {
             samples: found.samples.clone(),
         };
         if self.tries.is_empty() {
+            self.unit.clone_from(&found.unit);
             return self.begin(base);
         }
+        // A restore leaves the best state with no snapshot until now.
+        self.is_edited = self.best.snapshot.is_some();
         self.best = base;
-        self.has_improved = found.is_gain;
+        self.has_improved = found.is_gain && self.best_round > 0;
         self.gain_interval =
             found.comparison.as_ref().filter(|_| found.is_gain).map(|it| it.interval);
         self.stage = Stage::Searching;
@@ -193,6 +211,7 @@ impl Scores {
         self.gain_interval =
             found.comparison.as_ref().filter(|_| found.is_gain).map(|it| it.interval);
         self.has_improved = has_improved;
+        self.is_edited = false;
         self.misses = 0;
         self.stage = Stage::Searching;
         let round = row.round;
@@ -251,6 +270,7 @@ impl State {
             round: scores.best_round,
             improved: scores.has_improved,
             gain_interval: scores.gain_interval,
+            edited: scores.is_edited,
         })
     }
 
@@ -264,6 +284,19 @@ impl State {
         let tries = self.scores().map(Scores::tries).unwrap_or_default();
         needed.extend(tries.iter().filter(|it| it.is_open).filter_map(|it| it.snapshot.clone()));
         needed
+    }
+
+    /// For the caveats: the steps of a fixed plan that a finished search never reached.
+    pub(super) fn untried_tasks(&self) -> Option<String> {
+        self.scores()?;
+        let (status, _) = self.ending()?;
+        let waiting = self.waiting_tasks();
+        let first = self.setup.backlog()?.tasks().get(*waiting.first()?)?.name();
+        let is_over = matches!(status, Status::Complete | Status::Stalled);
+        is_over.then(|| match waiting.len() - 1 {
+            0 => format!("the search ended before the plan's step “{first}”"),
+            more => format!("the search ended before the plan's step “{first}” and {more} more"),
+        })
     }
 
     /// For the caveats: an ending that came before a try could be taken back.

@@ -2,7 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::number::{self, Number};
+use super::number::Number;
+use super::printed::{self, Printed};
 use super::wait::validate_command;
 use crate::{Error, Output, Result, excerpt};
 
@@ -108,11 +109,15 @@ impl Objective {
     /// # Errors
     /// With the cause, if the command failed, or its last line has no plain and finite number.
     pub fn read(output: &Output) -> Result<f64> {
+        Ok(Self::read_printed(output)?.value)
+    }
+
+    pub(crate) fn read_printed(output: &Output) -> Result<Printed> {
         if !output.is_success() {
             let output = output.to_string();
             return Err(Error::other(format!("it failed: {}", excerpt(&output, MAX_OUTPUT_BYTES))));
         }
-        number::read_last(output.stdout()).map_err(Error::other)
+        printed::read_last(output.stdout()).map_err(Error::other)
     }
 
     /// By how much `score` is better than `other`. It is negative if it is worse.

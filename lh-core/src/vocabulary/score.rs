@@ -21,6 +21,12 @@ pub struct Measurement {
     pub(crate) is_gain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) comparison: Option<Comparison>,
+    /// The first line that a score was read from.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) line: String,
+    /// The unit of time or size that its runs printed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) unit: String,
     /// Why there is no score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) failure: Option<String>,
@@ -39,6 +45,8 @@ pub(crate) struct Comparison {
 
 impl Measurement {
     /// The score, which is a mean if the runs differed. There is none if one of them gave no number.
+    ///
+    /// If it was measured in turn with another state, it is on the scale of that one's score.
     pub fn score(&self) -> Option<f64> {
         self.score.map(|score| score.0)
     }
@@ -74,6 +82,10 @@ impl fmt::Display for Measurement {
             let least = Number(values().fold(f64::INFINITY, f64::min));
             let most = Number(values().fold(f64::NEG_INFINITY, f64::max));
             write!(f, ", as the mean of {} runs from {least} to {most}", self.samples.len())?;
+        }
+        // So that a user sees at once if the wrong number is read.
+        if self.rival.is_none() && self.line.parse::<f64>().is_err() {
+            write!(f, ". It is read from the line “{}”", self.line)?;
         }
         let Some(Comparison { interval: (low, high), runs, obstacle }) = &self.comparison else {
             return f.write_str(".");
@@ -171,6 +183,9 @@ pub struct ScoreStanding {
     pub(crate) round: u32,
     pub(crate) improved: bool,
     pub(crate) gain_interval: Option<(Number, Number)>,
+    /// Someone has changed the files since that round.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) edited: bool,
 }
 
 impl ScoreStanding {
@@ -205,8 +220,11 @@ impl fmt::Display for ScoreStanding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(best) = self.best else { return f.write_str("none yet") };
         write!(f, "{best}")?;
-        if self.round > 0 {
-            write!(f, " in round {}", self.round)?;
+        match (self.round, self.edited) {
+            (0, false) => {}
+            (0, true) => f.write_str(" after an edit")?,
+            (round, false) => write!(f, " in round {round}")?,
+            (round, true) => write!(f, " after round {round} and an edit")?,
         }
         match self.start {
             Some(start) if start == best && self.round == 0 => f.write_str(", as at the start")?,

@@ -1,5 +1,7 @@
 //! Noise is not progress. Every measurement here is simulated, from a seed.
 
+use std::sync::{Arc, Mutex};
+
 use lh_core::*;
 
 use crate::lab::{Lab, lower, scoring};
@@ -87,4 +89,36 @@ async fn one_lucky_run_of_a_score_that_seemed_exact_is_no_gain() {
     });
     let report = lab.engine(&cast).run(Goal::new("Faster").optimizing(lower(1))).await.unwrap();
     assert_eq!((report.status(), report.score().unwrap().best()), (Status::Stalled, Some(100.0)));
+}
+
+#[tokio::test]
+async fn neither_luck_nor_a_quicker_machine_meets_a_target() {
+    for seed in 0..40 {
+        let cast = scoring(&["100"]);
+        let (mut noise, speed) = (noisy(seed), Arc::new(Mutex::new(1.0)));
+        let machine = speed.clone();
+        let lab =
+            Lab::new(&cast).measuring_with(move |score| noise(score * *machine.lock().unwrap()));
+        let engine = lab.engine(&cast);
+        let goal = Goal::new("Faster").optimizing(lower(1).with_target(98.0));
+        let report = engine.run(goal).await.unwrap();
+        assert_eq!(report.status(), Status::Stalled, "{seed}: {}", report.reason());
+
+        *speed.lock().unwrap() = 0.5;
+        cast.world.write("README", "An edit has the files measured again.");
+        let report = engine.resume(report.run()).await.unwrap().finish().await.unwrap();
+        assert_eq!(report.status(), Status::Stalled, "{seed}: {}", report.reason());
+    }
+}
+
+#[tokio::test]
+async fn a_gain_on_a_machine_that_has_slowed_down_still_reads_as_one() {
+    let (cast, mut noise, mut runs) = (scoring(&["50"]), noisy(1), 0);
+    let lab = Lab::new(&cast).measuring_with(move |score| {
+        runs += 1;
+        noise(if runs > 10 { 3.0 * score } else { score })
+    });
+    let report = lab.engine(&cast).run(Goal::new("Faster").optimizing(lower(1))).await.unwrap();
+    let best = report.score().unwrap().best().unwrap();
+    assert!((40.0..60.0).contains(&best), "{best}");
 }

@@ -99,6 +99,15 @@ async fn no_number_a_failing_command_a_broken_check_or_a_failed_audit_is_no_gain
 }
 
 #[tokio::test]
+async fn a_smaller_number_in_a_larger_unit_is_no_gain() {
+    let cast = scoring(&["1.2 s", "2k", "3", "900ms"]);
+    let lab = Lab::new(&cast);
+    cast.world.write("score", "980 ms");
+    let report = lab.engine(&cast).run(faster(lower(4))).await.unwrap();
+    assert_eq!(report.score().unwrap().to_string(), "900 in round 4, from 980 at the start");
+}
+
+#[tokio::test]
 async fn a_start_with_no_score_costs_no_call() {
     let cast = scoring(TIMINGS);
     let engine = Lab::new(&cast).engine(&cast);
@@ -385,6 +394,8 @@ fn a_score_is_the_last_number_on_the_last_line_or_else_a_cause() {
         ("耗时12毫秒", 12.0),
         ("−4", -4.0),
         ("97%", 97.0),
+        ("time:12 at 5 m", 5.0),
+        ("3 runs 12 s", 12.0),
     ];
     for (stdout, number) in numbers {
         assert_eq!(read(stdout), Ok(number), "{stdout:?}");
@@ -396,6 +407,13 @@ fn a_score_is_the_last_number_on_the_last_line_or_else_a_cause() {
         ("1e999", "no finite number"),
         ("0,52", "more than one number"),
         ("real 1m2.5s", "more than one number"),
+        ("1:05.00", "more than one number"),
+        ("1m 2s", "more than one number"),
+        ("1 minute 5 seconds", "more than one number"),
+        ("1'234", "more than one number"),
+        ("1\u{202f}234", "more than one number"),
+        ("12.3 ± 0.4", "more than one number"),
+        ("2,388.62 ns/iter (+/- 3,675.14)", "more than one number"),
         ("1.2.3", "more than one number"),
     ];
     for (stdout, cause) in causes {

@@ -79,6 +79,11 @@ impl State {
 
     pub(super) fn try_dropped(&mut self, rulings: Rulings) {
         if let Some(attempt) = self.plan.take_attempt() {
+            // As a failure, so that a plan knows that the job has had its run.
+            if attempt.step().job().is_some() {
+                let why = "The job was given up before its verdict, and its work is rolled back.";
+                self.notes.add_step_failure(self.round, &attempt, &Verdict::inconclusive(why));
+            }
             self.end_try(&attempt, None, rulings);
         }
         self.plan.abandon_steps();

@@ -237,6 +237,9 @@ impl State {
         self.notes.add_round(round, &attempt, pass);
         self.remember_round(&attempt, pass);
         self.end_try(&attempt, pass, rulings);
+        if self.waits().and_then(|waits| waits.job_cut_short_in()) == Some(round) {
+            self.caveats.note_unfinished_job(round);
+        }
         let failed = self.notes.step_under_repair().cloned().zip(rulings.failed_step);
         if let (Some(checkpoints), Some((step, _))) = (&mut self.checkpoints, &failed) {
             // Its work is in the files, and says more of them than its repair does.
