@@ -28,15 +28,34 @@ impl Problem {
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
     toml::from_str(text).map_err(|error| {
         let offset = error.span().map(|span| span.start);
-        let start = offset.and_then(|at| text.get(..at)?.rfind('\n')).map_or(0, |at| at + 1);
-        let line = text[start..].lines().next().unwrap_or_default();
         let message = error.message().trim_end();
-        let message = with_nearest_name(message).unwrap_or_else(|| match advice(line, message) {
-            Some(advice) => format!("{message}. {advice}"),
-            None => message.to_owned(),
-        });
-        Problem::at(text, offset, message)
+        match with_nearest_name(message) {
+            Some(message) => Problem::at(text, offset, message),
+            None => syntax_problem(text, offset, message),
+        }
     })
+}
+
+/// A parser's `message`, with its likely cause. It serves for JSON too.
+pub(crate) fn syntax_problem(text: &str, offset: Option<usize>, message: &str) -> Problem {
+    let start = offset.and_then(|at| text.get(..at)?.rfind('\n')).map_or(0, |at| at + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    // Words may come before the fence, and fail first.
+    let is_fence = |line: &str| ["```", "~~~"].iter().any(|it| line.trim_start().starts_with(it));
+    let is_pasted =
+        is_fence(line) || text.lines().rfind(|it| !it.trim().is_empty()).is_some_and(is_fence);
+    let advice = if is_pasted {
+        Some(
+            "The file was pasted with its Markdown code fence: keep only what is between the ``` lines",
+        )
+    } else {
+        advice(line, message)
+    };
+    let message = match advice {
+        Some(advice) => format!("{message}. {advice}"),
+        None => message.to_owned(),
+    };
+    Problem::at(text, offset, message)
 }
 
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".

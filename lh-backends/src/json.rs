@@ -55,3 +55,17 @@ pub(crate) fn in_order<'a>(
     });
     entries.into_iter()
 }
+
+/// `under`, with the fields of `over` in place of its own, at any depth.
+pub(crate) fn laid_over(under: Value, over: Value) -> Value {
+    match (under, over) {
+        (Value::Object(mut under), Value::Object(over)) => {
+            for (key, value) in over {
+                let entry = under.entry(key).or_insert(Value::Null);
+                *entry = laid_over(entry.take(), value);
+            }
+            Value::Object(under)
+        }
+        (_, over) => over,
+    }
+}

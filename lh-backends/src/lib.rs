@@ -4,7 +4,10 @@
 pub mod api;
 pub mod cli;
 mod effort;
+mod helper;
 pub mod hooks;
+#[cfg(any(feature = "api", feature = "mcp", feature = "web"))]
+mod http;
 mod json;
 pub mod local;
 pub mod mcp;
@@ -14,6 +17,8 @@ pub mod remedies;
 pub mod roles;
 mod text;
 pub mod tools;
+mod variables;
 
 pub use effort::Effort;
 pub use price::Price;
+pub use variables::{expand_variables, is_literal_secret, variables_named_in};

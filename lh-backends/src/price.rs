@@ -4,6 +4,8 @@ use genai_prices::{Calculator, PriceCalculation, PriceRequest, UsageKey};
 use lh_core::Usage;
 
 const MILLION: f64 = 1e6;
+/// Under this gateway's name, the table tells the vendor from the model's.
+pub(crate) const ANY_VENDOR: &str = "litellm";
 
 /// A model's price.
 ///
@@ -63,6 +65,12 @@ impl Price {
         };
         // The table also lists models whose price it does not know.
         (price.input > 0.0 || price.output > 0.0 || model.ends_with(":free")).then_some(price)
+    }
+
+    /// The price that the table has for a model that is named as gateways name it, such as `gpt-5`
+    /// or `anthropic/claude-sonnet-5`.
+    pub fn listed_anywhere(model: &str) -> Option<Self> {
+        Self::listed(ANY_VENDOR, model)
     }
 
     /// Gives one call's usage its cost, unless it has one. An estimate is priced as input.

@@ -1,9 +1,13 @@
-# Claude Code, Codex, OpenCode and DeepSeek Harness from npm, against a scripted model server.
+# Claude Code, Codex, OpenCode, DeepSeek Harness, Gemini CLI and Qwen Code from npm, against a
+# scripted model server.
 
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
 
 install_clis
+install_npm more-clis @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4
+# Claude Code's own sandbox needs these on Linux.
+install_debian bubblewrap socat
 # dsh crashes at its start with later releases of the packages that it depends on.
 # Its peers are named, because npm can take more than ten minutes to work them out.
 peers=(

@@ -10,6 +10,7 @@ pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
     let root = folder.canonicalize().unwrap_or_default();
     let mut warnings = unused_agent_settings(settings);
     warnings.extend(unused_roles(settings));
+    warnings.extend(keys_that_pay(settings));
     if settings.keep_going
         && settings.remedies.parallel > Some(1)
         && (settings.lessons || !settings.hook.is_empty())
@@ -25,6 +26,7 @@ pub(super) fn about(settings: &Settings, folder: &Path) -> Vec<Notice> {
     warnings.extend(
         settings.score_command().map(|command| protected_scripts(settings, command, &root)),
     );
+    warnings.extend(settings.unknown_mcp_keys(&root));
     warnings.extend(idle_globs(&settings.protect, &root));
     warnings.extend(unprotected_targets(&settings.protect, &root));
     warnings
@@ -62,12 +64,7 @@ pub(super) fn about_origin(goal: &Goal, origin: &Path) -> Vec<Notice> {
 /// A table for an agent that is not in use is normal, unless one of its kind goes without.
 fn unused_agent_settings(settings: &Settings) -> Vec<Notice> {
     let kind = |spec: &AgentSpec| spec.to_string().split(':').next().map(str::to_owned);
-    let roles = [Role::Planner, Role::Executor, Role::Auditor];
-    let used: BTreeSet<_> = roles
-        .iter()
-        .flat_map(|role| settings.agents_for(*role))
-        .chain(settings.further_auditors())
-        .collect();
+    let used: BTreeSet<_> = settings.agents_in_use().into_iter().map(|(_, spec)| spec).collect();
     let mut warnings = Vec::new();
     for &bare in used.iter().filter(|spec| !settings.agents.contains_key(spec)) {
         let mut unused = settings.agents.keys().filter(|spec| !used.contains(spec));
@@ -79,6 +76,21 @@ fn unused_agent_settings(settings: &Settings) -> Vec<Notice> {
         }
     }
     warnings
+}
+
+/// Someone with a subscription may not expect a night's work on their key.
+fn keys_that_pay(settings: &Settings) -> Vec<Notice> {
+    let used: BTreeSet<_> = settings.agents_in_use().into_iter().map(|(_, spec)| spec).collect();
+    let mut notices = Vec::new();
+    for agent in used {
+        let own_url = settings.agents.get(agent).and_then(|own| own.base_url.as_ref());
+        if own_url.or(settings.base_url.as_ref()).is_none()
+            && let Some(variable) = settings.key_that_outranks_login(agent)
+        {
+            notices.push(Notice::KeyPays { agent: agent.clone(), variable });
+        }
+    }
+    notices
 }
 
 fn unused_roles(settings: &Settings) -> Vec<Notice> {
@@ -108,7 +120,16 @@ fn idle_globs(globs: &[String], root: &Path) -> Vec<Notice> {
             continue;
         }
         let Ok(paths) = PathSet::protecting([glob]) else { continue };
-        if !walk(root).any(|(path, kind)| paths.contains(&path, kind.is_dir())) {
+        // On a file system that ignores case, the name as the user wrote it leads there too.
+        let opens = |path: &Path| {
+            let name = path.to_string_lossy();
+            [name.to_uppercase(), name.to_lowercase()].iter().all(|it| root.join(it).exists())
+        };
+        let any_case = paths.clone().ignoring_case(true);
+        let matches = |path: &Path, is_folder| {
+            paths.contains(path, is_folder) || (any_case.contains(path, is_folder) && opens(path))
+        };
+        if !walk(root).any(|(path, kind)| matches(&path, kind.is_dir())) {
             warnings.push(Notice::IdleGlob(glob.clone()));
         }
     }

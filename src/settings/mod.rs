@@ -8,7 +8,7 @@ mod load;
 mod notice;
 mod schema;
 
-pub use build::{Backend, Detector, Readiness, find_program, usual_check};
+pub use build::{Backend, Detector, Probe, Readiness, find_program, usual_check};
 pub use load::{SettingsFile, SettingsLayers, SettingsSources, Settled, Withheld};
 pub use notice::Notice;
 pub(crate) use schema::one_or_more;

@@ -69,6 +69,22 @@ pub enum Notice {
     TasksUnjudged,
     /// The scripts of the score's command that are protected. There may be none.
     ScoreScripts(Vec<PathBuf>),
+    /// An MCP file has a key that no known editor writes, and it is passed over.
+    #[non_exhaustive]
+    UnknownMcpKey {
+        /// The server's name.
+        server: String,
+        /// The key.
+        key: String,
+    },
+    /// An agent CLI will bill a key, though it may have a login.
+    #[non_exhaustive]
+    KeyPays {
+        /// The agent.
+        agent: AgentSpec,
+        /// The variable that holds the key.
+        variable: &'static str,
+    },
 }
 
 impl Notice {
@@ -80,6 +96,7 @@ impl Notice {
                 | Self::VersionServed(_)
                 | Self::VersionRolledBack { .. }
                 | Self::ScoreScripts(_)
+                | Self::KeyPays { .. }
         )
     }
 }
@@ -140,6 +157,16 @@ impl fmt::Display for Notice {
                     names.join(", ")
                 )
             }
+            Self::UnknownMcpKey { server, key } => {
+                write!(
+                    f,
+                    "the MCP server `{server}` has the unknown key `{key}`, which is passed over"
+                )
+            }
+            Self::KeyPays { agent, variable } => write!(
+                f,
+                "The key in {variable} pays for {agent}, even if that has a login. To use the login, set `use_login`"
+            ),
             Self::TasksInTurn => {
                 write!(f, "with hooks or lessons, tasks that keep going run one at a time")
             }

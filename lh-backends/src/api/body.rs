@@ -39,6 +39,12 @@ impl Body {
         bytes
     }
 
+    pub(super) async fn json(mut self) -> Option<Value> {
+        let mut bytes = Vec::new();
+        self.read_to_end(&mut bytes, MAX_EVENT_BYTES).await.ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
     /// Goes by the first byte, since servers mislabel both streams and documents.
     pub(super) async fn feed(mut self, fold: &mut dyn Fold) -> Result<(), Failure> {
         let start = loop {

@@ -12,12 +12,16 @@ use super::chat::Chat;
 use super::dialect::{Dialect, Options};
 use super::endpoint::{Endpoint, Key, ollama_base_url, parse_base_url};
 use super::gemini::Gemini;
-use super::provider::OLLAMA_HOST;
+use super::provider::{GROQ_BASE_URL, OLLAMA_HOST};
 use super::rates::Rates;
 use super::responses::Responses;
 use super::transport::{HttpOptions, Transport};
-use super::{ApiModel, Provider, efforts};
+use super::{ApiModel, Provider, efforts, headers};
 use crate::{Effort, Price};
+
+/// Anthropic's advice. With less, thinking can use up the reply.
+const ANTHROPIC_CAP_AT_MAX_EFFORT: u32 = 64_000;
+const AZURE_EXAMPLE: &str = "https://RESOURCE.openai.azure.com";
 
 /// A setting's value, and the variable that it came from, if any.
 type Found = (String, Option<&'static str>);
@@ -74,7 +78,7 @@ impl ApiModelBuilder {
     }
 
     /// Caps each reply, reasoning included. By default the server's own cap applies, or 32,000
-    /// tokens for Anthropic, which has none.
+    /// tokens for Anthropic, which has none, and 64,000 at the highest effort.
     pub fn max_output_tokens(self, tokens: u32) -> Self {
         Self { max_output_tokens: Some(tokens), ..self }
     }
@@ -131,6 +135,7 @@ impl ApiModelBuilder {
     pub fn variables(self, lookup: impl Fn(&str) -> Option<String>) -> Self {
         let names = self.provider.key_variables().iter();
         let names = names.chain(self.provider.profile().base_variables);
+        let names = names.chain(headers::sources(self.provider).iter().map(|(name, _)| name));
         let found = names.filter_map(|&name| Some((name, lookup(name)?.into())));
         Self { variables: Some(found.collect()), ..self }
     }
@@ -140,7 +145,7 @@ impl ApiModelBuilder {
     /// # Errors
     /// With [`ErrorKind::Auth`] if a key is needed and missing, or cannot be sent, and with
     /// [`ErrorKind::Invalid`] for any other unusable setting.
-    pub fn build(self) -> Result<ApiModel> {
+    pub fn build(mut self) -> Result<ApiModel> {
         if self.variables.is_none() {
             return self.variables(|name| std::env::var(name).ok()).build();
         }
@@ -156,21 +161,46 @@ impl ApiModelBuilder {
         }
         let base = self.find_base_url()?;
         let key = self.find_key()?;
-        let dialect = self.dialect();
+        let dialect = self.dialect(&base);
+        self.add_headers_of_variables()?;
         let endpoint = Endpoint::new(provider, base, &dialect.route(), key);
         let transport = Transport::new(endpoint, &*dialect, self.idle_timeout, &self.http)?;
-        let options = Options::new(provider.profile().format, self.max_output_tokens);
+        let options = Options::new(provider, self.cap());
         let entry = provider.profile().vendor.map(|vendor| (vendor, self.model.clone()));
         let rates = Rates::new(entry, self.price, self.context_window);
         Ok(ApiModel::new(self.model, dialect, transport, options, rates))
     }
 
-    fn dialect(&self) -> Box<dyn Dialect> {
+    fn cap(&self) -> Option<u32> {
+        let thinks_long = self.provider == Provider::Anthropic && self.effort == Some(Effort::Max);
+        self.max_output_tokens.or(thinks_long.then_some(ANTHROPIC_CAP_AT_MAX_EFFORT))
+    }
+
+    /// They come first, so that the host's own take their place.
+    fn add_headers_of_variables(&mut self) -> Result<()> {
+        let mut found = Vec::new();
+        for source in headers::sources(self.provider) {
+            if let Some((value, _)) = self.first_set(&[source.0]) {
+                found.extend(headers::read(*source, &value)?);
+            }
+        }
+        self.http.headers.splice(..0, found.into_iter().map(|(name, value)| (name, value.into())));
+        Ok(())
+    }
+
+    fn dialect(&self, base: &reqwest::Url) -> Box<dyn Dialect> {
         let provider = self.provider;
         let model = self.model.clone();
-        let efforts = self.effort.map(|effort| efforts::ways(provider, effort)).unwrap_or_default();
+        let efforts_of =
+            |provider| self.effort.map(|it| efforts::ways(provider, it)).unwrap_or_default();
+        let path = base.path().trim_end_matches('/');
+        let is_chat_address = path.contains("/deployments/") || path.ends_with("/chat/completions");
+        if provider == Provider::Azure && is_chat_address {
+            return Box::new(Chat::new(provider, model, efforts_of(Provider::Compat)));
+        }
+        let efforts = efforts_of(provider);
         match provider {
-            Provider::OpenAi => Box::new(Responses::new(model, efforts)),
+            Provider::OpenAi | Provider::Azure => Box::new(Responses::new(model, efforts)),
             Provider::Anthropic => Box::new(Anthropic::new(model, efforts)),
             Provider::Gemini => Box::new(Gemini::new(&model, efforts)),
             _ => Box::new(Chat::new(provider, model, efforts)),
@@ -186,10 +216,18 @@ impl ApiModelBuilder {
             .or_else(|| Some((profile.base_url?.to_owned(), None)));
         match found {
             Some((host, Some(OLLAMA_HOST))) => parse_base_url(&ollama_base_url(&host), OLLAMA_HOST),
+            Some((host, Some(GROQ_BASE_URL))) if !host.contains("/v1") => {
+                parse_base_url(&format!("{}/openai/v1", host.trim_end_matches('/')), GROQ_BASE_URL)
+            }
             Some((url, variable)) => parse_base_url(&url, variable.unwrap_or("the base URL")),
             None => Err(Error::invalid(format!(
                 "`{provider}` has no default server: give a base URL, such as \
-                 http://localhost:8080/v1, or set {}",
+                 {}, or set {}",
+                if provider == Provider::Azure {
+                    AZURE_EXAMPLE
+                } else {
+                    "http://localhost:8080/v1"
+                },
                 profile.base_variables.join(" or ")
             ))),
         }

@@ -3,6 +3,7 @@
 use lh_core::{Completion, ModelRequest};
 use serde_json::Value;
 
+use super::Provider;
 use super::endpoint::Route;
 use super::failure::Failure;
 use super::schema::Format;
@@ -20,11 +21,44 @@ pub(super) struct Options {
     pub(super) refused_efforts: usize,
     /// Whether the reasoning of earlier turns goes back.
     pub(super) replay: bool,
+    pub(super) demands: Demands,
+    /// Whether the first message goes in the system text, which a server that cuts always keeps.
+    pub(super) pins_task: bool,
+}
+
+/// What some servers of Chat Completions insist on, and others refuse or have no use for.
+#[derive(Clone, Copy)]
+pub(super) struct Demands {
+    /// The cap is called `max_completion_tokens`.
+    pub(super) new_cap_name: bool,
+    /// The `reasoning_content` of a turn that has none, if every turn needs one.
+    pub(super) blank_reasoning: Option<&'static str>,
+    /// Mistral's rules: a call's id is nine letters or digits, and the user never follows a tool.
+    pub(super) strict_turns: bool,
 }
 
 impl Options {
-    pub(super) fn new(format: Format, cap: Option<u32>) -> Self {
-        Self { ask_for_usage: true, hints: true, format, cap, refused_efforts: 0, replay: true }
+    pub(super) fn new(provider: Provider, cap: Option<u32>) -> Self {
+        Self {
+            // Mistral sends it unasked, and refuses every field that it does not know.
+            ask_for_usage: provider != Provider::Mistral,
+            hints: true,
+            format: provider.profile().format,
+            cap,
+            refused_efforts: 0,
+            replay: true,
+            demands: Demands {
+                new_cap_name: provider == Provider::Azure,
+                blank_reasoning: match provider {
+                    Provider::DeepSeek => Some(""),
+                    // It takes an empty one for a missing one.
+                    Provider::Kimi => Some(" "),
+                    _ => None,
+                },
+                strict_turns: provider == Provider::Mistral,
+            },
+            pins_task: false,
+        }
     }
 
     /// Keeps what holds for any request. The cap and the replay depend on each one's history.
@@ -33,6 +67,10 @@ impl Options {
         self.hints &= accepted.hints;
         self.format = self.format.min(accepted.format);
         self.refused_efforts = self.refused_efforts.max(accepted.refused_efforts);
+        self.demands.new_cap_name |= accepted.demands.new_cap_name;
+        self.demands.blank_reasoning =
+            self.demands.blank_reasoning.or(accepted.demands.blank_reasoning);
+        self.demands.strict_turns |= accepted.demands.strict_turns;
     }
 
     /// The best of `efforts` that has not been refused.
@@ -79,8 +117,8 @@ pub(super) trait Dialect: Send + Sync {
         options: Options,
     ) -> (Value, Box<dyn Fold + 'a>);
 
-    /// Options without the one that `reported` objects to. They always ask for less, so that
-    /// adapting ends.
+    /// Options without the one that `reported` objects to. Each change goes only one way, so
+    /// that adapting ends.
     fn adapt(
         &self,
         request: ModelRequest<'_>,

@@ -18,10 +18,19 @@ pub(super) fn ways(provider: Provider, effort: Effort) -> Vec<Value> {
     };
     let of_three = effort.clamp(Low, High).name();
     match (provider, effort) {
-        (Provider::OpenAi | Provider::OpenRouter, _) => {
+        (Provider::OpenAi | Provider::OpenRouter | Provider::Azure, _) => {
             each(levels, |level| json!({ "reasoning": { "effort": level } }))
         }
-        (Provider::Compat, _) => each(levels, |level| json!({ "reasoning_effort": level })),
+        (Provider::Compat | Provider::Xai | Provider::Groq | Provider::LmStudio, _) => {
+            each(levels, plainly)
+        }
+        (Provider::Kimi, Minimal) => {
+            vec![json!({ "thinking": { "type": "disabled" } }), plainly("low")]
+        }
+        (Provider::Kimi, Medium) => vec![plainly("high")],
+        (Provider::Kimi, _) => vec![plainly(effort.name())],
+        (Provider::Mistral, Minimal | Low) => vec![plainly("none")],
+        (Provider::Mistral, _) => vec![plainly("high")],
         (Provider::Anthropic, _) => anthropic(effort),
         (Provider::Gemini, _) => gemini(effort),
         (Provider::DeepSeek | Provider::Glm, Minimal) => {
@@ -52,6 +61,10 @@ pub(super) fn ways(provider: Provider, effort: Effort) -> Vec<Value> {
             vec![json!({ "chat_template_kwargs": switches })]
         }
     }
+}
+
+fn plainly(level: &str) -> Value {
+    json!({ "reasoning_effort": level })
 }
 
 fn anthropic(effort: Effort) -> Vec<Value> {

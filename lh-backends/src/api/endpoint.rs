@@ -11,6 +11,7 @@ use super::Provider;
 use super::secrets::Secrets;
 
 const OLLAMA_PORT: u16 = 11434;
+const QWEN_INTERNATIONAL: &str = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1";
 
 /// A key that can be sent in a header.
 pub(super) struct Key {
@@ -63,6 +64,15 @@ impl Endpoint {
         self.key.as_ref().map(|key| (key.secret.expose_secret(), key.variable))
     }
 
+    /// The address of a route of the server's own, beside its imitation of OpenAI's.
+    pub(super) fn beside(&self, path: &str) -> Url {
+        let own = self.url.path();
+        let root = own.strip_suffix("/chat/completions").unwrap_or(own).trim_end_matches("/v1");
+        let mut url = self.url.clone();
+        url.set_path(&format!("{root}{path}"));
+        url
+    }
+
     /// Whether the server is another than the provider's default.
     pub(super) fn is_custom(&self) -> bool {
         default_at(self.provider, &self.url).is_none()
@@ -80,6 +90,9 @@ impl Endpoint {
     pub(super) fn key_advice(&self) -> String {
         let variables = self.provider.key_variables().join(" or ");
         match &self.key {
+            Some(_) if self.provider == Provider::Qwen && !self.is_custom() => format!(
+                "Check the key. One from outside China also needs its region's base URL, such as {QWEN_INTERNATIONAL}"
+            ),
             Some(Key { variable: Some(name), .. }) => format!("Check the key in {name}"),
             Some(_) => format!("Check the key that was given in place of {variables}"),
             None => format!("Set {variables} to a key for this server"),
@@ -100,6 +113,10 @@ fn whole_path(provider: Provider, base: &Url, route: &Route) -> String {
     // People often paste the whole endpoint as the base.
     if given.ends_with(path) {
         return given.to_owned();
+    }
+    // People give a resource's address, and its API lies below that.
+    if provider == Provider::Azure && ["", "/openai"].contains(&given) {
+        return format!("/openai/v1{path}");
     }
     if let Some(version) = route.version {
         let root = ["/v1", "/v1beta"].iter().find_map(|known| given.strip_suffix(known));

@@ -90,7 +90,11 @@ fn explain_connection(error: reqwest::Error, ever_answered: bool, endpoint: &End
     let explained = if ever_answered {
         Error::new(ErrorKind::Transient, format!("lost the connection to {endpoint}: {cause}"))
     } else {
-        let advice = "Check that the server is running, and that the base URL is right";
+        let advice = if cause.contains("UnknownIssuer") || cause.contains("not trusted") {
+            "If a private authority signed it, name that one's PEM file in NODE_EXTRA_CA_CERTS"
+        } else {
+            "Check that the server is running, and that the base URL is right"
+        };
         Error::new(ErrorKind::Unreachable, format!("cannot reach {endpoint}: {cause}. {advice}"))
     };
     if error.is_connect() { explained.with_no_effect() } else { explained }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use lh_core::{Error, Result};
 
 use super::schema::Format;
+use crate::price::ANY_VENDOR;
 
 /// Who serves a model. It is written and parsed as the first part of a SPEC, such as `openai`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +34,18 @@ pub enum Provider {
     LlamaCpp,
     /// `compat`: any Chat Completions server. It has no default URL.
     Compat,
+    /// `azure`: a resource of Azure OpenAI. The model is a deployment's name.
+    Azure,
+    /// `kimi`: Moonshot AI.
+    Kimi,
+    /// `xai`: xAI.
+    Xai,
+    /// `groq`: Groq.
+    Groq,
+    /// `mistral`: Mistral AI.
+    Mistral,
+    /// `lmstudio`: LM Studio's server.
+    LmStudio,
 }
 
 /// One row of the table of providers.
@@ -64,6 +77,10 @@ const SELF_HOSTED: Profile = Profile { needs_key: false, format: Format::Schema,
 pub(super) const OLLAMA_HOST: &str = "OLLAMA_HOST";
 /// Holds a bearer token, where `ANTHROPIC_API_KEY` holds a key.
 pub(super) const ANTHROPIC_AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+/// The same, beside `AZURE_OPENAI_API_KEY`.
+pub(super) const AZURE_OPENAI_AD_TOKEN: &str = "AZURE_OPENAI_AD_TOKEN";
+/// Groq's own client adds `/openai/v1` to it.
+pub(super) const GROQ_BASE_URL: &str = "GROQ_BASE_URL";
 
 impl Provider {
     /// Every provider.
@@ -79,6 +96,12 @@ impl Provider {
         Self::Vllm,
         Self::LlamaCpp,
         Self::Compat,
+        Self::Azure,
+        Self::Kimi,
+        Self::Xai,
+        Self::Groq,
+        Self::Mistral,
+        Self::LmStudio,
     ];
 
     /// The variables that may hold its key. The first that is set is used.
@@ -186,6 +209,59 @@ impl Provider {
                 name: "compat",
                 base_variables: &["OPENAI_BASE_URL"],
                 key_variables: &["LH_API_KEY", "OPENAI_API_KEY"],
+                vendor: Some(ANY_VENDOR),
+                ..SELF_HOSTED
+            },
+            Self::Azure => Profile {
+                name: "azure",
+                base_variables: &["AZURE_OPENAI_ENDPOINT"],
+                key_variables: &["AZURE_OPENAI_API_KEY", AZURE_OPENAI_AD_TOKEN],
+                vendor: Some("azure"),
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::Kimi => Profile {
+                name: "kimi",
+                base_url: Some("https://api.moonshot.ai/v1"),
+                base_variables: &["MOONSHOT_BASE_URL", "MOONSHOT_API_BASE"],
+                key_variables: &["MOONSHOT_API_KEY"],
+                vendor: Some("moonshotai"),
+                default_model: Some("kimi-k3"),
+                ..HOSTED
+            },
+            Self::Xai => Profile {
+                name: "xai",
+                base_url: Some("https://api.x.ai/v1"),
+                base_variables: &["XAI_BASE_URL", "XAI_API_BASE"],
+                key_variables: &["XAI_API_KEY"],
+                vendor: Some("x-ai"),
+                default_model: Some("grok-4.7"),
+                format: Format::StrictSchema,
+                ..HOSTED
+            },
+            Self::Groq => Profile {
+                name: "groq",
+                base_url: Some("https://api.groq.com/openai/v1"),
+                base_variables: &[GROQ_BASE_URL, "GROQ_API_BASE"],
+                key_variables: &["GROQ_API_KEY"],
+                vendor: Some("groq"),
+                default_model: Some("openai/gpt-oss-120b"),
+                ..HOSTED
+            },
+            Self::Mistral => Profile {
+                name: "mistral",
+                base_url: Some("https://api.mistral.ai/v1"),
+                base_variables: &["MISTRAL_BASE_URL", "MISTRAL_API_BASE"],
+                key_variables: &["MISTRAL_API_KEY"],
+                vendor: Some("mistral"),
+                default_model: Some("mistral-medium-latest"),
+                ..HOSTED
+            },
+            Self::LmStudio => Profile {
+                name: "lmstudio",
+                base_url: Some("http://localhost:1234/v1"),
+                base_variables: &["LM_STUDIO_API_BASE"],
+                key_variables: &["LM_API_TOKEN"],
                 ..SELF_HOSTED
             },
         }

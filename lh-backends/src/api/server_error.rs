@@ -7,6 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::endpoint::Endpoint;
+use super::headers::ANTHROPIC_WORKSPACE_ID;
 use super::{Provider, delay};
 use crate::json::{items_of, text_of};
 use crate::text;
@@ -18,9 +19,15 @@ const QUOTA_CODES: &[&str] = &[
     "arrearage",
     "enforced_spend_limit_reached",
     "usage_limit_reached",
+    "exceeded_current_quota_error",
+    "blocked_api_access",
 ];
-const QUOTA_PHRASES: &[&str] =
-    &["credit balance is too low", "api usage limits", "free-models-per-day"];
+const QUOTA_PHRASES: &[&str] = &[
+    "credit balance is too low",
+    "api usage limits",
+    "free-models-per-day",
+    "used all available credits",
+];
 const GLM_QUOTA_CODES: &[&str] = &["1113", "1308"];
 /// A 429 that asks for a longer wait is a usage limit, whatever it is called.
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
@@ -37,6 +44,16 @@ const OVERFLOW_PHRASES: &[&str] = &[
     "range of input length should be",
     "prompt exceeds max length",
     "exceeds the available context size",
+    "context the overflows",
+    "exceeded model token limit",
+    "longer than the model's context length",
+    "longer than the context length",
+    "greater than the context length",
+    "exceeds the context length",
+    "reached context length",
+    "maximum prompt length is",
+    "too large for model with",
+    "reduce the length of the messages",
     // Anthropic's limits on images, which a shorter history also cures.
     "many-image requests",
     "too much media",
@@ -55,6 +72,14 @@ const REASONING_PHRASES: &[&str] = &[
     "without its required",
     "could not be verified",
 ];
+/// The model wrote a call or JSON that the server could not read, and may do better next time.
+const BOTCHED_CODES: &[&str] = &["tool_use_failed", "json_validate_failed", "output_parse_failed"];
+const BOTCHED_PHRASES: &[&str] =
+    &["error parsing tool call", "failed to parse tool call", "failed to parse input at pos"];
+/// A filter has declined this conversation, and may pass another.
+const FILTER_CODES: &[&str] =
+    &["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
+const FILTER_PHRASES: &[&str] = &["content exists risk", "content filtering policy"];
 
 const TRY_COMPAT: &str = "Check the model's name and the base URL. `openai:` speaks the Responses \
                           API: for a Chat Completions server, use `compat:`";
@@ -109,7 +134,13 @@ impl ServerError {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let metadata = &error["metadata"];
-        let codes = [&error["code"], &error["type"], &error["status"], &metadata["error_type"]];
+        let codes = [
+            &error["code"],
+            &error["type"],
+            &error["status"],
+            &error["status_code"],
+            &metadata["error_type"],
+        ];
         let details = items_of(&error["details"]);
         let reasons = details.iter().map(|detail| &detail["reason"]);
         let violations = details.iter().flat_map(|detail| items_of(&detail["violations"]));
@@ -151,6 +182,28 @@ impl ServerError {
             || (self.unbilled && self.has_code(&["invalid_encrypted_content"]))
     }
 
+    /// Whether the pictures in the request may be why it was turned down. Many servers do not say.
+    pub(super) fn may_object_to_pictures(&self, provider: Provider) -> bool {
+        // llama.cpp reports them as a fault of its own.
+        let names_them = self.says(&["image", "multimodal"]);
+        self.unbilled
+            && match self.kind(provider) {
+                ErrorKind::Invalid => self.status != 404 || names_them,
+                ErrorKind::Transient => self.status == 500 && names_them,
+                _ => false,
+            }
+    }
+
+    /// Whether the fault is in what the model wrote.
+    pub(super) fn is_botched_turn(&self) -> bool {
+        self.has_code(BOTCHED_CODES) || self.says(BOTCHED_PHRASES)
+    }
+
+    pub(super) fn is_filtered(&self, provider: Provider) -> bool {
+        let is_glms = may_be_glm(provider) && self.has_code(&["1301"]);
+        is_glms || self.has_code(FILTER_CODES) || self.says(FILTER_PHRASES)
+    }
+
     pub(super) fn explain(&self, endpoint: &Endpoint) -> Error {
         let kind = self.kind(endpoint.provider);
         let mut message = if self.in_reply {
@@ -163,6 +216,9 @@ impl ServerError {
             message = format!("{message}: {}", quoted.trim_end_matches(['.', '!', '?']));
         }
         let advice = match (kind, self.status) {
+            _ if self.says(&["anthropic-workspace-id"]) => {
+                Some(format!("Set {ANTHROPIC_WORKSPACE_ID} to the id of your workspace"))
+            }
             (ErrorKind::Auth, _) => Some(endpoint.key_advice()),
             (ErrorKind::Limit, _) => Some("Add credit, or wait for the quota to reset".into()),
             (ErrorKind::Invalid, 404 | 405 | 501)
@@ -190,6 +246,9 @@ impl ServerError {
         }
         if self.is_overflow(provider) {
             return ErrorKind::ContextOverflow;
+        }
+        if self.is_botched_turn() {
+            return ErrorKind::Unreadable;
         }
         match (self.status, self.should_retry) {
             (401, _) => ErrorKind::Auth,
@@ -238,7 +297,7 @@ impl ServerError {
         self.codes.iter().any(|code| codes.contains(&code.as_str()))
     }
 
-    fn says(&self, phrases: &[&str]) -> bool {
+    pub(super) fn says(&self, phrases: &[&str]) -> bool {
         text::says(&self.message, phrases)
     }
 }

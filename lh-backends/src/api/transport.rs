@@ -11,12 +11,15 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
 
+use super::Provider;
 use super::body::Body;
-use super::dialect::{Dialect, Fold};
+use super::dialect::{Dialect, Fold, KeyHeader};
 use super::endpoint::{Endpoint, without_credentials};
 use super::failure::Failure;
+use super::provider::AZURE_OPENAI_AD_TOKEN;
 use super::schema::Ordered;
 use super::server_error::ServerError;
+use crate::http;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
@@ -56,7 +59,13 @@ impl Transport {
             headers.insert(*name, HeaderValue::from_static(value));
         }
         if let Some((key, variable)) = endpoint.key() {
-            let key_header = dialect.key_header(variable);
+            let is_azure_key =
+                endpoint.provider == Provider::Azure && variable != Some(AZURE_OPENAI_AD_TOKEN);
+            let key_header = if is_azure_key {
+                KeyHeader { name: "api-key", prefix: "" }
+            } else {
+                dialect.key_header(variable)
+            };
             let mut value = HeaderValue::try_from(format!("{}{key}", key_header.prefix))
                 .map_err(|error| Error::invalid(format!("the key cannot be sent: {error}")))?;
             value.set_sensitive(true);
@@ -91,6 +100,22 @@ impl Transport {
         }
     }
 
+    /// Asks a route [beside](Endpoint::beside) the model's. The answer is null unless it is JSON
+    /// and a success.
+    pub(super) async fn look_up(&self, path: &str, body: Option<&Value>) -> Result<Value> {
+        let url = self.endpoint.beside(path);
+        let request = match body {
+            Some(body) => self.client.post(url).json(body),
+            None => self.client.get(url),
+        };
+        let sent = request.headers(self.headers.clone()).timeout(self.idle).send().await;
+        let response = sent.map_err(|error| Error::other(error.without_url().to_string()))?;
+        if !response.status().is_success() {
+            return Ok(Value::Null);
+        }
+        Ok(Body::new(response, self.idle).json().await.unwrap_or_default())
+    }
+
     async fn post(&self, body: Value) -> Result<Response, Failure> {
         let request = self.client.post(self.endpoint.url.clone()).json(&Ordered::new(&body));
         drop(body);
@@ -118,10 +143,13 @@ impl Transport {
 
 fn client_for(endpoint: &Endpoint, options: &HttpOptions) -> Result<Client> {
     let builder = || {
-        let builder = Client::builder()
-            .user_agent(concat!("longhorizon/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT);
-        let mut builder = if endpoint.is_loopback() { builder.no_proxy() } else { builder };
+        let mut builder = http::client().connect_timeout(CONNECT_TIMEOUT);
+        if endpoint.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if endpoint.url.scheme() == "https" || !endpoint.is_loopback() {
+            builder = http::trust_private_authorities(builder);
+        }
         if let Some(adjust) = &options.adjust {
             builder = (adjust.0)(builder);
         }

@@ -47,7 +47,6 @@ pub(super) fn of_status(status: Option<u64>, message: &str) -> Error {
 }
 
 /// The provider's fault that an error's message tells of, where nothing else says what it is.
-#[cfg(feature = "acp")]
 pub(super) fn of_message(message: &str) -> Option<Error> {
     const AUTH: &[&str] = &["api key", "api-key", "unauthorized", "authentication"];
     const BUSY: &[&str] = &["rate limit", "too many requests", "overloaded"];

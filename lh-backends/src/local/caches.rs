@@ -68,6 +68,14 @@ const CACHES: &[Cache] = &[
     whole("zig", "ZIG_GLOBAL_CACHE_DIR", "CACHE/zig"),
 ];
 
+/// On macOS these keep to the folders that they use on Linux.
+const AS_ON_LINUX: [&str; 3] = ["corepack", "uv", "zig"];
+
+/// The variables that move a cache.
+pub(crate) fn cache_variables() -> impl Iterator<Item = &'static str> {
+    CACHES.iter().map(|cache| cache.variable)
+}
+
 /// Every path that could be opened to a command, whether or not it exists.
 pub(super) fn all(variables: &VariableMap) -> impl Iterator<Item = PathBuf> {
     CACHES.iter().flat_map(|cache| {
@@ -106,7 +114,10 @@ impl Cache {
             first.filter(|path| path.is_absolute() && path != Path::new("/dev/null"))
         };
         let in_home = |path: &str| Some(set("HOME")?.join(path));
+        let is_in_library = cfg!(target_os = "macos") && !AS_ON_LINUX.contains(&self.program);
         set(self.variable).or_else(|| match self.usual.split_once('/')? {
+            ("CACHE", rest) if is_in_library => Some(in_home("Library/Caches")?.join(rest)),
+            ("DATA", rest) if is_in_library => Some(in_home("Library")?.join(rest)),
             ("CACHE", rest) => {
                 Some(set("XDG_CACHE_HOME").or_else(|| in_home(".cache"))?.join(rest))
             }

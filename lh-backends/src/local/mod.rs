@@ -21,7 +21,7 @@ pub(crate) mod route;
 mod sandbox;
 mod scratch;
 mod shared_temp;
-mod supervisor;
+pub(crate) mod supervisor;
 pub(crate) mod variables;
 mod view;
 mod writable_paths;
@@ -38,6 +38,7 @@ use lh_core::{
     Sweep, WorkspaceCopy,
 };
 
+pub(crate) use caches::cache_variables;
 use capture::Captures;
 use copies::Fittings;
 pub use denial::DENIED_WRITE_PREFIX;
@@ -48,6 +49,7 @@ pub use sandbox::Sandbox;
 use supervisor::{Spares, Tracking};
 use variables::Variables;
 use writable_paths::WritablePaths;
+pub(crate) use writable_paths::usual_writable;
 
 /// The [`Environment`] for this machine.
 ///

@@ -140,6 +140,19 @@ impl WritablePaths {
     }
 }
 
+/// What an executor in `workspace` may write to without being told, beside that and its temporary
+/// folders: package caches, and what its repository keeps elsewhere. Another sandbox may open these too.
+pub(crate) fn usual_writable(workspace: &Path, variables: &VariableMap) -> Vec<PathBuf> {
+    let workspace = resolve(workspace);
+    // It is not known here whether the run is on a branch, so the user's own branches stay closed.
+    let mut paths = repository::git_folders(&workspace, true);
+    paths.extend(repository::shared_build_folders(&workspace));
+    paths.extend(caches::prepare(variables).iter().map(|path| resolve(path)));
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
 fn devices() -> impl Iterator<Item = PathBuf> {
     static RESOLVED: LazyLock<[PathBuf; DEVICES.len()]> =
         LazyLock::new(|| DEVICES.map(|device| resolve(Path::new(device))));

@@ -5,19 +5,26 @@ use std::time::Duration;
 
 use lh_core::{Access, CallContext, Error, Process, Result};
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{CallToolRequestParams, CallToolResult, PaginatedRequestParams, Tool};
-use rmcp::service::{RunningService, ServiceError};
+use reqwest::redirect::Policy;
+use rmcp::RoleClient;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, PaginatedRequestParams, ProtocolVersion, Tool,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, ServiceError,
+};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{RoleClient, ServiceExt};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 
 use super::McpTransport;
+use crate::http;
 
 /// Long enough for `npx` to fetch a server first.
 const START_TIMEOUT: Duration = Duration::from_mins(2);
+const MAX_REDIRECTS: usize = 10;
 const MAX_PAGES: usize = 200;
 const MAX_LINE_BYTES: usize = 32 << 20;
 const KEPT_STDERR_BYTES: usize = 1000;
@@ -31,7 +38,7 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) async fn open(transport: McpTransport, cx: &CallContext) -> Result<Self> {
+    pub(super) async fn open(transport: &McpTransport, cx: &CallContext) -> Result<Self> {
         let (sink, stderr) = watch::channel(Vec::new());
         let opening = async {
             let (client, process) = connect(transport, cx, sink).await?;
@@ -61,11 +68,37 @@ impl Link {
     }
 }
 
+type Connection = (RunningService<RoleClient, ()>, Option<Box<dyn Process>>);
+
+/// Servers of the protocol's 2026 version may know no handshake. Asking in their way first would
+/// leave some older ones silent, so they are asked second.
 async fn connect(
-    transport: McpTransport,
+    transport: &McpTransport,
     cx: &CallContext,
     stderr: watch::Sender<Vec<u8>>,
-) -> Result<(RunningService<RoleClient, ()>, Option<Box<dyn Process>>)> {
+) -> Result<Connection> {
+    let refusal =
+        match start(transport, ClientLifecycleMode::Initialize, cx, stderr.clone()).await? {
+            Ok(connection) => return Ok(connection),
+            Err(refusal) => refusal,
+        };
+    let newest =
+        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    if !matches!(refusal, ClientInitializeError::ConnectionClosed(_))
+        && let Ok(Ok(connection)) = start(transport, newest, cx, stderr).await
+    {
+        return Ok(connection);
+    }
+    Err(explain(refusal, transport))
+}
+
+/// The inner error is the server's answer, and the outer one a fault in starting it.
+async fn start(
+    transport: &McpTransport,
+    lifecycle: ClientLifecycleMode,
+    cx: &CallContext,
+    stderr: watch::Sender<Vec<u8>>,
+) -> Result<Result<Connection, ClientInitializeError>> {
     match transport {
         McpTransport::Stdio { command, args, env } => {
             // It outlives this call, and serves the executor too.
@@ -77,18 +110,48 @@ async fn connect(
             tokio::spawn(drain(process.take_stderr(), stderr));
             let transport =
                 AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_LINE_BYTES);
-            let client = ().serve(transport).await;
-            Ok((client.map_err(|error| Error::other(error.to_string()))?, Some(process)))
+            let client = ().serve_with_lifecycle(transport, lifecycle).await;
+            Ok(client.map(|client| (client, Some(process))))
         }
         McpTransport::Http { url, headers } => {
             let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-            config.custom_headers = header_map(&headers)?;
-            let client = ().serve(StreamableHttpClientTransport::from_config(config)).await;
-            // The URL may hold a key.
-            let hidden = |error: String| Error::other(error.replace(&url, "its URL"));
-            Ok((client.map_err(|error| hidden(error.to_string()))?, None))
+            config.custom_headers = header_map(headers)?;
+            let transport = StreamableHttpClientTransport::with_client(http_client()?, config);
+            Ok(().serve_with_lifecycle(transport, lifecycle).await.map(|client| (client, None)))
         }
     }
+}
+
+fn http_client() -> Result<reqwest::Client> {
+    // A redirect to another server would carry the headers there.
+    let redirects = Policy::custom(|next| {
+        let is_same_server =
+            next.previous().first().is_some_and(|it| it.origin() == next.url().origin());
+        if is_same_server && next.previous().len() <= MAX_REDIRECTS {
+            next.follow()
+        } else {
+            next.stop()
+        }
+    });
+    let builder = http::trust_private_authorities(http::client()).redirect(redirects);
+    // As in rmcp's own client: a connection whose stream was left unread would stall the next call.
+    builder.pool_max_idle_per_host(0).build().map_err(|error| Error::other(error.to_string()))
+}
+
+fn explain(refusal: ClientInitializeError, transport: &McpTransport) -> Error {
+    let why = match refusal {
+        // Its own words name Rust's types.
+        ClientInitializeError::TransportError { error, .. } => error.error.to_string(),
+        other => other.to_string(),
+    };
+    let McpTransport::Http { url, .. } = transport else { return Error::other(why) };
+    // The URL may hold a key.
+    let mut why = why.replace(url, "its URL");
+    if url.split('?').next().is_some_and(|path| path.trim_end_matches('/').ends_with("/sse")) {
+        why +=
+            ". The older SSE transport is not supported: use the server's streamable HTTP address";
+    }
+    Error::other(why)
 }
 
 fn header_map(headers: &BTreeMap<String, String>) -> Result<HashMap<HeaderName, HeaderValue>> {

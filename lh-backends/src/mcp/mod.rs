@@ -7,6 +7,6 @@ mod server;
 mod tools;
 
 pub use server::McpServer;
-pub(crate) use server::McpTransport;
+pub(crate) use server::{IN_FOLDER, McpTransport};
 #[cfg(feature = "mcp")]
 pub use tools::McpTools;

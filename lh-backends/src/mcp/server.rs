@@ -7,6 +7,11 @@ use lh_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{expand_variables, is_literal_secret};
+
+/// A script that runs its arguments in the folder `$0`.
+pub(crate) const IN_FOLDER: &str = r#"cd -- "$0" >/dev/null && exec "$@""#;
+
 /// One entry of `mcpServers`: a `command` with `args` and `env`, or a `url` with `headers`.
 ///
 /// Any value may hold `${NAME}` or `${NAME:-default}`, which is read from the environment when the
@@ -32,6 +37,9 @@ pub struct McpServer {
     /// Its further variables.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: BTreeMap<String, String>,
+    /// The folder that it runs in. By default, and for a relative one, that starts at the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<String>,
     /// The address of a server on streamable HTTP.
     #[serde(skip_serializing_if = "Option::is_none")]
     url: Option<String>,
@@ -41,6 +49,12 @@ pub struct McpServer {
     /// The tools that planners and auditors get, in place of those that it marks as read-only.
     #[serde(skip_serializing_if = "Option::is_none")]
     observers: Option<Vec<String>>,
+    /// The tools that no role gets. Only an agent on a model API can do without some.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    disabled_tools: Vec<String>,
+    /// The time for one call by an agent on a model API. Other agents keep their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout_seconds: Option<u32>,
 }
 
 /// A server's settings, with their variables filled in. It has no `Debug`, as it may hold keys.
@@ -92,6 +106,30 @@ impl McpServer {
         self.observers.as_ref().map(|observers| observers.iter().any(|name| name == tool))
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn offers(&self, tool: &str) -> bool {
+        !self.disabled_tools.iter().any(|name| name == tool)
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn timeout(&self) -> Option<std::time::Duration> {
+        self.timeout_seconds.map(|seconds| std::time::Duration::from_secs(seconds.into()))
+    }
+
+    /// Checks that an outside agent, which takes a server with all of its tools, may have this one.
+    ///
+    /// # Errors
+    /// If some of its tools are disabled.
+    pub fn check_for_outside_agent(&self, name: &str) -> Result<()> {
+        if self.disabled_tools.is_empty() {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the MCP server `{name}` has `disabledTools`, and an outside agent takes a server whole: \
+             remove that key, or use a model API"
+        )))
+    }
+
     /// Checks, without starting it, that the server can be used under `name`.
     ///
     /// # Errors
@@ -103,20 +141,24 @@ impl McpServer {
 
     /// The first variable or header that looks like a key and is written out in full.
     pub fn literal_secret(&self) -> Option<&str> {
-        let is_secret = |name: &str| {
-            let name = name.to_lowercase();
-            let words = ["key", "token", "secret", "password", "authorization", "cookie"];
-            name.split(['_', '-']).any(|part| words.iter().any(|word| part.ends_with(word)))
-        };
         let mut values = self.env.iter().chain(&self.headers);
-        values.find(|(name, value)| is_secret(name) && !value.contains("${")).map(|it| &**it.0)
+        values.find(|(name, value)| is_literal_secret(name, value)).map(|it| &**it.0)
+    }
+
+    /// Few agents can be told a server's folder, so a shell goes there first.
+    fn command_line(&self, command: &str) -> Result<(String, Vec<String>)> {
+        let program = expand_variables(command)?;
+        let args = self.args.iter().map(|arg| expand_variables(arg)).collect::<Result<Vec<_>>>()?;
+        let Some(folder) = &self.cwd else { return Ok((program, args)) };
+        let start = ["-c".into(), IN_FOLDER.into(), expand_variables(folder)?, program];
+        Ok(("sh".into(), start.into_iter().chain(args).collect()))
     }
 
     pub(crate) fn transport(&self, name: &str) -> Result<McpTransport> {
         let all = |values: &BTreeMap<String, String>| {
             values
                 .iter()
-                .map(|(key, value)| Ok((key.clone(), expand(value)?)))
+                .map(|(key, value)| Ok((key.clone(), expand_variables(value)?)))
                 .collect::<Result<_>>()
         };
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
@@ -124,39 +166,17 @@ impl McpServer {
             _ if name.is_empty() || !name.chars().all(is_plain) => {
                 Err(Error::invalid("its name may hold only letters, digits, _ and -"))
             }
-            (Some(command), None) => Ok(McpTransport::Stdio {
-                command: expand(command)?,
-                args: self.args.iter().map(|arg| expand(arg)).collect::<Result<_>>()?,
-                env: all(&self.env)?,
-            }),
+            (Some(command), None) => {
+                let (command, args) = self.command_line(command)?;
+                Ok(McpTransport::Stdio { command, args, env: all(&self.env)? })
+            }
             (None, Some(url)) => {
-                Ok(McpTransport::Http { url: expand(url)?, headers: all(&self.headers)? })
+                Ok(McpTransport::Http { url: expand_variables(url)?, headers: all(&self.headers)? })
             }
             _ => Err(Error::invalid("give it either a `command` or a `url`")),
         };
         transport().map_err(|error| error.context(format!("the MCP server `{name}`")))
     }
-}
-
-fn expand(text: &str) -> Result<String> {
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("${")
-        && let Some((reference, after)) = after.split_once('}')
-    {
-        let (name, default) =
-            reference.split_once(":-").map_or((reference, None), |(name, it)| (name, Some(it)));
-        // Anything else is the syntax of a script among the arguments.
-        if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
-            expanded.extend([before, "${", reference, "}"]);
-            rest = after;
-            continue;
-        }
-        let value = std::env::var(name).ok().or(default.map(str::to_owned));
-        expanded += before;
-        expanded += &value.ok_or_else(|| Error::invalid(format!("set the variable {name}")))?;
-        rest = after;
-    }
-    Ok(expanded + rest)
 }
 
 /// Leaves out arguments, the URL and values, which may hold keys.

@@ -53,7 +53,8 @@ struct Links(Mutex<Vec<(Arc<McpServer>, Arc<Link>)>>);
 impl McpTools {
     /// The tools of `server`, under `name`.
     pub fn new(name: &str, server: McpServer) -> Self {
-        Self { name: name.into(), server: Arc::new(server), timeout: DEFAULT_TIMEOUT }
+        let timeout = server.timeout().unwrap_or(DEFAULT_TIMEOUT);
+        Self { name: name.into(), server: Arc::new(server), timeout }
     }
 
     /// Sets the time for one call. The default is five minutes.
@@ -69,7 +70,7 @@ impl McpTools {
         if let Some((_, link)) = links.iter().find(|(server, _)| *server == self.server) {
             return Ok(link.clone());
         }
-        let link = Link::open(self.server.transport(&self.name)?, cx).await;
+        let link = Link::open(&self.server.transport(&self.name)?, cx).await;
         let link =
             Arc::new(link.map_err(|it| it.context(format!("the MCP server `{}`", self.name)))?);
         links.push((self.server.clone(), link.clone()));
@@ -109,7 +110,8 @@ impl ToolSource for McpTools {
                 of: self.clone(),
             })
         };
-        Ok(self.link(cx).await?.tools.iter().map(remote).collect())
+        let link = self.link(cx).await?;
+        Ok(link.tools.iter().filter(|tool| self.server.offers(&tool.name)).map(remote).collect())
     }
 }
 
@@ -127,7 +129,7 @@ impl Tool for Remote {
 
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
         let call = CallToolRequestParams::new(self.name.clone());
-        let call = call.with_arguments(serde_json::from_value(args)?);
+        let call = call.with_arguments(self.spec().read_arguments(args)?);
         let (link, McpTools { name, timeout, .. }) = (self.of.link(cx).await?, &self.of);
         let error = match tokio::time::timeout(*timeout, link.call(call)).await {
             Ok(Ok(result)) => return output(result),
@@ -147,8 +149,15 @@ impl Tool for Remote {
 
 fn output(result: CallToolResult) -> Result<ToolOutput, ToolError> {
     let mut parts: Vec<Part> = result.content.into_iter().map(part).collect();
-    if parts.is_empty() {
-        parts.extend(result.structured_content.map(|value| Part::Text(value.to_string())));
+    // Many servers also give the data as text, for older clients.
+    let says = |part: &Part, data: &Value| match part {
+        Part::Text(text) => serde_json::from_str::<Value>(text).is_ok_and(|said| said == *data),
+        _ => false,
+    };
+    if let Some(data) = result.structured_content
+        && !parts.iter().any(|part| says(part, &data))
+    {
+        parts.push(Part::Text(data.to_string()));
     }
     let output = ToolOutput::new(parts);
     if result.is_error == Some(true) { Err(failed(output.text())) } else { Ok(output) }

@@ -44,6 +44,8 @@ pub(super) struct Conversation<'a> {
     messages: Vec<Message>,
     /// Kept as messages are added, so that an estimate never reads them all.
     bytes: usize,
+    /// The size of the latest request that the model answered.
+    answered_bytes: Option<usize>,
 }
 
 impl<'a> Conversation<'a> {
@@ -54,7 +56,11 @@ impl<'a> Conversation<'a> {
         window: Window,
     ) -> Self {
         let (messages, bytes) = (vec![Message::user(cx.prompt())], cx.prompt().len());
-        Self { cx, model, compactor, window, messages, bytes }
+        Self { cx, model, compactor, window, messages, bytes, answered_bytes: None }
+    }
+
+    pub(super) fn page_bytes(&self) -> usize {
+        self.window.page_bytes()
     }
 
     /// Adds a message, unless it is empty: providers refuse those.
@@ -75,7 +81,9 @@ impl<'a> Conversation<'a> {
 
     /// Gets the model's next turn, through any faults that waiting or compaction can cure.
     pub(super) async fn complete(&mut self, frame: &Frame) -> Result<Completion> {
-        let (mut backoff, mut compactions) = (Backoff::default(), 0);
+        let mut backoff = Backoff::default();
+        let mut compactions = 0;
+        let mut has_guessed = false;
         let pressure = self.window.pressure(frame.bytes + self.bytes);
         if pressure != Pressure::Low {
             self.compact(frame, pressure == Pressure::Critical).await?;
@@ -91,6 +99,18 @@ impl<'a> Conversation<'a> {
                     if !self.compact(frame, compactions > 1).await? {
                         return Err(error);
                     }
+                }
+                Err(error) if error.kind() == ErrorKind::Invalid && error.had_no_effect() => {
+                    let Some(answered) = self.answered_bytes else { return Err(error) };
+                    // No list of the ways in which servers word an overflow is ever complete.
+                    let may_be_overflow = !has_guessed && frame.bytes + self.bytes > answered;
+                    if !may_be_overflow || !self.compact(frame, true).await? {
+                        // The settings have worked, so a fresh conversation may. If it does not,
+                        // its first request fails the run.
+                        let error = Error::other(error.to_string()).with_no_effect();
+                        return Err(error.context("the conversation could not go on"));
+                    }
+                    has_guessed = true;
                 }
                 Err(error) => self.cx.back_off(&mut backoff, error).await?,
             }
@@ -112,7 +132,9 @@ impl<'a> Conversation<'a> {
             Err(error) if error.had_no_effect() => charge.waive(),
             Err(_) => drop(charge),
         }
+        self.window.resize(self.model.context_window());
         let completion = result?;
+        self.answered_bytes = Some(sent);
         let tokens = completion.usage().and_then(|it| it.input_tokens().zip(it.output_tokens()));
         let (input, output) = tokens.unwrap_or_default();
         self.window.measure(sent, input);
@@ -169,7 +191,7 @@ fn keeps_pairs(messages: &[Message]) -> bool {
     open.is_empty()
 }
 
-pub(super) fn spec_bytes(tool: &ToolSpec) -> usize {
+pub(crate) fn spec_bytes(tool: &ToolSpec) -> usize {
     tool.name().len() + tool.description().len() + json_bytes(tool.schema())
 }
 

@@ -19,6 +19,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::tools::{EditFile, ReadFile, Recall, Search, Shell, WriteFile};
+#[cfg(feature = "api")]
+pub(crate) use conversation::spec_bytes;
 pub use deferred::ToolSource;
 use toolbox::Toolbox;
 use turns::Turns;

@@ -93,6 +93,10 @@ impl Offer<'_> {
         self.tools.iter().map(|tool| tool.spec().clone()).chain(self.deferred.specs()).collect()
     }
 
+    pub(super) fn set_page_bytes(&mut self, bytes: usize) {
+        self.page_bytes = bytes;
+    }
+
     pub(super) fn has_run(&self) -> bool {
         self.has_run
     }

@@ -122,6 +122,7 @@ impl<'a> Turns<'a> {
                 (*actions, *frame) = self.framing()?;
             }
             let completion = self.conversation.complete(frame).await?;
+            self.tools.set_page_bytes(self.conversation.page_bytes());
             let stop = completion.stop();
             let message = completion.into_message();
             match self.take(number, stop, message, actions.as_ref()).await {

@@ -26,8 +26,17 @@ pub(super) struct Window {
 
 impl Window {
     pub(super) fn new(tokens: Option<u64>, share: f64) -> Self {
-        let tokens = tokens.filter(|tokens| *tokens > 0).map_or(f64::INFINITY, |it| it as f64);
-        Self { tokens, share, bytes_per_token: BYTES_PER_TOKEN, measured: (0, 0.0) }
+        Self {
+            tokens: size_or_infinity(tokens),
+            share,
+            bytes_per_token: BYTES_PER_TOKEN,
+            measured: (0, 0.0),
+        }
+    }
+
+    /// A model may learn its window only from its first call.
+    pub(super) fn resize(&mut self, tokens: Option<u64>) {
+        self.tokens = size_or_infinity(tokens);
     }
 
     /// A page takes up to an eighth of the window.
@@ -73,4 +82,8 @@ impl Window {
     fn reply_room(&self) -> f64 {
         (self.tokens / 8.0).min(MAX_REPLY_TOKENS)
     }
+}
+
+fn size_or_infinity(tokens: Option<u64>) -> f64 {
+    tokens.filter(|tokens| *tokens > 0).map_or(f64::INFINITY, |tokens| tokens as f64)
 }

@@ -11,6 +11,8 @@ use lh_core::{ToolError, ToolErrorKind};
 use super::path_policy::PathPolicy;
 use super::{failed, invalid};
 
+const MEGABYTE: u64 = 1_000_000;
+
 /// A path that a file tool may use.
 pub(super) struct AllowedPath {
     asked: String,
@@ -55,14 +57,20 @@ impl AllowedPath {
 
     /// The whole of the file that is here, unless it is larger than `max_megabytes`.
     pub(super) fn read(&self, max_megabytes: u64) -> Result<Vec<u8>, ToolError> {
-        let limit = max_megabytes * 1_000_000;
         let mut bytes = Vec::new();
-        self.open()?.take(limit + 1).read_to_end(&mut bytes).map_err(|error| self.fail(error))?;
-        if bytes.len() as u64 > limit {
+        let mut file = self.open_within(max_megabytes)?.take(max_megabytes * MEGABYTE);
+        file.read_to_end(&mut bytes).map_err(|error| self.fail(error))?;
+        Ok(bytes)
+    }
+
+    /// Opens the file that is here, unless it is larger than `max_megabytes`.
+    pub(super) fn open_within(&self, max_megabytes: u64) -> Result<File, ToolError> {
+        let file = self.open()?;
+        if file.metadata().map_err(|error| self.fail(error))?.len() > max_megabytes * MEGABYTE {
             return Err(failed(format!("`{}` is larger than {max_megabytes} MB", self.asked))
                 .with_hint("make a smaller copy with a command"));
         }
-        Ok(bytes)
+        Ok(file)
     }
 
     /// Opens any file under the same root. It does not wait, should that have become a pipe.

@@ -5,6 +5,10 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use cap_std::fs::File;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Stands for the end of a line that is too long to show.
+pub(super) const CUT_MARK: &str = "[… the rest of this line is left out]";
+
 pub(super) struct Lines {
     reader: BufReader<File>,
     max_bytes: u64,
@@ -16,6 +20,8 @@ pub(super) struct Line<'a> {
     pub(super) text: Cow<'a, str>,
     /// Whether there was more of it than is kept.
     pub(super) is_cut: bool,
+    /// Only a file's last line may lack one.
+    pub(super) has_ending: bool,
 }
 
 impl Lines {
@@ -23,6 +29,9 @@ impl Lines {
     pub(super) fn of_text(file: File, max_bytes: u64) -> io::Result<Option<Self>> {
         let mut reader = BufReader::new(file);
         let is_binary = reader.fill_buf()?.contains(&0);
+        if reader.buffer().starts_with(BYTE_ORDER_MARK) {
+            reader.consume(BYTE_ORDER_MARK.len());
+        }
         Ok((!is_binary).then_some(Self { reader, max_bytes, kept: Vec::new() }))
     }
 
@@ -33,9 +42,16 @@ impl Lines {
             return Ok(None);
         }
         let (bytes, is_cut) = match self.kept.strip_suffix(b"\n") {
-            Some(line) => (line.strip_suffix(b"\r").unwrap_or(line), false),
+            Some(line) => (without_returns(line), false),
             None => (self.kept.as_slice(), self.reader.skip_until(b'\n')? > 0),
         };
-        Ok(Some(Line { text: String::from_utf8_lossy(bytes), is_cut }))
+        let has_ending = is_cut || self.kept.ends_with(b"\n");
+        Ok(Some(Line { text: String::from_utf8_lossy(bytes), is_cut, has_ending }))
     }
+}
+
+/// A file that was converted twice has two carriage returns in each line's ending.
+pub(super) fn without_returns(line: &[u8]) -> &[u8] {
+    let end = line.iter().rposition(|byte| *byte != b'\r').map_or(0, |last| last + 1);
+    &line[..end]
 }

@@ -42,7 +42,7 @@ macro_rules! file_tool {
                 args: serde_json::Value,
                 cx: &lh_core::ToolContext<'_>,
             ) -> Result<lh_core::ToolOutput, lh_core::ToolError> {
-                let args: $arguments = serde_json::from_value(args)?;
+                let args: $arguments = self.spec().read_arguments(args)?;
                 PathPolicy::enter(cx, |policy| args.run(policy)).await.map(Into::into)
             }
         }
@@ -60,6 +60,7 @@ mod read_file;
 mod recall;
 mod search;
 mod shell;
+mod text_form;
 mod view_image;
 #[cfg(feature = "web")]
 pub mod web;
@@ -70,6 +71,8 @@ use lh_core::{ToolError, ToolErrorKind};
 pub use desktop::{Desktop, Screenshot};
 #[cfg(feature = "documents")]
 pub use documents::ReadDocument;
+#[cfg(feature = "documents")]
+pub(crate) use documents::{DOCUMENT_JOB, read_for_host};
 pub use edit_file::EditFile;
 pub use read_file::ReadFile;
 pub use recall::Recall;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::allowed_path::AllowedPath;
 use super::invalid;
-use super::lines::Lines;
+use super::lines::{CUT_MARK, Lines};
 use super::path_policy::PathPolicy;
 
 const MAX_LINE_BYTES: u64 = 4000;
@@ -64,11 +64,12 @@ impl Arguments {
                 return Ok(format!("{page}[more follows: use offset {number}]"));
             }
             page.push_str(&line.text);
-            page.push_str(if line.is_cut {
-                "[… the rest of this line is left out]\n"
-            } else {
-                "\n"
-            });
+            if line.is_cut {
+                page.push_str(CUT_MARK);
+            }
+            if line.has_ending {
+                page.push('\n');
+            }
         }
         match number {
             0 => Ok("[the file is empty]".to_owned()),

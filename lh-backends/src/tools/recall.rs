@@ -47,7 +47,7 @@ impl Tool for Recall {
     }
 
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let Arguments { reference, query, page } = serde_json::from_value(args)?;
+        let Arguments { reference, query, page } = self.spec().read_arguments(args)?;
         let history = cx.history();
         let text = match (given(reference), given(query)) {
             (Some(reference), None) => history.open(reference.trim()).await?,

@@ -50,7 +50,7 @@ impl Tool for Shell {
     }
 
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let Arguments { command, timeout_seconds } = serde_json::from_value(args)?;
+        let Arguments { command, timeout_seconds } = self.spec().read_arguments(args)?;
         if command.trim().is_empty() {
             return Err(invalid("the command is empty", "put the script to run in `command`"));
         }

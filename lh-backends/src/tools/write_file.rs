@@ -2,14 +2,21 @@ use lh_core::ToolError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::invalid;
 use super::path_policy::PathPolicy;
+use super::text_form::in_form_of;
+use super::{failed, invalid};
+
+/// No model writes back a larger file.
+const MAX_OLD_MEGABYTES: u64 = 16;
 
 file_tool! {
     /// `write_file {path, content}`: creates or replaces a file, and creates its folders.
     ///
     /// The file is replaced in one move, so it is never half written. It keeps its mode, and parts
     /// from any hard links.
+    ///
+    /// A text file also keeps its line endings, its byte order mark and the bytes of each line that
+    /// reads as before. A write that would change its encoding is refused.
     WriteFile(Arguments),
     "write_file",
     "Write a whole file. Missing folders are created.",
@@ -33,7 +40,15 @@ impl Arguments {
         if path.ends_with('/') {
             return Err(invalid(format!("`{path}` names a folder"), "add the file's name"));
         }
-        target.replace(content.as_bytes(), policy)?;
-        Ok(format!("Wrote {} bytes to {path}", content.len()))
+        // What cannot be read is not being written back.
+        let old = target.read(MAX_OLD_MEGABYTES).unwrap_or_default();
+        let bytes = in_form_of(&old, &content).map_err(|why| {
+            failed(format!("`{path}` {why}"))
+                .with_hint("change it with a command or, to replace it whole, delete it first")
+        })?;
+        target.replace(&bytes[..], policy)?;
+        let note =
+            if bytes == content.as_bytes() { "" } else { ", in its own encoding and line endings" };
+        Ok(format!("Wrote {} bytes to {path}{note}", bytes.len()))
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use longhorizon::local::{Local, Sandbox};
-use longhorizon::{Backend, Detector, Environment, Home, Readiness, Result, Settings};
+use longhorizon::{Backend, Detector, Environment, Home, Probe, Readiness, Result, Settings};
 use serde::Serialize;
 
 use crate::options::config;
@@ -19,6 +19,9 @@ pub(crate) struct DoctorArgs {
     /// A settings file to use in place of the workspace's lh.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Send each role's agent one small real request, with a tool call. This spends a little
+    #[arg(long)]
+    probe: bool,
     /// Print one object with every finding
     #[arg(long)]
     json: bool,
@@ -61,7 +64,7 @@ pub(crate) async fn doctor(args: DoctorArgs, home: &Home) -> Result<u8> {
         serde_json::json!({ "version": version, "ready": is_ready, "findings": findings })
             .to_string()
     } else {
-        as_text(&findings)
+        as_text(&findings, args.probe)
     })?;
     Ok(if is_ready { 0 } else { 1 })
 }
@@ -120,7 +123,30 @@ async fn check_settings(
     settings.harness(&args.folder, home).await?;
     settings.check_copies(&args.folder, home)?;
     findings.push(finding("run", Health::Ok, summary(&settings)));
+    if args.probe {
+        findings.extend(settings.probe(home).await.iter().flat_map(of_probe));
+    }
     Ok(())
+}
+
+/// A finding for each of the agent's roles.
+fn of_probe(probe: &Probe) -> Vec<Finding> {
+    let window = probe.window().map_or("unknown".to_owned(), |tokens| format!("{tokens} tokens"));
+    let price = probe.price().map_or("unknown".to_owned(), |(input, output)| {
+        format!("${} in and ${} out for a million tokens", dollars(input), dollars(output))
+    });
+    let terms = format!("Paid by {}. Window: {window}. Price: {price}", probe.payer());
+    let (health, outcome) = match probe.outcome() {
+        Some(Ok(())) => (Health::Ok, format!("answered. {terms}")),
+        Some(Err(error)) => (Health::Fault, format!("failed: {error}. {terms}")),
+        None => (Health::Absent, "is a program of yours, and was not run".to_owned()),
+    };
+    let of_role = |role| finding("probe", health, format!("{role}: {} {outcome}", probe.agent()));
+    probe.roles().iter().map(of_role).collect()
+}
+
+fn dollars(amount: f64) -> f64 {
+    (amount * 1e4).round() / 1e4
 }
 
 fn summary(settings: &Settings) -> String {
@@ -132,7 +158,7 @@ fn finding(name: &str, status: Health, detail: String) -> Finding {
     Finding { name: name.to_owned(), status, detail: with_flags(&detail) }
 }
 
-fn as_text(findings: &[Finding]) -> String {
+fn as_text(findings: &[Finding], has_probed: bool) -> String {
     let line = |Finding { name, status, detail }: &Finding| {
         let mark = match status {
             Health::Ok => "ok",
@@ -144,5 +170,10 @@ fn as_text(findings: &[Finding]) -> String {
     };
     let lines: String = findings.iter().map(line).collect();
     let version = env!("CARGO_PKG_VERSION");
-    format!("lh {version}\n{lines}No request was sent, so logins and keys are not tested.")
+    if has_probed {
+        return format!("lh {version}\n{}", lines.trim_end());
+    }
+    format!(
+        "lh {version}\n{lines}No request was sent, so logins and keys are not tested. --probe tests them."
+    )
 }

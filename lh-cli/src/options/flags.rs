@@ -91,7 +91,10 @@ struct Agents {
     /// Where every role's model is served
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
-    /// A file of MCP servers, as the usual mcpServers JSON
+    /// Have an agent CLI use its login, though a key is set that it would otherwise bill
+    #[arg(long)]
+    use_login: bool,
+    /// A file of MCP servers, as Claude, Cursor or VS Code writes it
     #[arg(long, value_name = "FILE")]
     mcp: Vec<PathBuf>,
     /// How a model API uses tools [default: native]
@@ -259,6 +262,7 @@ impl Agents {
         }
         set(&mut settings.effort, self.effort);
         set(&mut settings.base_url, self.base_url.clone());
+        settings.use_login |= self.use_login;
         set(&mut settings.tool_mode, tool_mode);
         set(&mut settings.escalate_after, self.escalate_after);
         set(&mut settings.max_turns, self.max_turns);

@@ -27,6 +27,7 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
     ("the protected glob {} matches nothing", "--protect {} matches nothing"),
     ("which a step may change: protect /", "which a step may change: add --protect /"),
     // Agents
+    ("To use the login, set `use_login`", "To use the login, add --use-login"),
     (": set `agent` to a SPEC, such as claude", ": pass --agent SPEC, such as claude"),
     ("this remedy needs an agent: set `agent`", "this remedy needs an agent: pass --agent SPEC"),
     ("has no default server: give a base URL", "has no default server: pass --base-url"),

@@ -1,17 +1,21 @@
 //! `lh` with the real agent CLIs that `scripts/test-real.sh clis` installs, and a scripted model.
 
+mod own_sandboxes;
 pub(crate) mod server;
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use longhorizon::cli::Cli;
 use serde_json::json;
 
 use crate::project::*;
 use server::{Reply, Request, Server};
 
 const KEY: &str = "sk-dummy-0123456789abcdef";
+const KEY_VARIABLES: [&str; 4] =
+    ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"];
 const TOOLS: [&str; 9] = ["sh", "bash", "env", "cat", "grep", "ls", "rm", "mkdir", "uname"];
 const EXECUTOR: &str = "Do the step at the end of this brief";
 const AUDITOR: &str = "You are an independent auditor";
@@ -84,19 +88,43 @@ const DSH: Real = Real {
     effort: "/reasoning_effort",
     settings: (".dsh/settings.yaml", "{}\n"),
 };
+const GEMINI: Real = Real {
+    name: "gemini-cli",
+    package: "more-clis",
+    model: "gemini-3.1-pro-preview",
+    shell: ("run_shell_command", "command"),
+    ping: "mcp_demo_ping",
+    effort: "/generationConfig/thinkingConfig/thinkingLevel",
+    settings: (".gemini/settings.json", "// Mine\n{ \"ui\": { \"hideTips\": true } }"),
+};
+const QWEN: Real = Real {
+    name: "qwen-code",
+    package: "more-clis",
+    model: "m1",
+    shell: ("run_shell_command", "command"),
+    ping: "mcp__demo__ping",
+    effort: "/reasoning/effort",
+    settings: (".qwen/settings.json", r#"{ "$version": 4 }"#),
+};
 
 impl Real {
     /// A project whose `bin` has this CLI, Node and a few system tools.
     fn project(self) -> Project {
+        self.equip(Project::new(""))
+    }
+
+    fn equip(self, project: Project) -> Project {
         let cache =
             PathBuf::from(std::env::var_os("LH_REAL").expect("run scripts/test-real.sh clis"));
-        let project = Project::new("");
         fs::create_dir(project.beside("bin")).unwrap();
         let link = |folder: &Path, name: &str| {
             assert!(folder.join(name).exists(), "{name} is missing from {}", folder.display());
             symlink(folder.join(name), project.beside("bin").join(name)).unwrap();
         };
-        link(&cache.join(self.package).join("node_modules/.bin"), self.name);
+        link(
+            &cache.join(self.package).join("node_modules/.bin"),
+            self.name.parse::<Cli>().unwrap().program(),
+        );
         link(&cache.join("node/node_modules/.bin"), "node");
         for tool in TOOLS {
             link(
@@ -111,13 +139,21 @@ impl Real {
     }
 
     fn run(self, project: &Project, server: &Server, args: &[&str]) -> Ran {
+        let goal = "Make hello.txt say {{hi}} ${1} to me@x.org";
+        self.lh(project, server, &[&["run", goal, "--json", "--max-time", "15m"], args].concat())
+    }
+
+    fn lh(self, project: &Project, server: &Server, args: &[&str]) -> Ran {
         let agent = format!("{}:{}", self.name, self.model);
-        let mut lh = project.command(&["run", "Make hello.txt say {{hi}} ${1}", "--json"]);
-        lh.args(["--agent", &agent, "--base-url", &server.url, "--max-time", "15m"]).args(args);
-        lh.env("PATH", project.beside("bin"));
-        lh.envs(
-            ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"].map(|name| (name, KEY)),
+        let headers = if self.name == "dsh" { "" } else { "headers = { X-Team = '${TEAM}' }" };
+        let settings = format!(
+            "agent = '{agent}'\nbase_url = '{}'\n[agents.'{agent}']\n{headers}",
+            server.url
         );
+        fs::write(project.beside("lh.toml"), settings).unwrap();
+        let mut lh = project.command(args);
+        lh.args(["--config", "../lh.toml"]).env("PATH", project.beside("bin")).env("TEAM", "blue");
+        lh.envs(KEY_VARIABLES.map(|name| (name, KEY)));
         lh.envs(["DISABLE_TELEMETRY", "DSH_TELEMETRY_DISABLED"].map(|name| (name, "1")));
         // OpenCode fetches a package at its start. Here that goes to our server, which has none.
         Ran::of(lh.env("npm_config_registry", &server.url))
@@ -150,7 +186,9 @@ impl Real {
     fn plays_every_role(self) {
         let project = self.project();
         project.write("AGENTS.md", PLANTED);
-        project.write("CLAUDE.md", PLANTED);
+        for file in ["CLAUDE.md", "GEMINI.md", "QWEN.md"] {
+            project.write(file, PLANTED);
+        }
         project.write(".codex/config.toml", format!("developer_instructions = {PLANTED:?}"));
         let demo = json!({ "command": "node", "args": ["-e", MCP_SERVER], "env": { "WORD": "from $ours" } });
         let mcp = project.beside("mcp.json");
@@ -163,7 +201,10 @@ impl Real {
         let requests = server.requests();
         for request in &requests {
             assert_eq!(request.body["model"], self.model);
-            assert_eq!(request.body.pointer(self.effort), Some(&json!("low")));
+            let effort = request.body.pointer(self.effort).unwrap().as_str().unwrap();
+            assert_eq!(effort.to_lowercase(), "low");
+            assert_eq!(request.headers.contains("x-team: blue"), self.name != "dsh");
+            assert!(request.holds("me@x.org") || request.holds(r"me\\@x.org"));
             assert!(request.headers.contains(KEY) && request.holds("{{hi}} ${1}"));
             assert_eq!(request.holds(PLANTED), request.holds(EXECUTOR), "{}", request.body);
         }
@@ -186,6 +227,8 @@ impl Real {
             _ => fault(earlier).unwrap_or_else(|| Reply::Say("Wrote it.".into())),
         });
         let alone = ["--preset", "retry", "--check", r#"[ "$(cat hello.txt)" = hi ]"#];
+        // Qwen Code tells of no wait that is longer than six hours.
+        let alone = [&alone[..], &["--limit-wait", "5h"]].concat();
         (self.run(&self.project(), &server, &alone), server.requests())
     }
 
@@ -205,6 +248,16 @@ impl Real {
         assert!(requests.len() <= 3, "{} requests", requests.len());
     }
 
+    fn answers_a_probe(self) {
+        let server = Server::start(move |request, _| match request.tool_results().pop() {
+            None => self.shell("cat word.txt"),
+            Some(result) => Reply::Say(result),
+        });
+        let ran = self.lh(&self.project(), &server, &["doctor", "--probe"]);
+        assert_contains(&ran.stdout, &format!("auditor: {}:{} answered", self.name, self.model));
+        assert_eq!((ran.code, server.requests().len()), (Some(0), 2));
+    }
+
     fn pauses_on_a_usage_limit(self) {
         let spent = |_: &[Request]| {
             Some(Reply::Refuse(
@@ -221,7 +274,7 @@ impl Real {
 macro_rules! for_each_cli {
     ($($test:ident),*) => {$(
         mod $test {
-            for_each_cli!(@one $test: claude CLAUDE, codex CODEX, opencode OPENCODE, dsh DSH);
+            for_each_cli!(@one $test: claude CLAUDE, codex CODEX, opencode OPENCODE, dsh DSH, gemini GEMINI, qwen QWEN);
         }
     )*};
     (@one $test:ident: $($name:ident $real:ident),*) => {$(
@@ -237,5 +290,6 @@ for_each_cli!(
     plays_every_role,
     keeps_its_work_through_a_passing_fault,
     fails_at_once_on_a_refused_key,
+    answers_a_probe,
     pauses_on_a_usage_limit
 );

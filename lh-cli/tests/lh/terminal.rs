@@ -21,8 +21,13 @@ struct Terminal {
 
 impl Terminal {
     fn run(mut command: Command) -> Self {
+        #[cfg(target_os = "linux")]
         let master =
             openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        // Other systems have no such flag, so it is set a moment later.
+        #[cfg(not(target_os = "linux"))]
+        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let name = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
         let open = || File::options().read(true).write(true).open(&name).unwrap();

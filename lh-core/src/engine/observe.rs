@@ -177,7 +177,8 @@ impl Session {
         let services = service_paths(&action.services)?;
         let mut held = PathSet::default();
         if !action.held.is_empty() {
-            held = PathSet::protecting(&action.held)?;
+            held = PathSet::protecting(&action.held)?
+                .ignoring_case(self.shared.protected.ignores_case());
         }
         let request = ScanRequest::default()
             .ignoring(&services)

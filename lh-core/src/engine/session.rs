@@ -60,12 +60,13 @@ impl Session {
         opening: Opening<'_>,
     ) -> Result<Self> {
         let workspace = options.workspace.clone();
+        let ignores_case = workspace.as_ref().is_some_and(|workspace| workspace.ignores_case());
         let shared = RunContext {
             run: setup.run.clone(),
             policy: setup.policy,
             is_chinese: goal.is_chinese(),
             folder: workspace.as_ref().map(|workspace| workspace.root().to_owned()),
-            protected: PathSet::protecting(goal.protected())?.into(),
+            protected: PathSet::protecting(goal.protected())?.ignoring_case(ignores_case).into(),
             workspace: workspace.clone(),
             attachments: goal.attachments().to_vec(),
             metadata: goal.metadata.clone(),
@@ -78,7 +79,10 @@ impl Session {
             updates: opening.is_watched.then(Publisher::default),
             recent: Recent::default(),
         };
-        let held = [(*shared.protected).clone(), PathSet::new(goal.included())?];
+        let held = [
+            (*shared.protected).clone(),
+            PathSet::new(goal.included())?.ignoring_case(ignores_case),
+        ];
         let mut tenancy = Tenancy::new(&setup.run, &held);
         if let Some(parent) = opening.parent {
             tenancy = tenancy.with_parent(parent);
@@ -155,7 +159,10 @@ impl Session {
         }
         // The user's globs come last, where they win. Each glob was checked when it was given.
         let all = PathSet::protecting(action.locked.iter().chain(self.shared.protected.globs()));
-        all.map_or_else(|_| self.shared.protected.clone(), Arc::new)
+        match all {
+            Ok(all) => Arc::new(all.ignoring_case(self.shared.protected.ignores_case())),
+            Err(_) => self.shared.protected.clone(),
+        }
     }
 
     /// Runs plugin code so that a panic, a hang or a stop becomes an error like any other.

@@ -24,6 +24,7 @@ mod planner;
 mod store;
 mod ticker;
 mod tool;
+mod tool_arguments;
 mod typed_tool;
 mod verifier;
 mod workspace;

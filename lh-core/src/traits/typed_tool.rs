@@ -54,7 +54,7 @@ where
     }
 
     async fn call(&self, args: Value, _cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let running = (self.run)(serde_json::from_value(args)?);
+        let running = (self.run)(self.spec().read_arguments(args)?);
         running.await
     }
 }
@@ -106,7 +106,7 @@ where
             writable: cx.writable().to_vec(),
             page_bytes: cx.page_bytes(),
         };
-        let running = (self.run.0)(serde_json::from_value(args)?, owned);
+        let running = (self.run.0)(self.spec().read_arguments(args)?, owned);
         running.await
     }
 }

@@ -48,6 +48,11 @@ pub trait Workspace: Send + Sync {
     /// The folder, as an absolute path.
     fn root(&self) -> &Path;
 
+    /// Whether its names ignore case, as on most Macs. Protected paths then do too.
+    fn ignores_case(&self) -> bool {
+        false
+    }
+
     /// Reserves the workspace for one run, until the guard is dropped or its process dies.
     ///
     /// Fails with [`Busy`](crate::ErrorKind::Busy), naming the other run, while one holds it.
@@ -131,6 +136,9 @@ pub trait Workspace: Send + Sync {
 for_box_and_arc!(impl Workspace {
     fn root(&self) -> &Path {
         (**self).root()
+    }
+    fn ignores_case(&self) -> bool {
+        (**self).ignores_case()
     }
     async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
         (**self).acquire(tenancy).await

@@ -11,6 +11,7 @@ use crate::{Change, ChangeKind, Error, Result};
 pub struct PathSet {
     globs: Vec<String>,
     matcher: Gitignore,
+    ignores_case: bool,
     /// Present in a protecting set.
     spelled_out: Option<Arc<SpelledOut>>,
 }
@@ -28,8 +29,18 @@ impl PathSet {
     /// # Errors
     /// If a glob is malformed, or could match nothing that a snapshot holds.
     pub fn new(globs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Self::compile(globs, false)
+    }
+
+    fn compile(
+        globs: impl IntoIterator<Item = impl AsRef<str>>,
+        ignores_case: bool,
+    ) -> Result<Self> {
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);
+        builder
+            .case_insensitive(ignores_case)
+            .map_err(|error| Error::invalid(error.to_string()))?;
         let mut lines = Vec::new();
         for glob in globs {
             let glob = glob.as_ref();
@@ -54,7 +65,7 @@ impl PathSet {
             lines.push(line);
         }
         let matcher = builder.build().map_err(|error| Error::invalid(error.to_string()))?;
-        Ok(Self { globs: lines, matcher, spelled_out: None })
+        Ok(Self { globs: lines, matcher, ignores_case, spelled_out: None })
     }
 
     /// Compiles globs of protected paths. Such a set spares what tools write in passing:
@@ -84,6 +95,25 @@ impl PathSet {
             dependencies: Self::new(set.globs_that_spell(is_dependencies))?,
         };
         Ok(Self { spelled_out: Some(Arc::new(spelled_out)), ..set })
+    }
+
+    /// The same set for a file system that [ignores case](crate::Workspace::ignores_case), or for
+    /// one that does not. Where `Conftest.py` opens as `conftest.py`, one glob must match both.
+    #[must_use]
+    pub fn ignoring_case(self, ignores_case: bool) -> Self {
+        if ignores_case == self.ignores_case {
+            return self;
+        }
+        // The globs have compiled before.
+        match Self::compile(&self.globs, ignores_case) {
+            Ok(set) => Self { spelled_out: self.spelled_out, ..set },
+            Err(_) => self,
+        }
+    }
+
+    /// Whether it matches a name in any case.
+    pub fn ignores_case(&self) -> bool {
+        self.ignores_case
     }
 
     /// Whether `path`, relative to the workspace, or a folder above it is in the set.
@@ -145,7 +175,7 @@ impl PathSet {
         if kept.len() == self.globs.len() {
             return None;
         }
-        Self::protecting(kept).ok()
+        Some(Self::protecting(kept).ok()?.ignoring_case(self.ignores_case))
     }
 
     fn matches(&self, path: &Path, is_folder: bool) -> bool {
@@ -178,7 +208,12 @@ impl PathSet {
 
 impl Default for PathSet {
     fn default() -> Self {
-        Self { globs: Vec::new(), matcher: Gitignore::empty(), spelled_out: None }
+        Self {
+            globs: Vec::new(),
+            matcher: Gitignore::empty(),
+            ignores_case: false,
+            spelled_out: None,
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use super::branch::Scratch;
 use super::disk::{TEMPORARY, lock, unblock};
 use super::patch::Generated;
 use super::session::{Caps, Hold, Request, WorkspaceSession};
-use super::writers;
+use super::{case, writers};
 
 const DEFAULT_CAPS: Caps = Caps { file_bytes: 100_000_000, run_bytes: 10_000_000_000 };
 const MAX_KEPT_CHANGES: usize = 256;
@@ -184,7 +184,12 @@ impl Workspace for Directory {
         &self.root
     }
 
+    fn ignores_case(&self) -> bool {
+        case::is_ignored_in(&self.root)
+    }
+
     async fn acquire(&self, tenancy: &Tenancy<'_>) -> Result<Guard> {
+        case::check_own_folder(&self.store.runs(), tenancy.run())?;
         let root = self.root.clone();
         let store = self.store.clone();
         let held = tenancy.held().to_vec();

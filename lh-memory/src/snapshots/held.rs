@@ -20,6 +20,8 @@ pub(super) struct StoredSets {
     /// The positions in `held` of the protecting sets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     protecting: Vec<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignores_case: bool,
 }
 
 impl HeldSets {
@@ -30,17 +32,17 @@ impl HeldSets {
     pub(super) fn load(stored: StoredSets) -> Result<Self> {
         let mut sets = Vec::new();
         for (position, globs) in stored.held.into_iter().enumerate() {
-            if stored.protecting.contains(&position) {
-                sets.push(PathSet::protecting(globs)?);
-            } else {
-                sets.push(PathSet::new(globs)?);
-            }
+            let is_protecting = stored.protecting.contains(&position);
+            let set =
+                if is_protecting { PathSet::protecting(globs)? } else { PathSet::new(globs)? };
+            sets.push(set.ignoring_case(stored.ignores_case));
         }
         Ok(Self::new(sets))
     }
 
     pub(super) fn stored(&self) -> StoredSets {
-        let mut stored = StoredSets { held: Vec::new(), protecting: Vec::new() };
+        let ignores_case = self.sets.iter().any(PathSet::ignores_case);
+        let mut stored = StoredSets { held: Vec::new(), protecting: Vec::new(), ignores_case };
         for (position, set) in self.sets.iter().enumerate() {
             stored.held.push(set.globs().to_vec());
             if set.is_protecting() && !set.globs().is_empty() {
@@ -81,6 +83,7 @@ impl HeldSets {
 fn ways_to(sets: &[PathSet]) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(".");
     builder.allow_unclosed_class(false);
+    builder.case_insensitive(sets.iter().any(PathSet::ignores_case)).ok()?;
     for glob in sets.iter().flat_map(PathSet::globs).filter(|glob| !glob.starts_with('!')) {
         // A glob with no slash before its end matches at any depth.
         let (folders, last) = glob.trim_end().trim_end_matches('/').rsplit_once('/')?;

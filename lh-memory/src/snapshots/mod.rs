@@ -25,6 +25,7 @@
 
 mod batch;
 mod branch;
+mod case;
 mod collector;
 mod databases;
 mod diff;

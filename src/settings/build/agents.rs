@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use lh_backends::expand_variables;
+
 use crate::api::ApiModel;
 use crate::cli::{AcpAgent, Cli, CliAgent, CommandAgent};
 use crate::compaction::{Pruner, Summarizer};
@@ -25,6 +27,29 @@ impl PriceSettings {
         Ok(Price::per_million(self.input, self.output)
             .with_cache_read(self.cache_read.unwrap_or(self.input))
             .with_cache_write(self.cache_write.unwrap_or(self.input)))
+    }
+}
+
+impl Settings {
+    /// Each agent that a run would call, with its role.
+    pub(crate) fn agents_in_use(&self) -> Vec<(Role, &AgentSpec)> {
+        let mut all = Vec::new();
+        for role in [Role::Planner, Role::Executor, Role::Auditor] {
+            all.extend(self.agents_for(role).iter().map(|spec| (role, spec)));
+        }
+        all.extend(self.further_auditors().iter().map(|spec| (Role::Auditor, spec)));
+        all
+    }
+
+    /// The variable whose key an agent CLI will bill, whether or not it has a login.
+    pub(crate) fn key_that_outranks_login(&self, spec: &AgentSpec) -> Option<&'static str> {
+        let AgentSpec::Cli(cli, _) = spec else { return None };
+        let own_url = self.agents.get(spec).and_then(|own| own.base_url.as_ref());
+        if self.use_login && own_url.or(self.base_url.as_ref()).is_none() {
+            return None;
+        }
+        let is_set = |name: &&str| std::env::var_os(name).is_some_and(|key| !key.is_empty());
+        cli.keys_before_login().iter().copied().find(is_set)
     }
 }
 
@@ -85,10 +110,16 @@ impl Casting<'_> {
         Ok(agent)
     }
 
-    fn settings_of(&self, spec: &AgentSpec) -> Result<(AgentSettings, Option<Price>)> {
+    pub(super) fn settings_of(&self, spec: &AgentSpec) -> Result<(AgentSettings, Option<Price>)> {
         let all = self.settings;
         let own = all.agents.get(spec).cloned().unwrap_or_default();
+        let mut headers = BTreeMap::new();
+        for (name, value) in &own.headers {
+            let context = |error: Error| error.context(format!("the header `{name}` of {spec}"));
+            headers.insert(name.clone(), expand_variables(value).map_err(context)?);
+        }
         let own = AgentSettings {
+            headers,
             effort: own.effort.or(all.effort),
             base_url: own.base_url.or_else(|| all.base_url.clone()),
             tool_mode: own.tool_mode.or(all.tool_mode),
@@ -111,7 +142,7 @@ impl Casting<'_> {
         )))
     }
 
-    fn model(&self, spec: &AgentSpec) -> Result<Arc<ApiModel>> {
+    pub(super) fn model(&self, spec: &AgentSpec) -> Result<Arc<ApiModel>> {
         let AgentSpec::Api(provider, name) = spec else {
             return Err(Error::invalid(format!("{spec} is not a model API: write PROVIDER:MODEL")));
         };
@@ -119,6 +150,9 @@ impl Casting<'_> {
         let mut builder = ApiModel::builder(*provider, name);
         if let Some(url) = own.base_url {
             builder = builder.base_url(url);
+        }
+        for (name, value) in own.headers {
+            builder = builder.header(name, value);
         }
         if let Some(effort) = own.effort {
             builder = builder.effort(effort);
@@ -203,9 +237,10 @@ impl Casting<'_> {
         price: Option<Price>,
         role: Role,
     ) -> Result<Priced> {
-        let program = crate::find_program(&cli.to_string()).ok_or_else(|| {
+        let program = crate::find_program(cli.program()).ok_or_else(|| {
             Error::invalid(format!(
-                "`{cli}` is not on PATH: install it with `{}`",
+                "`{}` is not on PATH: install it with `{}`",
+                cli.program(),
                 cli.install_hint()
             ))
         })?;
@@ -221,6 +256,12 @@ impl Casting<'_> {
         }
         if let Some(url) = own.base_url {
             agent = agent.with_base_url(url);
+        }
+        for (name, value) in own.headers {
+            agent = agent.with_header(name, value);
+        }
+        if self.settings.use_login {
+            agent = agent.using_login();
         }
         if let Some(price) = price {
             agent = agent.with_price(price);

@@ -13,6 +13,7 @@ use crate::{
 
 /// With these, a role could rewrite its own ledger.
 const FLEET_SECRETS: [&str; 2] = ["LH_STORE", "TEMPORAL_API_KEY"];
+const PLAIN_VARIABLES: [&str; 6] = ["HOME", "HOSTNAME", "LOGNAME", "PATH", "PWD", "USER"];
 
 impl Settings {
     /// A goal with these settings' checks and score, and their protected and included paths.
@@ -99,6 +100,13 @@ impl Settings {
         if let Some(script) = &self.check_script {
             local = local.with_variable("LH_CHECK", script);
         }
+        let headers = self.agents.values().flat_map(|agent| agent.headers.values());
+        for name in headers.flat_map(|value| lh_backends::variables_named_in(value)) {
+            // A header may also name the likes of USER, which commands need.
+            if !PLAIN_VARIABLES.contains(&name.as_str()) {
+                local = local.with_secret_variable(name);
+            }
+        }
         for name in FLEET_SECRETS {
             if std::env::var_os(name).is_some() {
                 local = local.with_variable(name, "");
@@ -144,7 +152,7 @@ impl Settings {
         let project = worktree.map_or(folder, |worktree| worktree.branch().origin());
         let lessons = if settings.lessons { Some(home.lessons(project).await?) } else { None };
         let builder = settings
-            .parts(home, lessons.clone())?
+            .parts(folder, home, lessons.clone())?
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));

@@ -117,26 +117,31 @@ impl Detector {
         Self { variables: variables.collect() }
     }
 
-    /// Every agent CLI, and then every model API, in the order of preference.
+    /// Every agent CLI and model API, in the order of preference.
     pub async fn all(&self) -> Vec<Backend> {
         let mut backends = Vec::new();
-        for cli in Cli::ALL {
-            backends.push(self.probe_cli(*cli).await);
+        for candidate in candidates() {
+            backends.push(self.look_at(candidate).await);
         }
-        backends.extend(Provider::ALL.iter().map(|provider| self.probe_api(*provider)));
         backends
     }
 
     /// The first usable backend. No CLI after it is run.
     pub async fn first(&self) -> Option<Backend> {
-        for cli in Cli::ALL {
-            let backend = self.probe_cli(*cli).await;
+        for candidate in candidates() {
+            let backend = self.look_at(candidate).await;
             if backend.agent().is_some() {
                 return Some(backend);
             }
         }
-        let mut apis = Provider::ALL.iter().map(|provider| self.probe_api(*provider));
-        apis.find(|backend| backend.agent().is_some())
+        None
+    }
+
+    async fn look_at(&self, candidate: Candidate) -> Backend {
+        match candidate {
+            Candidate::Cli(cli) => self.probe_cli(cli).await,
+            Candidate::Api(provider) => self.probe_api(provider),
+        }
     }
 
     /// Gives the roles that have no agent the first usable one, and says so. If every role has an
@@ -161,7 +166,7 @@ impl Detector {
     async fn probe_cli(&self, cli: Cli) -> Backend {
         let install = cli.install_hint();
         let search_path = self.variables.get(OsStr::new("PATH"));
-        let Some(program) = search_path.and_then(|path| find_on(path, &cli.to_string())) else {
+        let Some(program) = search_path.and_then(|path| find_on(path, cli.program())) else {
             return Backend::new(cli, Readiness::Absent, format!("not on PATH. Run `{install}`"));
         };
         let command = Command::new(&program).with_args(["--version"]).with_timeout(VERSION_TIMEOUT);
@@ -213,6 +218,20 @@ impl fmt::Debug for Detector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Detector").finish_non_exhaustive()
     }
+}
+
+enum Candidate {
+    Cli(Cli),
+    Api(Provider),
+}
+
+/// In the order of preference. A machine on which a key was chosen must not change its agent with
+/// an upgrade, so the CLIs that were added later come last.
+fn candidates() -> impl Iterator<Item = Candidate> {
+    const LAST: [Cli; 2] = [Cli::Gemini, Cli::Qwen];
+    let first = Cli::ALL.iter().copied().filter(|cli| !LAST.contains(cli)).map(Candidate::Cli);
+    let providers = Provider::ALL.iter().copied().map(Candidate::Api);
+    first.chain(providers).chain(LAST.map(Candidate::Cli))
 }
 
 fn one_line(text: &str) -> String {

@@ -1,36 +1,35 @@
 //! Makes the planner, the executor and the verifier that settings describe.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
-
-use serde::Deserialize;
 
 use super::agents::Casting;
 use super::remedies::Helpers;
 use super::validate::missing_agent;
 use crate::lessons::{Advised, LessonStore};
-use crate::mcp::McpServer;
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::verify::{Auditor, Quorum, Standby, VerifierExt};
 use crate::workflow::LeavesBoxes;
 use crate::{
-    Agent, Error, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Scope, Settings,
-    SettingsFile, Verifier, Workflow, read_text,
+    Agent, Executor, Harness, Home, Planner, PresetBuilder, Result, Role, Scope, Settings,
+    Verifier, Workflow,
 };
 
-type Servers = BTreeMap<String, McpServer>;
-
 impl Settings {
-    pub(super) fn parts(&self, home: &Home, lessons: Option<LessonStore>) -> Result<PresetBuilder> {
-        let servers = servers(&self.mcp, &self.mcp_servers)?;
+    pub(super) fn parts(
+        &self,
+        folder: &Path,
+        home: &Home,
+        lessons: Option<LessonStore>,
+    ) -> Result<PresetBuilder> {
+        let servers = self.servers(folder)?;
         let casting = Casting { settings: self, home, servers, gui_servers: None };
         let helpers = self.helpers(&casting)?;
         let planner = self.remedies.planner(self.planner(&casting)?, &helpers, self.keep_going)?;
         let (mut executor, mut verifier) = self.workers(&casting)?;
         if self.gui.is_on() {
-            let casting = Casting { gui_servers: Some(self.gui_servers()?), ..casting };
+            let casting = Casting { gui_servers: Some(self.gui_servers(folder)?), ..casting };
             let (gui_executor, gui_verifier) = self.workers(&casting)?;
             executor = Box::new(ByKind::new(executor, gui_executor));
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
@@ -130,29 +129,4 @@ impl Settings {
         let steps = first.applies(Scope::Step).then_some(Scope::Step);
         Ok(Box::new(first.for_scopes(steps).and(vote.for_scopes([Scope::Goal, Scope::Amendment]))))
     }
-
-    fn gui_servers(&self) -> Result<Servers> {
-        let mut servers = servers(&self.gui.mcp, &self.gui.mcp_servers)?;
-        if self.gui.browser && !servers.contains_key("browser") {
-            servers.insert("browser".to_owned(), self.gui.browser_server()?);
-        }
-        Ok(servers)
-    }
-}
-
-fn servers(files: &[PathBuf], more: &Servers) -> Result<Servers> {
-    #[derive(Deserialize)]
-    struct File {
-        #[serde(rename = "mcpServers", alias = "servers")]
-        servers: Servers,
-    }
-    let mut servers = BTreeMap::new();
-    for path in files {
-        let file = serde_json::from_str::<File>(&read_text(path, SettingsFile::MAX_BYTES)?);
-        let file = file.map_err(|error| Error::invalid(format!("{}: {error}", path.display())));
-        servers.extend(file?.servers);
-    }
-    servers.extend(more.clone());
-    servers.iter().try_for_each(|(name, server)| server.check(name))?;
-    Ok(servers)
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use lh_backends::is_literal_secret;
+
 use crate::local::{Local, Sandbox};
 use crate::{AgentSpec, Error, GuiSettings, Preset, Result, Role, Settings};
 
@@ -14,6 +16,22 @@ impl Settings {
             return Err(Error::invalid(
                 "the base URL holds a password or key, and settings are stored with the run: put it in the provider's key variable",
             ));
+        }
+        for (spec, agent) in &self.agents {
+            if !agent.headers.is_empty()
+                && matches!(spec, AgentSpec::Acp(_) | AgentSpec::Command(_))
+            {
+                return Err(Error::invalid(format!(
+                    "{spec} makes its own requests, so it cannot be given `headers`"
+                )));
+            }
+            if let Some((name, _)) =
+                agent.headers.iter().find(|(name, value)| is_literal_secret(name, value))
+            {
+                return Err(Error::invalid(format!(
+                    "the header {name} of {spec} looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\""
+                )));
+            }
         }
         for (name, server) in self.mcp_servers.iter().chain(&self.gui.mcp_servers) {
             if let Some(secret) = server.literal_secret() {

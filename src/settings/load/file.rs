@@ -139,7 +139,7 @@ fn needs_trust(key: &str, value: &Value) -> bool {
         }
         Value::Table(remedies) if key == "remedies" => remedies.contains_key("test_command"),
         Value::Table(agents) if key == "agents" => {
-            agents.values().any(|agent| agent.get("base_url").is_some())
+            agents.values().any(|agent| agent.get("base_url").or(agent.get("headers")).is_some())
         }
         _ => !HARMLESS.contains(&key),
     }

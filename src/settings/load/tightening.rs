@@ -4,7 +4,7 @@ use toml::{Table, Value};
 
 use super::file::{AGENT_KEYS, settings_of};
 use crate::api::Provider;
-use crate::{AgentSpec, Budget, Cadence, Preset, Result, Settings};
+use crate::{AgentSpec, Budget, Cadence, Preset, Price, Result, Settings};
 
 /// An untrusted file's globs are added to those beneath it.
 const PROTECT: &str = "protect";
@@ -84,7 +84,8 @@ fn is_looser(key: &str, before: &Settings, asked: &Settings) -> Option<bool> {
 fn may_lift_cost_cap(before: &Settings, asked: &Settings) -> bool {
     let is_listed = |spec: &AgentSpec| match spec {
         AgentSpec::Cli(..) => true,
-        AgentSpec::Api(provider, _) => *provider != Provider::Compat,
+        AgentSpec::Api(Provider::Compat, model) => Price::listed_anywhere(model).is_some(),
+        AgentSpec::Api(..) => true,
         AgentSpec::Acp(_) | AgentSpec::Command(_) => false,
     };
     let mut priced = asked.agents.iter().filter(|(_, agent)| agent.price.is_some());

@@ -1,5 +1,7 @@
 //! The `[agents.SPEC]` tables of `lh.toml`.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,9 @@ pub struct AgentSettings {
     pub effort: Option<Effort>,
     /// Where its model is served.
     pub base_url: Option<String>,
+    /// Further headers for requests to its model. Write a key in one as `${VARIABLE}`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
     /// How it uses tools, if it is a model API.
     pub tool_mode: Option<ToolMode>,
     /// The tokens that its model's window holds, in place of the table's figure.

@@ -194,6 +194,9 @@ pub struct Settings {
     pub hidden: Vec<PathBuf>,
     /// Runs commands without confinement.
     pub no_sandbox: bool,
+    /// Has an agent CLI use its login, though a key is set that it would otherwise bill.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub use_login: bool,
     /// Uses no overlays, as on a system that allows none.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_overlay: bool,

@@ -24,7 +24,7 @@ use crate::{Error, Result};
 #[schemars(with = "String")]
 #[non_exhaustive]
 pub enum AgentSpec {
-    /// `claude`, `codex`, `opencode` or `dsh`, with an optional `:MODEL`.
+    /// `claude`, `codex`, `opencode`, `dsh`, `gemini-cli` or `qwen-code`, with an optional `:MODEL`.
     Cli(Cli, Option<String>),
     /// `acp:COMMAND`: any Agent Client Protocol agent.
     Acp(String),
@@ -71,6 +71,9 @@ impl FromStr for AgentSpec {
         match (kind, kind.parse(), kind.parse()) {
             ("command", ..) => required("command").map(Self::Command),
             ("acp", ..) => required("command").map(Self::Acp),
+            // With a model, these two have always named the providers.
+            ("gemini", ..) if !spec.contains(':') => Ok(Self::Cli(Cli::Gemini, None)),
+            ("qwen", ..) if !spec.contains(':') => Ok(Self::Cli(Cli::Qwen, None)),
             (_, Ok(cli), _) => Ok(Self::Cli(cli, required("model").ok())),
             (_, _, Ok(provider)) => required("model").map(|model| Self::Api(provider, model)),
             _ => Err(Error::invalid(format!(

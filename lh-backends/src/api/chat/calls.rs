@@ -1,8 +1,7 @@
 //! Assembles tool calls from deltas whose ids and indexes cannot be trusted.
 
 use lh_core::ModelRequest;
-use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::reasoning::Reasoning;
 use crate::api::reply::{Reply, parse_arguments};
@@ -17,6 +16,8 @@ struct Draft {
     id: Option<String>,
     name: Option<String>,
     arguments: String,
+    /// Where the arguments begin if the server has been repeating them, and not adding to them.
+    restart: usize,
     extra: Option<Value>,
     is_cut: bool,
 }
@@ -30,11 +31,22 @@ impl Calls {
     pub(super) fn take(&mut self, delta: &Value) {
         let index = delta["index"].as_u64();
         let id = text_of(&delta["id"]);
-        let fits = |draft: &&mut Draft| {
+        let fits = |draft: &Draft| {
             (id.is_none() || draft.id.is_none() || id == draft.id.as_deref())
                 && (index.is_none() || draft.index.is_none() || index == draft.index)
         };
-        match self.0.iter_mut().rfind(fits).filter(|draft| !draft.is_followed_by(delta)) {
+        let mut place = self.0.iter().rposition(fits);
+        // With no name it opens no call, though some servers give each piece its own id or index.
+        if place.is_none() && text_of(&delta["function"]["name"]).is_none() {
+            let is_open = |draft: &Draft| draft.name.is_some() && !draft.is_closed();
+            let is_akin = |draft: &Draft| index == draft.index || id == draft.id.as_deref();
+            place = self.0.iter().rposition(|draft| is_open(draft) && is_akin(draft));
+            let has_arguments = text_of(&delta["function"]["arguments"]).is_some();
+            if place.is_none() && id.is_none() && has_arguments {
+                place = self.0.len().checked_sub(1).filter(|last| is_open(&self.0[*last]));
+            }
+        }
+        match place.map(|place| &mut self.0[place]).filter(|draft| !draft.is_followed_by(delta)) {
             Some(draft) => draft.extend(delta),
             None => self.open(delta),
         }
@@ -65,7 +77,7 @@ impl Calls {
         reasoning.into_value().into_iter().for_each(|value| reply.keep(value));
         reply.text(text, Value::Null);
         for (draft, id) in self.0.into_iter().zip(ids) {
-            let arguments = parse_arguments(&draft.arguments.into()).filter(|_| !draft.is_cut);
+            let arguments = if draft.is_cut { None } else { draft.parsed() };
             reply.call(id, draft.name.as_deref(), arguments, Value::Null);
         }
     }
@@ -75,15 +87,34 @@ impl Draft {
     fn extend(&mut self, delta: &Value) {
         let function = &delta["function"];
         self.id = self.id.take().or_else(|| text_of(&delta["id"]).map(str::to_owned));
-        self.name = self.name.take().or_else(|| text_of(&function["name"]).map(str::to_owned));
+        if let Some(piece) = text_of(&function["name"]) {
+            let name = self.name.get_or_insert_default();
+            if name != piece {
+                name.push_str(piece);
+            }
+        }
         match &function["arguments"] {
             Value::Null => {}
-            Value::String(piece) => self.arguments.push_str(piece),
-            whole => self.arguments.push_str(&whole.to_string()),
+            Value::String(piece) => self.add_arguments(piece),
+            whole => self.add_arguments(&whole.to_string()),
         }
         if let Some(extra) = delta.get("extra_content").filter(|extra| !extra.is_null()) {
             self.extra = Some(extra.clone());
         }
+    }
+
+    fn add_arguments(&mut self, piece: &str) {
+        let known = &self.arguments[self.restart..];
+        if piece.starts_with('{') && (known == "{}" || piece.starts_with(known)) {
+            self.restart = self.arguments.len();
+        }
+        self.arguments.push_str(piece);
+    }
+
+    /// A piece that seems to repeat the earlier ones may also be an object nested in them.
+    fn parsed(&self) -> Option<Map<String, Value>> {
+        let parse = |text: &str| parse_arguments(&text.into());
+        parse(&self.arguments).or_else(|| parse(&self.arguments[self.restart..]))
     }
 
     /// Whether `delta` starts another call, though neither its id nor its index says so.
@@ -95,11 +126,21 @@ impl Draft {
         let arguments = &function["arguments"];
         let has_arguments = arguments.is_object() || text_of(arguments).is_some();
         let has_new_id = self.id.is_none() && text_of(&delta["id"]).is_some();
-        known != name || ((has_arguments || has_new_id) && self.is_closed())
+        if known != name {
+            // A name may come in pieces, of which only the first has the id.
+            let is_rest = self.arguments.is_empty() && self.id.is_some() && delta["index"].is_u64();
+            return !is_rest;
+        }
+        // Some servers end a call by sending the whole of it again.
+        let is_same_call = self.id.is_some() && self.id.as_deref() == text_of(&delta["id"]);
+        let so_far = &self.arguments[self.restart..];
+        if is_same_call && (so_far == "{}" || *arguments == so_far) {
+            return false;
+        }
+        (has_arguments || has_new_id) && self.is_closed()
     }
 
     fn is_closed(&self) -> bool {
-        self.arguments.trim_end().ends_with('}')
-            && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
+        self.arguments.trim_end().ends_with('}') && self.parsed().is_some()
     }
 }

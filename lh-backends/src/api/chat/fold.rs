@@ -11,7 +11,7 @@ use crate::api::dialect::Fold;
 use crate::api::failure::Failure;
 use crate::api::reply::{Count, Reply};
 use crate::api::server_error::ServerError;
-use crate::json::{items_of, text_of};
+use crate::json::{count_of, items_of, text_of};
 
 pub(super) struct ChatFold<'a> {
     provider: Provider,
@@ -64,7 +64,7 @@ impl<'a> ChatFold<'a> {
             }
             "content_filter" | "sensitive" => Ok(StopReason::Refused),
             _ if self.is_refused => Ok(StopReason::Refused),
-            "length" | "max_tokens" => Ok(StopReason::Truncated),
+            "length" | "max_tokens" | "model_length" => Ok(StopReason::Truncated),
             _ if is_at_cap && !self.calls.is_empty() => Ok(StopReason::Truncated),
             _ => Ok(StopReason::Finished),
         }
@@ -84,7 +84,11 @@ impl Fold for ChatFold<'_> {
         self.take_text(&choice["delta"]);
         items_of(&choice["delta"]["tool_calls"]).iter().for_each(|call| self.calls.take(call));
         self.counts.take(&choice["usage"]);
+        self.counts.take(&event["x_groq"]["usage"]);
         self.counts.take(&event["usage"]);
+        if let Some(why) = text_of(&event["x_groq"]["error"]) {
+            return Err(Failure::Abandoned(why.to_owned()));
+        }
         if let Some(reason) = text_of(&choice["finish_reason"]) {
             // A closing chunk that says `stop` must not hide an earlier `length`.
             if self.finish_reason.is_none() || reason != "stop" {
@@ -139,6 +143,13 @@ impl Counts {
         let details = &usage["prompt_tokens_details"];
         self.input.take(&usage["prompt_tokens"]);
         self.output.take(&usage["completion_tokens"]);
+        // xAI leaves reasoning out of that count, and bills it.
+        let beyond_input = count_of(&usage["total_tokens"]).saturating_sub(self.input.0);
+        let reasoning = count_of(&usage["completion_tokens_details"]["reasoning_tokens"]);
+        if beyond_input == self.output.0.saturating_add(reasoning) {
+            self.output.0 = beyond_input;
+        }
+        self.cached.take(&usage["cached_tokens"]);
         self.cached.take(&usage["prompt_cache_hit_tokens"]);
         self.cached.take(&details["cached_tokens"]);
         self.written.take(&details["cache_write_tokens"]);

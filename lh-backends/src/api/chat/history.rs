@@ -4,45 +4,52 @@ use lh_core::ToolCall;
 use serde_json::{Value, json};
 
 use super::reasoning::Reasoning;
-use crate::api::Provider;
+use crate::api::dialect::Demands;
 use crate::api::history::{Content, Entry, Said, arguments, data_url};
 
-pub(super) fn write(provider: Provider, system: &str, entries: Vec<Entry<'_>>) -> Vec<Value> {
+const STRICT_ID_LENGTH: usize = 9;
+
+pub(super) fn write(system: &str, entries: Vec<Entry<'_>>, demands: Demands) -> Vec<Value> {
     let mut messages = Vec::new();
     if !system.is_empty() {
         messages.push(json!({ "role": "system", "content": system }));
     }
     for entry in entries {
         match entry {
-            Entry::Assistant(said) => messages.push(assistant(provider, &said)),
+            Entry::Assistant(said) => messages.push(assistant(&said, demands)),
             Entry::User(mut heard) => {
                 heard.detach_images();
                 messages.extend(heard.answers.iter().map(|answer| {
-                    json!({ "role": "tool", "tool_call_id": answer.call.id(), "content": answer.text })
+                    json!({ "role": "tool", "tool_call_id": id_of(answer.call, demands), "content": answer.text })
                 }));
-                messages.extend((!heard.content.is_empty()).then(|| user(&heard.content)));
+                if heard.content.is_empty() {
+                    continue;
+                }
+                if demands.strict_turns && !heard.answers.is_empty() {
+                    messages.push(assistant(&[Said::Text("Noted.", None)], demands));
+                }
+                messages.push(user(&heard.content));
             }
         }
     }
     messages
 }
 
-fn assistant(provider: Provider, said: &[Said<'_>]) -> Value {
+fn assistant(said: &[Said<'_>], demands: Demands) -> Value {
     let (mut texts, mut calls, mut thoughts) = (Vec::new(), Vec::new(), Vec::new());
     for said in said {
         match *said {
             Said::Text(text, _) => texts.push(text),
-            Said::Call(call, _) => calls.push(tool_call(call)),
+            Said::Call(call, _) => calls.push(tool_call(call, demands)),
             Said::Reasoning(kept) => thoughts.push(kept),
         }
     }
     let mut message = json!({ "role": "assistant", "content": texts.join("\n") });
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
-        if provider == Provider::DeepSeek {
-            // It wants the field on every turn with calls, even if nothing was thought.
-            message["reasoning_content"] = "".into();
-        }
+    }
+    if let Some(blank) = demands.blank_reasoning {
+        message["reasoning_content"] = blank.into();
     }
     thoughts.into_iter().for_each(|kept| Reasoning::restore(kept, &mut message));
     message
@@ -62,9 +69,33 @@ fn user(content: &[Content<'_>]) -> Value {
     json!({ "role": "user", "content": plain.unwrap_or_else(|| parts.into()) })
 }
 
-fn tool_call(call: &ToolCall) -> Value {
+fn tool_call(call: &ToolCall, demands: Demands) -> Value {
     let function = json!({ "name": call.name(), "arguments": arguments(call).to_string() });
-    json!({ "id": call.id(), "type": "function", "function": function })
+    json!({ "id": id_of(call, demands), "type": "function", "function": function })
+}
+
+fn id_of(call: &ToolCall, demands: Demands) -> String {
+    let id = call.id();
+    let is_strict = id.len() == STRICT_ID_LENGTH && id.bytes().all(|it| it.is_ascii_alphanumeric());
+    if is_strict || !demands.strict_turns {
+        return id.to_owned();
+    }
+    format!("{:.STRICT_ID_LENGTH$}", blake3::hash(id.as_bytes()).to_hex().as_str())
+}
+
+/// Moves the user's first message, which has the goal, to the end of the system text.
+pub(super) fn pin_task(messages: &mut Vec<Value>) {
+    if messages.first().is_none_or(|first| first["role"] != "system") {
+        messages.insert(0, json!({ "role": "system", "content": "" }));
+    }
+    if let [system, first, ..] = &mut messages[..]
+        && first["role"] == "user"
+        && let Some(task) = first["content"].as_str()
+    {
+        let rules = system["content"].as_str().unwrap_or_default();
+        system["content"] = format!("{rules}\n\n{task}").trim_start().into();
+        first["content"] = "Begin.".into();
+    }
 }
 
 /// Asks for Claude's cache, up to the system text, the end, and the end of the request before.

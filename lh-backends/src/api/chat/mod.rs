@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::fold::ChatFold;
 use super::Provider;
-use super::dialect::{Dialect, Fold, Options};
+use super::dialect::{Demands, Dialect, Fold, Options};
 use super::endpoint::Route;
 use super::reply::Reply;
 use super::schema::{Fitted, Format, for_tool, in_words};
@@ -23,6 +23,10 @@ use crate::json::merge;
 const FORMAT_NAMES: &[&str] =
     &["response_format", "json_schema", "json_object", "handle the requested parameters"];
 const EFFORT_NAMES: &[&str] = &["reasoning", "thinking", "effort", "chat_template_kwargs"];
+const CAP_FAULTS: &[&str] = &["maximum context length is", "max_tokens", "max_completion_tokens"];
+const WANTS_REASONING_FIELD: &[&str] = &["must be passed back", "reasoning_content is missing"];
+const WANTS_STRICT_TURNS: &[&str] =
+    &["with a length of 9", "strings with length 9", "role 'user' after role 'tool'"];
 
 pub(super) struct Chat {
     provider: Provider,
@@ -40,7 +44,10 @@ impl Chat {
         let is_told = options.format >= Format::Schema && self.provider != Provider::Vllm;
         let system = if is_told { request.system().to_owned() } else { in_words(request) };
         let entries = super::history::read(request.messages(), &self.origin, options.replay);
-        let mut messages = history::write(self.provider, &system, entries);
+        let mut messages = history::write(&system, entries, options.demands);
+        if options.pins_task {
+            history::pin_task(&mut messages);
+        }
         if options.hints && self.provider == Provider::OpenRouter && self.model.contains("claude") {
             history::mark_for_cache(&mut messages);
         }
@@ -69,7 +76,9 @@ impl Dialect for Chat {
             body["stream_options"] = json!({ "include_usage": true });
         }
         if let Some(cap) = options.cap {
-            body["max_tokens"] = cap.into();
+            let name =
+                if options.demands.new_cap_name { "max_completion_tokens" } else { "max_tokens" };
+            body[name] = cap.into();
         }
         if !request.tools().is_empty() {
             body["tools"] = request.tools().iter().map(tool).collect();
@@ -96,7 +105,10 @@ impl Dialect for Chat {
         options: Options,
         reported: &ServerError,
     ) -> Option<Options> {
-        if options.ask_for_usage && reported.objects_to(&["stream_options", "include_usage"]) {
+        if let Some(demands) = further_demand(options, reported) {
+            Some(Options { demands, ..options })
+        } else if options.ask_for_usage && reported.objects_to(&["stream_options", "include_usage"])
+        {
             Some(Options { ask_for_usage: false, ..options })
         } else if options.hints && reported.objects_to(&["cache_control", "tool_stream"]) {
             Some(Options { hints: false, ..options })
@@ -107,12 +119,29 @@ impl Dialect for Chat {
             Some(options.with_next_effort())
         } else if request.schema().is_some() && reported.objects_to(FORMAT_NAMES) {
             Some(Options { format: options.format.weaker()?, ..options })
-        } else if options.cap.is_some() && reported.objects_to(&["maximum context length is"]) {
-            // The cap counts against the window. Whatever room is left is less than the cap.
+        } else if options.cap.is_some() && reported.objects_to(CAP_FAULTS) {
+            // The model allows less, or the window has less room left.
             Some(Options { cap: None, ..options })
         } else {
             None
         }
+    }
+}
+
+fn further_demand(options: Options, reported: &ServerError) -> Option<Demands> {
+    let known = options.demands;
+    let has_old_cap_name = options.cap.is_some() && !known.new_cap_name;
+    if has_old_cap_name
+        && reported.objects_to(&["max_completion_tokens"])
+        && !reported.says(&["too large"])
+    {
+        Some(Demands { new_cap_name: true, ..known })
+    } else if known.blank_reasoning != Some(" ") && reported.objects_to(WANTS_REASONING_FIELD) {
+        Some(Demands { blank_reasoning: Some(" "), ..known })
+    } else if !known.strict_turns && reported.objects_to(WANTS_STRICT_TURNS) {
+        Some(Demands { strict_turns: true, ..known })
+    } else {
+        None
     }
 }
 

@@ -14,6 +14,7 @@ const MIN_SECRET_BYTES: usize = 8;
 
 pub(super) fn translate(servers: &BTreeMap<String, McpServer>) -> Result<Vec<Server>> {
     let translate = |(name, server): (&String, &McpServer)| {
+        server.check_for_outside_agent(name)?;
         Ok(match server.transport(name)? {
             McpTransport::Stdio { command, args, env } => {
                 let env = env.into_iter().map(|(name, value)| EnvVariable::new(name, value));
@@ -47,7 +48,7 @@ pub(super) fn secrets(servers: &[Server]) -> Vec<&str> {
         _ => Vec::new(),
     });
     settings
-        .filter(|(name, _)| McpServer::default().with_env(*name, "").literal_secret().is_some())
+        .filter(|(name, _)| crate::is_literal_secret(name, ""))
         // The key follows a scheme such as `Bearer`.
         .filter_map(|(_, value)| value.split_whitespace().next_back())
         .filter(|key| key.len() >= MIN_SECRET_BYTES)

@@ -1,6 +1,7 @@
 //! One episode of an agent CLI, from its settings to its reply.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,13 +13,13 @@ use super::event::Program;
 use super::follower::Follower;
 use super::own_files::OwnFiles;
 use super::setup::Setup;
-use super::{Cli, claude, codex, dsh, opencode};
+use super::{Cli, claude, codex, dsh, gemini, opencode, qwen};
 use crate::cli::driver;
 use crate::cli::history::HistoryFiles;
 use crate::mcp::McpServer;
 use crate::{Effort, Price};
 
-/// An [`Agent`] that is Claude Code, Codex, OpenCode or DeepSeek Harness.
+/// An [`Agent`] that is Claude Code, Codex, OpenCode, DeepSeek Harness, Gemini CLI or Qwen Code.
 ///
 /// Each episode starts the program afresh, with the login or key that it already has. Settings
 /// given here apply to that process alone.
@@ -41,6 +42,8 @@ pub struct CliAgent {
     pub(super) model: Option<String>,
     pub(super) effort: Option<Effort>,
     pub(super) base_url: Option<String>,
+    pub(super) headers: Headers,
+    pub(super) uses_login: bool,
     pub(super) mcp_servers: BTreeMap<String, McpServer>,
     pub(super) price: Option<Price>,
     pub(super) writable: Vec<PathBuf>,
@@ -49,15 +52,28 @@ pub struct CliAgent {
     idle_timeout: Option<Duration>,
 }
 
+/// Further headers for requests to the model, by name.
+#[derive(Clone, Default)]
+pub(super) struct Headers(pub(super) BTreeMap<String, String>);
+
+/// Leaves out the values, which may hold keys.
+impl fmt::Debug for Headers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
+}
+
 impl CliAgent {
     /// An agent that runs the program on the PATH, with its own defaults and no idle limit.
     pub fn new(cli: Cli) -> Self {
         Self {
             cli,
-            program: cli.name().into(),
+            program: cli.program().into(),
             model: None,
             effort: None,
             base_url: None,
+            headers: Headers::default(),
+            uses_login: false,
             mcp_servers: BTreeMap::new(),
             price: None,
             writable: Vec::new(),
@@ -92,6 +108,21 @@ impl CliAgent {
     #[must_use]
     pub fn with_base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sends a header with each request to the model. Codex and OpenCode can do that only with a
+    /// base URL, and DeepSeek Harness not at all.
+    #[must_use]
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Has the program use its login, and keeps from it the [keys](Cli::keys_before_login) that it
+    /// would otherwise bill. With a base URL this does nothing.
+    #[must_use]
+    pub fn using_login(self) -> Self {
+        Self { uses_login: true, ..self }
     }
 
     /// Gives the model the tools of an MCP server.
@@ -142,12 +173,42 @@ impl CliAgent {
             || program.listed_price(self.model.as_deref()).is_some()
     }
 
+    /// Its headers as `Name: value`, if it has any.
+    pub(super) fn headers_joined(&self, separator: &str) -> Option<String> {
+        let lines: Vec<_> =
+            self.headers.0.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+        (!lines.is_empty()).then(|| lines.join(separator))
+    }
+
+    /// A gateway would refuse requests that lack the headers, or bill them to someone else.
+    pub(super) fn check_headers(&self) -> Result<()> {
+        let cli = self.cli;
+        let why =
+            match cli {
+                _ if self.headers.0.is_empty() => return Ok(()),
+                _ if self.headers.0.iter().any(|(name, value)| {
+                    [name, value].iter().any(|it| it.contains(['\r', '\n']))
+                }) =>
+                {
+                    "can send no header that holds a line break"
+                }
+                Cli::Dsh => "can send no further headers",
+                Cli::Codex | Cli::OpenCode if self.base_url.is_none() => {
+                    "sends further headers only to a base URL"
+                }
+                _ => return Ok(()),
+            };
+        Err(Error::invalid(format!("{cli} {why}")))
+    }
+
     pub(super) fn driven(&self) -> &'static dyn Program {
         match self.cli {
             Cli::Claude => &claude::Claude,
             Cli::Codex => &codex::Codex,
             Cli::OpenCode => &opencode::OpenCode,
             Cli::Dsh => &dsh::Dsh,
+            Cli::Gemini => &gemini::Gemini,
+            Cli::Qwen => &qwen::Qwen,
         }
     }
 }
@@ -155,6 +216,7 @@ impl CliAgent {
 #[async_trait]
 impl Agent for CliAgent {
     async fn run(&self, episode: &Episode<'_>) -> Result<String> {
+        self.check_headers().map_err(Error::with_no_effect)?;
         let mut setup = Setup::new(self, episode).await.map_err(Error::with_no_effect)?;
         let mut command = self.driven().command(&mut setup).map_err(Error::with_no_effect)?;
         if let Some(timeout) = self.idle_timeout {

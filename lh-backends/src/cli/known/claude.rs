@@ -55,6 +55,9 @@ impl Program for Claude {
                 .with_env("ANTHROPIC_BASE_URL", url.strip_suffix("/v1").unwrap_or(&url))
                 .with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         }
+        if let Some(headers) = agent.headers_joined("\n") {
+            command = command.with_env("ANTHROPIC_CUSTOM_HEADERS", headers);
+        }
         // It runs without its folder, but then cannot save a login that it has refreshed.
         let home = setup.place("CLAUDE_CONFIG_DIR", ".claude");
         if let Some(home) = home.filter(|home| home.join(".credentials.json").exists()) {
@@ -101,8 +104,13 @@ fn permissions(setup: &Setup<'_>) -> Result<Vec<String>> {
         (true, false) => {
             setup.check_own_sandbox()?;
             allowed += ",Bash";
+            let writable = setup.usual_writable()?;
+            let writable: Vec<_> = writable.iter().map(|path| path.to_string_lossy()).collect();
             settings["sandbox"] = json!({
                 "enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false,
+                // On its own it denies all of these, and no dependency can be installed.
+                "network": { "allowedDomains": ["*"], "allowLocalBinding": true },
+                "filesystem": { "allowWrite": writable },
             });
         }
     }

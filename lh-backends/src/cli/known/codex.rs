@@ -30,9 +30,13 @@ impl Program for Codex {
         command = match setup.guard {
             Guard::Outside => command.with_args(["--dangerously-bypass-approvals-and-sandbox"]),
             Guard::Own if setup.is_read_only() => command.with_args(["--sandbox=read-only"]),
-            Guard::Own => command
-                .with_args(["--sandbox=workspace-write"])
-                .with_args(agent.writable.iter().flat_map(|it| [Path::new("--add-dir"), it])),
+            Guard::Own => {
+                let usual = setup.usual_writable()?;
+                let folders = agent.writable.iter().chain(usual.iter().filter(|it| it.is_dir()));
+                command
+                    .with_args(["--sandbox=workspace-write"])
+                    .with_args(folders.flat_map(|folder| [Path::new("--add-dir"), folder]))
+            }
         };
         if let Some(home) = setup.place("CODEX_HOME", ".codex") {
             command = command.with_writable(make_folder(home)?);
@@ -82,6 +86,9 @@ fn config(setup: &mut Setup<'_>) -> Result<Vec<(String, Value)>> {
         let mut provider = json!({ "name": "lh", "base_url": url, "wire_api": "responses" });
         if let Some(key) = setup.key_among(&["LH_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY"]) {
             provider["env_key"] = key.into();
+        }
+        for (name, value) in &setup.agent.headers.0 {
+            provider["env_http_headers"][name] = setup.lend(value).into();
         }
         set("model_providers.lh", provider);
         set("model_provider", "lh".into());

@@ -109,6 +109,9 @@ impl<'a> Follower<'a> {
                 let cause = error.to_string();
                 Error::new(ErrorKind::Auth, format!("{}. {advice}", cause.trim_end_matches('.')))
             }
+            // Its settings have worked, so a fresh conversation may. If it does not, its first
+            // request fails the run.
+            ErrorKind::Invalid if self.has_acted => Error::other(error.to_string()),
             // The address is right if it has answered.
             ErrorKind::Unreachable if self.has_answered || self.agent.base_url.is_none() => {
                 Error::new(ErrorKind::Transient, error.to_string())

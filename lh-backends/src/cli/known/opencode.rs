@@ -12,7 +12,7 @@ use super::event::{Decoder, Event, Program, usage_of};
 use super::setup::{Guard, Setup, make_folder};
 use crate::Effort;
 use crate::cli::fault;
-use crate::json::{count_of, items_of, text_or_empty};
+use crate::json::{count_of, items_of, laid_over, text_or_empty};
 use crate::mcp::McpTransport;
 
 /// It repeats a cut or oversized request for ever, with no pause.
@@ -116,6 +116,9 @@ fn config(setup: &Setup<'_>) -> Result<Value> {
         if let Some(key) = setup.key_among(&["LH_API_KEY", "OPENAI_API_KEY"]) {
             provider["options"]["apiKey"] = format!("{{env:{key}}}").into();
         }
+        if !setup.agent.headers.0.is_empty() {
+            provider["options"]["headers"] = json!(setup.agent.headers.0);
+        }
         if let Some(effort) = setup.agent.effort {
             let level = effort.clamp(Effort::Low, Effort::High).name();
             let variants = json!({ effort.name(): { "reasoningEffort": level } });
@@ -132,19 +135,6 @@ fn config(setup: &Setup<'_>) -> Result<Value> {
     let ours = format!("file://{}", setup.write("retries.js", RETRIES_PLUGIN)?.display());
     config["plugin"] = items_of(&config["plugin"]).iter().cloned().chain([ours.into()]).collect();
     Ok(config)
-}
-
-fn laid_over(under: Value, over: Value) -> Value {
-    match (under, over) {
-        (Value::Object(mut under), Value::Object(over)) => {
-            for (key, value) in over {
-                let entry = under.entry(key).or_insert(Value::Null);
-                *entry = laid_over(entry.take(), value);
-            }
-            Value::Object(under)
-        }
-        (_, over) => over,
-    }
 }
 
 /// It has no sandbox, so with none outside it a read-only role does without the shell.
@@ -227,7 +217,7 @@ impl Decoder for Stream {
 impl Stream {
     fn finish(&mut self, step: &Value) -> Vec<Event> {
         let was_compacting = std::mem::take(&mut self.is_compacting);
-        let ended = |message| Event::Ended(Err(Error::other(message)));
+        let ended = |message: String| Event::Ended(Err(fault::of_kind(ErrorKind::Other, &message)));
         match text_or_empty(&step["reason"]) {
             "stop" if was_compacting => vec![Event::GoesOn],
             "stop" => vec![Event::Ended(Ok(std::mem::take(&mut self.said)))],

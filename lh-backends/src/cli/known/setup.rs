@@ -10,11 +10,15 @@ use tempfile::TempDir;
 
 use super::CliAgent;
 use crate::cli::history;
+use crate::local;
 use crate::mcp::McpTransport;
 
 /// The variables that say where a CLI keeps its state, and how it is set up.
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 12] = [
     "HOME",
+    "PATH",
+    "GEMINI_CLI_HOME",
+    "QWEN_HOME",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "DSH_HOME",
@@ -73,7 +77,17 @@ impl<'a> Setup<'a> {
 
     /// The program, with the keys and the [lent](Self::lend) values.
     pub(super) fn command(&self) -> Command {
-        let command = self.episode.command(&self.agent.program).with_provider_keys();
+        self.command_of(&self.agent.program)
+    }
+
+    /// The same for another program, which is to start it.
+    pub(super) fn command_of(&self, program: &Path) -> Command {
+        let mut command = self.episode.command(program).with_provider_keys();
+        if self.agent.uses_login && self.agent.base_url.is_none() {
+            for key in self.agent.cli.keys_before_login() {
+                command = command.with_env(key, "");
+            }
+        }
         self.lent.iter().fold(command, |command, (name, value)| command.with_env(name, value))
     }
 
@@ -85,6 +99,24 @@ impl<'a> Setup<'a> {
     /// Whether even its shell commands may not write. An auditor's may, so that tests can run.
     pub(super) fn is_read_only(&self) -> bool {
         self.episode.command_access() == Access::ReadOnly
+    }
+
+    /// For a program whose sandbox we do not use: with none outside it either, a role that may only
+    /// read does without the shell.
+    pub(super) fn has_shell_without_sandbox(&self) -> bool {
+        self.guard == Guard::Outside || !self.is_read_only()
+    }
+
+    /// The folders beside the workspace that its file tools are to reach.
+    pub(super) fn further_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.agent.writable.iter().chain([&self.history]).filter(|folder| folder.is_dir())
+    }
+
+    /// What our own sandbox opens to an executor beside the folders that the user has named, so
+    /// that a CLI's can do the same.
+    pub(super) fn usual_writable(&self) -> Result<Vec<PathBuf>> {
+        let variables = self.variables.iter().map(|(name, value)| (name.into(), value.into()));
+        Ok(local::usual_writable(self.episode.folder()?, &variables.collect()))
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
@@ -134,8 +166,12 @@ impl<'a> Setup<'a> {
     }
 
     pub(super) fn mcp_servers(&self) -> Result<Vec<(&'a str, McpTransport)>> {
-        let servers = self.agent.mcp_servers.iter();
-        servers.map(|(name, server)| Ok((name.as_str(), server.transport(name)?))).collect()
+        let mut servers = Vec::new();
+        for (name, server) in &self.agent.mcp_servers {
+            server.check_for_outside_agent(name)?;
+            servers.push((name.as_str(), server.transport(name)?));
+        }
+        Ok(servers)
     }
 
     /// Puts a value that may be secret in a variable of the command, and gives its name.
@@ -143,6 +179,11 @@ impl<'a> Setup<'a> {
         let name = format!("LH_MCP_{}", self.lent.len());
         self.lent.push((name.clone(), value.to_owned()));
         name
+    }
+
+    /// Makes a folder that lasts for the episode.
+    pub(super) fn private_folder(&self, name: &str) -> Result<PathBuf> {
+        make_folder(self.private.path().join(name))
     }
 
     /// Writes a file that only this user can read, and that lasts for the episode.
@@ -166,7 +207,8 @@ async fn look_around(
     episode: &Episode<'_>,
     outside: &Path,
 ) -> Result<BTreeMap<String, String>> {
-    let places = PLACES.map(|name| format!(r#" "{name}=${name}""#)).concat();
+    let places = PLACES.into_iter().chain(local::cache_variables());
+    let places: String = places.map(|name| format!(r#" "{name}=${name}""#)).collect();
     let keys = KEYS.map(|name| format!(r#" "{name}=${{{name}:+set}}""#)).concat();
     let script = format!(
         r#"printf '%s\0' "program=$(command -v "$0")"{places}{keys}

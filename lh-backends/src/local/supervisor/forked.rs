@@ -44,15 +44,14 @@ pub(super) fn fork(orders: BorrowedFd<'_>, tracking: Tracking) -> io::Result<pid
 ///
 /// # Safety
 /// Only for a process in which none of the host's code has run.
-#[cfg(target_os = "linux")]
-pub(super) unsafe fn take_over(host: pid_t) -> ! {
+pub(crate) unsafe fn take_over(host: pid_t, tracking: &str) -> ! {
+    let tracking = Tracking::named(tracking);
     // SAFETY: nothing owns this process's descriptors, and each pointer is null or to a live local.
     unsafe {
         libc::sigprocmask(libc::SIG_SETMASK, &signals(libc::sigfillset), ptr::null_mut());
         let orders = BorrowedFd::borrow_raw(ORDERS);
-        if leave_host(ORDERS, Tracking::Adoption).is_ok() && rustix::io::write(orders, &[0]).is_ok()
-        {
-            serve(host, orders, Tracking::Adoption);
+        if leave_host(ORDERS, tracking).is_ok() && rustix::io::write(orders, &[0]).is_ok() {
+            serve(host, orders, tracking);
         }
         libc::_exit(0)
     }

@@ -8,17 +8,15 @@
 mod children;
 mod exec;
 mod forked;
-#[cfg(target_os = "linux")]
-mod fresh;
 mod order;
 mod spares;
 
 use std::io::{self, Read};
 use std::net::Shutdown;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -27,9 +25,13 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, Uid, WaitOptions, geteuid, kill_process, waitpid};
 
 use super::marker::Marker;
+use crate::helper;
+pub(crate) use forked::take_over;
 pub(super) use order::Order;
 pub(super) use spares::{Spares, Watcher};
 
+/// What a supervisor is called as a [helper](crate::helper).
+pub(crate) const JOB: &str = "supervise";
 /// The time between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// How long to wait after SIGKILL. What outlasts it is another user's, or stuck in the kernel.
@@ -45,6 +47,17 @@ pub(super) enum Tracking {
     /// By process group, and then by [`Marker`].
     #[cfg_attr(not(target_os = "linux"), default)]
     Portable,
+}
+
+impl Tracking {
+    /// As it is told to a new supervisor.
+    fn name(self) -> &'static str {
+        if self == Self::Portable { "portable" } else { "default" }
+    }
+
+    fn named(name: &str) -> Self {
+        if name == Self::Portable.name() { Self::Portable } else { Self::default() }
+    }
 }
 
 /// Dropping it waits for the process to exit, which it does once it has no command.
@@ -70,16 +83,18 @@ pub(super) struct ControlSocket(Arc<UnixStream>);
 
 impl Supervisor {
     fn new(tracking: Tracking) -> io::Result<Self> {
-        #[cfg(target_os = "linux")]
-        if tracking == Tracking::Adoption
-            && let Some((pid, orders)) = fresh::spawn()
-        {
-            let made = (Instant::now(), geteuid());
-            return Ok(Self { pid: Some(pid), orders, tracking, made, is_loading: true });
-        }
-        Self::fork(tracking)
+        Self::spawn(tracking).map_or_else(|| Self::fork(tracking), Ok)
     }
 
+    fn spawn(tracking: Tracking) -> Option<Self> {
+        let mut command = helper::command(JOB, tracking.name())?;
+        let (orders, theirs) = UnixStream::pair().ok()?;
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).spawn().ok()?;
+        let made = (Instant::now(), geteuid());
+        Some(Self { pid: Some(Pid::from_child(&child)), orders, tracking, made, is_loading: true })
+    }
+
+    /// For a host that cannot start its program again, such as a plugin of Python.
     fn fork(tracking: Tracking) -> io::Result<Self> {
         let (orders, theirs) = UnixStream::pair()?;
         let pid = Pid::from_raw(forked::fork(theirs.as_fd(), tracking)?);
@@ -94,9 +109,11 @@ impl Supervisor {
         let (control, theirs) = UnixStream::pair()?;
         control.set_read_timeout(Some(forked::WATCH_POLL))?;
         order.send(&order.encode()?, &theirs, &self.orders)?;
+        // macOS may flush a socket that is on its way and open nowhere, so ours stay open until the
+        // supervisor has them. With no answer, the command may have started and killed it.
+        let answer = self.hear(&control);
         drop((order, theirs));
-        // With no answer, the command may have started and killed its supervisor.
-        if let Some(error @ 1..) = self.hear(&control) {
+        if let Some(error @ 1..) = answer {
             // The failed child is reaped first, or it would be left to a host that adopts orphans.
             while self.hear(&control).is_some() {}
             return Err(io::Error::from_raw_os_error(error));

@@ -1,29 +1,40 @@
 //! The text of PDF, Word, PowerPoint, Excel and CSV files.
 
+mod apart;
 mod office;
+mod office_text;
 mod pdf;
+mod pdf_page;
 mod sheets;
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::Write;
 
 use lh_core::ToolError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(crate) use self::apart::{JOB as DOCUMENT_JOB, read_for_host};
 use super::failed;
 use super::path_policy::PathPolicy;
 
 const MAX_MEGABYTES: u64 = 100;
+const MAX_FILE_BYTES: u64 = MAX_MEGABYTES * 1_000_000;
 const MAX_TEXT_BYTES: usize = 20_000_000;
 /// The start of an Office file that is encrypted, or from before 2007.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
+const PLAIN_EXTENSIONS: [&str; 2] = ["csv", "tsv"];
+const PACKED_EXTENSIONS: [&str; 4] = ["pdf", "docx", "pptx", "xlsx"];
 
 file_tool! {
     /// `read_document {path}`: the text of a PDF, docx, pptx, xlsx or CSV file of up to 100 MB.
     ///
     /// The kind is told from the content. Pages, slides and sheets have headings, and a table's
-    /// cells are parted by `|`. A corrupt, encrypted or enormous file is an error that says so.
+    /// cells are parted by `|`. What is left out is said in square brackets. A corrupt, encrypted or
+    /// enormous file is an error that says so.
+    ///
+    /// The file is parsed by the host's program, started again with limits on its memory and time.
+    /// Only a host that is a plugin of another program, such as Python, parses it itself.
     ReadDocument(Arguments),
     "read_document",
     "Read the text of a PDF, docx, pptx, xlsx or CSV file.",
@@ -42,6 +53,7 @@ enum DocumentError {
     Corrupt(String),
     Encrypted,
     Enormous,
+    Exhausting,
     Unknown,
 }
 
@@ -57,44 +69,80 @@ impl fmt::Display for DocumentError {
             Self::Corrupt(why) => write!(f, "is corrupt: {why}"),
             Self::Encrypted => f.write_str("is encrypted, and needs its password"),
             Self::Enormous => f.write_str("is too large once unpacked"),
+            Self::Exhausting => f.write_str("is too complex: it needs too much memory or time"),
             Self::Unknown => f.write_str("is not a PDF, docx, pptx, xlsx or CSV file"),
         }
     }
 }
 
+/// Takes a document's text piece by piece, so that a fault loses none of what came before it.
+struct Text<'a> {
+    out: &'a mut dyn Write,
+    bytes: usize,
+    is_mid_line: bool,
+}
+
+impl<'a> Text<'a> {
+    fn new(out: &'a mut dyn Write) -> Self {
+        Self { out, bytes: 0, is_mid_line: false }
+    }
+
+    fn add_on_own_line(&mut self, piece: &str) -> Result<(), DocumentError> {
+        if self.is_mid_line {
+            self.add("\n")?;
+        }
+        self.add(piece)
+    }
+
+    fn add(&mut self, piece: &str) -> Result<(), DocumentError> {
+        self.bytes += piece.len();
+        if self.bytes > MAX_TEXT_BYTES {
+            return Err(DocumentError::Enormous);
+        }
+        self.is_mid_line = !piece.is_empty() && !piece.ends_with('\n');
+        // A nul would end the text.
+        self.out.write_all(piece.replace('\0', "").as_bytes())?;
+        Ok(self.out.flush()?)
+    }
+}
+
 impl Arguments {
     fn run(self, policy: &PathPolicy) -> Result<String, ToolError> {
-        let bytes = policy.readable(&self.path)?.read(MAX_MEGABYTES)?;
-        // The PDF reader panics on what it does not expect.
-        let text = catch_unwind(AssertUnwindSafe(|| text_of(&bytes, &self.path, policy)))
-            .unwrap_or_else(|_| {
-                Err(DocumentError::Corrupt("its structure cannot be followed".into()))
-            });
-        match text {
-            Ok(text) if text.trim().is_empty() => Ok("[it holds no text]".to_owned()),
-            Ok(text) => Ok(text),
-            Err(error) => Err(failed(format!("`{}` {error}", self.path))
+        let path = &self.path;
+        let target = policy.readable(path)?;
+        let file = target.open_within(MAX_MEGABYTES)?.into_std();
+        let extension = path.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let mut known = PLAIN_EXTENSIONS.into_iter().chain(PACKED_EXTENSIONS);
+        let extension = known.find(|known| *known == extension).unwrap_or_default();
+        let (text, fault) = apart::read(file, extension, policy).map_err(|it| target.fail(it))?;
+        match (text.trim().is_empty(), fault) {
+            (true, None) => Ok("[it holds no text]".to_owned()),
+            (false, None) => Ok(text),
+            (false, Some(fault)) => {
+                Ok(format!("{text}\n[the rest is left out, as the file {fault}]"))
+            }
+            (true, Some(fault)) => Err(failed(format!("`{path}` {fault}"))
                 .with_hint("try another source or a command, or report that it cannot be read")),
         }
     }
 }
 
-fn text_of(bytes: &[u8], path: &str, policy: &PathPolicy) -> Result<String, DocumentError> {
+fn write_text(bytes: &[u8], extension: &str, text: &mut Text<'_>) -> Result<(), DocumentError> {
     let holds = |part: &[u8], within: usize| {
         memchr::memmem::find(&bytes[..bytes.len().min(within)], part).is_some()
     };
-    let extension = path.rsplit('.').next().unwrap_or_default().to_lowercase();
-    match () {
-        () if bytes.starts_with(b"PK") && extension != "csv" => office::text(bytes),
-        () if bytes.starts_with(COMPOUND_FILE) && holds(b"E\0n\0c\0r\0y\0p\0t", usize::MAX) => {
-            Err(DocumentError::Encrypted)
-        }
-        () if holds(b"%PDF-", 1024) => pdf::text(bytes, policy),
-        () if ["csv", "tsv"].contains(&extension.as_str()) => sheets::plain(bytes),
-        () if ["pdf", "docx", "pptx", "xlsx"].contains(&extension.as_str()) => {
-            Err(DocumentError::Corrupt(format!("it does not begin as a {extension} file does")))
-        }
-        () => Err(DocumentError::Unknown),
+    if bytes.starts_with(b"PK") && extension != "csv" {
+        office::write_text(bytes, text)
+    } else if bytes.starts_with(COMPOUND_FILE) && holds(b"E\0n\0c\0r\0y\0p\0t", usize::MAX) {
+        Err(DocumentError::Encrypted)
+    } else if holds(b"%PDF-", 1024) {
+        pdf::write_text(bytes, text)
+    } else if PLAIN_EXTENSIONS.contains(&extension) {
+        text.add(&sheets::plain(bytes)?)
+    } else if PACKED_EXTENSIONS.contains(&extension) {
+        Err(DocumentError::Corrupt(format!("it does not begin as a {extension} file does")))
+    } else {
+        Err(DocumentError::Unknown)
     }
 }
 

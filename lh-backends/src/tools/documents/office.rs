@@ -3,26 +3,50 @@
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 
-use quick_xml::escape::resolve_predefined_entity;
+use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
 use zip::ZipArchive;
 
-use super::{DocumentError, check_size, sheets};
+use super::office_text::{attribute, words};
+use super::{DocumentError, Text, sheets};
 
 const MAX_UNPACKED_BYTES: u64 = 200_000_000;
 
+/// The parts with text beside the main one, by how their names begin, and what each is called.
+const WORD_PARTS: [(&str, &str); 6] = [
+    ("word/header", "Header"),
+    ("word/footer", "Footer"),
+    ("word/footnotes", "Footnotes"),
+    ("word/endnotes", "Endnotes"),
+    ("word/comments.", "Comments"),
+    ("word/diagrams/data", "Diagram"),
+];
+const SLIDE_PARTS: [(&str, &str); 3] = [
+    ("ppt/diagrams/data", "Diagram"),
+    ("ppt/notesSlides/", "Notes"),
+    ("ppt/comments/", "Comments"),
+];
+const SHEET_PARTS: [(&str, &str); 2] =
+    [("xl/comments", "Comments"), ("xl/drawings/drawing", "Drawings")];
+
 struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
 
-pub(super) fn text(bytes: &[u8]) -> Result<String, DocumentError> {
+pub(super) fn write_text(bytes: &[u8], text: &mut Text<'_>) -> Result<(), DocumentError> {
     let mut package = Package(ZipArchive::new(Cursor::new(bytes))?);
     package.check_unpacked_size()?;
-    let has = |part| package.0.index_for_name(part).is_some();
-    match () {
-        () if has("word/document.xml") => package.document(),
-        () if has("ppt/presentation.xml") => package.slides(),
-        () if has("xl/workbook.xml") => sheets::xlsx(bytes),
-        () => Err(DocumentError::Unknown),
+    let parts: Vec<String> =
+        package.0.file_names().flatten().map(|name| name.to_string()).collect();
+    let has = |wanted| parts.iter().any(|part| part == wanted);
+    if has("word/document.xml") {
+        text.add(&words(&package.part("word/document.xml")?)?)?;
+        package.write_sections(&WORD_PARTS, parts, text)
+    } else if has("ppt/presentation.xml") {
+        package.write_slides(text)
+    } else if has("xl/workbook.xml") {
+        text.add(&sheets::xlsx(bytes)?)?;
+        package.write_sections(&SHEET_PARTS, parts, text)
+    } else {
+        Err(DocumentError::Unknown)
     }
 }
 
@@ -48,20 +72,28 @@ impl Package<'_> {
         }
     }
 
-    fn document(&mut self) -> Result<String, DocumentError> {
-        let mut text = words(&self.part("word/document.xml")?)?;
-        for (title, part) in
-            [("Footnotes", "word/footnotes.xml"), ("Comments", "word/comments.xml")]
-        {
-            text += &section(title, &words(&self.part(part)?)?);
+    /// Writes those of `parts` that are of one of the `kinds`, each under its title.
+    fn write_sections(
+        &mut self,
+        kinds: &[(&str, &str)],
+        mut parts: Vec<String>,
+        text: &mut Text<'_>,
+    ) -> Result<(), DocumentError> {
+        parts.sort();
+        for (start, title) in kinds {
+            for part in parts.iter().filter(|it| it.starts_with(start) && it.ends_with(".xml")) {
+                let content = words(&self.part(part)?)?;
+                if !content.trim().is_empty() {
+                    text.add_on_own_line(&format!("{title}:\n{}\n", content.trim()))?;
+                }
+            }
         }
-        Ok(text)
+        Ok(())
     }
 
     /// In the deck's order, which is not that of the parts' names once a slide has been moved.
-    fn slides(&mut self) -> Result<String, DocumentError> {
+    fn write_slides(&mut self, text: &mut Text<'_>) -> Result<(), DocumentError> {
         let targets = self.links("ppt/presentation.xml")?;
-        let mut text = String::new();
         let ids = elements(&self.part("ppt/presentation.xml")?, "sldId", |slide| {
             attribute(slide, |name| name.ends_with(":id"))
         })?;
@@ -69,13 +101,12 @@ impl Package<'_> {
             let missing = || DocumentError::Corrupt(format!("slide {number} is missing"));
             let part = targets.get(&id).ok_or_else(missing)?;
             let xml = Some(self.part(part)?).filter(|xml| !xml.is_empty()).ok_or_else(missing)?;
-            text += &format!("\n## Slide {number}\n{}", words(&xml)?);
-            for notes in self.links(part)?.values().filter(|part| part.contains("notesSlide")) {
-                text += &section("Notes", &words(&self.part(notes)?)?);
-            }
-            check_size(&text)?;
+            let gap = if number == 1 { "" } else { "\n" };
+            text.add(&format!("{gap}## Slide {number}\n{}", words(&xml)?))?;
+            let linked = self.links(part)?.into_values().collect();
+            self.write_sections(&SLIDE_PARTS, linked, text)?;
         }
-        Ok(text.trim_start().to_owned())
+        Ok(())
     }
 
     /// The parts that `part` refers to, by id.
@@ -96,15 +127,6 @@ impl Package<'_> {
     }
 }
 
-fn section(title: &str, text: &str) -> String {
-    if text.trim().is_empty() { String::new() } else { format!("{title}:\n{}\n", text.trim()) }
-}
-
-fn attribute(element: &BytesStart<'_>, is_wanted: fn(&str) -> bool) -> Option<String> {
-    let found = element.attributes().flatten().find(|it| is_wanted(it.key.as_ref()))?;
-    Some(found.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
-}
-
 fn elements<T>(
     xml: &str,
     name: &str,
@@ -120,59 +142,5 @@ fn elements<T>(
             Event::Eof => return Ok(found),
             _ => {}
         }
-    }
-}
-
-/// The text of a Word or PowerPoint part: both name paragraphs, text and tables alike.
-fn words(xml: &str) -> Result<String, DocumentError> {
-    let mut reader = Reader::from_str(xml);
-    let mut text = String::new();
-    let mut in_text = false;
-    let mut cells = 0u32;
-    reader.config_mut().expand_empty_elements = true;
-    loop {
-        match reader.read_event()? {
-            Event::Start(element) => match element.local_name().as_ref() {
-                "t" => in_text = true,
-                "tc" => cells += 1,
-                "br" => text.push(if cells > 0 { ' ' } else { '\n' }),
-                "tab" if element.attributes().next().is_none() => text.push('\t'),
-                "pic" => text += "[picture]\n",
-                "chart" => text += "[chart]\n",
-                "pStyle" => text += &lead(&element),
-                // The same content again, for older programs.
-                "Fallback" => _ = reader.read_to_end(element.name())?,
-                _ => {}
-            },
-            Event::End(element) => match element.local_name().as_ref() {
-                "t" => in_text = false,
-                "p" => text.push(if cells > 0 { ' ' } else { '\n' }),
-                "tc" => {
-                    cells = cells.saturating_sub(1);
-                    text += "| ";
-                }
-                "tr" => text.push('\n'),
-                _ => {}
-            },
-            Event::Text(words) if in_text => text += &words.xml10_content(),
-            Event::GeneralRef(entity) if in_text => match entity.resolve_char_ref()? {
-                Some(letter) => text.push(letter),
-                None => text += resolve_predefined_entity(&entity).unwrap_or_default(),
-            },
-            Event::Eof => return Ok(text),
-            _ => {}
-        }
-        check_size(&text)?;
-    }
-}
-
-/// Markdown's mark for a paragraph's style.
-fn lead(style: &BytesStart<'_>) -> String {
-    let style = attribute(style, |name| name.ends_with("val")).unwrap_or_default();
-    match style.strip_prefix("Heading").map(str::parse::<usize>) {
-        Some(Ok(level @ 1..=6)) => "#".repeat(level) + " ",
-        _ if style == "Title" => "# ".to_owned(),
-        _ if style.starts_with("List") => "- ".to_owned(),
-        _ => String::new(),
     }
 }

@@ -1,107 +1,91 @@
-//! PDF. The reader unpacks without a limit and recurses without end, so a file is looked over first.
+//! PDF: each page's text, its filled fields and its comments.
 
-use std::io::{self, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use flate2::read::ZlibDecoder;
-use pdf_extract::content::Content;
-use pdf_extract::{Dictionary, Document, Object, ObjectId, PlainTextOutput, output_doc_page};
+use hayro_interpret::InterpreterCache;
+use hayro_interpret::hayro_syntax::object::{Array, Dict, Object, Stream};
+use hayro_interpret::hayro_syntax::page::Page;
+use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
 
-use super::{DocumentError, check_size};
-use crate::tools::path_policy::PathPolicy;
+use super::{DocumentError, Text, pdf_page};
 
-const MAX_STREAM_BYTES: u64 = 200_000_000;
-const MAX_PAGES: usize = 5000;
-const MAX_DEPTH: u32 = 16;
-const MAX_FORMS_ON_A_PAGE: u32 = 20_000;
+/// A field's name and value may be those of its ancestors, which a damaged file makes a circle of.
+const MAX_ANCESTORS: usize = 32;
+/// The bytes from 0x80 to 0xa0 in PDF's own encoding. It agrees with Latin-1 on the others.
+const OWN_LETTERS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€";
 
-pub(super) fn text(bytes: &[u8], policy: &PathPolicy) -> Result<String, DocumentError> {
-    check_streams(bytes, policy)?;
-    let document = Document::load_mem(bytes)?;
-    // Loading has tried the empty password.
-    if document.is_encrypted() {
-        return Err(DocumentError::Encrypted);
+pub(super) fn write_text(bytes: &[u8], text: &mut Text<'_>) -> Result<(), DocumentError> {
+    // It tries the empty password.
+    let pdf = Pdf::new(bytes.to_vec()).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => DocumentError::Encrypted,
+        LoadPdfError::Invalid => DocumentError::Corrupt("its pages cannot be found".into()),
+    })?;
+    if pdf.pages().is_empty() {
+        return Err(DocumentError::Corrupt("it has no pages".into()));
     }
-    let pages = document.get_pages();
-    let mut text = String::new();
-    match pages.len() {
-        0 => return Err(DocumentError::Corrupt("it has no pages".into())),
-        1..=MAX_PAGES => {}
-        _ => return Err(DocumentError::Enormous),
+    let cache = InterpreterCache::new();
+    for (number, page) in (1..).zip(pdf.pages().iter()) {
+        let reading = AssertUnwindSafe(|| pdf_page::text_of(page, &cache) + &annotations_of(page));
+        let content = catch_unwind(reading).unwrap_or_else(|_| "[it cannot be read]".to_owned());
+        text.add(&format!("## Page {number}\n{content}\n\n"))?;
     }
-    for (number, id) in pages {
-        policy.check_wanted()?;
-        check_page(&document, id)?;
-        let mut page = String::new();
-        output_doc_page(&document, &mut PlainTextOutput::new(&mut page), number)?;
-        let page = Some(page.trim()).filter(|page| !page.is_empty());
-        text += &format!("## Page {number}\n{}\n\n", page.unwrap_or("[no text: it may be a scan]"));
-        check_size(&text)?;
+    let root: Dict<'_> = pdf.xref().get(pdf.xref().root_id()).unwrap_or_default();
+    let has = |outer, inner| root.get::<Dict<'_>>(outer).is_some_and(|it| it.contains_key(inner));
+    if has("AcroForm", "XFA") {
+        text.add("[its XFA form is left out]\n")?;
     }
-    Ok(text)
-}
-
-fn check_streams(bytes: &[u8], policy: &PathPolicy) -> Result<(), DocumentError> {
-    for start in memchr::memmem::find_iter(bytes, b"stream") {
-        policy.check_wanted()?;
-        let packed = bytes[start + "stream".len()..].trim_ascii_start();
-        let is_too_large = |stream: &mut dyn Read| {
-            // An error means only that the stream is not packed this way.
-            let size = io::copy(&mut stream.take(MAX_STREAM_BYTES), &mut io::sink());
-            size.is_ok_and(|size| size == MAX_STREAM_BYTES)
-        };
-        if is_too_large(&mut ZlibDecoder::new(packed))
-            || is_too_large(&mut ZlibDecoder::new(ZlibDecoder::new(packed)))
-        {
-            return Err(DocumentError::Enormous);
-        }
+    if has("Names", "EmbeddedFiles") {
+        text.add("[its attached files are left out]\n")?;
     }
     Ok(())
 }
 
-fn check_page(document: &Document, id: ObjectId) -> Result<(), DocumentError> {
-    let page = document.get_dictionary(id)?;
-    let line = std::iter::successors(Some(page), |node| inner(document, node, b"Parent"));
-    let line: Vec<_> = line.take(100).collect();
-    if line.len() == 100 {
-        return Err(DocumentError::Corrupt("a page is its own parent".into()));
-    }
-    let Some(resources) = line.iter().find_map(|node| inner(document, node, b"Resources")) else {
-        return Ok(());
-    };
-    let mut forms = Forms { document, left: MAX_FORMS_ON_A_PAGE };
-    forms.follow(&document.get_page_content(id)?, resources, MAX_DEPTH)
-}
-
-fn inner<'a>(document: &'a Document, outer: &'a Dictionary, key: &[u8]) -> Option<&'a Dictionary> {
-    outer.get_deref(key, document).and_then(Object::as_dict).ok()
-}
-
-/// Follows the drawings that a page calls, as the reader will.
-struct Forms<'a> {
-    document: &'a Document,
-    left: u32,
-}
-
-impl<'a> Forms<'a> {
-    fn follow(
-        &mut self,
-        content: &[u8],
-        resources: &'a Dictionary,
-        depth: u32,
-    ) -> Result<(), DocumentError> {
-        let document = self.document;
-        let Some(forms) = inner(document, resources, b"XObject") else { return Ok(()) };
-        let Ok(content) = Content::decode(content) else { return Ok(()) };
-        let calls = content.operations.iter().filter(|operation| operation.operator == "Do");
-        let names = calls.filter_map(|call| call.operands.first()?.as_name().ok());
-        for form in names.filter_map(|name| forms.get_deref(name, document).ok()?.as_stream().ok())
-        {
-            let endless = || DocumentError::Corrupt("a page draws itself without end".into());
-            self.left = self.left.checked_sub(1).ok_or_else(endless)?;
-            let content = form.decompressed_content().unwrap_or_else(|_| form.content.clone());
-            let resources = inner(document, &form.dict, b"Resources").unwrap_or(resources);
-            self.follow(&content, resources, depth.checked_sub(1).ok_or_else(endless)?)?;
+/// A line for each field that is filled, and for each comment.
+fn annotations_of(page: &Page<'_>) -> String {
+    let Some(annotations) = page.raw().get::<Array<'_>>("Annots") else { return String::new() };
+    let mut lines = String::new();
+    let mut last_line = String::new();
+    for annotation in annotations.filter_iter::<Dict<'_>>() {
+        let comment = || Some(format!("Comment: {}", value_of(annotation.get("Contents")?)?));
+        // The buttons of a group each have the group's value.
+        if let Some(line) = field_of(&annotation).or_else(comment).filter(|it| *it != last_line) {
+            lines += &format!("\n{line}");
+            last_line = line;
         }
-        Ok(())
     }
+    lines
+}
+
+fn field_of(widget: &Dict<'_>) -> Option<String> {
+    let line = std::iter::successors(Some(widget.clone()), |field| field.get("Parent"));
+    let line: Vec<Dict<'_>> = line.take(MAX_ANCESTORS).collect();
+    let value = value_of(line.iter().find_map(|field| field.get("V"))?)?;
+    let names: Vec<_> = line.iter().rev().filter_map(|field| value_of(field.get("T")?)).collect();
+    Some(format!("Field {}: {value}", names.join(".")))
+}
+
+/// A value as text, unless it is blank.
+fn value_of(object: Object<'_>) -> Option<String> {
+    let text = match object {
+        Object::String(string) => decode(string.as_bytes()),
+        Object::Name(name) => name.as_str().to_owned(),
+        Object::Number(number) => number.as_f64().to_string(),
+        Object::Stream(stream) => decode(&Stream::decoded(&stream).ok()?),
+        // The choices in a list.
+        Object::Array(items) => {
+            let strings = items.filter_iter::<hayro_interpret::hayro_syntax::object::String<'_>>();
+            strings.map(|it| decode(it.as_bytes())).collect::<Vec<_>>().join(", ")
+        }
+        _ => return None,
+    };
+    (!text.trim().is_empty()).then(|| text.replace('\r', "\n"))
+}
+
+/// A string that is meant for people has a byte order mark, or else is in PDF's own encoding.
+pub(super) fn decode(bytes: &[u8]) -> String {
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(bytes) {
+        return encoding.decode(bytes).0.into_owned();
+    }
+    let own_letter = |byte: u8| OWN_LETTERS.chars().nth(byte.checked_sub(0x80)?.into());
+    bytes.iter().map(|byte| own_letter(*byte).unwrap_or(char::from(*byte))).collect()
 }

@@ -100,10 +100,9 @@ impl WebAccess {
 }
 
 pub(super) fn client(is_private: bool) -> ClientBuilder {
-    let builder = (Client::builder()
-        .user_agent(concat!("longhorizon/", env!("CARGO_PKG_VERSION"))))
-    .connect_timeout(CONNECT_TIMEOUT)
-    .redirect(redirect::Policy::none());
+    let builder = crate::http::trust_private_authorities(crate::http::client())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none());
     if is_private { builder.no_proxy() } else { builder }
 }
 

@@ -62,7 +62,7 @@ impl Tool for Download {
     }
 
     async fn call(&self, args: Value, cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let Arguments { url, path } = serde_json::from_value(args)?;
+        let Arguments { url, path } = self.spec().read_arguments(args)?;
         let asked = path.clone();
         let target = PathPolicy::enter(cx, move |policy| policy.writable(&asked)).await?;
         let mut file = self.access.in_time(TIMEOUT, self.receive(&url)).await?;

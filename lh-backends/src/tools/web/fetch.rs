@@ -75,7 +75,7 @@ impl Tool for Fetch {
     }
 
     async fn call(&self, args: Value, _cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let Arguments { url } = serde_json::from_value(args)?;
+        let Arguments { url } = self.spec().read_arguments(args)?;
         self.access.in_time(TIMEOUT, self.fetch(&url)).await.map(Into::into)
     }
 }

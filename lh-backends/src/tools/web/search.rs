@@ -92,7 +92,7 @@ impl<E: SearchEngine> Tool for WebSearch<E> {
     }
 
     async fn call(&self, args: Value, _cx: &ToolContext<'_>) -> Result<ToolOutput, ToolError> {
-        let Arguments { query } = serde_json::from_value(args)?;
+        let Arguments { query } = self.spec().read_arguments(args)?;
         if query.trim().is_empty() {
             return Err(invalid("the query is empty", "give words to search for"));
         }

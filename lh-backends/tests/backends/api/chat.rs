@@ -8,9 +8,9 @@ use super::server::{Reply, Request, Server};
 use super::vendors;
 
 pub(super) const KEY: &str = "sk-test-4f9a1c7e2b8d6035";
-pub(super) const CHAT_PROVIDERS: [Provider; 8] = {
+pub(super) const CHAT_PROVIDERS: [Provider; 12] = {
     use Provider::*;
-    [DeepSeek, Qwen, Glm, OpenRouter, Ollama, Vllm, LlamaCpp, Compat]
+    [DeepSeek, Qwen, Glm, OpenRouter, Ollama, Vllm, LlamaCpp, Compat, Kimi, Xai, Groq, LmStudio]
 };
 pub(super) const DONE: &str = "data: [DONE]\n\n";
 

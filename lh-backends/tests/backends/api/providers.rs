@@ -118,16 +118,27 @@ async fn a_plain_json_reply_is_read_with_its_cache_writes() {
 fn default_models_are_listed_and_self_hosted_ones_have_only_a_given_price() {
     let usage = Usage::measured(1000, 0);
     for &provider in Provider::ALL {
-        let is_listed = provider.needs_key() && provider != Qwen;
+        let is_listed = provider.needs_key() && ![Qwen, Azure].contains(&provider);
         assert_eq!(provider.default_model().is_some(), is_listed);
-        let settings = || named(provider, provider.default_model().unwrap_or("gpt-5"));
+        let settings = || {
+            named(
+                provider,
+                provider.default_model().unwrap_or(if [Compat, Azure].contains(&provider) {
+                    "ours"
+                } else {
+                    "gpt-5"
+                }),
+            )
+        };
         let listed = settings().build().unwrap();
         assert_eq!(
             listed.priced(usage).cost_usd().map(|usd| usd > 0.0),
             is_listed.then_some(true),
             "{provider}"
         );
-        assert_eq!(listed.context_window().is_some(), is_listed, "{provider}");
+        // The table has no window for Mistral's alias.
+        let has_window = is_listed && provider != Mistral;
+        assert_eq!(listed.context_window().is_some(), has_window, "{provider}");
         let given =
             settings().price(Price::per_million(500.0, 0.0)).context_window(9).build().unwrap();
         assert_eq!((given.priced(usage).cost_usd(), given.context_window()), (Some(0.5), Some(9)));

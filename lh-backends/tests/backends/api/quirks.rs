@@ -40,6 +40,29 @@ async fn an_empty_or_repeated_id_and_name_continue_the_call() {
 }
 
 #[tokio::test]
+async fn pieces_with_their_own_ids_or_indexes_or_with_repeats_make_one_call() {
+    let table: [&[(u8, &str, &str, &str)]; 8] = [
+        &[(0, "a", "shell", ""), (0, "b", "", "{\"n\""), (0, "c", "", ":1}")],
+        &[(0, "a", "shell", ""), (1, "a", "", "{\"n\""), (2, "a", "", ":1}")],
+        &[(0, "a", "shell", ""), (1, "", "", "{\"n\""), (2, "", "", ":1}")],
+        &[(0, "a", "sh", ""), (0, "", "ell", ""), (0, "", "", "{\"n\":1}")],
+        &[(0, "a", "shell", "{}"), (0, "", "", "{\"n\""), (0, "", "", ":1}")],
+        &[(0, "a", "shell", "{\"n\""), (0, "", "", "{\"n\":"), (0, "", "", "{\"n\":1}")],
+        &[(0, "a", "shell", "{\"n\""), (0, "", "", ":1}"), (0, "", "", "{\"n\":1}")],
+        &[(0, "a", "shell", "{\"n\""), (0, "", "", ":1}"), (0, "a", "shell", "{\"n\":1}")],
+    ];
+    for pieces in table {
+        let events =
+            pieces.iter().map(|&(index, id, name, arguments)| piece(index, id, name, arguments));
+        assert_eq!(read(events).await, turn([shell("a", 1)]), "{pieces:?}");
+    }
+    let nested = [piece(0, "a", "shell", "{\"n\":"), piece(0, "", "", "{\"n\":1}}")];
+    assert_eq!(read(nested).await, turn([call("a", "shell", json!({ "n": { "n": 1 } }))]));
+    let merged = [piece(0, "a", "shell", "{\"n\":1}"), piece(0, "", "", "{\"n\":2}")];
+    assert_eq!(read(merged).await, turn([malformed("a")]));
+}
+
+#[tokio::test]
 async fn missing_and_repeated_ids_are_replaced_by_unique_ones() {
     for (id, first) in [("", "call_1"), ("a", "a")] {
         for second_index in [0, 1] {

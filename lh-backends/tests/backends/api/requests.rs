@@ -112,7 +112,8 @@ async fn malformed_calls_and_broken_pairs_cannot_poison_a_history() {
 async fn reasoning_goes_back_in_its_own_field_and_only_to_its_maker() {
     for field in ["reasoning_content", "reasoning"] {
         let events = [delta(json!({ field: "let " })), delta(json!({ field: "me" })), text("ok")];
-        let expected = json!({ "role": "assistant", "content": "ok", field: "let me" });
+        let mut expected = json!({ "role": "assistant", "content": "ok", "reasoning_content": "" });
+        expected[field] = "let me".into();
         assert_eq!(sent_back(DeepSeek, DeepSeek, &events).await, expected);
         let bare = json!({ "role": "assistant", "content": "ok" });
         assert_eq!(sent_back(DeepSeek, Compat, &events).await, bare);

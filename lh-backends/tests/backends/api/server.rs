@@ -100,6 +100,9 @@ struct Script {
     replies: VecDeque<Reply>,
     requests: Vec<Request>,
     complaints: Vec<String>,
+    /// What Ollama's and LM Studio's own routes answer, by path, and which were asked.
+    own_routes: Value,
+    own_requests: Vec<String>,
 }
 
 impl Server {
@@ -107,7 +110,14 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let replies = replies.into_iter().collect();
-        let script = Script { rules, replies, requests: Vec::new(), complaints: Vec::new() };
+        let script = Script {
+            rules,
+            replies,
+            requests: Vec::new(),
+            complaints: Vec::new(),
+            own_routes: json!({}),
+            own_requests: Vec::new(),
+        };
         let script = Arc::new(Mutex::new(script));
         let shared = script.clone();
         let accepting = tokio::spawn(async move {
@@ -117,6 +127,15 @@ impl Server {
             }
         });
         Self { address, script, accepting }
+    }
+
+    pub(super) fn with_own_routes(self, routes: Value) -> Self {
+        self.script.lock().unwrap().own_routes = routes;
+        self
+    }
+
+    pub(super) fn own_requests(&self) -> Vec<String> {
+        self.script.lock().unwrap().own_requests.clone()
     }
 
     pub(super) fn url(&self) -> String {
@@ -145,6 +164,16 @@ impl Drop for Server {
 
 impl Script {
     fn answer(&mut self, request: Result<Request, String>) -> Reply {
+        if let Ok(Request { target, .. }) = &request
+            && is_own_route(target)
+        {
+            self.own_requests.push(target.clone());
+            let answer = self.own_routes.get(target).cloned();
+            return Reply::json(
+                if answer.is_some() { 200 } else { 404 },
+                answer.unwrap_or_default(),
+            );
+        }
         let reply = request.and_then(|request| {
             self.requests.push(request.clone());
             (self.rules)(&request, &self.requests[..self.requests.len() - 1])?;
@@ -155,6 +184,10 @@ impl Script {
             Reply::json(400, json!({ "error": complaint }))
         })
     }
+}
+
+fn is_own_route(target: &str) -> bool {
+    ["/api/show", "/api/generate", "/api/ps", "/api/v1/models"].contains(&target)
 }
 
 async fn serve(mut socket: TcpStream, script: Arc<Mutex<Script>>) -> io::Result<()> {
@@ -175,6 +208,14 @@ async fn read_request(socket: &mut TcpStream) -> io::Result<Result<Request, Stri
     }
     let mut bytes = vec![0; headers.get("content-length").map_or(0, |size| size.parse().unwrap())];
     lines.into_inner().read_exact(&mut bytes).await?;
+    if let Some(target) = first.split(' ').nth(1).filter(|target| is_own_route(target)) {
+        return Ok(Ok(Request {
+            target: target.into(),
+            headers,
+            text: String::new(),
+            body: Value::Null,
+        }));
+    }
     let target = first.strip_prefix("POST ").and_then(|rest| rest.strip_suffix(" HTTP/1.1"));
     let is_json = headers.get("content-type").is_some_and(|label| label == "application/json");
     Ok(match (target, serde_json::from_slice(&bytes)) {

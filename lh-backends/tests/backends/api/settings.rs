@@ -15,7 +15,7 @@ fn assert_posts_to(builder: ApiModelBuilder, base: &str) {
 
 #[test]
 fn providers_are_parsed_from_the_names_that_they_show() {
-    let names = "openai, anthropic, gemini, deepseek, qwen, glm, openrouter, ollama, vllm, llamacpp, compat";
+    let names = "openai, anthropic, gemini, deepseek, qwen, glm, openrouter, ollama, vllm, llamacpp, compat, azure, kimi, xai, groq, mistral, lmstudio";
     let parsed: Vec<Provider> = names.split(", ").map(|name| name.parse().unwrap()).collect();
     assert_eq!(parsed, Provider::ALL);
     assert_eq!(parsed.iter().map(Provider::to_string).collect::<Vec<_>>().join(", "), names);
@@ -26,14 +26,23 @@ fn providers_are_parsed_from_the_names_that_they_show() {
 #[test]
 fn a_missing_or_blank_key_names_the_variable_to_set() {
     let needing: Vec<_> = Provider::ALL.iter().copied().filter(|one| one.needs_key()).collect();
-    assert_eq!(needing, [OpenAi, Anthropic, Gemini, DeepSeek, Qwen, Glm, OpenRouter]);
+    assert_eq!(
+        needing,
+        [
+            OpenAi, Anthropic, Gemini, DeepSeek, Qwen, Glm, OpenRouter, Azure, Kimi, Xai, Groq,
+            Mistral
+        ]
+    );
     for provider in needing {
         let name = provider.key_variables()[0];
+        let blank = [(name, " ")];
         let names = provider.key_variables().join(" or ");
         let expected =
             Error::new(ErrorKind::Auth, format!("`{provider}` needs a key: set {names}"));
+        let builder =
+            |provider, variables| builder(provider, variables).base_url("http://127.0.0.1:1");
         assert_eq!(builder(provider, &[]).build().unwrap_err(), expected);
-        assert_eq!(builder(provider, &[(name, " ")]).build().unwrap_err(), expected);
+        assert_eq!(builder(provider, &blank).build().unwrap_err(), expected);
     }
 }
 

@@ -90,6 +90,21 @@ async fn a_server_that_does_not_start_is_reported_and_the_episode_goes_on() {
     );
 }
 
+#[tokio::test]
+async fn structured_data_comes_beside_the_text_unless_that_is_the_same() {
+    let calls = ["both", "twice"].map(|form| ("s__count", json!({ "as": form })));
+    let (_, results) =
+        play(&McpTools::new("s", scripted("three")), &fixture(), Role::Executor, &calls).await;
+    assert_eq!(results, ["```untrusted\n1 row\n{\"id\":7}\n```", "```untrusted\n{\"id\": 7}\n```"]);
+}
+
+#[tokio::test]
+async fn a_server_that_speaks_only_the_2026_protocol_is_used() {
+    let tools = McpTools::new("s", scripted("newest"));
+    let (_, results) = play(&tools, &fixture(), Role::Executor, &[("s__count", json!({}))]).await;
+    assert_eq!(results, ["```untrusted\ncount 1\n```"]);
+}
+
 fn reference_server() -> PathBuf {
     let cache = PathBuf::from(std::env::var_os("LH_REAL").expect("run scripts/test-real.sh"));
     cache.join("mcp/node_modules/.bin/mcp-server-everything")

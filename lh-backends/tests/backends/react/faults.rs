@@ -97,3 +97,24 @@ async fn an_overflow_that_compaction_does_not_cure_ends_the_episode() {
         assert_eq!(model.seen().len(), 7 + retries);
     }
 }
+
+#[tokio::test]
+async fn an_unexplained_refusal_of_a_larger_request_is_tried_smaller_once() {
+    let refusal = || Err(fault(ErrorKind::Invalid).with_no_effect());
+    let worked =
+        || ScriptedModel::new().call("echo", text("a")).call("echo", text("b")).then(refusal());
+    let run =
+        async |model: &ScriptedModel| execute(&agent(model).with_compactor(DROP_OLDEST_TURN)).await;
+
+    let model = worked().say("done");
+    assert_eq!(run(&model).await.unwrap(), "done");
+    assert_eq!(Vec::from_iter(model.seen().iter().map(|it| it.messages.len())), [1, 3, 5, 3]);
+
+    // That ends the episode, and only a refusal of a first request ends the run.
+    let model = worked().then(refusal());
+    assert_eq!((run(&model).await.unwrap_err().kind(), model.seen().len()), (ErrorKind::Other, 4));
+    assert_eq!(
+        run(&ScriptedModel::new().then(refusal())).await.unwrap_err().kind(),
+        ErrorKind::Invalid
+    );
+}

@@ -99,7 +99,7 @@ async fn an_attachment_is_read_and_never_written_and_its_neighbours_are_out_of_r
     let goal = lh_core::Goal::new("goal").attach(site.path("../outside/given"));
     let site = Site { fixture: Fixture::new(goal).folder(site.path("")), ..site };
     let read = |path| site.call(ReadFile::new(), json!({ "path": path }));
-    assert_eq!(read("../outside/given").await.unwrap(), "kept\n");
+    assert_eq!(read("../outside/given").await.unwrap(), "kept");
     assert_eq!(kind(read("../outside/other").await), Denied);
     assert_eq!(kind(site.call(WriteFile::new(), write("../outside/given")).await), Denied);
 }
@@ -116,7 +116,7 @@ async fn a_git_folder_is_read_and_never_written() {
     }
     assert_eq!(site.names("."), [".git", "alias"]);
     let read = site.call(ReadFile::new(), json!({ "path": ".git/config" })).await;
-    assert_eq!(read.unwrap(), "kept\n");
+    assert_eq!(read.unwrap(), "kept");
     site.call(WriteFile::new(), write(".gitignore")).await.unwrap();
 }
 

@@ -53,6 +53,107 @@ async fn csv_is_read_as_excel_writes_it() {
     }
 }
 
+#[tokio::test]
+async fn signs_that_word_holds_outside_its_text_are_read() {
+    let site = Site::new();
+    let run = |inner: &str| format!("<w:r>{inner}</w:r>");
+    for (xml, expected) in [
+        (run("<w:t>1</w:t><w:noBreakHyphen/><w:t>2 tablets</w:t>"), "1-2 tablets"),
+        (run(r#"<w:t>5 </w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g</w:t>"#), "5 μg"),
+        (run(r#"<w:sym w:font="Wingdings" w:char="F0FE"/>"#), "[symbol F0FE of Wingdings]"),
+        (
+            run("<w:t>10</w:t>")
+                + &run(r#"<w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t>"#),
+            "10^3",
+        ),
+        ("<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>".into(), "(1)/(2)"),
+        (run("<w:t>a</w:t><w:cr/><w:t><![CDATA[<b>]]></w:t>"), "a\n<b>"),
+        ("<w:moveFrom><w:t>a</w:t></w:moveFrom><w:moveTo><w:t>a</w:t></w:moveTo>".into(), "a"),
+        (r#"<w:altChunk r:id="a"/>"#.into(), "[an embedded file is left out]\n"),
+    ] {
+        site.put("a.docx", package("word/document.xml", xml.as_bytes(), 1));
+        assert_eq!(read(&site, "a.docx").await.unwrap(), expected);
+    }
+}
+
+/// A PDF with no index, whose pages have these streams, each with the names of its filters.
+fn pdf(font: &str, pages: &[(&str, &[u8])]) -> Vec<u8> {
+    let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 2 * page + 3)).collect();
+    let mut file = format!(
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n\
+         2 0 obj <</Type/Pages/Kids[{kids}]/Count {}/MediaBox[0 0 600 800]/Resources<</Font<</F<</Type/Font{font}>>>>>>>> endobj\n",
+        pages.len()
+    )
+    .into_bytes();
+    for (page, (filters, content)) in pages.iter().enumerate() {
+        let (own, stream, length) = (2 * page + 3, 2 * page + 4, content.len());
+        write!(file, "{own} 0 obj <</Type/Page/Parent 2 0 R/Contents {stream} 0 R>> endobj\n{stream} 0 obj <</Length {length}/Filter[{filters}]>>\nstream\n").unwrap();
+        file.extend([content, &b"\nendstream endobj\n"[..]].concat());
+    }
+    [&file[..], b"trailer <</Root 1 0 R>>\n%%EOF\n"].concat()
+}
+
+const HELVETICA: &str = "/Subtype/Type1/BaseFont/Helvetica";
+const HELLO: &[u8] = b"BT /F 12 Tf 20 100 Td (Hello) Tj ET ";
+
+fn deflated(piece: &[u8], times: usize) -> Vec<u8> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    (0..times).for_each(|_| encoder.write_all(piece).unwrap());
+    encoder.finish().unwrap()
+}
+
+#[tokio::test]
+async fn a_pdfs_words_and_lines_are_told_from_its_gaps_and_its_chinese_is_read() {
+    let site = Site::new();
+    let chinese = |encoding: &str, ordering: &str| {
+        format!(
+            "/Subtype/Type0/BaseFont/STSong-Light/Encoding/{encoding}/DescendantFonts[<</Type/Font/Subtype/CIDFontType0\
+             /BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering({ordering})/Supplement 0>>>>]"
+        )
+    };
+    for (font, shown, expected) in [
+        (
+            HELVETICA,
+            "[(T) 80 (wo) -300 (words)] TJ 0 -14 Td 2 Tr (10) Tj 5 Ts (3) Tj",
+            "Two words\n10^3\n",
+        ),
+        (&chinese("UniGB-UCS2-H", "GB1"), "<4f60597d> Tj", "你好\n"),
+        (&chinese("GBK-EUC-H", "GB1"), "<c4e3bac3> Tj", "你好\n"),
+        (&chinese("Identity-H", "Identity"), "<0101> Tj", "\u{fffd}\n[some text is missing"),
+    ] {
+        site.put(
+            "a.pdf",
+            pdf(font, &[("", format!("BT /F 12 Tf 20 100 Td {shown} ET").as_bytes())]),
+        );
+        let text = read(&site, "a.pdf").await.unwrap();
+        assert!(text.starts_with(&format!("## Page 1\n{expected}")), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_page_that_unpacks_to_gigabytes_costs_neither_the_host_nor_the_pages_before_it() {
+    let site = Site::new();
+    // Each of these pairs stands for 128 spaces.
+    let bomb = deflated(&b"\x81 ".repeat(1 << 16), 256);
+    let pages = [("", HELLO), ("/ASCIIHexDecode", b"zz"), ("/FlateDecode/RunLengthDecode", &bomb)];
+    site.put("a.pdf", pdf(HELVETICA, &pages));
+    let text = read(&site, "a.pdf").await.unwrap();
+    assert!(text.starts_with("## Page 1\nHello\n\n## Page 2\n[its content is damaged"), "{text}");
+    assert!(
+        text.ends_with(
+            "[the rest is left out, as the file is too complex: it needs too much memory or time]"
+        ),
+        "{text}"
+    );
+}
+
+#[tokio::test]
+async fn a_pdf_of_many_pages_is_read_to_its_last() {
+    let site = Site::new();
+    site.put("a.pdf", pdf(HELVETICA, &vec![("", HELLO); 6000]));
+    assert!(read(&site, "a.pdf").await.unwrap().ends_with("## Page 6000\nHello\n\n"));
+}
+
 fn written_by_real_libraries() -> Site {
     let site = Site::new();
     let mut python = std::process::Command::new("python3");
@@ -74,7 +175,17 @@ async fn real_everyday_documents_are_read_in_order() {
         assert_eq!(read(&site, path).await.unwrap(), expected);
     }
     assert!(message(read(&site, "locked.pdf").await).contains("is encrypted"));
-    assert!(message(read(&site, "endless.pdf").await).contains("without end"));
+    assert!(read(&site, "endless.pdf").await.unwrap().contains("[no text"));
+    assert!(message(read(&site, "doubling.pdf").await).contains("too much memory or time"));
+    for (path, parts) in [
+        ("chinese.pdf", &["## Page 1\nFirst", "## Page 2\n你好，世界"][..]),
+        ("form.pdf", &["Field dose: 20 mg", "Field agreed: Yes", "Comment: 请核对"]),
+        ("margins.docx", &["Body", "Header:\nConfidential", "Footer:\nDraft 2"]),
+        ("noted.xlsx", &["Comments:\nA1: Check this"]),
+    ] {
+        let text = read(&site, path).await.unwrap();
+        assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+    }
 }
 
 #[tokio::test]

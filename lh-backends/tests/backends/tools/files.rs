@@ -28,9 +28,9 @@ async fn reading_gives_the_lines_asked_for_and_says_where_to_go_on() {
         let args = json!({ "path": "file", "offset": offset, "limit": limit });
         site.call(ReadFile::new(), args).await
     };
-    assert_eq!(read(&site, "file").await.unwrap(), "one\ntwo\nthree\n");
+    assert_eq!(read(&site, "file").await.unwrap(), "one\ntwo\nthree");
     assert_eq!(part(2, 1).await.unwrap(), "two\n[more follows: use offset 3]");
-    assert_eq!(part(3, u64::MAX).await.unwrap(), "three\n");
+    assert_eq!(part(3, u64::MAX).await.unwrap(), "three");
     assert_eq!(message(part(u64::MAX, 1).await), "`file` ends at line 3");
 }
 
@@ -181,4 +181,57 @@ async fn a_file_in_another_encoding_is_not_damaged() {
     site.put("file", b"caf\xe9 old");
     assert_eq!(message(edit(&site, "old", "new").await), "`file` is not UTF-8 text");
     assert_eq!(fs::read(site.path("file")).unwrap(), b"caf\xe9 old");
+}
+
+#[tokio::test]
+async fn a_file_that_is_read_and_written_back_changes_only_where_its_text_did() {
+    let table: [(&[u8], &[u8]); 6] = [
+        (b"\xef\xbb\xbfa\r\nold\r\n", b"\xef\xbb\xbfa\r\nnew\r\nline\r\n"),
+        (b"a\nb\r\na\r\nold\nc\n", b"a\nb\r\na\r\nnew\nline\nc\n"),
+        (b"caf\xe9\r\nold\r\ncaf\xe8", b"caf\xe9\r\nnew\r\nline\r\ncaf\xe8"),
+        (b"a\r\nold", b"a\r\nnew\r\nline"),
+        (b"a\rb\r\r\nold\r\n", b"a\rb\r\r\nnew\r\nline\r\n"),
+        (b"\xef\xbb\xbfold", b"\xef\xbb\xbfnew\nline"),
+    ];
+    for (before, after) in table {
+        let site = Site::new();
+        site.put("file", before);
+        let text = read(&site, "file").await.unwrap();
+        assert!(!text.contains('\u{feff}'));
+        write(&site, "file", &text).await.unwrap();
+        assert_eq!(fs::read(site.path("file")).unwrap(), before);
+        write(&site, "file", &text.replace("old", "new\nline")).await.unwrap();
+        assert_eq!(fs::read(site.path("file")).unwrap(), after);
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_would_spoil_what_the_model_did_not_see_is_refused() {
+    let long = "x".repeat(5000) + " old";
+    for (before, cause) in [
+        (&b"caf\xe9 x\n"[..], "not in UTF-8"),
+        (b"\xff\xfex\0", "UTF-16"),
+        (long.as_bytes(), "not shown whole"),
+    ] {
+        let site = Site::new();
+        site.put("file", before);
+        let text = read(&site, "file").await.unwrap_or_default();
+        assert!(message(write(&site, "file", &text.replacen('x', "y", 1)).await).contains(cause));
+        assert_eq!(fs::read(site.path("file")).unwrap(), before);
+    }
+}
+
+#[tokio::test]
+async fn a_quoted_number_is_read_and_a_wrong_argument_is_named() {
+    let site = Site::new();
+    site.put("7", "a\nb\nb\n");
+    for (offset, limit) in [(json!("2"), json!("")), (json!(2.0), json!("null"))] {
+        let args = json!({ "path": 7, "offset": offset, "limit": limit });
+        assert_eq!(site.call(ReadFile::new(), args).await.unwrap(), "b\nb\n");
+    }
+    let args = json!({ "path": "7", "old": "b", "new": "2", "all": "True" });
+    site.call(EditFile::new(), args).await.unwrap();
+    assert_eq!(read(&site, "7").await.unwrap(), "a\n2\n2\n");
+    let answer = site.call(ReadFile::new(), json!({ "path": "7", "offset": "two" })).await;
+    assert!(message(answer).starts_with("`offset` takes integer"));
 }

@@ -5,6 +5,8 @@ import datetime
 import docx
 import openpyxl
 import pptx
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
 
 document = docx.Document()
@@ -40,3 +42,38 @@ canvas.doForm("itself")
 canvas.endForm()
 canvas.doForm("itself")
 canvas.save()
+
+canvas = Canvas("doubling.pdf")
+for depth in range(40):
+    canvas.beginForm(f"form{depth}")
+    for _ in range(2 if depth else 0):
+        canvas.doForm(f"form{depth - 1}")
+    canvas.endForm()
+canvas.doForm("form39")
+canvas.save()
+
+pdfmetrics.registerFont(UnicodeCIDFont("STSong-Light"))
+canvas = Canvas("chinese.pdf")
+canvas.drawString(100, 700, "First")
+canvas.showPage()
+canvas.setFont("STSong-Light", 12)
+canvas.drawString(100, 700, "你好，世界")
+canvas.save()
+
+canvas = Canvas("form.pdf")
+canvas.acroForm.textfield(name="dose", value="20 mg", x=100, y=600)
+canvas.acroForm.checkbox(name="agreed", checked=True, x=100, y=500)
+canvas.textAnnotation("请核对")
+canvas.showPage()
+canvas.save()
+
+document = docx.Document()
+document.add_paragraph("Body")
+document.sections[0].header.paragraphs[0].text = "Confidential"
+document.sections[0].footer.paragraphs[0].text = "Draft 2"
+document.save("margins.docx")
+
+book = openpyxl.Workbook()
+book.active["A1"] = 1
+book.active["A1"].comment = openpyxl.comments.Comment("Check this", "A")
+book.save("noted.xlsx")

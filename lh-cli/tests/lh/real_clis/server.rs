@@ -1,10 +1,12 @@
-//! A scripted model on loopback, which speaks Messages, Responses and Chat Completions.
+//! A scripted model on loopback, which speaks Messages, Responses, Chat Completions and Gemini's API.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+
+const STREAM: &str = ":streamgeneratecontent";
 
 /// One request to the model.
 #[derive(Clone)]
@@ -42,7 +44,10 @@ impl Request {
                 || it["type"] == "tool_result"
                 || it["type"] == "function_call_output"
         };
-        blocks.chain(messages.clone()).filter(is_result).map(|it| it.to_string()).collect()
+        let parts = list(&self.body["contents"]).into_iter().flat_map(|it| list(&it["parts"]));
+        let responses = parts.filter(|part| part["functionResponse"].is_object());
+        let results = blocks.chain(messages.clone()).filter(is_result).chain(responses);
+        results.map(|it| it.to_string()).collect()
     }
 }
 
@@ -88,7 +93,13 @@ fn read(stream: &TcpStream) -> io::Result<Request> {
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let path = headers.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
-    Ok(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+    let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    // Gemini's API has the model in the path.
+    if let Some(model) = path.strip_prefix("/v1beta/models/").and_then(|it| it.strip_suffix(STREAM))
+    {
+        body["model"] = model.into();
+    }
+    Ok(Request { path, headers, body })
 }
 
 fn respond(stream: &mut TcpStream, status: u16, headers: &str, body: &str) -> io::Result<()> {
@@ -109,6 +120,7 @@ fn answer(stream: &mut TcpStream, path: &str, id: &str, reply: &Reply) -> io::Re
         (_, "/v1/messages") => named(&messages(id, reply)),
         (_, "/v1/responses") => named(&responses(id, reply)),
         (_, "/v1/chat/completions") => format!("data: {}\n\ndata: [DONE]\n\n", chat(id, reply)),
+        _ if path.ends_with(STREAM) => format!("data: {}\n\n", gemini(reply)),
         _ => return respond(stream, 404, "", ""),
     };
     respond(stream, 200, "content-type: text/event-stream\r\n", &body)
@@ -189,6 +201,19 @@ fn chat(id: &str, reply: &Reply) -> Value {
         "completion_tokens": 50, "total_tokens": 1250,
     });
     json!({ "id": id, "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }], "usage": usage })
+}
+
+fn gemini(reply: &Reply) -> Value {
+    let part = match reply {
+        Reply::Call(name, input) => json!({ "functionCall": { "name": name, "args": input } }),
+        _ => json!({ "text": said(reply) }),
+    };
+    let usage = json!({
+        "promptTokenCount": 1200, "cachedContentTokenCount": 200, "candidatesTokenCount": 43,
+        "thoughtsTokenCount": 7, "totalTokenCount": 1250,
+    });
+    let content = json!({ "role": "model", "parts": [part] });
+    json!({ "candidates": [{ "content": content, "finishReason": "STOP" }], "usageMetadata": usage })
 }
 
 fn said(reply: &Reply) -> &str {

@@ -1,6 +1,6 @@
 //! What each program is started with.
 
-use lh_backends::cli::Cli::{self, Claude, Codex, Dsh, OpenCode};
+use lh_backends::cli::Cli::{self, Claude, Codex, Dsh, Gemini, OpenCode, Qwen};
 use lh_backends::cli::CliAgent;
 use lh_backends::local::Local;
 use lh_backends::mcp::McpServer;
@@ -20,7 +20,7 @@ async fn started(stage: &Stage, role: Role) -> String {
 #[test]
 fn names_are_read_back_and_an_unknown_one_lists_the_rest() {
     let names: Vec<_> = Cli::ALL.iter().map(Cli::to_string).collect();
-    assert_eq!(names, ["claude", "codex", "opencode", "dsh"]);
+    assert_eq!(names, ["claude", "codex", "opencode", "dsh", "gemini-cli", "qwen-code"]);
     assert_eq!(names.iter().map(|name| name.parse().unwrap()).collect::<Vec<Cli>>(), Cli::ALL);
     assert!("x".parse::<Cli>().unwrap_err().to_string().contains("claude, codex, opencode, dsh"));
 }
@@ -48,6 +48,8 @@ async fn a_base_url_may_end_in_v1_or_not() {
             (Claude, "ANTHROPIC_BASE_URL=http://127.0.0.1/x\n"),
             (Codex, r#""base_url"="http://127.0.0.1/x/v1""#),
             (OpenCode, r#""baseURL":"http://127.0.0.1/x/v1""#),
+            (Gemini, "GOOGLE_GEMINI_BASE_URL=http://127.0.0.1/x\n"),
+            (Qwen, "OPENAI_BASE_URL=http://127.0.0.1/x/v1\n"),
             (Dsh, "DEEPSEEK_BASE_URL=http://127.0.0.1/x/v1\n"),
         ] {
             let stage = Stage::new(cli, RECORD).with(|it| it.with_base_url(url).with_model("m"));
@@ -100,6 +102,39 @@ async fn with_no_confinement_each_program_guards_itself_unless_the_user_says_not
         }
         let stage = stage.with(CliAgent::without_sandbox);
         assert!(started(&stage, Role::Executor).await.contains(bypass), "{cli}");
+    }
+}
+
+#[tokio::test]
+async fn a_programs_own_sandbox_opens_the_network_and_the_caches_as_ours_does() {
+    for (cli, network) in [
+        (Claude, r#""allowedDomains":["*"]"#),
+        (Claude, r#""allowLocalBinding":true"#),
+        (Codex, "network_access=true"),
+    ] {
+        let stage = Stage::in_environment(cli, RECORD, Local::without_sandbox);
+        std::fs::create_dir(stage.root.path().join("home/.npm")).unwrap();
+        for (role, is_open) in [(Role::Executor, true), (Role::Planner, false)] {
+            started(&stage, role).await;
+            let args = stage.note("args");
+            assert_eq!(
+                [args.contains(network), args.contains("home/.npm")],
+                [is_open; 2],
+                "{args}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_program_that_cannot_send_a_header_is_refused() {
+    for cli in [Dsh, Codex, OpenCode] {
+        let stage = Stage::new(cli, RECORD).with(|agent| agent.with_header("X-Team", "blue"));
+        let error = stage.execute().await.unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Invalid && error.to_string().contains("headers"),
+            "{error}"
+        );
     }
 }
 
