@@ -3,6 +3,6 @@
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
 
-install_python litellm 'litellm[proxy]==1.114.3'
+install_python litellm --no-compile 'litellm[proxy]==1.108.0'
 
 cargo test --test lh -- --ignored real_gateway::

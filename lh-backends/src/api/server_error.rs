@@ -21,6 +21,7 @@ const QUOTA_CODES: &[&str] = &[
     "usage_limit_reached",
     "exceeded_current_quota_error",
     "blocked_api_access",
+    "budget_exceeded",
 ];
 const QUOTA_PHRASES: &[&str] = &[
     "credit balance is too low",
@@ -146,11 +147,12 @@ impl ServerError {
         let violations = details.iter().flat_map(|detail| items_of(&detail["violations"]));
         let codes = (codes.into_iter().chain([&error["details"]["error_code"]]).chain(reasons))
             .chain(violations.map(|violation| &violation["quotaId"]));
-        let codes: Vec<_> = codes.map(|code| plain(code).to_lowercase()).collect();
+        let mut codes: Vec<_> = codes.map(|code| plain(code).to_lowercase()).collect();
         let mut message = plain(error.get("message").or(error.get("detail")).unwrap_or(error));
         if let Some(upstream) = text_of(&metadata["raw"]) {
             message = format!("{message}: {upstream}");
         }
+        codes.extend(codes_quoted_in(&message));
         let retry_after = if is_daily_quota(&codes) {
             // The short delay that comes with it is of no use.
             delay::until_pacific_midnight()
@@ -300,6 +302,14 @@ impl ServerError {
     pub(super) fn says(&self, phrases: &[&str]) -> bool {
         text::says(&self.message, phrases)
     }
+}
+
+/// A gateway gives its own code, and quotes the provider's body in its message.
+fn codes_quoted_in(message: &str) -> Vec<String> {
+    let Some(start) = message.find('{') else { return Vec::new() };
+    let mut values = serde_json::Deserializer::from_str(&message[start..]).into_iter::<Value>();
+    let Some(Ok(body)) = values.next() else { return Vec::new() };
+    ["code", "type"].map(|key| plain(&body["error"][key]).to_lowercase()).into()
 }
 
 fn is_daily_quota(codes: &[String]) -> bool {

@@ -141,6 +141,7 @@ async fn more_servers_words_for_an_overflow_and_for_no_credit_are_known() {
         ),
         (Kimi, 429, "exceeded_current_quota_error", "", Limit),
         (Xai, 403, "", "Your team has either used all available credits or", Limit),
+        (Compat, 429, "429", r#"Upstream: {"error":{"code":"insufficient_quota"}} No fallback"#, Limit),
         (Groq, 400, "blocked_api_access", "", Limit),
     ] {
         assert_eq!(
@@ -215,7 +216,8 @@ async fn usage_is_read_where_groq_and_xai_put_it() {
 
 #[tokio::test]
 async fn vendors_own_variables_become_headers_and_a_missing_one_is_named() {
-    let table: [(Provider, &[(&str, &str)], &[(&str, &str)]); 2] = [
+    type Pairs = &'static [(&'static str, &'static str)];
+    let table: [(Provider, Pairs, Pairs); 2] = [
         (
             Anthropic,
             &[
