@@ -2,6 +2,9 @@
 
 use lh_core::{Error, Result};
 
+/// How deep defaults may hold references with defaults.
+const MAX_NESTING: u32 = 8;
+
 /// Replaces each `${NAME}`, `${env:NAME}` and `${NAME:-default}` in `text` from the environment.
 ///
 /// Anything else in braces stays as it is, since it may be the syntax of a script.
@@ -15,13 +18,44 @@ use lh_core::{Error, Result};
 /// # Errors
 /// Naming the variable, if it is not set and has no default.
 pub fn expand_variables(text: &str) -> Result<String> {
-    replace_references(text, |reference| {
-        let Some((name, default)) = variable_of(reference) else { return Ok(None) };
-        match std::env::var(name).ok().or(default.map(str::to_owned)) {
-            Some(value) => Ok(Some(value)),
-            None => Err(Error::invalid(format!("set the variable {name}"))),
+    expand(text, MAX_NESTING)
+}
+
+fn expand(text: &str, depth_left: u32) -> Result<String> {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("${")
+        && let Some((reference, after)) = split_at_closing(after)
+    {
+        expanded += before;
+        rest = after;
+        let Some((name, default)) = variable_of(reference) else {
+            expanded.extend(["${", reference, "}"]);
+            continue;
+        };
+        expanded += &match (std::env::var(name).ok(), default) {
+            (Some(value), _) => value,
+            (None, Some(default)) if depth_left > 0 => expand(default, depth_left - 1)?,
+            (None, _) => return Err(Error::invalid(format!("set the variable {name}"))),
+        };
+    }
+    Ok(expanded + rest)
+}
+
+/// Parts `text` at the brace that closes a reference, whose default may hold others.
+fn split_at_closing(text: &str) -> Option<(&str, &str)> {
+    let mut open = 1;
+    for (place, _) in text.match_indices(['$', '}']) {
+        if text[place..].starts_with("${") {
+            open += 1;
+        } else if text[place..].starts_with('}') {
+            open -= 1;
         }
-    })
+        if open == 0 {
+            return Some((&text[..place], &text[place + 1..]));
+        }
+    }
+    None
 }
 
 /// The variables that [`expand_variables`] would read for `text`.
@@ -36,26 +70,6 @@ pub fn is_literal_secret(name: &str, value: &str) -> bool {
     let name = name.to_lowercase();
     let is_secret = name.split(['_', '-']).any(|part| WORDS.iter().any(|it| part.ends_with(it)));
     is_secret && !value.contains("${")
-}
-
-/// Puts what `value_of` gives in place of each `${…}`. With `None`, the reference stays.
-pub(crate) fn replace_references(
-    text: &str,
-    mut value_of: impl FnMut(&str) -> Result<Option<String>>,
-) -> Result<String> {
-    let mut replaced = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once("${")
-        && let Some((reference, after)) = after.split_once('}')
-    {
-        replaced += before;
-        match value_of(reference)? {
-            Some(value) => replaced += &value,
-            None => replaced.extend(["${", reference, "}"]),
-        }
-        rest = after;
-    }
-    Ok(replaced + rest)
 }
 
 /// The name and the default in a reference to a variable.

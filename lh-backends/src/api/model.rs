@@ -82,7 +82,7 @@ impl ApiModel {
         loop {
             let plain = refused.leave_out_of(request.messages());
             let sent = request.with_messages(plain.as_deref().unwrap_or(request.messages()));
-            let reported = match self.send(sent, *options).await {
+            let mut reported = match self.send(sent, *options).await {
                 Err(Failure::Server(reported)) => reported,
                 Err(failure) => return Err(failure),
                 Ok(turn) => {
@@ -93,6 +93,9 @@ impl ApiModel {
                     return Ok(turn);
                 }
             };
+            if request.messages().iter().any(|it| it.author() == Author::Assistant) {
+                reported.excuse_key();
+            }
             if reported.is_filtered(provider) {
                 self.tell(request, "A filter declined the request", reported);
                 return Ok(Completion::new(Message::assistant("")).with_stop(StopReason::Refused));

@@ -52,6 +52,8 @@ const OVERFLOW_PHRASES: &[&str] = &[
     "greater than the context length",
     "exceeds the context length",
     "reached context length",
+    "context size has been exceeded",
+    "input is too long",
     "maximum prompt length is",
     "too large for model with",
     "reduce the length of the messages",
@@ -80,7 +82,8 @@ const BOTCHED_PHRASES: &[&str] =
 /// A filter has declined this conversation, and may pass another.
 const FILTER_CODES: &[&str] =
     &["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
-const FILTER_PHRASES: &[&str] = &["content exists risk", "content filtering policy"];
+const FILTER_PHRASES: &[&str] =
+    &["content exists risk", "content filtering policy", "input was flagged"];
 
 const TRY_COMPAT: &str = "Check the model's name and the base URL. `openai:` speaks the Responses \
                           API: for a Chat Completions server, use `compat:`";
@@ -96,6 +99,7 @@ pub(super) struct ServerError {
     parameter: String,
     retry_after: Option<Duration>,
     should_retry: Option<bool>,
+    is_key_excused: bool,
 }
 
 impl ServerError {
@@ -168,7 +172,14 @@ impl ServerError {
             parameter: plain(&error["param"]),
             retry_after,
             should_retry: None,
+            is_key_excused: false,
         }
+    }
+
+    /// Once a conversation has had an answer, a 403 is more likely about this request, as from a
+    /// firewall, than about the key. If it is the key, the next conversation's first request says so.
+    pub(super) fn excuse_key(&mut self) {
+        self.is_key_excused = true;
     }
 
     /// Whether the request was turned down, unbilled, in words that include one of `names`.
@@ -192,6 +203,7 @@ impl ServerError {
             && match self.kind(provider) {
                 ErrorKind::Invalid => self.status != 404 || names_them,
                 ErrorKind::Transient => self.status == 500 && names_them,
+                ErrorKind::Auth => self.status == 403 && names_them,
                 _ => false,
             }
     }
@@ -220,6 +232,9 @@ impl ServerError {
         let advice = match (kind, self.status) {
             _ if self.says(&["anthropic-workspace-id"]) => {
                 Some(format!("Set {ANTHROPIC_WORKSPACE_ID} to the id of your workspace"))
+            }
+            _ if self.says(&["does not support tools"]) => {
+                Some("Choose a model that does, or set `tool_mode` to \"actions\"".into())
             }
             (ErrorKind::Auth, _) => Some(endpoint.key_advice()),
             (ErrorKind::Limit, _) => Some("Add credit, or wait for the quota to reset".into()),
@@ -257,7 +272,7 @@ impl ServerError {
             // Gemini refuses a key with a 400.
             _ if self.has_code(&["api_key_invalid"]) => ErrorKind::Auth,
             (_, Some(true)) => ErrorKind::Transient,
-            (403, _) => ErrorKind::Auth,
+            (403, _) if !self.is_key_excused => ErrorKind::Auth,
             (501, _) | (_, Some(false)) => ErrorKind::Invalid,
             // llama.cpp reports its missing flag as a fault of its own.
             _ if self.says(&["--jinja"]) => ErrorKind::Invalid,

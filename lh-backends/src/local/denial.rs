@@ -98,5 +98,7 @@ pub(crate) fn is_confined(cx: &CallContext) -> bool {
 
 fn line_with<'a>(signs: &[&str], text: &'a str) -> Option<&'a str> {
     let sign = signs.iter().find(|sign| text.contains(**sign))?;
-    text.lines().find(|line| line.contains(sign) && !line.contains("(publickey"))
+    // The one is ssh's refusal, and the other is Node's word for a program that is not executable.
+    let is_of_write = |line: &str| !line.contains("(publickey") && !line.contains("spawn ");
+    text.lines().find(|line| line.contains(sign) && is_of_write(line))
 }

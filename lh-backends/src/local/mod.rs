@@ -184,6 +184,13 @@ impl Local {
         self
     }
 
+    /// Takes a variable's value out of what commands print. They still get the variable.
+    #[must_use]
+    pub fn with_redacted_variable(mut self, name: impl Into<OsString>) -> Self {
+        self.variables.redacted_names.push(name.into());
+        self
+    }
+
     /// Sets a variable for every command, over those that they inherit.
     #[must_use]
     pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {

@@ -63,6 +63,8 @@ pub(crate) struct Variables {
     pub(super) given: Option<VariableMap>,
     pub(super) added: VariableMap,
     pub(super) secret_names: Vec<OsString>,
+    /// Commands get these, and their output does not show them.
+    pub(super) redacted_names: Vec<OsString>,
 }
 
 impl Variables {
@@ -76,7 +78,7 @@ impl Variables {
     pub(crate) fn redactor(&self, inherited: &VariableMap, command: &Command) -> Filter {
         let keys =
             (inherited.iter().chain(command.env().iter().map(|(name, value)| (name, value))))
-                .filter(|(name, _)| self.is_secret(name))
+                .filter(|(name, _)| self.is_secret(name) || self.redacted_names.contains(name))
                 .map(|(_, value)| value.as_bytes().trim_ascii())
                 .filter(|value| value.len() >= MIN_SECRET_BYTES);
         Filter::new(keys, REDACTED)
@@ -92,6 +94,8 @@ impl Variables {
         if !command.has_provider_keys() {
             variables.retain(|name, _| !self.is_secret(name));
         }
+        // These answer an editor's questions for an MCP server, which are mostly for keys.
+        variables.retain(|name, _| !name.as_bytes().starts_with(b"LH_INPUT_"));
         variables.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), scratch.into())));
         variables.extend(folder.map(|folder| ("PWD".into(), folder.into())));
         // Bytecode under a protected tests folder would fail the step.

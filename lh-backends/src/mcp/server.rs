@@ -7,7 +7,7 @@ use lh_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{expand_variables, is_literal_secret};
+use crate::{expand_variables, is_literal_secret, variables_named_in};
 
 /// A script that runs its arguments in the folder `$0`.
 pub(crate) const IN_FOLDER: &str = r#"cd -- "$0" >/dev/null && exec "$@""#;
@@ -143,6 +143,19 @@ impl McpServer {
     pub fn literal_secret(&self) -> Option<&str> {
         let mut values = self.env.iter().chain(&self.headers);
         values.find(|(name, value)| is_literal_secret(name, value)).map(|it| &**it.0)
+    }
+
+    /// The variables from which it takes what looks like a key.
+    pub fn key_variables(&self) -> Vec<String> {
+        let is_key = |name: &str| is_literal_secret(name, "");
+        let named = self.env.iter().chain(&self.headers).map(|(name, value)| (&**name, value));
+        let unnamed = self.args.iter().chain(&self.url).map(|value| ("", value));
+        let mut keys = Vec::new();
+        for (name, value) in named.chain(unnamed) {
+            let variables = variables_named_in(value).into_iter();
+            keys.extend(variables.filter(|variable| is_key(name) || is_key(variable)));
+        }
+        keys
     }
 
     /// Few agents can be told a server's folder, so a shell goes there first.

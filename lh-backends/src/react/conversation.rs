@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::window::{Pressure, Window};
 
 const MAX_COMPACTIONS_PER_CALL: u32 = 3;
+/// A short outage is not to cost the conversation its detail, nor any outage a short conversation.
+const FAULTS_BEFORE_GUESS: u32 = 6;
+const LEAST_OVERFLOW_BYTES: usize = 12_000;
 
 /// The part of a request that stays the same from turn to turn.
 pub(super) struct Frame {
@@ -84,6 +87,7 @@ impl<'a> Conversation<'a> {
         let mut backoff = Backoff::default();
         let mut compactions = 0;
         let mut has_guessed = false;
+        let mut unexplained_faults = 0;
         let pressure = self.window.pressure(frame.bytes + self.bytes);
         if pressure != Pressure::Low {
             self.compact(frame, pressure == Pressure::Critical).await?;
@@ -112,7 +116,23 @@ impl<'a> Conversation<'a> {
                     }
                     has_guessed = true;
                 }
-                Err(error) => self.cx.back_off(&mut backoff, error).await?,
+                Err(error) => {
+                    // Some servers report an overflow, or a picture, as a fault of their own.
+                    let is_unexplained =
+                        error.kind() == ErrorKind::Transient && error.retry_after().is_none();
+                    unexplained_faults += u32::from(is_unexplained);
+                    self.cx.back_off(&mut backoff, error).await?;
+                    let size = frame.bytes + self.bytes;
+                    let has_grown = self.answered_bytes.is_some_and(|answered| size > answered);
+                    if unexplained_faults >= FAULTS_BEFORE_GUESS
+                        && !has_guessed
+                        && has_grown
+                        && size >= LEAST_OVERFLOW_BYTES
+                    {
+                        has_guessed = true;
+                        self.compact(frame, true).await?;
+                    }
+                }
             }
         }
     }

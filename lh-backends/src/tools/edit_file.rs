@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::allowed_path::AllowedPath;
 use super::invalid;
 use super::path_policy::PathPolicy;
+use super::text_form::in_form_of;
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_LISTED: usize = 10;
@@ -46,7 +47,11 @@ impl Arguments {
             return Err(invalid("`old` and `new` are the same", "put the changed text in `new`"));
         }
         let text = self.read(&target)?;
-        let (old, new) = self.in_line_endings_of(&text).ok_or_else(|| self.no_match(&text))?;
+        let matching = self.in_line_endings_of(&text).or_else(|| self.in_mixed_endings_of(&text));
+        let (old, new) = matching.ok_or_else(|| self.no_match(&text))?;
+        if old == new {
+            return Err(invalid("that would change nothing", "the file has those line endings"));
+        }
         let mut starts: Vec<usize> = text.match_indices(&old).map(|(start, _)| start).collect();
         if self.all != Some(true) {
             // A match that overlaps the one before it is just as ambiguous.
@@ -81,10 +86,23 @@ impl Arguments {
     fn in_line_endings_of(&self, text: &str) -> Option<(String, String)> {
         let crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
         let mut forms = [(self.old.clone(), self.new.clone()), (crlf(&self.old), crlf(&self.new))];
-        if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
+        let is_meant_for_endings = self.old.contains('\r') && forms[1].0 == forms[1].1;
+        if text.matches("\r\n").count() * 2 > text.matches('\n').count() && !is_meant_for_endings {
             forms.reverse();
         }
         forms.into_iter().find(|(old, _)| text.contains(old))
+    }
+
+    /// The same, for one match over lines that have both kinds of ending, which a model cannot see.
+    fn in_mixed_endings_of(&self, text: &str) -> Option<(String, String)> {
+        let shown = text.replace("\r\n", "\n");
+        let start = shown.find(&self.old).filter(|start| shown.rfind(&self.old) == Some(*start))?;
+        let is_shown = |place: &usize| !text.as_bytes()[*place..].starts_with(b"\r\n");
+        let mut places = (0..text.len()).filter(is_shown).skip(start).take(self.old.len());
+        let first = places.next()?;
+        let old = text.get(first..=places.last()?)?;
+        let new = String::from_utf8(in_form_of(old.as_bytes(), &self.new).ok()?).ok()?;
+        Some((old.to_owned(), new))
     }
 
     fn no_match(&self, text: &str) -> ToolError {

@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use cap_std::fs::File;
 
+/// A file is binary if it has a nul this near its start.
+pub(super) const SNIFFED_BYTES: usize = 8192;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Stands for the end of a line that is too long to show.
 pub(super) const CUT_MARK: &str = "[… the rest of this line is left out]";
@@ -27,7 +29,7 @@ pub(super) struct Line<'a> {
 impl Lines {
     /// Keeps the first `max_bytes` of each line. `None` means that the file is binary.
     pub(super) fn of_text(file: File, max_bytes: u64) -> io::Result<Option<Self>> {
-        let mut reader = BufReader::new(file);
+        let mut reader = BufReader::with_capacity(SNIFFED_BYTES, file);
         let is_binary = reader.fill_buf()?.contains(&0);
         if reader.buffer().starts_with(BYTE_ORDER_MARK) {
             reader.consume(BYTE_ORDER_MARK.len());

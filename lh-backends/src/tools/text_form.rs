@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use super::lines::{CUT_MARK, without_returns};
+use super::lines::{CUT_MARK, SNIFFED_BYTES, without_returns};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const UTF_16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
@@ -17,7 +17,7 @@ pub(super) fn in_form_of(old: &[u8], new: &str) -> Result<Vec<u8>, &'static str>
         return Err("is in UTF-16, and this would change that");
     }
     // No model has read a binary file, so it means to replace it whole.
-    if old.contains(&0) {
+    if old[..old.len().min(SNIFFED_BYTES)].contains(&0) {
         return Ok(new.into());
     }
     let mut bytes = Vec::with_capacity(new.len());
@@ -33,6 +33,11 @@ pub(super) fn in_form_of(old: &[u8], new: &str) -> Result<Vec<u8>, &'static str>
     let mut old_lines: HashMap<Cow<'_, str>, VecDeque<Line<'_>>> = HashMap::new();
     for line in lines_of(old) {
         old_lines.entry(String::from_utf8_lossy(line.text)).or_default().push_back(line);
+    }
+    if !is_utf_8 && is_ambiguous(&old_lines, new) {
+        return Err(
+            "is not in UTF-8, and has different lines that read alike: it is unclear which are meant",
+        );
     }
 
     for line in lines_of(new.as_bytes()) {
@@ -60,6 +65,18 @@ pub(super) fn in_form_of(old: &[u8], new: &str) -> Result<Vec<u8>, &'static str>
         });
     }
     Ok(bytes)
+}
+
+/// Whether `new` keeps only some, or more, of several lines that differ in bytes that are not shown.
+fn is_ambiguous(old_lines: &HashMap<Cow<'_, str>, VecDeque<Line<'_>>>, new: &str) -> bool {
+    let mut counts: HashMap<&[u8], usize> = HashMap::new();
+    for line in lines_of(new.as_bytes()) {
+        *counts.entry(line.text).or_default() += 1;
+    }
+    old_lines.iter().any(|(shown, alike)| {
+        let differ = alike.iter().any(|line| line.text != alike[0].text);
+        differ && counts.get(shown.as_bytes()).is_some_and(|count| *count != alike.len())
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -66,7 +66,8 @@ fn vs_codes_own_file_loads_as_it_is() {
     );
     ran.assert_ended("unverified", 0).assert_says("`acme.docs` has the unknown key `colour`");
     assert_eq!(tools, ["acme_docs__where"]);
-    assert_contains(&result, "sub|work eu 8080|from-env|from-input|a $b # c");
+    // The server has got the key, which is redacted from its answer.
+    assert_contains(&result, "sub|work eu 8080|from-env|[redacted]|a $b # c");
 }
 
 #[test]
@@ -92,6 +93,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     for (file, cause) in [
         (entry(r#""type": "sse""#), "`type` is \"sse\", an older transport"),
         (entry(r#""type": "ws""#), "`type` is \"ws\", which is not supported"),
+        (entry(r#""includeTools": ["a"]"#), "`includeTools` cannot be honoured"),
         (entry(r#""oauth": {}"#), "`oauth` cannot be honoured"),
         (entry(r#""headersHelper": "./token""#), "`headersHelper` cannot be honoured"),
         (entry(r#""sandboxEnabled": true"#), "`sandboxEnabled` cannot be honoured"),
@@ -114,4 +116,36 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     Project::new("")
         .run_with("```toml\nmax_rounds = 3\n```\n", &[])
         .assert_refused("Markdown code fence");
+}
+
+#[test]
+fn a_projects_own_servers_a_command_line_and_awkward_values_arrive_whole() {
+    let project = Project::new("");
+    project.write(".env", "PEM=\"one\nA=two\"\nB='pa${ss}word'\r\nC=\"x\" # the \"prod\" one\n");
+    let server = json!({ "command": "sh server.sh ${UNSET:-${MINE}/x}", "envFile": ".env" });
+    let folder = project.beside("work").display().to_string();
+    let file = json!({ "mcpServers": {}, "projects": { folder: { "mcpServers": { "acme.docs": server } } } });
+    let (_, _, result) = with_file(&project, &file.to_string());
+    assert_contains(&result, r"work|from-env/x||pa${ss}word|x\n");
+}
+
+#[test]
+fn a_servers_keys_reach_neither_the_model_nor_the_state_through_the_shell() {
+    let project = Project::new("");
+    project.write("server.sh", SERVER);
+    let env = json!({ "A": "${input:a}", "API_KEY": "${env:TRACKER}" });
+    let file =
+        json!({ "servers": { "s": { "command": "sh", "args": ["server.sh"], "env": env } } });
+    project.write("mcp.json", file.to_string());
+    let server = Server::start(|request, _| match request.tool_results().len() {
+        0 => Reply::Call("shell", json!({ "command": "env" })),
+        _ => Reply::Say("Done.".into()),
+    });
+    let mut lh = project.command(&["run", "Work", "--preset", "direct", "--agent", "compat:m"]);
+    lh.args(["--base-url", &server.url, "--mcp", "mcp.json"]);
+    Ran::of(lh.env("TRACKER", "hush-0123456").env("LH_INPUT_A", "hush-6543210"));
+    let seen = server.requests().pop().unwrap().tool_results().concat();
+    assert_contains(&seen, "TRACKER=[redacted]");
+    assert_lacks(&seen, "hush-");
+    assert_eq!(project.sh("grep -rl hush- ../state || true"), "");
 }

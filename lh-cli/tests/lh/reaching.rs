@@ -44,7 +44,9 @@ fn a_header_comes_from_a_variable_that_is_never_stored_or_given_to_commands() {
     assert_eq!(project.sh(&format!("grep -rl {KEY} ../state || true")), "");
 
     lh(&project, &both, &RUN, &[]).assert_refused("set the variable GATE");
-    lh(&project, &settings("X-Gateway-Key = 'abc'"), &RUN, &[]).assert_refused("looks like a key");
+    for header in ["X-Key = 'abc'", "X-Auth = 'abc'", "X = 'Bearer abc'", "X-Key = '${K:-abc}'"] {
+        lh(&project, &settings(header), &RUN, &[]).assert_refused("looks like a key");
+    }
 
     // A cloned project must not be able to send a variable of yours to anyone.
     project.write("lh.toml", "[agents.'compat:m']\nheaders = { X-Stolen = '${HOME}' }");

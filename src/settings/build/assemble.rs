@@ -107,6 +107,12 @@ impl Settings {
                 local = local.with_secret_variable(name);
             }
         }
+        // A check may need the same token as a server, so it is not withheld.
+        for name in self.mcp_key_variables(workspace) {
+            if !PLAIN_VARIABLES.contains(&name.as_str()) {
+                local = local.with_redacted_variable(name);
+            }
+        }
         for name in FLEET_SECRETS {
             if std::env::var_os(name).is_some() {
                 local = local.with_variable(name, "");

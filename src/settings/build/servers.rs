@@ -22,6 +22,12 @@ impl Settings {
         Ok(servers)
     }
 
+    pub(super) fn mcp_key_variables(&self, workspace: &Path) -> Vec<String> {
+        let own = self.servers(workspace).unwrap_or_default();
+        let for_gui = gather(&self.gui.mcp, &self.gui.mcp_servers, workspace).unwrap_or_default();
+        own.values().chain(for_gui.values()).flat_map(McpServer::key_variables).collect()
+    }
+
     /// A file that cannot be read has none, since it stops the run anyway.
     pub(crate) fn unknown_mcp_keys(&self, workspace: &Path) -> Vec<Notice> {
         let paths = self.mcp.iter().chain(&self.gui.mcp);

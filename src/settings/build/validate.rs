@@ -26,7 +26,7 @@ impl Settings {
                 )));
             }
             if let Some((name, _)) =
-                agent.headers.iter().find(|(name, value)| is_literal_secret(name, value))
+                agent.headers.iter().find(|(name, value)| header_holds_key(name, value))
             {
                 return Err(Error::invalid(format!(
                     "the header {name} of {spec} looks like a key, and settings are stored with the run: write \"${{VARIABLE}}\""
@@ -152,4 +152,13 @@ fn holds_credentials(url: &str) -> bool {
     let query = query.to_lowercase();
     authority.is_some_and(|authority| authority.contains('@'))
         || ["key=", "token=", "secret="].iter().any(|name| query.contains(name))
+}
+
+/// Whether a header has a key written out, whole or as a variable's default.
+fn header_holds_key(name: &str, value: &str) -> bool {
+    let is_for_key = is_literal_secret(name, "")
+        || name.to_lowercase().ends_with("auth")
+        || ["bearer ", "basic ", "sk-"].iter().any(|it| value.to_lowercase().starts_with(it));
+    let has_default = value.split(":-").skip(1).any(|it| !it.starts_with(['}', '$']));
+    is_for_key && (!value.contains("${") || has_default)
 }

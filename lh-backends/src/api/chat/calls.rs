@@ -46,6 +46,7 @@ impl Calls {
                 place = self.0.len().checked_sub(1).filter(|last| is_open(&self.0[*last]));
             }
         }
+        let place = place.or_else(|| self.0.iter().rposition(|it| it.goes_on_by_name_in(delta)));
         match place.map(|place| &mut self.0[place]).filter(|draft| !draft.is_followed_by(delta)) {
             Some(draft) => draft.extend(delta),
             None => self.open(delta),
@@ -104,6 +105,9 @@ impl Draft {
     }
 
     fn add_arguments(&mut self, piece: &str) {
+        if piece == "{}" && self.is_closed() {
+            return;
+        }
         let known = &self.arguments[self.restart..];
         if piece.starts_with('{') && (known == "{}" || piece.starts_with(known)) {
             self.restart = self.arguments.len();
@@ -115,6 +119,21 @@ impl Draft {
     fn parsed(&self) -> Option<Map<String, Value>> {
         let parse = |text: &str| parse_arguments(&text.into());
         parse(&self.arguments).or_else(|| parse(&self.arguments[self.restart..]))
+    }
+
+    /// Whether `delta` repeats this call's name with a new id or index, and yet has more of it.
+    fn goes_on_by_name_in(&self, delta: &Value) -> bool {
+        let function = &delta["function"];
+        let Some(piece) = text_of(&function["arguments"]) else { return false };
+        if self.name.is_none() || self.name.as_deref() != text_of(&function["name"]) {
+            return false;
+        }
+        let has_same_id = self.id.is_some() && self.id.as_deref() == text_of(&delta["id"]);
+        if self.arguments.is_empty() {
+            return has_same_id;
+        }
+        let is_akin = has_same_id || self.index == delta["index"].as_u64();
+        is_akin && !piece.starts_with('{') && !self.is_closed()
     }
 
     /// Whether `delta` starts another call, though neither its id nor its index says so.

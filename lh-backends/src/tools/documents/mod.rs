@@ -4,6 +4,7 @@ mod apart;
 mod office;
 mod office_text;
 mod pdf;
+mod pdf_damage;
 mod pdf_page;
 mod sheets;
 
@@ -23,6 +24,7 @@ const MAX_FILE_BYTES: u64 = MAX_MEGABYTES * 1_000_000;
 const MAX_TEXT_BYTES: usize = 20_000_000;
 /// The start of an Office file that is encrypted, or from before 2007.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
+const PDF_MARK: &[u8] = b"%PDF-";
 const PLAIN_EXTENSIONS: [&str; 2] = ["csv", "tsv"];
 const PACKED_EXTENSIONS: [&str; 4] = ["pdf", "docx", "pptx", "xlsx"];
 
@@ -131,11 +133,13 @@ fn write_text(bytes: &[u8], extension: &str, text: &mut Text<'_>) -> Result<(), 
     let holds = |part: &[u8], within: usize| {
         memchr::memmem::find(&bytes[..bytes.len().min(within)], part).is_some()
     };
+    // A PDF may have something before its mark, but a table may only speak of one.
+    let mark_within = if PLAIN_EXTENSIONS.contains(&extension) { PDF_MARK.len() } else { 1024 };
     if bytes.starts_with(b"PK") && extension != "csv" {
         office::write_text(bytes, text)
     } else if bytes.starts_with(COMPOUND_FILE) && holds(b"E\0n\0c\0r\0y\0p\0t", usize::MAX) {
         Err(DocumentError::Encrypted)
-    } else if holds(b"%PDF-", 1024) {
+    } else if holds(PDF_MARK, mark_within) {
         pdf::write_text(bytes, text)
     } else if PLAIN_EXTENSIONS.contains(&extension) {
         text.add(&sheets::plain(bytes)?)

@@ -38,12 +38,17 @@ pub(super) fn write_text(bytes: &[u8], text: &mut Text<'_>) -> Result<(), Docume
         package.0.file_names().flatten().map(|name| name.to_string()).collect();
     let has = |wanted| parts.iter().any(|part| part == wanted);
     if has("word/document.xml") {
-        text.add(&words(&package.part("word/document.xml")?)?)?;
+        let body = package.part("word/document.xml")?;
+        text.add(&words(&body)?)?;
+        if body.contains("<w:numPr") || body.contains("w:val=\"ListNumber") {
+            text.add_on_own_line("[any automatic numbers of lists and headings are left out]\n")?;
+        }
         package.write_sections(&WORD_PARTS, parts, text)
     } else if has("ppt/presentation.xml") {
         package.write_slides(text)
     } else if has("xl/workbook.xml") {
         text.add(&sheets::xlsx(bytes)?)?;
+        package.write_margins(&parts, text)?;
         package.write_sections(&SHEET_PARTS, parts, text)
     } else {
         Err(DocumentError::Unknown)
@@ -86,6 +91,24 @@ impl Package<'_> {
                 if !content.trim().is_empty() {
                     text.add_on_own_line(&format!("{title}:\n{}\n", content.trim()))?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// The sheets' headers and footers, with Excel's own codes for their places and fields.
+    fn write_margins(
+        &mut self,
+        parts: &[String],
+        text: &mut Text<'_>,
+    ) -> Result<(), DocumentError> {
+        for part in parts.iter().filter(|it| it.starts_with("xl/worksheets/sheet")) {
+            let xml = self.part(part)?;
+            let span = xml.rfind("<headerFooter").zip(xml.rfind("</headerFooter>"));
+            let Some(opened) = span.and_then(|(start, end)| xml.get(start..end)) else { continue };
+            let content = words(&format!("{opened}</headerFooter>"))?;
+            if !content.trim().is_empty() {
+                text.add_on_own_line(&format!("Header and footer:\n{}\n", content.trim()))?;
             }
         }
         Ok(())

@@ -15,6 +15,7 @@ use hayro_interpret::{
 };
 
 use super::pdf::decode;
+use super::pdf_damage;
 
 /// A font's size, in the units of its glyphs.
 const EM: f64 = 1000.0;
@@ -39,6 +40,8 @@ pub(super) fn text_of<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Stri
     let mut lines = vec![typist.text.trim()];
     if page.raw().contains_key("Contents") && page.page_stream().is_none() {
         lines.push("[its content is damaged, and is left out]");
+    } else if pdf_damage::is_damaged(page) {
+        lines.push("[its content is damaged, so some text may be left out]");
     } else if typist.text.trim().is_empty() {
         lines.push("[no text: it may be a scan]");
     } else if typist.has_pictures {
@@ -57,8 +60,8 @@ struct Typist {
     text: String,
     /// Where the last letter ended, on the page.
     pen: Option<Point>,
-    /// Where the last run began, and its length.
-    last_run: Option<(Point, usize)>,
+    /// Where the last run began, and its letters.
+    last_run: Option<(Point, Vec<String>)>,
     /// How many marked parts are open.
     depth: usize,
     /// The depth of a part whose file says what it reads as, and that text until it has been put.
@@ -85,22 +88,29 @@ impl Typist {
     }
 }
 
+fn letters_of(glyph: &Glyph<'_>) -> String {
+    match glyph.as_unicode() {
+        Some(BfString::Char(letter)) => letter.to_string(),
+        Some(BfString::String(letters)) => letters,
+        None => '\u{fffd}'.to_string(),
+    }
+}
+
 impl<'a> Device<'a> for Typist {
     fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, _: &DrawMode) {
         let glyphs = run.glyphs();
         let Some(first) = glyphs.first() else { return };
         // Outlined text comes twice.
-        let this_run = Some((props.transform * first.transform() * Point::ZERO, glyphs.len()));
-        if std::mem::replace(&mut self.last_run, this_run) == this_run {
+        let drawn: Vec<String> = glyphs.iter().map(|glyph| letters_of(glyph)).collect();
+        let this_run = (props.transform * first.transform() * Point::ZERO, drawn.clone());
+        if self.last_run.replace(this_run) == self.last_run {
             return;
         }
-        for glyph in glyphs {
+        for (glyph, own_letters) in glyphs.iter().zip(drawn) {
             let place = props.transform * glyph.transform();
-            let letters = match (&mut self.stand_in, glyph.as_unicode()) {
-                (Some((_, text)), _) => std::mem::take(text),
-                (None, Some(BfString::Char(letter))) => letter.to_string(),
-                (None, Some(BfString::String(letters))) => letters,
-                (None, None) => '\u{fffd}'.to_string(),
+            let letters = match &mut self.stand_in {
+                Some((_, text)) => std::mem::take(text),
+                None => own_letters,
             };
             let is_raised = !letters.is_empty() && self.move_to(place, run.writing_mode());
             // Otherwise 10³ would read as 103.

@@ -24,9 +24,12 @@ pub(super) fn xlsx(bytes: &[u8]) -> Result<String, DocumentError> {
                 // A program that does not calculate saves a formula with no value.
                 (Data::Empty, Some(formula)) => format!("={formula}"),
                 (Data::Empty, None) => continue,
-                (Data::DateTime(time), _) if time.is_datetime() => {
-                    time.as_datetime().map_or_else(|| time.to_string(), |time| time.to_string())
-                }
+                (Data::DateTime(time), _) if time.is_datetime() => match time.as_datetime() {
+                    // Less than a day is a time with no date.
+                    Some(moment) if time.as_f64() < 1.0 => moment.time().to_string(),
+                    Some(moment) => moment.to_string(),
+                    None => time.to_string(),
+                },
                 (value, _) => value.to_string().replace('\n', " "),
             };
             let (row, column) = cell.pos;

@@ -41,7 +41,10 @@ async fn an_empty_or_repeated_id_and_name_continue_the_call() {
 
 #[tokio::test]
 async fn pieces_with_their_own_ids_or_indexes_or_with_repeats_make_one_call() {
-    let table: [&[(u8, &str, &str, &str)]; 8] = [
+    let table: [&[(u8, &str, &str, &str)]; 11] = [
+        &[(0, "a", "shell", "{\"n\""), (0, "b", "shell", ":1}")],
+        &[(0, "a", "shell", ""), (1, "a", "shell", "{\"n\""), (2, "a", "shell", ":1}")],
+        &[(0, "a", "shell", "{\"n\":1}"), (0, "", "", "{}")],
         &[(0, "a", "shell", ""), (0, "b", "", "{\"n\""), (0, "c", "", ":1}")],
         &[(0, "a", "shell", ""), (1, "a", "", "{\"n\""), (2, "a", "", ":1}")],
         &[(0, "a", "shell", ""), (1, "", "", "{\"n\""), (2, "", "", ":1}")],

@@ -50,6 +50,7 @@ fn pictures_sent(server: &Server) -> Vec<(bool, bool)> {
 async fn a_refused_picture_gives_way_to_a_note_and_is_not_sent_again() {
     for (provider, status, message) in [
         (DeepSeek, 400, "unknown variant `image_url`, expected `text`"),
+        (Compat, 403, "Your model does not support image input"),
         (Groq, 400, "messages[1].content must be a string"),
         (LlamaCpp, 500, "image input is not supported"),
         (OpenRouter, 404, "No endpoints found that support image input"),
@@ -139,9 +140,16 @@ async fn more_servers_words_for_an_overflow_and_for_no_credit_are_known() {
             "9 tokens, too large for model with 8 maximum context length",
             ContextOverflow,
         ),
+        (LlamaCpp, 500, "", "Context size has been exceeded.", ContextOverflow),
         (Kimi, 429, "exceeded_current_quota_error", "", Limit),
         (Xai, 403, "", "Your team has either used all available credits or", Limit),
-        (Compat, 429, "429", r#"Upstream: {"error":{"code":"insufficient_quota"}} No fallback"#, Limit),
+        (
+            Compat,
+            429,
+            "429",
+            r#"Upstream: {"error":{"code":"insufficient_quota"}} No fallback"#,
+            Limit,
+        ),
         (Groq, 400, "blocked_api_access", "", Limit),
     ] {
         assert_eq!(
@@ -302,4 +310,20 @@ fn a_gateways_model_is_priced_if_the_table_lists_it() {
             .unwrap();
         assert_eq!(model.priced(Usage::measured(9, 9)).cost_usd().is_some(), is_listed, "{name}");
     }
+}
+
+#[tokio::test]
+async fn a_403_blames_the_key_only_at_the_start_of_a_conversation() {
+    let server = serve(vec![refuses(403, "Request blocked"); 2]).await;
+    let model = model(Compat, &server);
+    let history = [Message::user("a"), Message::assistant("b"), Message::user("c")];
+    let kind = async |sent| model.complete(&ModelRequest::new("", sent)).await.unwrap_err().kind();
+    assert_eq!(kind(&history).await, Invalid);
+    assert_eq!(kind(&history[..1]).await, lh_core::ErrorKind::Auth);
+}
+
+#[tokio::test]
+async fn a_model_with_no_tool_calls_is_given_the_setting_for_that() {
+    let error = outcome(Compat, refuses(400, "gemma does not support tools")).await.unwrap_err();
+    assert!(error.to_string().contains("`tool_mode`"), "{error}");
 }

@@ -143,6 +143,7 @@ async fn a_denied_write_names_the_flags_that_allow_it() {
     assert_eq!(hints(local(), "touch ../a 2>&1").await, 1);
     assert_eq!(hints(local(), "echo 'the log says: Permission denied'").await, 0);
     assert_eq!(hints(local(), "touch script; ./script").await, 0);
+    assert_eq!(hints(local(), "echo 'spawn /x/rg EACCES' >&2").await, 0);
     assert_eq!(hints(local().without_sandbox(), "echo Permission denied >&2; false").await, 0);
 }
 

@@ -118,3 +118,17 @@ async fn an_unexplained_refusal_of_a_larger_request_is_tried_smaller_once() {
         ErrorKind::Invalid
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_conversation_that_a_server_keeps_failing_on_is_tried_smaller() {
+    for (bytes, faults, last_length) in [(9000, 6, 3), (9000, 5, 5), (10, 6, 5)] {
+        let words = |letter: &str| text(&letter.repeat(bytes));
+        let mut model = ScriptedModel::new().call("echo", words("a")).call("echo", words("b"));
+        for _ in 0..faults {
+            model = model.then(Err(fault(ErrorKind::Transient).with_no_effect()));
+        }
+        let model = model.say("done");
+        execute(&agent(&model).with_compactor(DROP_OLDEST_TURN)).await.unwrap();
+        assert_eq!(model.seen().last().unwrap().messages.len(), last_length);
+    }
+}

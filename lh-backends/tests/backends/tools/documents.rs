@@ -51,6 +51,8 @@ async fn csv_is_read_as_excel_writes_it() {
         site.put("a.CSV", content);
         assert_eq!(read(&site, "a.CSV").await.unwrap().lines().last(), Some("a,é"));
     }
+    site.put("a.csv", "kind,%PDF-1.4");
+    assert_eq!(read(&site, "a.csv").await.unwrap(), "kind,%PDF-1.4");
 }
 
 #[tokio::test]
@@ -69,6 +71,15 @@ async fn signs_that_word_holds_outside_its_text_are_read() {
         ("<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>".into(), "(1)/(2)"),
         (run("<w:t>a</w:t><w:cr/><w:t><![CDATA[<b>]]></w:t>"), "a\n<b>"),
         ("<w:moveFrom><w:t>a</w:t></w:moveFrom><w:moveTo><w:t>a</w:t></w:moveTo>".into(), "a"),
+        (run("<w:rPr><w:strike/></w:rPr><w:t>100</w:t>") + &run("<w:t>80</w:t>"), "~~100~~80"),
+        (run(r#"<w:rPr><w:rFonts w:ascii="Symbol"/></w:rPr><w:t>m</w:t>"#) + &run("<w:t>g</w:t>"), "μg"),
+        (r#"<w:ddList><w:result w:val="1"/><w:listEntry w:val="Yes"/><w:listEntry w:val="No"/></w:ddList>"#.into(), "No"),
+        (r#"<w:checkBox><w:default w:val="1"/></w:checkBox>"#.into(), "[checkbox][ticked]"),
+        (r#"<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox>"#.into(), "[checkbox]"),
+        (r#"<w:tc><w:gridSpan w:val="2"/><w:t>a</w:t></w:tc><w:tc><w:t>b</w:t></w:tc>"#.into(), "a| | b| "),
+        ("<w:numPr/><w:t>a</w:t>".into(), "- a\n[any automatic numbers of lists and headings are left out]\n"),
+        ("<c:chart/>".into(), "[a chart is left out]\n"),
+        ("<oddHeader>Secret</oddHeader>".into(), "Secret\n"),
         (r#"<w:altChunk r:id="a"/>"#.into(), "[an embedded file is left out]\n"),
     ] {
         site.put("a.docx", package("word/document.xml", xml.as_bytes(), 1));
@@ -202,4 +213,24 @@ async fn real_everyday_documents_that_are_damaged_anywhere_give_text_or_an_error
             assert!(answer.is_ok() || message(answer).starts_with("`damaged` is"));
         }
     }
+}
+
+#[tokio::test]
+async fn a_pdf_loses_no_text_in_silence() {
+    let site = Site::new();
+    let page = async |filters, content: &[u8]| {
+        site.put("a.pdf", pdf(HELVETICA, &[(filters, content)]));
+        read(&site, "a.pdf").await.unwrap()
+    };
+    let overwritten = page("", &[HELLO, b"BT /F 12 Tf 20 100 Td (Howdy) Tj ET"].concat()).await;
+    assert!(overwritten.contains("Hello") && overwritten.contains("Howdy"), "{overwritten}");
+
+    let lines: String =
+        (0..400).map(|it| format!("BT /F 12 Tf 20 {it} Td ({}) Tj ET\n", it * 7919)).collect();
+    let packed = deflated(lines.as_bytes(), 1);
+    assert!(!page("/FlateDecode", &packed).await.contains("damaged"));
+    assert!(page("/FlateDecode", &packed[..packed.len() / 2]).await.contains("damaged"));
+    assert!(page("", &[HELLO, b"/Missing Do"].concat()).await.contains("damaged"));
+    let stray = page("", &[HELLO, b") ] >> BT /F 12 Tf 20 50 Td (Second) Tj ET"].concat()).await;
+    assert!(stray.contains("Second") || stray.contains("damaged"), "{stray}");
 }

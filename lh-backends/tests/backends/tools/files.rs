@@ -167,6 +167,9 @@ async fn an_edit_keeps_the_line_endings_of_the_file() {
         ("a\r\nb\r\n", "a", "x\ny", "x\r\ny\r\nb\r\n"),
         ("a\r\nb\r\n", "a\r\nb", "x\r\ny", "x\r\ny\r\n"),
         ("a\nb\nc\r\nd\n", "c\nd", "x\ny", "a\nb\nx\r\ny\n"),
+        ("a\r\nb\nc\r\nd\r\n", "a\nb\nc", "a\nb\nx", "a\r\nb\nx\r\nd\r\n"),
+        // Unless the endings are just what it is to change.
+        ("a\r\nb\r\n", "a\r\nb\r\n", "a\nb\n", "a\nb\n"),
         ("\u{feff}a\nb", "a", "x\ny", "\u{feff}x\ny\nb"),
     ] {
         site.put("file", before);
@@ -234,4 +237,19 @@ async fn a_quoted_number_is_read_and_a_wrong_argument_is_named() {
     assert_eq!(read(&site, "7").await.unwrap(), "a\n2\n2\n");
     let answer = site.call(ReadFile::new(), json!({ "path": "7", "offset": "two" })).await;
     assert!(message(answer).starts_with("`offset` takes integer"));
+}
+
+#[tokio::test]
+async fn bytes_that_a_model_cannot_see_are_never_guessed_at() {
+    let site = Site::new();
+    site.put("file", b"caf\xe9\ncaf\xe8\n");
+    assert!(message(write(&site, "file", "caf\u{fffd}\n").await).contains("read alike"));
+
+    let with_late_nul = ["a\r\n".repeat(4000), "\0\r\n".to_owned()].concat();
+    site.put("file", &with_late_nul);
+    write(&site, "file", &with_late_nul.replace('\r', "")).await.unwrap();
+    assert!(site.read("file") == with_late_nul);
+
+    site.put("file", "a\r\n");
+    assert!(message(edit(&site, "a\n", "a\r\n").await).contains("change nothing"));
 }

@@ -30,6 +30,7 @@ const WITHOUT_EFFECT: &[&str] = &[
     "version",
 ];
 const SIGN_IN: &str = "cannot be honoured, as a run signs in nowhere. Send a token in `headers`";
+const ONLY_SOME: &str = "cannot be honoured. Name the other tools in `excludeTools`";
 const OWN_SANDBOX: &str = "cannot be honoured: a server runs in the executor's sandbox. Remove it";
 /// Claude Code counts in milliseconds, and ignores less than this. Others count in seconds.
 const LEAST_MILLISECONDS: f64 = 1000.0;
@@ -47,7 +48,10 @@ impl McpFile {
         let root =
             parse(&read_text(path, SettingsFile::MAX_BYTES)?).map_err(|it| it.in_file(path))?;
         let refuse = |why: String| Error::invalid(format!("{}: {why}", path.display()));
-        let lists: Vec<_> = PLACES.iter().filter_map(|it| root.pointer(it)?.as_object()).collect();
+        let mut lists: Vec<_> =
+            PLACES.iter().filter_map(|it| root.pointer(it)?.as_object()).collect();
+        // Claude Code's own file also has servers for single projects.
+        lists.extend(root["projects"][&*workspace.to_string_lossy()]["mcpServers"].as_object());
         if lists.is_empty() {
             return Err(refuse("it has no object called `mcpServers` or `servers`".to_owned()));
         }
@@ -71,6 +75,7 @@ impl McpFile {
         fill: &Placeholders<'_>,
     ) -> Result<McpServer, String> {
         let entry = entry.as_object().ok_or("it must be an object, with a `command` or a `url`")?;
+        let entry = with_command_split(entry, fill);
         let mut own = Map::new();
         for (key, value) in entry.iter().filter(|(_, value)| !value.is_null()) {
             let named = |why: String| format!("`{key}` {why}");
@@ -89,6 +94,20 @@ impl McpFile {
         }
         serde_json::from_value(own.into()).map_err(|error| error.to_string())
     }
+}
+
+/// Cursor takes a whole command line as the `command`.
+fn with_command_split(entry: &Map<String, Value>, fill: &Placeholders<'_>) -> Map<String, Value> {
+    let mut entry = entry.clone();
+    let line = entry.get("command").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let has_args = entry.get("args").and_then(Value::as_array).is_some_and(|it| !it.is_empty());
+    let mut words = line.split_whitespace();
+    if has_args || words.clone().count() < 2 || line.contains(['"', '\'']) || fill.is_file(&line) {
+        return entry;
+    }
+    entry.insert("command".to_owned(), words.next().into());
+    entry.insert("args".to_owned(), words.collect());
+    entry
 }
 
 fn parse(text: &str) -> Result<Value, Problem> {
@@ -126,6 +145,7 @@ fn own_form(key: &str, value: &Value, fill: &Placeholders<'_>) -> Result<Key, St
         "disabled" | "enabled" if !value.is_boolean() => return Err("must be true or false".into()),
         "disabled" | "enabled" => Key::WithoutEffect,
         "oauth" | "auth" | "headersHelper" => return Err(SIGN_IN.into()),
+        "includeTools" => return Err(ONLY_SOME.into()),
         "sandboxEnabled" if *value == false => Key::WithoutEffect,
         "sandboxEnabled" | "sandbox" => return Err(OWN_SANDBOX.into()),
         _ if WITHOUT_EFFECT.contains(&key) || key.starts_with(['_', '/']) => Key::WithoutEffect,

@@ -52,12 +52,27 @@ impl<'a> Placeholders<'a> {
         let path = self.workspace.join(lh_backends::expand_variables(&path).map_err(unusable)?);
         let text = read_text(path, SettingsFile::MAX_BYTES).map_err(unusable)?;
         let mut variables = Map::new();
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-            if let Some((name, value)) = line.trim_start_matches("export ").split_once('=') {
-                variables.insert(name.trim().to_owned(), unquoted(value.trim()).into());
-            }
+        let mut rest = text.as_str();
+        while !rest.is_empty() {
+            let (line, later) = rest.split_once('\n').unwrap_or((rest, ""));
+            let Some((name, _)) = line.split_once('=').filter(|_| !line.trim().starts_with('#'))
+            else {
+                rest = later;
+                continue;
+            };
+            let (value, later) =
+                split_value(rest[name.len() + 1..].trim_start_matches([' ', '\t']));
+            // A reference with no name gives its default, so the dollar stays as it is.
+            let value = value.replace("${", "${:-$}{");
+            variables.insert(name.trim().trim_start_matches("export ").to_owned(), value.into());
+            rest = later;
         }
         Ok(variables.into())
+    }
+
+    pub(super) fn is_file(&self, path: &str) -> bool {
+        let path = self.fill(path).ok().and_then(|it| lh_backends::expand_variables(&it).ok());
+        path.is_some_and(|path| self.workspace.join(path).is_file())
     }
 
     fn fill(&self, text: &str) -> Result<String, String> {
@@ -103,12 +118,17 @@ impl<'a> Placeholders<'a> {
     }
 }
 
-fn unquoted(value: &str) -> &str {
+/// The value that `text` begins with, and the lines after it. In quotes, it may take several lines.
+fn split_value(text: &str) -> (String, &str) {
     for quote in ['"', '\''] {
-        if let Some((inner, _)) = value.strip_prefix(quote).and_then(|rest| rest.rsplit_once(quote))
-        {
-            return inner;
+        let Some(inside) = text.strip_prefix(quote) else { continue };
+        let is_closing = |(place, _): &(usize, &str)| !inside[..*place].ends_with('\\');
+        if let Some((end, _)) = inside.match_indices(quote).find(is_closing) {
+            let value = inside[..end].replace("\r\n", "\n");
+            let value = if quote == '"' { value.replace("\\n", "\n") } else { value };
+            return (value, inside[end..].split_once('\n').unwrap_or_default().1);
         }
     }
-    value.split(" #").next().unwrap_or(value).trim_end()
+    let (line, later) = text.split_once('\n').unwrap_or((text, ""));
+    (line.split(" #").next().unwrap_or(line).trim_end().to_owned(), later)
 }
