@@ -1,29 +1,23 @@
-//! How long a run of 5,000 rounds takes to open in a workbench that has just started.
+//! How long a run of 5,000 rounds, and a round with a diff of 150,000 lines, take to open in a
+//! workbench that has just started.
 //!
 //! It needs the browser that `scripts/test-real.sh workbench` installs, and is skipped without it.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use longhorizon::local::Local;
 use longhorizon::{
-    Budget, Claim, Decision, Error, Executor, Harness, Home, PlanContext, Planner, Result, Scope,
-    StepContext, Usage, Verdict, Verifier, VerifyContext, async_trait,
+    Budget, Claim, Decision, Error, Executor, Harness, Home, PlanContext, Planner, Result, RunId,
+    Scope, StepContext, Usage, Verdict, Verifier, VerifyContext, async_trait,
 };
 
 const ROUNDS: u32 = 5000;
 const TRIES: usize = 5;
-const OPEN_PAGE: &str = r##"(async () => {
-  const browser = await require("playwright-core").chromium.launch({ executablePath: "/usr/bin/chromium" });
-  const [page, asked] = [await browser.newPage(), []];
-  page.on("request", (request) => asked.push(new URL(request.url()).pathname));
-  const began = performance.now();
-  await page.goto(process.argv[1]);
-  await page.locator("#round-5000").waitFor();
-  console.log(`${Math.round(performance.now() - began)} ms, after asking for`, asked.join(" "));
-  await browser.close();
-})()"##;
+const LINES: u32 = 150_000;
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/open-page.cjs");
 
 struct Worker;
 
@@ -54,6 +48,26 @@ impl Verifier for Worker {
     }
 }
 
+/// Writes one long file in its only round.
+struct Scribbler(PathBuf);
+
+#[async_trait]
+impl Planner for Scribbler {
+    async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
+        Ok(if cx.round() > 1 { Decision::Done } else { Decision::step("Write the table") })
+    }
+}
+
+#[async_trait]
+impl Executor for Scribbler {
+    async fn execute(&self, _: &StepContext<'_>) -> Result<Claim> {
+        let table: String =
+            (0..LINES).map(|row| format!("{row},the value of row {row}\n")).collect();
+        std::fs::write(self.0.join("table.csv"), table)?;
+        Ok(Claim::new("I wrote it."))
+    }
+}
+
 fn browser_modules() -> Option<PathBuf> {
     let named = |name: &str| std::env::var_os(name).map(PathBuf::from);
     let caches = named("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
@@ -69,25 +83,37 @@ async fn main() -> Result<()> {
         );
         return Ok(());
     };
-    let (state, worker) = (tempfile::tempdir()?, Arc::new(Worker));
-    let builder =
-        Harness::builder().planner(worker.clone()).executor(worker.clone()).verifier(worker);
-    let builder = builder.budget(Budget::default().with_rounds(ROUNDS).with_tokens(None));
-    let harness = builder.store(Home::at(state.path())?.store().await?).build();
+    let state = tempfile::tempdir()?;
+    let home = Home::at(state.path())?;
+    let worker = Arc::new(Worker);
+
+    let builder = Harness::builder().planner(worker.clone()).executor(worker.clone());
+    let budget = Budget::default().with_rounds(ROUNDS).with_tokens(None);
+    let harness =
+        builder.verifier(worker.clone()).budget(budget).store(home.store().await?).build();
     let report = harness.run("Add every route").await?;
-    println!("A run of {} rounds, from the link to its latest round on the page:", report.rounds());
+    println!("A run of {} rounds, from the link:", report.rounds());
+    open(&home, &modules, report.run(), "rounds")?;
+
+    let folder = tempfile::tempdir()?;
+    let scribbler = Arc::new(Scribbler(folder.path().to_owned()));
+    let builder =
+        Harness::builder().planner(scribbler.clone()).executor(scribbler).verifier(worker);
+    let harness = home.equip(builder, folder.path(), Local::new()).await?.build();
+    let report = harness.run("Make the table").await?;
+    println!("A round that wrote {LINES} lines, from the link:");
+    open(&home, &modules, report.run(), "diff")
+}
+
+fn open(home: &Home, modules: &Path, run: &RunId, story: &str) -> Result<()> {
     for _ in 0..TRIES {
         let mut server = Command::new(env!("CARGO_BIN_EXE_lh"));
-        server.args(["web", "--port", "0", "--no-open"]).env_clear().env("LH_HOME", state.path());
+        server.args(["web", "--port", "0", "--no-open"]).env_clear().env("LH_HOME", home.root());
         let mut server = server.stdout(Stdio::piped()).spawn()?;
         let link = server.stdout.take().and_then(|it| BufReader::new(it).lines().next()?.ok());
-        let mut node = Command::new("node");
-        node.args([
-            "-e",
-            OPEN_PAGE,
-            &format!("{}#/runs/{}", link.unwrap_or_default(), report.run()),
-        ]);
-        let opened = node.env("NODE_PATH", &modules).status();
+        let page = format!("{}#/runs/{run}/activity", link.unwrap_or_default());
+        let opened =
+            Command::new("node").args([SCRIPT, &page, story]).env("NODE_PATH", modules).status();
         server.kill().and_then(|()| server.wait())?;
         if !opened?.success() {
             return Err(Error::other("the page did not open"));

@@ -3,9 +3,9 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use lh_core::{CallContext, Result, RunId, Scribe, TranscriptEntry};
+use lh_core::{CallContext, Result, RunId, Scribe, Timeline, TranscriptEntry};
 use serde_json::Value;
 
 const MAX_CALL_BYTES: u64 = 16 << 20;
@@ -30,6 +30,19 @@ impl Transcripts {
     /// The [entries](TranscriptEntry) of each call in a round, in order, with streamed text joined up.
     pub fn read(&self, run: &RunId, round: u32) -> Result<Vec<Vec<Value>>> {
         self.files(run, round)?.iter().map(|file| Ok(entries(&fs::read(file)?))).collect()
+    }
+
+    /// As [`read`](Self::read), with the calls that a fork has from the runs that it descends from.
+    pub fn read_round(&self, timeline: &Timeline, round: u32) -> Result<Vec<Vec<Value>>> {
+        let mut calls = Vec::new();
+        for (run, positions) in timeline.authors() {
+            for file in self.files(run, round)? {
+                if position_of(&file).is_some_and(|position| positions.contains(&position)) {
+                    calls.push(entries(&fs::read(file)?));
+                }
+            }
+        }
+        Ok(calls)
     }
 
     /// The entries of the call that began at a ledger position, or of its first branch.
@@ -79,6 +92,10 @@ impl Scribe for Transcripts {
             tracing::warn!(%error, "a transcript lacks an entry");
         }
     }
+}
+
+fn position_of(file: &Path) -> Option<u64> {
+    file.file_name()?.to_str()?.split_once('-')?.0.parse().ok()
 }
 
 /// A line that a crash or a writer has left unfinished is passed over.

@@ -27,6 +27,7 @@
 mod checkout;
 mod committing;
 mod in_place;
+mod log;
 mod message;
 mod moving;
 mod program;
@@ -37,6 +38,7 @@ mod tree;
 mod worktree;
 
 pub use in_place::{ExportedBranch, branch_from_run, differences_from_head};
+pub use log::{BranchLog, LoggedCommit, branch_log};
 pub use pull_request::pull_request;
 pub(crate) use removal::{remove_unclaimed, remove_worktree_of};
 pub use start::NewWorktree;

@@ -22,7 +22,7 @@ pub async fn job_log(home: &Home, run: &RunId, round: Option<u32>) -> Result<Str
     };
 
     let mut log = String::new();
-    for call in home.transcripts().read(run, summary.number())? {
+    for call in home.transcripts().read_round(&timeline, summary.number())? {
         if call.first().is_some_and(|first| first["role"] == "job") {
             let texts = call.iter().filter(|entry| entry["kind"] == "text");
             log.extend(texts.filter_map(|entry| entry["text"].as_str()));

@@ -18,10 +18,12 @@
 
 #[cfg(feature = "settings")]
 mod bisect;
+mod drift;
 mod find;
 mod fork;
 pub(crate) mod gc;
 mod job_log;
+mod kept_warnings;
 mod list;
 #[cfg(feature = "settings")]
 mod on_branch;
@@ -34,6 +36,7 @@ mod start;
 #[cfg(feature = "settings")]
 mod warnings;
 
+pub use drift::changed_since;
 pub use find::{awaits_worker, find, latest_in, resolve_folder, setup_of, workspace_of};
 pub use fork::fork;
 pub use job_log::job_log;

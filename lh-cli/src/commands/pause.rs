@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use longhorizon::{ContextStore, Error, Home, Mailbox, Result, runs};
+use longhorizon::{ContextStore, Error, Home, Mailbox, Result, RunEntry, Runs, Status, runs};
 use serde_json::json;
 
 use super::tell::saved_for_worker;
@@ -39,6 +39,10 @@ pub(super) async fn halt(args: HaltArgs, home: &Home, when: Halt) -> Result<u8> 
     let run = args.which.find(&store).await?;
     let mut entry = store.entry(&run).await?;
     let awaits_worker = runs::awaits_worker(&store, &run).await?;
+    if when == Halt::AtOnce && !entry.is_live() && entry.status() == Some(Status::Waiting) {
+        Runs::new(store.clone()).cancel(&run).await?;
+        return show(&store.entry(&run).await?, false, args.json);
+    }
     if !entry.is_live() && !awaits_worker {
         let status = views::status(&entry);
         return Err(Error::invalid(format!("run {run} is not running: it is {status}")));
@@ -55,11 +59,16 @@ pub(super) async fn halt(args: HaltArgs, home: &Home, when: Halt) -> Result<u8> 
         tokio::time::sleep(POLL).await;
         entry = store.entry(&run).await?;
     }
-    let status = views::status(&entry);
-    let shown = if args.json {
+    show(&entry, awaits_worker, args.json)
+}
+
+fn show(entry: &RunEntry, awaits_worker: bool, json: bool) -> Result<u8> {
+    let run = entry.run();
+    let status = views::status(entry);
+    let shown = if json {
         json!({ "run": run, "status": status }).to_string()
     } else if awaits_worker {
-        saved_for_worker(&run)
+        saved_for_worker(run)
     } else {
         format!("Run {run} is {status}.")
     };

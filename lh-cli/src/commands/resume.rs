@@ -98,7 +98,7 @@ pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u
     if let Some(remote) = Remote::connect(&args.fleet, detach, store_args, &home).await? {
         let run = remote.resume(&resumption, args.message, &home).await?;
         opening.introduce(run.run(), settings, folder);
-        opening.announce(run.run())?;
+        opening.announce(run.run(), &home)?;
         let following = remote.follow(run, progress, &home, folder, args.json);
         let Some(report) = traces::during(exporter, following).await? else { return Ok(0) };
         return ending::show_reply(&report, args.json);
@@ -109,7 +109,7 @@ pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u
     opening.introduce(&run, settings, folder);
     opening.describe_branch(resumption.state().setup().branch().map(|it| it.name()), folder);
     opening.describe_sandbox(settings, folder, &home);
-    opening.announce(&run)?;
+    opening.announce(&run, &home)?;
     if detach {
         background::let_go(&run, &home)?;
     }

@@ -105,7 +105,7 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     if let Some(remote) = Remote::connect(&args.fleet, detach, store_args, &home).await? {
         let run = remote.fleet.start(new.harness(), new.goal().clone()).await?;
         let exporter = begin(run.run()).await?;
-        opening.announce(run.run())?;
+        opening.announce(run.run(), &home)?;
         let progress = Progress::new(run.run().clone(), settings, Usage::default());
         let following = remote.follow(run, progress, &home, &args.folder, args.json);
         let Some(report) = traces::during(exporter, following).await? else { return Ok(0) };
@@ -123,7 +123,7 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
     let exporter = begin(handle.run()).await?;
     let progress = Progress::new(handle.run().clone(), settings, Usage::default());
     opening.describe_sandbox(settings, new.folder(), &home);
-    opening.announce(handle.run())?;
+    opening.announce(handle.run(), &home)?;
     if detach {
         background::let_go(handle.run(), &home)?;
     }

@@ -71,7 +71,10 @@ impl Opening {
         }
     }
 
-    pub(crate) fn announce(self, run: &RunId) -> Result<()> {
+    pub(crate) fn announce(self, run: &RunId, home: &Home) -> Result<()> {
+        if let Err(error) = home.keep_warnings(run, &self.warnings) {
+            terminal::warn(format_args!("these warnings could not be kept with the run: {error}"));
+        }
         if !self.announces {
             return Ok(());
         }

@@ -1,28 +1,21 @@
-//! The routes that start and steer runs.
+//! The routes that steer runs. Each takes effect, or fails and changes nothing.
+
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use longhorizon::{ContextStore, Error, Mailbox, Result, RunId, Status, runs};
+use longhorizon::{ContextStore, Error, Mail, Mailbox, Result, RunId, Runs, Status, runs};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::bench::{Bench, Shared};
+use super::budgets;
+use super::flags::{BUDGETS, argument, flags};
 use super::refusal::{Answer, Refusal};
 
-/// The fields that become flags of the same name.
-const BUDGETS: [&str; 4] = ["max_rounds", "max_time", "max_tokens", "max_cost"];
-const SETTINGS: [&str; 9] = [
-    "check", "protect", "preset", "agent", "planner", "executor", "auditor", "base_url", "writable",
-];
-
-#[derive(Deserialize)]
-pub(super) struct NewRun {
-    goal: String,
-    folder: Option<String>,
-    #[serde(flatten)]
-    settings: Map<String, Value>,
-}
+/// How often, and how long apart, a run that has just ended is asked whether it has let go.
+const LETTING_GO: (u32, Duration) = (10, Duration::from_millis(100));
 
 #[derive(Deserialize)]
 pub(super) struct Resumption {
@@ -46,51 +39,7 @@ pub(super) struct Point {
     into: Option<String>,
 }
 
-/// Each is one argument, `--name=value`, so that no value can pass for a flag.
-fn flags(fields: Map<String, Value>, known: &[&str]) -> Result<Vec<String>> {
-    let mut flags = Vec::new();
-    for (name, value) in fields {
-        if !known.contains(&name.as_str()) {
-            let known = known.join(", ");
-            return Err(Error::invalid(format!("there is no field `{name}`: use one of {known}")));
-        }
-        for value in if let Value::Array(values) = value { values } else { vec![value] } {
-            let value = match value {
-                Value::String(text) => argument(text)?,
-                Value::Number(number) => number.to_string(),
-                Value::Null => continue,
-                _ => return Err(Error::invalid(format!("`{name}` must be text or a number"))),
-            };
-            flags.push(format!("--{}={value}", name.replace('_', "-")));
-        }
-    }
-    Ok(flags)
-}
-
-fn argument(text: String) -> Result<String> {
-    if text.len() >= 100_000 || text.contains('\0') {
-        return Err(Error::invalid("a field is over 100 kB, or holds a NUL"));
-    }
-    Ok(text)
-}
-
-pub(super) async fn start(State(bench): Shared, Json(new): Json<NewRun>) -> Answer {
-    let file = tempfile::NamedTempFile::new().map_err(Error::from)?;
-    std::fs::write(&file, new.goal).map_err(Error::from)?;
-    let folder = bench.locate(&argument(new.folder.unwrap_or_default())?);
-    let own =
-        ["run".into(), format!("@{}", file.path().display()), format!("-C{}", folder.display())];
-    let flags = flags(new.settings, &[&SETTINGS[..], &BUDGETS].concat())?;
-    Ok(Json(bench.launcher.start(own.into_iter().chain(flags).collect()).await?))
-}
-
 impl Bench {
-    fn locate(&self, folder: &str) -> std::path::PathBuf {
-        let in_home =
-            folder.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        in_home.unwrap_or_else(|| self.folder.join(folder))
-    }
-
     fn mailbox(&self, run: &RunId) -> Mailbox {
         Mailbox::new(self.store.clone(), run.clone())
     }
@@ -108,6 +57,37 @@ impl Bench {
         let will_hear = self.is_live(run).await? || self.awaits_worker(run).await?;
         will_hear.then(|| self.mailbox(run)).ok_or_else(idle)
     }
+
+    /// Whether some process has the run, and is not just letting go of it.
+    async fn stays_live(&self, run: &RunId) -> Result<bool> {
+        let (tries, pause) = LETTING_GO;
+        for _ in 0..tries {
+            let entry = self.store.entry(run).await?;
+            if !entry.is_live() || entry.status().is_none() {
+                return Ok(entry.is_live());
+            }
+            tokio::time::sleep(pause).await;
+        }
+        Ok(true)
+    }
+
+    /// Refuses an answer unless a question is open, is the one that was `seen`, and has none yet.
+    async fn check_question(&self, run: &RunId, seen: Option<&str>) -> Answer<()> {
+        let indexed = self.index.get(&self.store, run).await?;
+        let state = indexed.timeline.state();
+        if seen.is_some() && seen != state.question() {
+            return Err(Refusal(StatusCode::CONFLICT, "that question is no longer open".into()));
+        }
+        let unread = self.store.inbox(run, state.mail_taken()).await?;
+        let why = if state.question().is_none() {
+            format!("run {run} has asked no question: use `tell` for a message")
+        } else if unread.iter().any(|mail| matches!(mail, Mail::Message { .. })) {
+            format!("run {run} has its answer already")
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(why).into())
+    }
 }
 
 pub(super) async fn message(
@@ -124,23 +104,17 @@ pub(super) async fn answer(
     Path(run): Path<RunId>,
     Json(words): Json<Words>,
 ) -> Answer {
-    let indexed = bench.index.get(&bench.store, &run).await?;
-    if words.question.is_some_and(|seen| Some(&*seen) != indexed.timeline.state().question()) {
-        return Err(Refusal(StatusCode::CONFLICT, "that question is no longer open".into()));
+    // Otherwise a yes from a second tab could reach a question that nobody has seen.
+    let _turn = bench.answering.lock().await;
+    let has_listener = bench.awaits_worker(&run).await? || bench.stays_live(&run).await?;
+    bench.check_question(&run, words.question.as_deref()).await?;
+    if has_listener {
+        bench.mailbox(&run).answer(words.text).await?;
+        return Ok(Json(json!({ "run": run })));
     }
-    bench.mailbox(&run).answer(words.text).await?;
-    drop(indexed);
-    // A run that waits at a terminal takes the answer itself. Any other is just letting go.
-    for _ in 0..10 {
-        if bench.awaits_worker(&run).await? {
-            break;
-        }
-        if !bench.is_live(&run).await? {
-            return Ok(Json(bench.launcher.start(vec!["resume".into(), run.to_string()]).await?));
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    }
-    Ok(Json(json!({ "run": run })))
+    // A resume stores its message only once it has the run and the workspace.
+    let message = format!("--message={}", argument(words.text)?);
+    Ok(Json(bench.launcher.start(vec!["resume".into(), run.to_string(), message]).await?))
 }
 
 pub(super) async fn pause(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
@@ -149,7 +123,12 @@ pub(super) async fn pause(State(bench): Shared, Path(run): Path<RunId>) -> Answe
 }
 
 pub(super) async fn stop(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
-    bench.running(&run).await?.stop().await?;
+    let is_waiting = bench.store.entry(&run).await?.status() == Some(Status::Waiting);
+    if is_waiting && !bench.stays_live(&run).await? {
+        Runs::new(bench.store.clone()).cancel(&run).await?;
+    } else {
+        bench.running(&run).await?.stop().await?;
+    }
     Ok(Json(json!({ "run": run })))
 }
 
@@ -158,16 +137,24 @@ pub(super) async fn resume(
     Path(run): Path<RunId>,
     Json(how): Json<Resumption>,
 ) -> Answer {
-    if bench.is_live(&run).await? {
+    if bench.stays_live(&run).await? {
         return Err(Refusal(StatusCode::CONFLICT, format!("run {run} is running")));
     }
-    if bench.store.entry(&run).await?.status() == Some(Status::Exhausted) && how.budgets.is_empty()
-    {
-        return Err(Refusal(StatusCode::CONFLICT, "the budget is spent: give a higher one".into()));
+    let limits = flags(how.budgets, &BUDGETS)?;
+    if bench.store.entry(&run).await?.status() == Some(Status::Exhausted) {
+        let indexed = bench.index.get(&bench.store, &run).await?;
+        if let Some(why) = budgets::why_too_low(indexed.timeline.state(), &limits) {
+            return Err(Refusal(StatusCode::CONFLICT, why));
+        }
     }
     let message = how.message.map(argument).transpose()?.map(|text| format!("--message={text}"));
     let own = ["resume".into(), run.to_string()].into_iter().chain(message);
-    Ok(Json(bench.launcher.start(own.chain(flags(how.budgets, &BUDGETS)?).collect()).await?))
+    Ok(Json(bench.launcher.start(own.chain(limits).collect()).await?))
+}
+
+pub(super) async fn undo(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
+    bench.store.entry(&run).await?;
+    Ok(Json(bench.launcher.finish(vec!["restore".into(), run.to_string(), "--undo".into()]).await?))
 }
 
 async fn travel(bench: &Bench, command: &str, run: &RunId, Point { round, into }: Point) -> Answer {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longhorizon::{ContextStore, Home, Result, runs};
+use tokio::sync::Mutex;
 
 use super::index::Index;
 use super::launch::Launcher;
@@ -16,6 +17,8 @@ pub(super) struct Bench {
     /// Where a new run works, unless it names another folder.
     pub(super) folder: PathBuf,
     pub(super) index: Index,
+    /// Held from the check of an answer until it is stored.
+    pub(super) answering: Mutex<()>,
 }
 
 pub(super) type Shared = axum::extract::State<Arc<Bench>>;
@@ -29,6 +32,21 @@ impl Bench {
             launcher: Launcher { store: store_args.url() },
             folder: runs::resolve_folder(folder)?,
             index: Index::default(),
+            answering: Mutex::default(),
         })
     }
+
+    pub(super) fn locate(&self, typed: &str) -> PathBuf {
+        locate_from(&self.folder, typed)
+    }
+}
+
+/// A path as someone typed it. Spaces around it count only if there is such a path.
+pub(super) fn locate_from(start: &Path, typed: &str) -> PathBuf {
+    let resolve = |path: &str| {
+        let in_home = Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir());
+        in_home.map_or_else(|| start.join(path), |(rest, home)| home.join(rest))
+    };
+    let exact = resolve(typed);
+    if exact.exists() { exact } else { resolve(typed.trim()) }
 }

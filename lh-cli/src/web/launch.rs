@@ -70,7 +70,9 @@ fn opening_of(file: &File) -> Result<String> {
 }
 
 fn refusal(said: &str) -> Error {
-    let cause = said.rsplit_once("error: ").map_or(said, |(_, cause)| cause);
+    // At the start of a line, since a cause may have that word too.
+    let said = format!("\n{said}");
+    let cause = said.rsplit_once("\nerror: ").map_or(&*said, |(_, cause)| cause);
     Error::invalid(
         cause.split_once("For more information").map_or(cause, |(cause, _)| cause).trim(),
     )

@@ -2,7 +2,12 @@
 //! store, so they outlive it.
 
 mod actions;
+mod bars;
 mod bench;
+mod budgets;
+mod digest;
+mod flags;
+mod form;
 mod guard;
 mod index;
 mod launch;
@@ -11,6 +16,8 @@ mod page;
 mod reads;
 mod refusal;
 mod report;
+mod review;
+mod summary;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -71,10 +78,14 @@ impl Server {
 fn routes() -> Router<Arc<Bench>> {
     Router::new()
         .route("/", get(page::live))
-        .route("/api/defaults", get(reads::defaults))
-        .route("/api/runs", get(reads::runs).post(actions::start))
+        .route("/api/defaults", get(form::defaults))
+        .route("/api/agents", get(form::agents))
+        .route("/api/runs", get(reads::runs).post(form::start))
         .route("/api/runs/{run}", get(reads::run))
         .route("/api/runs/{run}/events", get(reads::events))
+        .route("/api/runs/{run}/news", get(reads::news))
+        .route("/api/runs/{run}/diff", get(review::diff))
+        .route("/api/runs/{run}/outside", get(review::outside))
         .route("/api/runs/{run}/live", get(reads::live))
         .route("/api/runs/{run}/rounds/{round}", get(reads::round))
         .route("/api/runs/{run}/blobs/{blob}", get(reads::blob))
@@ -85,6 +96,7 @@ fn routes() -> Router<Arc<Bench>> {
         .route("/api/runs/{run}/stop", post(actions::stop))
         .route("/api/runs/{run}/resume", post(actions::resume))
         .route("/api/runs/{run}/restore", post(actions::restore))
+        .route("/api/runs/{run}/undo", post(actions::undo))
         .route("/api/runs/{run}/fork", post(actions::fork))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
 }

@@ -2,25 +2,58 @@
 
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use longhorizon::Result;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::guard::random;
 use super::refusal::Answer;
 
-const STYLE: &str = include_str!("page/style.css");
-const SCRIPTS: [&str; 11] = [
-    include_str!("page/words.js"),
-    include_str!("page/dom.js"),
-    include_str!("page/api.js"),
-    include_str!("page/charts.js"),
-    include_str!("page/scores.js"),
-    include_str!("page/waits.js"),
-    include_str!("page/rounds.js"),
-    include_str!("page/steering.js"),
-    include_str!("page/run.js"),
-    include_str!("page/runs.js"),
-    include_str!("page/main.js"),
+const STYLE: &str = concat!(include_str!("page/style.css"), include_str!("page/views.css"));
+const PHRASEBOOK: &str = include_str!("page/engine-chinese.json");
+
+macro_rules! modules {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("page/", $name)))),*]
+    };
+}
+
+/// Each script's name and text. They import one another as `#page/NAME`.
+const MODULES: &[(&str, &str)] = modules![
+    "activity.js",
+    "api.js",
+    "charts.js",
+    "composer.js",
+    "delivery.js",
+    "diff.js",
+    "dom.js",
+    "figures.js",
+    "form.js",
+    "format.js",
+    "heading.js",
+    "language.js",
+    "list.js",
+    "looks.js",
+    "main.js",
+    "merge.js",
+    "notices.js",
+    "notify.js",
+    "question.js",
+    "requirements.js",
+    "review.js",
+    "round.js",
+    "rounds.js",
+    "run.js",
+    "scores.js",
+    "settings.js",
+    "storage.js",
+    "texts.js",
+    "transcript.js",
+    "translate.js",
+    "waits.js",
+    "watch.js",
+    "words.js",
 ];
 
 pub(super) async fn live() -> Answer<Response> {
@@ -40,9 +73,25 @@ pub(super) fn render(saved: &Value) -> Result<(String, String)> {
         policy = policy,
         nonce = nonce,
         style = STYLE,
-        script = SCRIPTS.concat(),
-        // No text in it can then end its element.
-        saved = saved.to_string().replace('<', "\\u003c"),
+        modules = import_map(),
+        phrasebook = embeddable(PHRASEBOOK),
+        saved = embeddable(&saved.to_string()),
     );
     Ok((policy, html))
+}
+
+/// It holds the modules themselves, so that the page stays one file and needs no bundler.
+fn import_map() -> Value {
+    let mut imports = Map::new();
+    for (name, text) in MODULES {
+        let named = format!("{text}//# sourceURL={name}");
+        let address = format!("data:text/javascript;base64,{}", STANDARD.encode(named));
+        imports.insert(format!("#page/{name}"), address.into());
+    }
+    json!({ "imports": imports })
+}
+
+/// JSON in which no text can end its element.
+fn embeddable(json: &str) -> String {
+    json.replace('<', "\\u003c")
 }

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, TryStreamExt, stream};
-use longhorizon::{BlobId, Budget, ContextStore, Error, Preset, RunId, runs};
+use longhorizon::{BlobId, ContextStore, Error, RunId, runs};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,16 +21,6 @@ const LIVE_ENTRIES: usize = 30;
 
 fn missing(what: &str) -> Refusal {
     Refusal(StatusCode::NOT_FOUND, format!("the run has no such {what}"))
-}
-
-pub(super) async fn defaults(State(bench): Shared) -> Json<Value> {
-    let presets: Vec<_> = Preset::ALL.iter().map(Preset::to_string).collect();
-    let budget = Budget::default();
-    let time = humantime::format_duration(budget.time()).to_string();
-    let folder = bench.folder.to_string_lossy();
-    Json(
-        json!({ "folder": folder, "presets": presets, "max_rounds": budget.rounds(), "max_time": time }),
-    )
 }
 
 #[derive(Deserialize)]
@@ -55,13 +45,45 @@ pub(super) async fn runs(State(bench): Shared, Query(Search { q }): Query<Search
 
 pub(super) async fn run(State(bench): Shared, Path(run): Path<RunId>) -> Answer {
     let entry = bench.store.entry(&run).await?;
-    Ok(Json(bench.index.get(&bench.store, &run).await?.summary(&bench.home, &entry).await?))
+    let indexed = bench.index.get(&bench.store, &run).await?;
+    Ok(Json(indexed.summary(&bench.home, &bench.store, &entry).await?))
 }
 
-pub(super) async fn round(State(bench): Shared, Path((run, round)): Path<(RunId, u32)>) -> Answer {
+/// One page of new records, and all else that can change without one. A page asks for this again and
+/// again, since a stream would keep one of the browser's six connections for each tab.
+pub(super) async fn news(
+    State(bench): Shared,
+    Path(run): Path<RunId>,
+    Query(Cursor { after }): Query<Cursor>,
+) -> Answer {
+    let entry = bench.store.entry(&run).await?;
+    let queued = bench.index.get(&bench.store, &run).await?.queued(&bench.store, &entry).await?;
+    let mut from = after.map_or(0, |position| position.saturating_add(1));
+    let records = views::page(&bench.store, &run, &mut from).await?;
+    Ok(Json(json!({
+        "status": views::status(&entry),
+        "live": entry.is_live(),
+        "queued": queued,
+        "records": Value::from_iter(records.iter().map(views::logged)),
+    })))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Parts {
+    patch: Option<bool>,
+}
+
+pub(super) async fn round(
+    State(bench): Shared,
+    Path((run, round)): Path<(RunId, u32)>,
+    Query(Parts { patch }): Query<Parts>,
+) -> Answer {
     let indexed = bench.index.get(&bench.store, &run).await?;
     let view = indexed.round(&bench.home, &bench.store, round).await?;
-    let view = view.ok_or_else(|| missing("round"))?;
+    let mut view = view.ok_or_else(|| missing("round"))?;
+    if patch != Some(false) {
+        indexed.add_patch(&bench.home, round, &mut view).await?;
+    }
     Ok(Json(view))
 }
 

@@ -49,6 +49,7 @@ mod real_postgres;
 mod real_projects;
 #[cfg(feature = "temporal")]
 mod real_temporal;
+mod real_workbench;
 mod rechecks;
 mod remedies;
 mod requirements;

@@ -1,8 +1,7 @@
-//! The workbench: its API over real HTTP, and its page in real Chromium.
+//! The workbench's API, over real HTTP.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -236,46 +235,6 @@ fn events_go_on_from_the_last_id() {
 }
 
 #[test]
-#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
-fn real_workbench_in_chromium() {
-    let project = Project::new(include_str!("web/agent.arms"));
-    project.write("prices.csv", "item,cents\ntea,350\ncake,425\n");
-    project.write(
-        "tests/total.sh",
-        "test \"$(sh total.sh)\" = 7.75 || { echo \"expected 7.75, got $(sh total.sh)\"; exit 1; }",
-    );
-    let settings = project.beside("user/.config/longhorizon/lh.toml");
-    std::fs::create_dir_all(settings.parent().unwrap()).unwrap();
-    std::fs::write(settings, format!("writable = [{:?}]", project.beside("notes"))).unwrap();
-    in_chromium(&project, "browse.cjs");
-}
-
-#[test]
-#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
-fn real_workbench_shows_a_wait_and_charts_a_score() {
-    let project = crate::scores::timed(
-        r#"planner-1) if once wait; then echo '{"action":"wait","reason":"<b>idle</b>","event":"quiet"}'; else work Tune; fi ;;"#,
-    );
-    let args = ["--minimize", "sh bench.sh", "--patience", "2"];
-    let running = Running::of(&mut project.run_command("Make it faster", &args));
-    crate::waits::awaited(&project);
-    in_chromium(&project, "scores.cjs");
-    running.finish().assert_ended("complete", 0);
-}
-
-fn in_chromium(project: &Project, script: &str) {
-    let lh = project.command(&[]);
-    let mut node = Command::new(longhorizon::find_program("node").unwrap());
-    node.arg(format!("{}/tests/lh/web/{script}", env!("CARGO_MANIFEST_DIR"))).arg(lh.get_program());
-    node.env_clear().envs(lh.get_envs().map(|(name, value)| (name, value.unwrap())));
-    let cache = std::env::var("LH_REAL").expect("run scripts/test-real.sh workbench");
-    node.env("NODE_PATH", format!("{cache}/browser/node_modules"))
-        .envs(std::env::var("LH_SHOTS").map(|it| ("LH_SHOTS", it)));
-    let ran = Ran::of(node.current_dir(project.path("")));
-    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
-}
-
-#[test]
 fn the_planners_last_word_is_shown_and_a_spent_budget_must_be_raised() {
     let project = Project::new("planner-2) blocked ;;");
     let start = |args| format!("runs/{}", project.run(args).report()["run"].as_str().unwrap());
@@ -288,4 +247,106 @@ fn the_planners_last_word_is_shown_and_a_spent_budget_must_be_raised() {
     );
     assert_eq!(web.get(&blocked)["spend"].as_array().unwrap().len(), 2);
     assert_eq!(web.call(&format!("POST /api/{spent}/resume"), "{}").0, 409);
+}
+
+const ASKS: &str = r#"planner-1) if once ask; then echo '{"action":"work","steps":[{"instruction":"Send","irreversible":"mail"}]}'; else say_done; fi ;;"#;
+
+fn path_of(ran: &Ran) -> String {
+    format!("runs/{}", ran.report()["run"].as_str().unwrap())
+}
+
+/// The numbers of the rounds that have this mark.
+fn marked(view: &Value, mark: &str) -> Vec<u64> {
+    let rounds = view["timeline"].as_array().unwrap().iter();
+    rounds.filter(|it| it[mark] == true).map(|it| it["round"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn an_answer_that_cannot_resume_the_run_is_not_stored() {
+    let project = Project::new(ASKS);
+    let run = path_of(&project.run(&[]));
+    project.script("executor-1) hold ;;");
+    let other = project.run_until("holding", &["--preset", "direct"]);
+    let web = Web::start(&project, &[]);
+    let yes = json!({ "text": "yes" }).to_string();
+    assert_ne!(web.call(&format!("POST /api/{run}/answer"), &yes).0, 200);
+    assert_eq!(web.get(&run)["queued"]["messages"], json!([]));
+
+    project.release();
+    other.finish();
+    project.script("executor-1) touch sent ;; planner-*) blocked ;;");
+    web.post(&format!("{run}/answer"), json!({ "text": "no" }));
+    web.wait_for(&run, "blocked");
+    assert_eq!(project.read("sent"), None);
+}
+
+#[test]
+fn lh_stop_dismisses_a_waiting_run_and_its_question_can_still_be_answered() {
+    let project = Project::new(ASKS);
+    project.run(&[]).assert_ended("waiting", 4);
+    assert_eq!(project.lh(&["stop", "--json"]).report()["status"], "interrupted");
+    assert!(project.calls("executor").is_empty());
+    project.resume(&["--message", "yes"]).assert_ended("complete", 0);
+}
+
+#[test]
+fn a_round_that_passed_is_discarded_with_the_task_that_needed_it() {
+    let project = Project::new(
+        "executor-1) touch test ;; executor-*) step | grep -q 'Make c' && touch c; echo ok ;;",
+    );
+    let plan = "- [ ] Make test, which is expected to fail\n- [ ] Make bad\n- [ ] Make c\n";
+    let flags = ["--keep-going", "--check", "test ! -e test || test -e bad"];
+    let run = path_of(project.run_plan("plan.md", plan, &flags).assert_ended("blocked", 3));
+    let view = Web::start(&project, &[]).get(&run);
+    let last = view["rounds"].as_u64().unwrap();
+    assert_eq!(view["timeline"][1]["verdict"], "pass");
+    assert_eq!(marked(&view, "discarded"), Vec::from_iter(1..last));
+    assert_eq!(project.tree(), ["c="]);
+}
+
+#[test]
+fn a_restore_discards_later_rounds_for_good_once_work_goes_on() {
+    let project =
+        Project::new("planner-[1234]) work \"Make $LH_ROUND\" ;; executor-*) touch $LH_ROUND ;;");
+    let run = path_of(&project.run(&[]));
+    let web = Web::start(&project, &[]);
+    for (round, discarded) in [("1", &[2, 3, 4][..]), ("3", &[4]), ("2", &[3, 4])] {
+        project.lh(&["restore", "--round", round]);
+        assert_eq!(marked(&web.get(&run), "discarded"), discarded);
+    }
+    project.script("planner-5) work More ;; executor-*) touch $LH_ROUND ;;");
+    project.resume(&[]).assert_ended("complete", 0);
+    assert_eq!(marked(&web.get(&run), "discarded"), [3, 4]);
+    project.lh(&["restore", "--round", "4"]);
+    assert_eq!(marked(&web.get(&run), "discarded"), [5]);
+    assert_eq!(project.tree(), ["1=", "2=", "3=", "4="]);
+}
+
+#[test]
+fn what_has_changed_since_a_run_is_told_apart_from_what_is_ignored() {
+    let project =
+        Project::new("executor-1) echo one > made; ln -s made link; mkdir dir; touch dir/a ;;");
+    project.write(".gitignore", "*.log\n");
+    project.write("old", "abc");
+    project.write("early.log", "");
+    let run = path_of(&project.commit_all().run(&[]));
+    let web = Web::start(&project, &[]);
+    let changed = || web.get(&format!("{run}/outside"))["changed_since"].clone();
+    project.sh("touch made late.log; mkdir __pycache__; git add -A; git commit -qm Mine");
+    assert_eq!(changed(), json!([]));
+
+    project.sh("printf xyz > old; ln -sf old link; rm -r dir; touch new; chmod +x made");
+    let expected = [
+        ("dir", "deleted"),
+        ("link", "modified"),
+        ("made", "permissions"),
+        ("new", "added"),
+        ("old", "modified"),
+    ];
+    assert_eq!(
+        changed(),
+        json!(expected.map(|(path, kind)| json!({ "path": path, "kind": kind })))
+    );
+    // Looking took no lock, and recorded nothing.
+    assert_eq!(web.get(&run)["status"], "complete");
 }

@@ -88,6 +88,14 @@ pub enum TranscriptEntry<'a> {
         /// What the agent was shown.
         text: &'a str,
     },
+    /// The call waits out a provider's fault or limit.
+    #[non_exhaustive]
+    Waiting {
+        /// For how many seconds.
+        seconds: u64,
+        /// The fault.
+        text: &'a str,
+    },
     /// The episode has ended.
     #[non_exhaustive]
     Reply {
@@ -142,7 +150,10 @@ impl Activity {
             Self::ToolFinished { name, ok, output } => {
                 Some(TranscriptEntry::Result { name, ok: *ok, text: output })
             }
-            Self::Picture(_) | Self::Waiting { .. } | Self::Notice(_) => None,
+            Self::Waiting { delay, reason } => {
+                Some(TranscriptEntry::Waiting { seconds: delay.as_secs(), text: reason })
+            }
+            Self::Picture(_) | Self::Notice(_) => None,
         }
     }
 }

@@ -1,15 +1,19 @@
 //! A run's history, round by round: what each tried, and the snapshots that it left.
 
 mod course;
+mod lineage;
 mod rounds;
 
+use std::ops::Range;
+
 use course::{Course, RoundFiles};
+use lineage::Lineage;
 pub use rounds::RoundSummary;
 use rounds::Rounds;
 
 use crate::{
-    Checkpoint, ContextStore, Destination, Error, ErrorKind, Record, Result, RunId, SnapshotId,
-    State,
+    Checkpoint, ContextStore, Destination, Error, ErrorKind, Event, Record, Result, RunId,
+    SnapshotId, State,
 };
 
 /// A run's rounds, and the snapshots that it has passed through, read from its ledger.
@@ -18,6 +22,9 @@ pub struct Timeline {
     state: State,
     course: Course,
     rounds: Rounds,
+    lineage: Lineage,
+    /// Each run that this one descends from, oldest first, with the position at which it was forked.
+    forks: Vec<(RunId, u64)>,
 }
 
 /// A snapshot that the workspace reached and kept for a while.
@@ -59,6 +66,8 @@ impl Timeline {
             state: State::begin(store, run).await?,
             course: Course::default(),
             rounds: Rounds::new(),
+            lineage: Lineage::default(),
+            forks: Vec::new(),
         })
     }
 
@@ -68,10 +77,14 @@ impl Timeline {
         store: &dyn ContextStore,
         mut visit: impl FnMut(&Record, &State),
     ) -> Result<()> {
-        let Self { state, course, rounds } = self;
+        let Self { state, course, rounds, lineage, forks } = self;
         let follow = |record: &Record, state: &State| {
             course.follow(record, state);
             rounds.follow(record, state);
+            lineage.follow(record, state);
+            if let Event::Forked { parent } = record.event() {
+                forks.push((parent.clone(), record.position()));
+            }
             visit(record, state);
         };
         state.catch_up(store, follow).await
@@ -85,6 +98,30 @@ impl Timeline {
     /// Every round that was planned, from round 0. Each is at the index of its number.
     pub fn rounds(&self) -> &[RoundSummary] {
         self.rounds.all()
+    }
+
+    /// The rounds whose work the workspace holds, latest first and down to round 0. A rollback, a
+    /// restore or a search that went back has taken away the work of any other.
+    pub fn rounds_in_workspace(&self) -> impl Iterator<Item = u32> {
+        self.lineage.held()
+    }
+
+    /// The run that this one was forked from.
+    pub fn parent(&self) -> Option<&RunId> {
+        self.forks.last().map(|(parent, _)| parent)
+    }
+
+    /// The runs that wrote this ledger, each with the positions of its records: any that this one
+    /// descends from, and then this one. Transcripts are kept under the run that made the call.
+    pub fn authors(&self) -> Vec<(&RunId, Range<u64>)> {
+        let mut authors = Vec::new();
+        let mut start = 0;
+        for (run, end) in &self.forks {
+            authors.push((run, start..*end));
+            start = *end;
+        }
+        authors.push((self.state.setup().run(), start..u64::MAX));
+        authors
     }
 
     /// The workspace once a round was over, any rollback included. Round 0 is the start.

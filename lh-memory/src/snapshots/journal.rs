@@ -86,11 +86,16 @@ impl Journal {
 
     /// What the latest scan in the journal at `path` left out. It needs no hold on the workspace.
     pub(super) fn read_left_out(path: &Path) -> Result<Vec<PathBuf>> {
+        Ok(Self::read(path)?.left_out.into_keys().collect())
+    }
+
+    /// What a journal says, for a reader that does not hold the workspace.
+    pub(super) fn read(path: &Path) -> Result<Self> {
         let mut journal = Self::default();
         if path.try_exists().doing("find", path)? {
             lines::replay(path, |line| journal.apply(line))?;
         }
-        Ok(journal.left_out.into_keys().collect())
+        Ok(journal)
     }
 
     pub(super) fn past(&self, path: &Path) -> Past {

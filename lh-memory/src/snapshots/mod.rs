@@ -25,12 +25,14 @@
 
 mod batch;
 mod branch;
+mod by_file;
 mod case;
 mod collector;
 mod databases;
 mod diff;
 mod directory;
 mod disk;
+mod drift;
 mod editor;
 mod export;
 mod generated;
@@ -59,6 +61,7 @@ mod unheld;
 mod watch;
 mod writers;
 
+pub use by_file::FileDiff;
 pub use collector::Collector;
 pub use directory::Directory;
 pub use store::SnapshotStore;

@@ -48,7 +48,7 @@ pub(super) fn render(
         let mut hunks = if change.is_folder() || change.kind() == ChangeKind::Permissions {
             String::new()
         } else {
-            hunks(store, difference, deadline, generated)?
+            hunks(store, difference, deadline, generated, MAX_COMPARED_BYTES)?
         };
         let whole_bytes = hunks.len();
         hunks.truncate(hunks.floor_char_boundary(max_bytes));
@@ -97,14 +97,31 @@ fn header(difference: &Difference, is_folder: bool) -> String {
         Some(_) => quoted(&Path::new(side).join(path), is_folder),
         None => "/dev/null".to_owned(),
     };
-    let mut header = format!("--- {}\n+++ {}\n", name("a", old), name("b", new));
+    format!("--- {}\n+++ {}\n{}", name("a", old), name("b", new), note_on_kind(difference))
+}
+
+/// A line on a change of kind or mode, if there is anything to say.
+fn note_on_kind(Difference { old, new, .. }: &Difference) -> String {
     let note = match (old.as_ref().map(describe), new.as_ref().map(describe)) {
         (Some(old), Some(new)) => (old != new).then(|| format!("{old} became {new}")),
         (Some(only), None) | (None, Some(only)) => (only != "file 644").then_some(only),
         (None, None) => None,
     };
-    header.extend(note.map(|note| format!("[{note}]\n")));
-    header
+    note.map(|note| format!("[{note}]\n")).unwrap_or_default()
+}
+
+/// One file's part of a patch, without its name. A version over `max_bytes` is not compared.
+pub(super) fn of_file(
+    store: &SnapshotStore,
+    difference: &Difference,
+    max_bytes: u64,
+) -> Result<String> {
+    let note = note_on_kind(difference);
+    if difference.change().is_some_and(|it| it.kind() == ChangeKind::Permissions) {
+        return Ok(note);
+    }
+    let deadline = Instant::now() + MAX_TIME;
+    Ok(note + &hunks(store, difference, deadline, Generated::Quoted, max_bytes)?)
 }
 
 /// Quotes a name that could otherwise pass for lines of the patch.
@@ -129,6 +146,7 @@ fn hunks(
     difference: &Difference,
     deadline: Instant,
     generated: Generated,
+    max_bytes: u64,
 ) -> Result<String> {
     // Where a link leads always matters.
     let is_link = difference.new.is_some_and(|node| node.kind == Kind::Link);
@@ -142,7 +160,7 @@ fn hunks(
     let mut texts = [String::new(), String::new()];
     for (text, node) in texts.iter_mut().zip([difference.old, difference.new]) {
         let Some(node) = node.filter(|node| !node.is_folder()) else { continue };
-        if node.kind == Kind::Oversize || store.size(&node.hash) > MAX_COMPARED_BYTES {
+        if node.kind == Kind::Oversize || store.size(&node.hash) > max_bytes {
             return Ok("[too large to compare]\n".to_owned());
         }
         if store.check_not_expired(&node.hash).is_err() {

@@ -1,99 +1,112 @@
-const ROUNDS_AT_A_TIME = 50;
-
 // The list of rounds, newest first. A round's detail is loaded only once it is opened.
-function timeline(id) {
-  const [list, rows] = [h("div", { class: "rows" }), new Map()];
-  let [shown, latest] = [ROUNDS_AT_A_TIME, null];
-  const more = button("earlier", async () => {
-    shown += 4 * ROUNDS_AT_A_TIME;
+
+import { post, saved } from "#page/api.js";
+import { badge, button, card, draw, h, problemLine, put, row, title } from "#page/dom.js";
+import { word } from "#page/language.js";
+import { roundDetail } from "#page/round.js";
+
+const FIRST_ROUNDS = 50;
+
+export function roundsCard(id) {
+  const list = h("div", { class: "rows" });
+  const rows = new Map();
+  let shown = FIRST_ROUNDS;
+  let latest;
+
+  function showEarlier() {
+    shown *= 4;
     update(latest);
-  }, "quiet");
+  }
+  const earlier = button(word("earlier"), showEarlier, { style: "quiet" });
 
   function update(run) {
     latest = run;
-    more.hidden = run.timeline.length <= shown;
+    earlier.hidden = run.timeline.length <= shown;
     let below = null;
-    for (const round of run.timeline.slice(-shown)) {
-      if (!rows.has(round.round)) {
-        rows.set(round.round, roundRow(id, round.round));
-        list.insertBefore(rows.get(round.round).element, below);
+    for (const outline of run.timeline.slice(-shown)) {
+      let roundRow = rows.get(outline.round);
+      if (!roundRow) {
+        roundRow = newRow(id, outline.round);
+        rows.set(outline.round, roundRow);
+        list.insertBefore(roundRow.element, below);
       }
-      rows.get(round.round).update(round, run);
-      below = rows.get(round.round).element;
+      roundRow.update(outline, run);
+      below = roundRow.element;
     }
   }
-  return { element: card("rounds", "rounds", list, more), update };
+  return { element: card("rounds", title("rounds"), list, earlier), update };
 }
 
-function roundRow(id, number) {
-  const [summary, detail, actions] = [h("summary", {}), h("div", {}), h("div", { class: "row" })];
-  const element = h("details", { id: `round-${number}`, ontoggle: () => load() }, summary, h("div", { class: "detail" }, detail, actions));
-  let [loadedTo, last] = [null, null];
+function newRow(id, number) {
+  const summary = h("summary", {});
+  const detail = h("div", {});
+  const actions = row();
+  const body = h("div", { class: "detail" }, detail, actions);
+  const element = h("details", { id: `round-${number}`, ontoggle: load }, summary, body);
+  // The position of the round's last record, and of the last that is shown.
+  let last;
+  let loadedTo;
 
   async function load() {
     if (!element.open || loadedTo === last) return;
-    loadedTo = last;
+    const wanted = last;
+    loadedTo = wanted;
     try {
-      put(detail, roundDetail(id, await get(`runs/${id}/rounds/${number}`)));
+      const content = await roundDetail(id, number);
+      if (loadedTo === wanted) put(detail, content);
     } catch (error) {
-      loadedTo = null;
-      put(detail, h("p", { class: "entry fail" }, error.message));
+      loadedTo = undefined;
+      put(detail, problemLine(error));
     }
   }
 
-  function update({ span, step, verdict, goal, repair, rollback }, run) {
+  function update({ span, verified, ...outline }, run) {
     last = span[1];
-    draw(summary, [step, verdict, goal, repair, rollback], () => [
-      h("span", { class: "number" }, number),
-      h("span", { class: "text" }, step || h("span", { class: "soft" }, word(number ? "planned" : "opening"))),
-      h("span", { class: "badges" }, repair && badge("repair"), verdict && badge(verdict), rollback && badge("rollback"),
-        goal && badge(goal, `${word("goal")}: ${word(goal)}`)),
-    ]);
-    draw(actions, !saved && !run.live && run.folder, (mayTravel) => mayTravel && travelButtons(run, number));
+    element.classList.toggle("discarded", Boolean(outline.discarded));
+    draw(summary, outline, summaryOf);
+    const hasBegun = number <= run.rounds;
+    const mayTravel = !saved && !run.live && run.folder !== null && hasBegun;
+    draw(actions, mayTravel, () => mayTravel && travelButtons(run, number));
     load();
   }
   return { element, update };
 }
 
-function roundDetail(id, { records, calls, patch, no_patch }) {
-  const of = (kind) => records.map(({ event }) => event[kind]).filter(Boolean);
-  const section = (title, items) => items.length > 0 && [h("h3", {}, word(title)), items];
-  const checks = of("checked").flatMap(({ checks }) => [checks.user, checks.step, checks.contract].flat().filter(Boolean));
-  const picture = ({ blob }) => h("img", { src: address(`runs/${id}/blobs/${blob}`), alt: word("pictures"), loading: "lazy" });
-  const check = ({ command, outcome, output }) =>
-    h("details", { open: outcome !== "pass" }, h("summary", {}, h("code", { class: "text" }, command), badge(outcome)), longText(id, output));
+function summaryOf(outline) {
+  const { round, step } = outline;
+  const text = step || h("span", { class: "soft" }, word(round > 0 ? "planned" : "opening"));
   return [
-    records.filter(({ text, event }) => text && !event.checked).map(recordLine),
-    section("diff", [patch && diffView(patch), no_patch].filter(Boolean)),
-    section("checks", checks.map(check)),
-    section("pictures", of("pictured").flatMap(({ pictures }) => pictures.map(picture))),
-    section("transcripts", calls.map(transcript)),
+    h("span", { class: "number" }, round),
+    h("span", { class: "text" }, text),
+    h("span", { class: "badges" }, badgesOf(outline)),
   ];
 }
 
-function recordLine({ position, text, event }) {
-  const tone = event.judged?.verdict.outcome ?? event.ended?.status ?? (event.restored ? "rollback" : "");
-  return h("p", { class: `entry ${tone}`, "data-position": position, hidden: !text }, text?.trim());
+function badgesOf(outline) {
+  const { verdict, goal, discarded } = outline;
+  // A pass is no news of work that is gone.
+  const isWorthShowing = (outcome) => outcome !== null && !(discarded && outcome === "pass");
+  return [
+    outline.job && badge("job"),
+    outline.repair && badge("repair"),
+    outline.try && outline.try.score !== null && badge("score", String(outline.try.score)),
+    outline.flaky && badge("flaky"),
+    isWorthShowing(verdict) && badge(verdict),
+    isWorthShowing(goal) && badge(goal, word("goalVerdict", word(goal))),
+    discarded && badge("rollback", word(outline.rollback ? "rollback" : "discarded")),
+  ];
 }
 
-function longText(id, text) {
-  const shown = h("pre", { tabindex: 0 }, text.excerpt ?? text);
-  return [shown, text.blob && button("wholeText", async () => put(shown, await get(`runs/${id}/blobs/${text.blob}`)), "quiet")];
-}
-
-function diffView(patch) {
-  const kindOf = (line) => (/^(\+\+\+ b\/|--- a\/|(\+\+\+|---) \/dev\/null$|@@|\[)/.test(line) ? "header" : { "+": "added", "-": "removed" }[line[0]]);
-  return h("pre", { class: "patch", tabindex: 0 }, patch.trimEnd().split("\n").map((line) => h("span", { class: kindOf(line) }, line || " ")));
-}
-
-function transcript(entries) {
-  const roles = new Set(entries.filter(({ kind }) => kind === "prompt").map(({ role }) => word(role)));
-  return h("details", { class: "call" }, h("summary", {}, [...roles].join(", ") || word("executor")), entries.map(transcriptLine));
-}
-
-function transcriptLine({ kind, name, ok, instructions, text }) {
-  const block = (title, body) => h("div", { class: `entry ${ok === false ? "fail" : ""}` }, title && h("small", {}, title), h("pre", { tabindex: 0 }, body));
-  if (kind === "prompt") return block(word("prompt"), `${instructions.trimEnd()}\n\n${text}`);
-  if (kind === "text") return h("p", { class: "entry" }, text.trim());
-  return block({ call: name, reply: word("reply") }[kind], text);
+function travelButtons({ run, folder, branch }, round) {
+  async function restore() {
+    if (confirm(word("restoreAsk", round))) await post(`runs/${run}/restore`, { round });
+  }
+  async function fork() {
+    // The fork of a run on a branch gets a worktree of its own.
+    const into = branch ? undefined : prompt(word("forkAsk"), `${folder}-round-${round}`)?.trim();
+    if (branch ? !confirm(word("forkBranchAsk")) : !into) return;
+    const made = await post(`runs/${run}/fork`, { round, into });
+    location.hash = `#/runs/${made.run}`;
+  }
+  return [button(word("restore"), restore), button(word("fork"), fork)];
 }

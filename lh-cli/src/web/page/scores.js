@@ -1,9 +1,25 @@
 // The score of each try by its round, with a line for the best so far.
 
-const SCORE_PLOT = { left: 52, right: 350, top: 10, floor: 92 };
-const MAX_DISCARDED_DOTS = 300;
+import { h, svg } from "#page/dom.js";
+import { language, word } from "#page/language.js";
 
-function scoreChart({ tries, standing }) {
+const SCORE_PLOT = { left: 52, right: 350, top: 10, floor: 92 };
+
+export function scoreOf({ timeline, score }) {
+  if (score === null) return null;
+  const tries = [];
+  for (const { try: tried, discarded } of timeline) {
+    if (!tried) continue;
+    // A restore, or a search that went back, can take away what was kept.
+    const isGone = tried.outcome === "kept" && discarded;
+    tries.push(isGone ? { ...tried, outcome: "discarded" } : tried);
+  }
+  return { tries, standing: score };
+}
+
+export function scoreChart(score) {
+  if (score === null) return null;
+  const { tries, standing } = score;
   const scored = tries.filter(({ score }) => score !== null);
   const summary = h("p", { id: "best" }, scoreSummary(standing));
   const title = h("h2", {}, word("scoreByRound"));
@@ -20,7 +36,7 @@ function scoreChart({ tries, standing }) {
   };
 
   const kept = scored.filter(({ outcome }) => outcome === "kept");
-  const discarded = scored.filter(({ outcome }) => outcome !== "kept").slice(-MAX_DISCARDED_DOTS);
+  const discarded = scored.filter(({ outcome }) => outcome !== "kept");
   const steps = kept.map(({ round, score }, index) =>
     index === 0 ? `M${x(round)} ${y(score)}` : `H${x(round)} V${y(score)}`,
   );
@@ -39,7 +55,12 @@ function scoreChart({ tries, standing }) {
 
   const plot = svg(
     "svg",
-    { class: "chart pass", viewBox: "0 0 360 112", role: "img", "aria-label": word("scoreByRound") },
+    {
+      class: "chart pass",
+      viewBox: "0 0 360 112",
+      role: "img",
+      "aria-label": word("scoreByRound"),
+    },
     rule(least),
     most !== least && rule(most),
     kept.length > 0 && svg("path", { d: `${steps.join(" ")} H${x(lastRound)}` }),

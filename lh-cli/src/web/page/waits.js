@@ -1,6 +1,10 @@
 // What a run is waiting for, and since when.
 
-function awaitedLine({ reason, command, event, job, since, until }) {
+import { h } from "#page/dom.js";
+import { date } from "#page/format.js";
+import { word } from "#page/language.js";
+
+export function awaitedLine({ reason, command, event, job, since, until }) {
   let what = word("awaitsTime");
   if (command !== null) what = word("awaitsCommand");
   if (event !== null) what = word("awaitsEvent");

@@ -27,13 +27,14 @@ async function browse(browser) {
   const shot = (name, fullPage = true) => LH_SHOTS && page.screenshot({ path: `${LH_SHOTS}/${name}.png`, fullPage });
   const sees = (where, text) => page.locator(where).getByText(text).first().waitFor();
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
+  const open = (name) => page.getByRole("link", { name, exact: true }).click();
 
   assert.equal((await page.request.get(link.split("?")[0])).status(), 401);
   assert.equal((await page.request.get(link, { headers: { origin: "http://other.example" } })).status(), 403);
 
   await page.goto(link);
   await page.getByRole("link", { name: "New run" }).press("Enter");
-  await page.getByLabel("Goal").fill("Write a script that totals prices.csv in dollars, and document it");
+  await page.locator("form").getByLabel("Goal").fill("Write a script that totals prices.csv in dollars, and document it");
   await page.getByLabel("Protected paths").fill("tests/**");
   await page.getByLabel("Every role").fill("nobody");
   await press("Start");
@@ -52,7 +53,7 @@ async function browse(browser) {
   // The run goes on while the server is away.
   const run = page.url().split("/").at(-1);
   server.kill("SIGKILL");
-  await sees("#head", "Reconnecting");
+  await sees("#offline", "Reconnecting");
   writeFileSync(`${NOTES}/released`, "");
   execFileSync(lh, ["log", "--follow"]);
   await serve(new URL(link).port);
@@ -62,7 +63,6 @@ async function browse(browser) {
   await press("Answer");
   await sees("#status", "complete");
   await sees("#figures", "4 / 4");
-  await sees("#reply strong", "$7.75");
   const length = String(execFileSync(lh, ["log", "--json"])).trim().split("\n").length;
   await page.locator(`#events [data-position="${length - 1}"]`).waitFor({ state: "attached" });
   const heard = await page.locator("#events > *").evaluateAll((lines) => lines.map((line) => Number(line.dataset.position)));
@@ -75,13 +75,11 @@ async function browse(browser) {
   await sees("#round-2 .call[open] pre", "expected 7.75, got 775");
   await shot("round");
   await page.locator("#round-2 > summary").press("Enter");
+  await open("Review");
+  await sees("#reply strong", "$7.75");
   await page.locator("#contract summary").nth(1).click();
   await sees("#contract details[open]", "it printed 7.75");
-  // For the README, so without the test's own folder.
-  await page.locator("#status + small").evaluate((line) => (line.textContent = line.textContent.replace(/\/\S*/, "~/prices")));
-  await page.evaluate(() => scrollTo(0, 0));
-  await shot("workbench", false);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "README.md" }).click()]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.locator(".file", { hasText: "README.md" }).getByRole("link", { name: "Download" }).first().click()]);
   assert.equal(download.suggestedFilename(), "README.md");
 
   await page.setViewportSize({ width: 375, height: 760 });
@@ -101,6 +99,7 @@ async function browse(browser) {
   await press("Approve");
   const staysText = async () => {
     await sees("#reply", "<script>pwned=1</script>");
+    await open("Activity");
     await page.locator("#round-4 > summary").click();
     await sees("#round-4 .added", "</pre><script>");
     assert.equal(await page.locator("main :is(script, img, a[href^=javascript])").count(), 0);

@@ -1,0 +1,69 @@
+// What is going on with a run that its status does not say. Each stays for as long as it holds.
+
+import { post, saved } from "#page/api.js";
+import { button, draw, h } from "#page/dom.js";
+import { firstLine, shellWord } from "#page/format.js";
+import { engineText, word } from "#page/language.js";
+import { providerWait } from "#page/transcript.js";
+import { awaitedLine } from "#page/waits.js";
+
+const MAX_QUOTE = 200;
+
+export function noticesView(resume) {
+  const notice = (name, tone) =>
+    h("div", { id: name, class: `notice row ${tone}`, role: "status" });
+  const halting = notice("halting", "waiting");
+  const queued = notice("queued", "waiting");
+  const provider = notice("provider", "waiting");
+  const awaiting = notice("awaiting", "running");
+  const restored = notice("restored", "waiting");
+  const warnings = notice("warnings", "waiting");
+  const parent = notice("parent", "running");
+
+  function update({ run, call }, tab) {
+    const lastEntry = call?.entries.at(-1);
+    const { messages, halt } = run.queued;
+    draw(halting, halt, () => halt && word(halt === "paused" ? "pausing" : "stopping"));
+    draw(queued, [messages, run.live], () => queuedMessages(messages, run.live, resume));
+    draw(
+      provider,
+      lastEntry?.kind === "waiting" && lastEntry,
+      (wait) => wait && providerWait(wait),
+    );
+    draw(awaiting, run.awaiting, (awaited) => awaited && awaitedLine(awaited));
+    draw(restored, [run.restored_to, run.live], () => restoreNotice(run));
+    // The review has these among what needs a look.
+    draw(warnings, tab === "review" ? [] : run.warnings, warningLines);
+    draw(parent, run.parent, parentLine);
+  }
+  const all = [halting, queued, provider, awaiting, restored, warnings, parent];
+  return { element: h("div", { class: "contents" }, all), update };
+}
+
+function queuedMessages(messages, isLive, resume) {
+  if (messages.length === 0) return null;
+  const quotes = messages.map((text) => `“${firstLine(text, MAX_QUOTE)}”`).join(", ");
+  return [
+    h("span", { class: "grow" }, word(isLive ? "queuedLive" : "queuedIdle", quotes)),
+    !isLive && !saved && button(word("resumeNow"), resume),
+  ];
+}
+
+function restoreNotice({ run, restored_to, live }) {
+  if (restored_to === null) return null;
+  const command = h("code", {}, `lh restore ${shellWord(run)} --undo`);
+  return [
+    h("span", { class: "grow" }, word("restored", restored_to), " ", command),
+    !live && !saved && button(word("undo", run), () => post(`runs/${run}/undo`)),
+  ];
+}
+
+function warningLines(warnings) {
+  return warnings.map((text) => h("div", { class: "line" }, word("warningLine", engineText(text))));
+}
+
+function parentLine(parent) {
+  if (parent === null) return null;
+  const link = h("a", { href: !saved && `#/runs/${parent.run}` }, parent.run);
+  return h("span", {}, word("forkedFrom", parent.round), " ", link);
+}
