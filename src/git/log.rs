@@ -11,6 +11,7 @@ use crate::{Home, Result, State};
 pub struct BranchLog {
     commits: Vec<LoggedCommit>,
     tip: Option<String>,
+    checked_out: Option<String>,
     is_merged: bool,
     behind: u64,
 }
@@ -33,7 +34,12 @@ impl BranchLog {
         self.tip.as_deref()
     }
 
-    /// Whether the user's HEAD has the run's latest commit.
+    /// The branch that the user is on, unless that is the run's own or their HEAD is detached.
+    pub fn checked_out(&self) -> Option<&str> {
+        self.checked_out.as_deref()
+    }
+
+    /// Whether the [user's branch](Self::checked_out) has the run's latest commit.
     pub fn is_merged(&self) -> bool {
         self.is_merged
     }
@@ -75,8 +81,12 @@ pub async fn branch_log(home: &Home, state: &State) -> Result<Option<BranchLog>>
     }
     let ancestry = git.ask(words!["merge-base", "--is-ancestor", commit, "HEAD"], &[]).await?;
     let behind = git.text(words!["rev-list", "--count", format!("{commit}..HEAD"), "--"]).await?;
+    // Someone who has switched to the work, to try it, has not merged it.
+    let own = git.text(words!["branch", "--show-current"]).await?;
+    let checked_out = Some(own).filter(|own| !own.is_empty() && own != branch.name());
     Ok(Some(BranchLog {
-        is_merged: ancestry.code == Some(0) && !commits.is_empty(),
+        is_merged: ancestry.code == Some(0) && checked_out.is_some() && !commits.is_empty(),
+        checked_out,
         commits,
         tip: git.commit_of(&format!("refs/heads/{}", branch.name())).await?,
         behind: behind.parse().unwrap_or_default(),

@@ -14,8 +14,8 @@ pub async fn changed_since(home: &Home, entry: &RunEntry, state: &State) -> Resu
     };
     // The work of a run on a branch outlasts its worktree.
     let is_only_on_branch = setup.branch().is_some() && !folder.exists();
-    if entry.is_live() || state.handed_to().is_some() || is_only_on_branch {
+    if entry.status().is_none() || state.handed_to().is_some() || is_only_on_branch {
         return Ok(Vec::new());
     }
-    home.snapshots()?.changed_in(folder, setup.run(), snapshot, entry.first()?.at()).await
+    home.snapshots()?.changed_in(folder, setup.run(), snapshot).await
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use longhorizon::{
-    BlobId, Destination, Event, Outcome, Record, Scope, SnapshotId, State, Status, Task, Verdict,
+    BlobId, Destination, Event, Outcome, Record, RestoreCause, Scope, SnapshotId, State, Status,
+    Task, Verdict,
 };
 use serde::Serialize;
 
@@ -24,6 +25,11 @@ pub(super) struct Digest {
     pub(super) goal_rejection: Option<Rejection>,
     /// The round that the user has gone back to, until the next step.
     pub(super) restored_to: Option<u32>,
+    /// What the user's latest restore or undo replaced, until the next step.
+    pub(super) replaced: Option<SnapshotId>,
+    /// The rounds whose verdict on the goal came after their rollback, and so is about earlier work.
+    pub(super) judged_after_rollback: BTreeSet<u32>,
+    latest_rollback: Option<u32>,
     pub(super) forked_at: Option<u32>,
     /// The ending that the run has been asked for, and has not reached.
     pub(super) halting: Option<Status>,
@@ -60,7 +66,12 @@ impl Digest {
             }
             Event::Judged { scope, verdict, .. } => self.judged(*scope, verdict, state),
             Event::Forked { .. } => self.is_forking = true,
-            Event::RestoreRequested { destination, .. } => self.restored(*destination),
+            Event::RestoreRequested { destination, saved, .. } => {
+                self.restored(*destination, saved)
+            }
+            Event::Restored { cause: RestoreCause::Rollback, .. } => {
+                self.latest_rollback = Some(state.rounds());
+            }
             Event::HaltReceived { status, sent_at, .. } => {
                 self.halting = self.halting_after(self.halting, *status, *sent_at);
             }
@@ -95,6 +106,7 @@ impl Digest {
         }
         if task == Task::Execute {
             self.restored_to = None;
+            self.replaced = None;
         }
     }
 
@@ -113,6 +125,9 @@ impl Digest {
                 self.rejections.insert(found.number(), rejection(Outcome::Fail, evidence));
             }
         }
+        if scope == Scope::Goal && self.latest_rollback == Some(state.rounds()) {
+            self.judged_after_rollback.insert(state.rounds());
+        }
         if scope == Scope::Goal && verdict.is_pass() {
             self.rejections.clear();
             self.goal_rejection = None;
@@ -121,17 +136,20 @@ impl Digest {
         }
     }
 
-    fn restored(&mut self, destination: Destination) {
+    fn restored(&mut self, destination: Destination, saved: &SnapshotId) {
         let round = match destination {
             Destination::Round(round) => Some(round),
             _ => None,
         };
+        self.judged_after_rollback.retain(|judged| round.is_none_or(|round| *judged <= round));
         // A fork begins with a restore, which is nothing to undo.
         if std::mem::take(&mut self.is_forking) {
             self.forked_at = round;
+            self.replaced = None;
             self.restored_to = None;
         } else {
             self.restored_to = round;
+            self.replaced = Some(saved.clone());
         }
     }
 }

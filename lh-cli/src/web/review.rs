@@ -82,7 +82,7 @@ pub(super) async fn outside_the_ledger(
     let state = timeline.state();
     let differences = async {
         // While the run works, HEAD is bound to differ.
-        if entry.is_live() {
+        if entry.status().is_none() {
             return Ok(Vec::new());
         }
         git::differences_from_head(home, timeline).await

@@ -49,6 +49,7 @@ impl Indexed {
             ("origin", json!(state.setup().branch().map(|branch| branch.origin()))),
             ("parent", parent.into()),
             ("restored_to", digest.restored_to.into()),
+            ("replaced", json!(digest.replaced)),
             ("flaky_checks", json!(digest.flaky_checks)),
             ("rejections", json!(digest.rejections)),
             ("goal_rejection", json!(digest.goal_rejection)),
@@ -81,6 +82,7 @@ impl Indexed {
         for (mark, holds) in [
             ("discarded", round.step().is_some() && !held.contains(&number)),
             ("flaky", self.digest.flaky_rounds.contains(&number)),
+            ("goal_after_rollback", self.digest.judged_after_rollback.contains(&number)),
             ("job", round.step().is_some_and(|step| step.job().is_some())),
         ] {
             if holds {

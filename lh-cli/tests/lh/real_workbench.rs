@@ -137,8 +137,10 @@ async fn all_of_a_large_thing_can_be_reached() {
 fn a_night_on_a_branch_is_started_from_the_form_and_reviewed() {
     let project = Project::new(include_str!("web/review.arms"));
     project.write("plan.md", "- [ ] Write the greeting\n- [ ] Write the farewell\n");
-    project.write("lh.toml", "max_rounds = 17\n");
+    project.write("lh.toml", "max_rounds = 17\nkeep_going = true\n");
     project.commit_all();
+    // This trusts the file.
+    Ran::of(&mut project.detecting(&["init"])).assert_says("left as it is");
     project.write("../programs/codex", "#!/bin/sh\necho codex-cli 9.9\n");
     let executable = std::fs::Permissions::from_mode(0o755);
     std::fs::set_permissions(project.beside("programs/codex"), executable).unwrap();

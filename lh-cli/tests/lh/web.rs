@@ -350,3 +350,18 @@ fn what_has_changed_since_a_run_is_told_apart_from_what_is_ignored() {
     // Looking took no lock, and recorded nothing.
     assert_eq!(web.get(&run)["status"], "complete");
 }
+
+#[test]
+fn a_backup_that_is_put_back_is_noticed_while_the_notifier_still_runs() {
+    let project = Project::new("executor-1) echo 20 > limit ;;");
+    project.write("limit", "10\n");
+    project.sh("cp -a ../work ../backup");
+    let notes = project.beside("notes").display().to_string();
+    let notify = format!("touch {notes}/told; until [ -e {notes}/released ]; do sleep 0.05; done");
+    let running = project.run_until("told", &["--id", "one", "--notify", &notify]);
+    project.sh("mv ../work ../tried; mv ../backup ../work");
+    let outside = Web::start(&project, &[]).get("runs/one/outside");
+    project.release();
+    running.finish();
+    assert_eq!(outside["changed_since"], json!([{ "path": "limit", "kind": "modified" }]));
+}

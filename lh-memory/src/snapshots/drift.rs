@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use blake3::Hash;
 use lh_core::{Change, ChangeKind, Result, RunId, SnapshotId, ToolFolder};
@@ -20,15 +19,12 @@ use super::rules::{Compiler, IGNORE_FILE, MAX_RULE_BYTES, RuleFile, Rules};
 use super::scan::has_cache_tag;
 use super::tree::{Kind, Node};
 
-/// For file systems whose clock is coarse.
-const CLOCK_MARGIN_SECONDS: u64 = 2;
-
 impl SnapshotStore {
     /// How `folder` now differs from a `snapshot` that `run` took of it, in the paths that
     /// snapshots hold. A new or deleted folder is named without what is in it.
     ///
-    /// Only the files that were touched since the run `began` are read. Of a file over the size
-    /// cap, only its deletion is noticed.
+    /// It reads every such file, since a backup that is put back has old times. Of a file over the
+    /// size cap, only its deletion is noticed.
     ///
     /// # Errors
     /// If the folder cannot be read, and as for [`diff`](Self::diff).
@@ -37,20 +33,17 @@ impl SnapshotStore {
         folder: impl AsRef<Path>,
         run: &RunId,
         snapshot: &SnapshotId,
-        began: SystemTime,
     ) -> Result<Vec<Change>> {
         self.download(snapshot).await?;
         let root = folder.as_ref().to_owned();
         let journal = self.journal(run);
         let snapshot = snapshot.clone();
-        let began = began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         self.reading(move |store| {
             let comparison = Comparison {
                 store,
                 root,
                 journal: Journal::read(&journal)?,
                 compiler: Compiler::default(),
-                began: began.saturating_sub(CLOCK_MARGIN_SECONDS).cast_signed(),
             };
             comparison.run(store.root_tree(&snapshot)?)
         })
@@ -63,7 +56,6 @@ struct Comparison<'a> {
     root: PathBuf,
     journal: Journal,
     compiler: Compiler,
-    began: i64,
 }
 
 #[derive(Clone)]
@@ -138,21 +130,13 @@ impl Comparison<'_> {
             Kind::Oversize => status.is_file(),
             Kind::Link => fs::read_link(&whole)
                 .is_ok_and(|target| blake3::hash(target.as_os_str().as_bytes()) == node.hash),
-            Kind::File => status.is_file() && self.has_bytes_of(node, &whole, &status)?,
+            Kind::File => status.is_file() && hash_of(&whole)? == node.hash,
         };
         if !is_same {
             return Ok(Some(ChangeKind::Modified));
         }
         let mode = Mode::from_raw_mode(status.mode() as _);
         Ok((node.kind == Kind::File && mode != node.mode).then_some(ChangeKind::Permissions))
-    }
-
-    fn has_bytes_of(&self, node: &Node, file: &Path, status: &Metadata) -> Result<bool> {
-        if status.ctime() < self.began && status.len() == self.store.size(&node.hash) {
-            return Ok(true);
-        }
-        let (content, _) = disk::open_file(CWD, file.as_os_str()).doing("read", file)?;
-        Ok(disk::copy_hashing(content, io::sink()).doing("read", file)? == node.hash)
     }
 
     fn new_in(&self, folder: &Folder, known: &HashSet<OsString>) -> Result<Vec<Change>> {
@@ -183,4 +167,9 @@ impl Comparison<'_> {
         }
         Ok(added)
     }
+}
+
+fn hash_of(file: &Path) -> Result<Hash> {
+    let (content, _) = disk::open_file(CWD, file.as_os_str()).doing("read", file)?;
+    disk::copy_hashing(content, io::sink()).doing("read", file)
 }

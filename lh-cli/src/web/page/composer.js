@@ -15,9 +15,14 @@ export function composer(id) {
     { class: "fields" },
     limits.map((input) => field(input.name, input)),
   );
+  const scoreHint = h("small", {}, word("scoreHint"));
   const problem = h("div", {});
   const buttons = row();
-  const element = card("message", title("message"), stack(box, budgets, problem, buttons));
+  const element = card(
+    "message",
+    title("message"),
+    stack(box, scoreHint, budgets, problem, buttons),
+  );
   let hasQuestion = false;
 
   function typedMessage() {
@@ -59,6 +64,7 @@ export function composer(id) {
   function update({ run }) {
     hasQuestion = run.question !== null && run.status !== "running";
     element.hidden = hasQuestion && run.status !== "exhausted";
+    scoreHint.hidden = run.score === null;
     budgets.hidden = run.status !== "exhausted";
     for (const input of limits) {
       input.placeholder = run.limits[input.name] ?? word("noLimit");
@@ -76,5 +82,5 @@ export function composer(id) {
     box.scrollIntoView({ block: "center" });
   }
 
-  return { element, update, resume, askAbout };
+  return { element, update, askAbout };
 }

@@ -51,6 +51,7 @@ export async function newRunPage() {
     for (const control of form.querySelectorAll("input, textarea")) {
       control.placeholder = placeholders[control.name] ?? "";
     }
+    showChoicesInForce(elements, settings);
     usualPreset.textContent = word("usual", settings?.preset ?? "…");
   }
 
@@ -92,6 +93,7 @@ export async function newRunPage() {
   }
 
   elements.agent.addEventListener("input", showSettings);
+  elements.score.addEventListener("input", showSettings);
   let timer;
   elements.folder.addEventListener("input", () => {
     clearTimeout(timer);
@@ -101,6 +103,16 @@ export async function newRunPage() {
   await readSettings();
   detect().catch((error) => put(detectedPlace, problemLine(error)));
   return { content: [h("h1", {}, word("newRun")), form] };
+}
+
+// These two can have no placeholder, so they show the files' choice and are locked while that holds.
+function showChoicesInForce({ score, direction, keep_going }, settings) {
+  const hasFilesScore = Boolean(settings?.minimize ?? settings?.maximize);
+  direction.disabled = hasFilesScore && score.value.trim() === "";
+  if (direction.disabled) direction.value = settings.maximize ? "maximize" : "minimize";
+  const isForced = settings?.keep_going === true;
+  if (isForced !== keep_going.disabled) keep_going.checked = isForced;
+  keep_going.disabled = isForced;
 }
 
 function control(tag, name, attributes, ...children) {

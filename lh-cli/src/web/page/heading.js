@@ -10,7 +10,7 @@ const MAX_TITLE = 140;
 // These need an answer, a message or a budget first.
 const NOT_RESUMABLE = ["complete", "unverified", "waiting", "exhausted"];
 
-export function headingView(resume) {
+export function headingView() {
   const about = h("div", { class: "grow" });
   const controls = row();
 
@@ -18,14 +18,15 @@ export function headingView(resume) {
     const { status, reason, live } = run;
     const hasChanged = outside?.changed_since?.length > 0;
     draw(about, [status, reason, hasChanged], () => aboutRun(run, hasChanged));
-    draw(controls, [status, live], () => !saved && controlsOf(run, resume));
+    draw(controls, [status, live], () => !saved && controlsOf(run));
   }
   return { element: h("section", { id: "head", class: "row" }, about, controls), update };
 }
 
-function aboutRun({ run, goal, status, folder, origin, started, reason }, hasChanged) {
+function aboutRun({ run, goal, status, folder, origin, branch, started, reason }, hasChanged) {
   const title = firstLine(goal, MAX_TITLE);
-  const details = [run, origin ?? folder, date(started)].filter(Boolean).join(" · ");
+  const place = [origin ?? folder, branch && word("branchName", branch)];
+  const details = [run, ...place, date(started)].filter(Boolean).join(" · ");
   // A live page asks the question in a form of its own.
   const hasReason = status === "waiting" ? saved !== null : status !== "running";
   const why = reason === "the run has not ended" ? word("processGone") : readable(reason);
@@ -45,12 +46,12 @@ function aboutRun({ run, goal, status, folder, origin, started, reason }, hasCha
   ];
 }
 
-function controlsOf({ run, status, live }, resume) {
+function controlsOf({ run, status, live }) {
   const ask = (action) => () => post(`runs/${run}/${action}`);
   if (status === "waiting") return button(word("dismiss"), ask("stop"));
   if (status === "running") {
     return [button(word("pause"), ask("pause")), button(word("stop"), ask("stop"))];
   }
   const canResume = !live && !NOT_RESUMABLE.includes(status);
-  return canResume && button(word("resume"), resume, { style: "primary" });
+  return canResume && button(word("resume"), ask("resume"), { style: "primary" });
 }

@@ -56,7 +56,7 @@ function runRow({ run, status, goal, folder, branch, updated, error, awaiting })
     { class: "grow" },
     h("strong", {}, firstLine(goal ?? engineText(error ?? ""), MAX_TITLE)),
     h("small", {}, [run, branch ?? folder].filter(Boolean).join(" · ")),
-    awaiting && h("small", {}, awaitedLine(awaiting)),
+    awaiting && h("small", {}, awaitedLine({ awaiting, status })),
   );
   return h(
     "a",

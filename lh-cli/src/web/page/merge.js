@@ -9,14 +9,17 @@ export function mergeAnswerOf({ run, outside }, looks) {
   const no = (key, tone = "fail") => ({ tone, text: word(key) });
   if (run.status === "running") return no("mergeRunning", "running");
   if (run.status === "unverified") return no("mergeUnverified", "inconclusive");
-  if (run.status !== "complete") return no("mergeUnfinished");
+  if (run.status !== "complete") {
+    const hasCommits = outside?.branch?.commits.length > 0;
+    return { ...no("mergeUnfinished"), where: hasCommits && word("passedOnBranch", run.branch) };
+  }
   if (outside === null) return no("mergeChecking", "running");
   if (outside.changed_since?.length > 0) return no("mergeChanged");
   const { branch } = outside;
   if (outside.changed_since === null || (run.branch !== null && branch === null)) {
     return no("mergeUnknown", "inconclusive");
   }
-  if (branch?.is_merged) return { tone: "pass", text: word("merged") };
+  if (branch?.is_merged) return { tone: "pass", text: word("merged", branch.checked_out) };
   if (branch && branch.tip !== run.commit)
     return no(branch.tip === null ? "branchGone" : "branchMoved");
   if (run.caveats.some(({ kind }) => kind === "not_on_branch")) return no("branchLacks");
@@ -29,7 +32,8 @@ export function mergeAnswerOf({ run, outside }, looks) {
 function wayToMerge(run, { branch, has_repository, is_committed }) {
   if (branch?.commits.length === 0) return { where: word("noCommits") };
   if (branch) {
-    return { where: word("onBranch", run.branch), command: `git merge ${shellWord(run.branch)}` };
+    const where = word(branch.checked_out === null ? "switchFirst" : "onBranch", run.branch);
+    return { where, command: `git merge ${shellWord(run.branch)}` };
   }
   if (has_repository && is_committed === false) {
     return {

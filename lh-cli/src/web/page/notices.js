@@ -4,12 +4,13 @@ import { post, saved } from "#page/api.js";
 import { button, draw, h } from "#page/dom.js";
 import { firstLine, shellWord } from "#page/format.js";
 import { engineText, word } from "#page/language.js";
+import { recoveryCommand } from "#page/looks.js";
 import { providerWait } from "#page/transcript.js";
 import { awaitedLine } from "#page/waits.js";
 
 const MAX_QUOTE = 200;
 
-export function noticesView(resume) {
+export function noticesView() {
   const notice = (name, tone) =>
     h("div", { id: name, class: `notice row ${tone}`, role: "status" });
   const halting = notice("halting", "waiting");
@@ -24,14 +25,14 @@ export function noticesView(resume) {
     const lastEntry = call?.entries.at(-1);
     const { messages, halt } = run.queued;
     draw(halting, halt, () => halt && word(halt === "paused" ? "pausing" : "stopping"));
-    draw(queued, [messages, run.live], () => queuedMessages(messages, run.live, resume));
+    draw(queued, [messages, run.live], () => queuedMessages(messages, run));
     draw(
       provider,
       lastEntry?.kind === "waiting" && lastEntry,
       (wait) => wait && providerWait(wait),
     );
-    draw(awaiting, run.awaiting, (awaited) => awaited && awaitedLine(awaited));
-    draw(restored, [run.restored_to, run.live], () => restoreNotice(run));
+    draw(awaiting, [run.awaiting, run.status], () => run.awaiting && awaitedLine(run));
+    draw(restored, [run.restored_to, run.replaced, run.status, run.live], () => restoreNotice(run));
     // The review has these among what needs a look.
     draw(warnings, tab === "review" ? [] : run.warnings, warningLines);
     draw(parent, run.parent, parentLine);
@@ -40,21 +41,29 @@ export function noticesView(resume) {
   return { element: h("div", { class: "contents" }, all), update };
 }
 
-function queuedMessages(messages, isLive, resume) {
+function queuedMessages(messages, { run, live: isLive }) {
   if (messages.length === 0) return null;
   const quotes = messages.map((text) => `“${firstLine(text, MAX_QUOTE)}”`).join(", ");
   return [
     h("span", { class: "grow" }, word(isLive ? "queuedLive" : "queuedIdle", quotes)),
-    !isLive && !saved && button(word("resumeNow"), resume),
+    !isLive && !saved && button(word("resumeNow"), () => post(`runs/${run}/resume`)),
   ];
 }
 
-function restoreNotice({ run, restored_to, live }) {
-  if (restored_to === null) return null;
+function restoreNotice({ run, status, restored_to, replaced, live }) {
+  if (replaced === null) return null;
+  if (restored_to === null) {
+    const command = h("code", {}, recoveryCommand(run, replaced));
+    const advice = status === "paused" && word("resumeToVerify");
+    return h("span", {}, word("replaced"), " ", command, " ", advice);
+  }
+  async function undo() {
+    if (confirm(word("undoAsk"))) await post(`runs/${run}/undo`);
+  }
   const command = h("code", {}, `lh restore ${shellWord(run)} --undo`);
   return [
     h("span", { class: "grow" }, word("restored", restored_to), " ", command),
-    !live && !saved && button(word("undo", run), () => post(`runs/${run}/undo`)),
+    !live && !saved && button(word("undo", run), undo),
   ];
 }
 

@@ -33,14 +33,21 @@ export function watchForNews() {
       return;
     }
     const runs = await get("runs");
-    const stampOf = ({ status, updated }) => `${status} ${updated}`;
     for (const run of seen ? runs : []) {
-      if (run.status !== "running" && seen.get(run.run) !== stampOf(run)) notify(run);
+      if (isNews(run, seen.get(run.run))) notify(run);
     }
-    seen = new Map(runs.map((run) => [run.run, stampOf(run)]));
+    seen = new Map(runs.map((run) => [run.run, run]));
   }
   const forEver = { signal: new AbortController().signal, always: true };
   navigator.locks.request("notifier", () => repeat(POLL_MILLISECONDS, poll, forEver));
+}
+
+function isNews({ status, updated }, before) {
+  if (status === "running") return false;
+  if (before?.status === "running") return true;
+  // A restore, a fork or a dismissal leaves a run so, without it having run.
+  if (["paused", "interrupted"].includes(status)) return false;
+  return status !== before?.status || updated !== before.updated;
 }
 
 function notify({ run, status, goal }) {

@@ -36,7 +36,7 @@ function findingOf(requirement, run) {
       proofs: [audit_evidence, requirement.evidence],
     };
   }
-  if (basis === "check") return { ...finding, basis: word("byCheck") };
+  if (basis === "check") return { ...finding, basis: word("byCheck"), isOutput: true };
   if (basis === "audit") {
     return { ...finding, basis: word(outcome === "fail" ? "rejected" : "byAudit", round) };
   }
@@ -71,13 +71,20 @@ export function requirementsCard(run, standings, askAbout) {
   return [title("requirements"), list, showInParts(list, standings, FIRST_REQUIREMENTS, render)];
 }
 
+function gistOf({ proofs, isBorrowed, isOutput }) {
+  if (proofs.length === 0 || isBorrowed) return null;
+  const lines = readable(proofs[0]).split("\n");
+  // Test tools sum up at the end, before the engine's note on how they exited.
+  const said = lines.filter((line) => line.trim() && !line.startsWith("["));
+  return firstLine((isOutput ? said.at(-1) : null) ?? lines[0], MAX_GIST);
+}
+
 function requirementView(run, standing, askAbout) {
   const { number, text, check, state, basis, proofs } = standing;
   const isUsersCheck = number === null && check !== null;
   const short = firstLine(isUsersCheck ? check : text, MAX_TITLE);
   const name = number === null ? short : `R${number}: ${short}`;
-  const gist =
-    proofs.length > 0 && !standing.isBorrowed && firstLine(readable(proofs[0]), MAX_GIST);
+  const gist = gistOf(standing);
   const summary = [
     h(
       "span",

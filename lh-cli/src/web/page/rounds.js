@@ -92,9 +92,14 @@ function badgesOf(outline) {
     outline.try && outline.try.score !== null && badge("score", String(outline.try.score)),
     outline.flaky && badge("flaky"),
     isWorthShowing(verdict) && badge(verdict),
-    isWorthShowing(goal) && badge(goal, word("goalVerdict", word(goal))),
+    isWorthShowing(goal) && !outline.goal_after_rollback && goalBadge(goal),
     discarded && badge("rollback", word(outline.rollback ? "rollback" : "discarded")),
+    outline.goal_after_rollback && goalBadge(goal),
   ];
+}
+
+function goalBadge(outcome) {
+  return badge(outcome, word("goalVerdict", word(outcome)));
 }
 
 function travelButtons({ run, folder, branch }, round) {

@@ -18,8 +18,8 @@ const MAX_TAB_TITLE = 40;
 // With no `firstTab`, a run that is under way opens on its activity, and any other on its review.
 export async function runPage(id, firstTab, signal) {
   const message = composer(id);
-  const heading = headingView(message.resume);
-  const notices = noticesView(message.resume);
+  const heading = headingView();
+  const notices = noticesView();
   const question = card("question");
   const figures = h("section", { id: "figures", class: "figures" });
   const views = { review: reviewView(id, message.askAbout), activity: activityView(id) };

@@ -1,21 +1,26 @@
 // What a run is waiting for, and since when.
 
 import { h } from "#page/dom.js";
-import { date } from "#page/format.js";
+import { date, firstLine } from "#page/format.js";
 import { word } from "#page/language.js";
 
-export function awaitedLine({ reason, command, event, job, since, until }) {
-  let what = word("awaitsTime");
-  if (command !== null) what = word("awaitsCommand");
-  if (event !== null) what = word("awaitsEvent");
-  if (job !== null) what = word("awaitsJob");
+const MAX_QUOTE = 200;
+
+export function awaitedLine({ awaiting, status }) {
+  const { reason, command, event, job, since, until } = awaiting;
   const subject = command ?? event ?? job;
+  const isRunning = status === "running";
+  let kind = "Time";
+  if (command !== null) kind = "Command";
+  if (event !== null) kind = "Event";
+  if (job !== null) kind = "Job";
   return h(
     "span",
     { class: "awaited" },
-    what,
-    subject !== null && [" ", h("code", {}, subject.slice(0, 200))],
-    reason && ` (${reason.slice(0, 200)})`,
-    ` · ${word("since")} ${date(since)} · ${word("atLatest")} ${date(until)}`,
+    word(`${isRunning ? "awaits" : "awaited"}${kind}`),
+    subject !== null && [" ", h("code", {}, firstLine(subject, MAX_QUOTE))],
+    reason && ` (${firstLine(reason, MAX_QUOTE)})`,
+    ` · ${word("since")} ${date(since)}`,
+    isRunning && ` · ${word("atLatest")} ${date(until)}`,
   );
 }

@@ -197,6 +197,24 @@ export const WORDS = {
   ],
   restored: ["The workspace is back at the end of round {1}.", "工作区已恢复到第 {1} 轮结束时。"],
   undo: ["Undo for run {1}", "撤销运行 {1} 的恢复"],
+  undoAsk: [
+    "Undo the restore? Whatever you have changed since is saved, and then taken out too.",
+    "撤销恢复？你此后所做的改动会先保存，然后一并移除。",
+  ],
+  replaced: [
+    "Files were restored. To get back what that replaced:",
+    "文件已恢复。找回被替换的内容：",
+  ],
+  resumeToVerify: ["Resume has the files verified again.", "点“继续”可重新验证这些文件。"],
+  branchName: ["branch {1}", "分支 {1}"],
+  scoreHint: [
+    "This run keeps a change only if it improves the score. For any other, start a new run.",
+    "此运行只保留能提升分数的改动。其他改动请新建运行。",
+  ],
+  awaitedTime: ["It was waiting for time to pass", "此前在等待一段时间"],
+  awaitedCommand: ["It was waiting for this to succeed:", "此前在等待此命令成功："],
+  awaitedEvent: ["It was waiting for the event", "此前在等待事件"],
+  awaitedJob: ["This job was cut short:", "此作业已被中断："],
   forkBranchAsk: ["Make a fork, with a branch of its own?", "创建一个带有独立分支的分叉？"],
   forkedFrom: ["Forked from round {1} of run", "分叉自以下运行的第 {1} 轮："],
   warningLine: ["Warning: {1}", "警告：{1}"],
@@ -217,7 +235,7 @@ export const WORDS = {
     "It was verified, but the files could not be compared with that.",
     "曾通过验证，但无法将当前文件与之比对。",
   ],
-  merged: ["Verified, and already merged.", "已验证，且已合并。"],
+  merged: ["Verified, and already merged into {1}.", "已验证，且已合并到 {1}。"],
   branchGone: ["It was verified, but its branch is gone.", "曾通过验证，但其分支已不存在。"],
   branchMoved: [
     "Not as verified: the branch has been moved since.",
@@ -228,11 +246,19 @@ export const WORDS = {
     "尚不可合并：分支缺少部分已验证的工作。",
   ],
   mergeAfterLook: [
-    "Verified. Before you merge, look at what is listed ({1}).",
+    "Verified. Before you merge, see what needs a look ({1}).",
     "已验证。合并前请查看所列事项（{1} 项）。",
   ],
   mergeReady: ["Verified, and ready to merge.", "已验证，可以合并。"],
   onBranch: ["It is on the branch {1}:", "工作位于分支 {1}："],
+  switchFirst: [
+    "It is on the branch {1}. Switch to your own branch, and then:",
+    "工作位于分支 {1}。请先切换到你自己的分支，然后：",
+  ],
+  passedOnBranch: [
+    "The steps that passed are committed on the branch {1}.",
+    "已通过的步骤已提交到分支 {1}。",
+  ],
   noCommits: [
     "It changed no file, so the branch has no new commit.",
     "未改动任何文件，分支上没有新提交。",

@@ -49,10 +49,14 @@ visit(async ({ page, go, sees, lacks, press, follow, fill, unfold, texts, shot }
   assert.deepEqual(await bars(), past);
   await shot("restored");
   assert.ok(!existsSync("file-31"));
+  writeFileSync("mine", "kept");
   await press(`Undo for run ${run}`);
-  await lacks("#restored");
+  await sees("#restored", "To get back what that replaced");
   assert.deepEqual(await discarded(), [3, 4, 5]);
-  assert.ok(existsSync("file-31"));
+  assert.ok(existsSync("file-31") && !existsSync("mine"));
+  const [recovery] = await texts("#restored code");
+  lh(...recovery.split(" ").slice(1), "--path", "mine");
+  assert.ok(existsSync("mine"));
 
   await press("Fork from here", page.locator("#round-10"));
   await sees("#parent", "Forked from round 10");

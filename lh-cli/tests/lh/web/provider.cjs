@@ -40,7 +40,10 @@ visit(async ({ page, go, sees, lacks, press, follow, fill, unfold, shot }) => {
   await press("Resume", page.locator("#head"));
   await sees("#status", "paused");
   await sees("#reason", "reached a usage limit");
+  // Only the box's own button sends a draft.
+  await fill("Message", "Half a thought");
   await press("Resume", page.locator("#head"));
   await sees("#status", "complete");
+  assert.equal(await page.getByLabel("Message").inputValue(), "Half a thought");
   await sees("#figures", "$0.800");
 });

@@ -17,6 +17,8 @@ async function fillTheForm({ page, go, sees, press, follow, fill, shot }) {
   assert.equal(await placeholder("Rounds in all"), "17");
   assert.equal(await placeholder("Every role"), "codex");
 
+  assert.ok(await page.getByLabel("Set aside a task").isChecked());
+
   await fill("Goal", " \n");
   await press("Start");
   await sees("form", "Write the goal first.");
@@ -52,6 +54,7 @@ async function reviewTheNight({ page, sees, lacks, press, follow, texts, shot })
   await sees("#looks", "tets/** matches nothing");
   await sees("#looks", "Flaky check");
   await sees("#contract .badge", "flaky");
+  await sees("#head", "branch night");
   await sees("#tasks", "2 of 2 done");
   assert.deepEqual(await texts(".commit span"), ["Write the greeting", "Write the farewell"]);
   await sees("#changes .added", "+Bye");
@@ -85,6 +88,10 @@ async function reviewTheNight({ page, sees, lacks, press, follow, texts, shot })
   await shot("review-phone");
   await page.setViewportSize({ width: 1200, height: 860 });
 
+  git("switch", "-q", "night");
+  await page.reload();
+  await sees("#merge", "Switch to your own branch");
+  git("switch", "-q", "main");
   const verified = git("rev-parse", "night").trim();
   git("branch", "-f", "night", "night~");
   await page.reload();
@@ -92,7 +99,7 @@ async function reviewTheNight({ page, sees, lacks, press, follow, texts, shot })
   await lacks("#merge code");
   git("merge", "-q", verified);
   await page.reload();
-  await sees("#merge", "already merged");
+  await sees("#merge", "already merged into main");
 }
 
 async function reviewAContract({ page, go, sees, press }) {

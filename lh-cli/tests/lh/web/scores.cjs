@@ -29,6 +29,7 @@ async function browse(page, link) {
   const scores = async (kind) => (await tries(kind)).map((title) => title.match(/: (\d+)/)[1]);
   assert.deepEqual(await scores("kept"), ["100", "80", "60"]);
   assert.deepEqual(await scores("discarded"), ["95", "120"]);
+  await sees("#round-4 > summary", "goal: pass");
   assert.equal(await page.locator(".awaited").count(), 0);
   await shot("score");
   assert.deepEqual(faults, []);
