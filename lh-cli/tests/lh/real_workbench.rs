@@ -86,6 +86,15 @@ fn history_stays_true_through_rollbacks_restores_and_forks() {
     in_chromium(&project, "history.cjs");
 }
 
+#[test]
+#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
+fn a_job_is_shown_as_it_runs_and_as_cut_short_after_a_kill() {
+    let project = Project::new(
+        r#"planner-1) echo '{"action":"work","steps":[{"instruction":"Train","job":{"command":"echo epoch 1; sleep 600"}}]}' ;;"#,
+    );
+    in_chromium(&project, "job.cjs");
+}
+
 struct Idle;
 
 #[async_trait]

@@ -2,7 +2,7 @@
 
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
-const { mkdirSync, writeFileSync } = require("node:fs");
+const { mkdirSync, rmSync, writeFileSync } = require("node:fs");
 const { NOTES, agent, lh, visit } = require("./visit.cjs");
 
 const git = (...args) => String(execFileSync("git", args));
@@ -103,6 +103,7 @@ async function reviewTheNight({ page, sees, lacks, press, follow, texts, shot })
 }
 
 async function reviewAContract({ page, go, sees, press }) {
+  rmSync("lh.toml");
   const { run } = lh("run", GOAL, "--agent", agent);
   await go(`runs/${run}`);
   await sees("#contract", /By the audit of round 0 — It reads Hello/);
