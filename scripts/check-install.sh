@@ -77,7 +77,7 @@ try_lh() {
   "${lh[@]}" web --port 0 --no-open >"$1/link" &
   server=$!
   read -r link <"$1/link"
-  [[ $(curl --noproxy '*' -fsS "$link") == *"$(head -1 "$root/lh-cli/src/web/page/run.js")"* ]]
+  [[ $(curl --noproxy '*' -fsS "$link") == *"$(head -c 48 "$root/lh-cli/src/web/page/run.js" | base64)"* ]]
   [[ $(curl --noproxy '*' -fsS "${link/\/\?/\/api\/runs?}") == *'"status":"complete"'* ]]
   kill "$server"
   unset server
