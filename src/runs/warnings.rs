@@ -83,8 +83,7 @@ fn keys_that_pay(settings: &Settings) -> Vec<Notice> {
     let used: BTreeSet<_> = settings.agents_in_use().into_iter().map(|(_, spec)| spec).collect();
     let mut notices = Vec::new();
     for agent in used {
-        let own_url = settings.agents.get(agent).and_then(|own| own.base_url.as_ref());
-        if own_url.or(settings.base_url.as_ref()).is_none()
+        if !settings.has_base_url(agent)
             && let Some(variable) = settings.key_that_outranks_login(agent)
         {
             notices.push(Notice::KeyPays { agent: agent.clone(), variable });

@@ -7,7 +7,7 @@ use cap_std::fs::File;
 
 /// A file is binary if it has a nul this near its start.
 pub(super) const SNIFFED_BYTES: usize = 8192;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// Stands for the end of a line that is too long to show.
 pub(super) const CUT_MARK: &str = "[… the rest of this line is left out]";
 
@@ -31,7 +31,7 @@ impl Lines {
     pub(super) fn of_text(file: File, max_bytes: u64) -> io::Result<Option<Self>> {
         let mut reader = BufReader::with_capacity(SNIFFED_BYTES, file);
         let is_binary = reader.fill_buf()?.contains(&0);
-        if reader.buffer().starts_with(BYTE_ORDER_MARK) {
+        if reader.buffer().starts_with(BYTE_ORDER_MARK.as_bytes()) {
             reader.consume(BYTE_ORDER_MARK.len());
         }
         Ok((!is_binary).then_some(Self { reader, max_bytes, kept: Vec::new() }))

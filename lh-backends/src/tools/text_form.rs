@@ -4,9 +4,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use super::lines::{CUT_MARK, SNIFFED_BYTES, without_returns};
+use super::lines::{BYTE_ORDER_MARK, CUT_MARK, SNIFFED_BYTES, without_returns};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 const UTF_16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// The bytes for a file that holds `old` and is to read as `new`, or else why there are none.

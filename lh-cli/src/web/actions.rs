@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use longhorizon::{ContextStore, Error, Mail, Mailbox, Result, RunId, Runs, Status, runs};
+use longhorizon::{ContextStore, Mailbox, Result, RunId, Runs, Status, runs};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -78,15 +78,7 @@ impl Bench {
         if seen.is_some() && seen != state.question() {
             return Err(Refusal(StatusCode::CONFLICT, "that question is no longer open".into()));
         }
-        let unread = self.store.inbox(run, state.mail_taken()).await?;
-        let why = if state.question().is_none() {
-            format!("run {run} has asked no question: use `tell` for a message")
-        } else if unread.iter().any(|mail| matches!(mail, Mail::Message { .. })) {
-            format!("run {run} has its answer already")
-        } else {
-            return Ok(());
-        };
-        Err(Error::invalid(why).into())
+        Ok(self.mailbox(run).check_awaits_answer(state).await?)
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use longhorizon::{
-    BlobId, Destination, Event, Outcome, Record, RestoreCause, Scope, SnapshotId, State, Status,
-    Task, Verdict,
+    BlobId, Destination, Event, Outcome, Record, RestoreCause, Scope, SnapshotId, State, Task,
+    Verdict,
 };
 use serde::Serialize;
 
@@ -31,10 +31,6 @@ pub(super) struct Digest {
     pub(super) judged_after_rollback: BTreeSet<u32>,
     latest_rollback: Option<u32>,
     pub(super) forked_at: Option<u32>,
-    /// The ending that the run has been asked for, and has not reached.
-    pub(super) halting: Option<Status>,
-    /// The position of the latest resume. A request to halt from before it is spent.
-    pub(super) opened_at: u64,
     is_forking: bool,
 }
 
@@ -72,32 +68,12 @@ impl Digest {
             Event::Restored { cause: RestoreCause::Rollback, .. } => {
                 self.latest_rollback = Some(state.rounds());
             }
-            Event::HaltReceived { status, sent_at, .. } => {
-                self.halting = self.halting_after(self.halting, *status, *sent_at);
-            }
-            Event::Halting { status, .. } => self.halting = Some(*status),
-            Event::Resumed { .. } => {
-                self.halting = None;
-                self.opened_at = record.position();
-            }
-            Event::Ended { .. } => self.halting = None,
             _ => {}
         }
         for blob in event.blobs() {
             self.blobs.entry(blob.clone()).or_default();
         }
         self.bars.follow(event, state);
-    }
-
-    /// What a run that is `halting` will do once it hears one more request. A pause softens no stop.
-    pub(super) fn halting_after(
-        &self,
-        halting: Option<Status>,
-        asked: Status,
-        sent_at: u64,
-    ) -> Option<Status> {
-        let is_spent = sent_at <= self.opened_at;
-        if is_spent || halting == Some(Status::Interrupted) { halting } else { Some(asked) }
     }
 
     fn started(&mut self, task: Task, round: u32) {

@@ -108,20 +108,17 @@ impl Indexed {
         store: &impl ContextStore,
         entry: &RunEntry,
     ) -> Result<Value> {
+        let state = self.timeline.state();
+        let unread = store.inbox(entry.run(), state.mail_taken()).await?;
+        let has_worker = entry.status().is_none() || state.handed_to().is_some();
+        let halt = state.halting_after(&unread).filter(|_| has_worker && state.ending().is_none());
         let mut messages = Vec::new();
-        let mut halting = self.digest.halting;
-        for mail in store.inbox(entry.run(), self.timeline.state().mail_taken()).await? {
-            match mail {
-                Mail::Message { text, .. } => messages.push(text),
-                Mail::Halt { status, sent_at, .. } => {
-                    halting = self.digest.halting_after(halting, status, sent_at);
-                }
-                _ => {}
+        for mail in unread {
+            if let Mail::Message { text, .. } = mail {
+                messages.push(text);
             }
         }
-        let has_worker = entry.status().is_none() || self.timeline.state().handed_to().is_some();
-        let is_open = has_worker && self.timeline.state().ending().is_none();
-        Ok(json!({ "messages": messages, "halt": halting.filter(|_| is_open) }))
+        Ok(json!({ "messages": messages, "halt": halt }))
     }
 
     /// The files that the run has made or changed.

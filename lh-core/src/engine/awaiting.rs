@@ -11,10 +11,7 @@ use super::clock::WallClock;
 use super::{Ledger, Session, checks};
 use crate::context::Pause;
 use crate::policy::{self, Action, Work};
-use crate::{
-    Activity, Awaited, Error, ErrorKind, Event, Exit, Output, Result, Role, Wait, WaitEnding,
-    excerpt,
-};
+use crate::{Activity, Awaited, Event, Exit, Output, Result, Role, Wait, WaitEnding, excerpt};
 
 const MAX_OUTPUT_BYTES: usize = 1500;
 /// What a shell exits with if it cannot run a program, or find it.
@@ -110,7 +107,9 @@ impl Awaiting {
             Err(error) if error.is_provider_fault() => {
                 Output::new(Exit::Code(1), "", error.to_string())
             }
-            Err(error) => return Some(cannot_try(command, error)),
+            Err(error) => {
+                return Some(checks::event_for(error.context(format!("cannot run `{command}`"))));
+            }
         };
         let is_first_try = self.output.is_empty();
         self.output = excerpt(&output.to_string(), MAX_OUTPUT_BYTES).into_owned();
@@ -137,11 +136,4 @@ impl Awaiting {
     pub(super) fn end(self, ledger: &mut Ledger, event: Event) -> Result<()> {
         ledger.finish(&self.action, vec![event])
     }
-}
-
-fn cannot_try(command: &str, error: Error) -> Event {
-    if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) {
-        return Event::Abandoned;
-    }
-    Event::Broke { error: error.context(format!("cannot run `{command}`")) }
 }

@@ -10,8 +10,8 @@ use super::leftovers::Leftovers;
 use crate::policy::{Action, CheckOrder, authorship, blame};
 use crate::state::CHECKS_PASS_ALREADY;
 use crate::{
-    Activity, Backoff, CallContext, CheckResult, Checks, ErrorKind, Event, Exit, Outcome, Output,
-    Result, Role, Scope,
+    Activity, Backoff, CallContext, CheckResult, Checks, Error, ErrorKind, Event, Exit, Outcome,
+    Output, Result, Role, Scope,
 };
 
 const MAX_OUTPUT_BYTES: usize = 1500;
@@ -46,13 +46,18 @@ pub(super) async fn perform(
             Event::Checked { scope: order.scope, checks: Box::new(checks) }
         }
         Ok(None) => Event::Abandoned,
-        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
-            Event::Abandoned
-        }
-        Err(error) => Event::Broke { error },
+        Err(error) => event_for(error),
     });
     events.extend(observed);
     Ok(())
+}
+
+/// The record of commands that `error` has ended. A stop or a spent budget is no fault.
+pub(super) fn event_for(error: Error) -> Event {
+    match error.kind() {
+        ErrorKind::Cancelled | ErrorKind::Exhausted => Event::Abandoned,
+        _ => Event::Broke { error },
+    }
 }
 
 /// One pass over the checks. Its methods give `None` once someone's edit has overtaken it.

@@ -68,11 +68,21 @@ impl Mailbox {
     /// As [`tell`](Self::tell) does, and if no question is open. A second `yes` could otherwise
     /// approve something that nobody has seen.
     pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
-        let run = &self.run;
         let state = State::load(&*self.store, &self.run).await?;
+        self.check_awaits_answer(&state).await?;
+        self.send(text.into(), state.position()).await
+    }
+
+    /// Checks that the run, in `state`, has an open question with no answer on its way. Use it
+    /// before you answer by [resuming](crate::Resume::with_message).
+    ///
+    /// # Errors
+    /// `Invalid` if it has not.
+    pub async fn check_awaits_answer(&self, state: &State) -> Result<()> {
+        let run = &self.run;
         let unread = self.store.inbox(run, state.mail_taken()).await?;
         match (state.question(), unread.iter().any(|mail| matches!(mail, Mail::Message { .. }))) {
-            (Some(_), false) => self.send(text.into(), state.position()).await,
+            (Some(_), false) => Ok(()),
             (Some(_), true) => Err(Error::invalid(format!("run {run} has its answer already"))),
             (None, _) => Err(Error::invalid(format!(
                 "run {run} has asked no question: use `tell` for a message"

@@ -12,8 +12,8 @@ use crate::policy::noise::{self, Estimate};
 use crate::policy::{self, Action, ScoreOrder};
 use crate::state::Scored;
 use crate::{
-    Branch, CallContext, Comparison, Error, ErrorKind, Event, Measurement, Number, Objective,
-    Output, Printed, Result, Role, varies,
+    Branch, CallContext, Comparison, Error, Event, Measurement, Number, Objective, Output, Printed,
+    Result, Role, varies,
 };
 
 pub(super) async fn perform(
@@ -37,10 +37,7 @@ pub(super) async fn perform(
             Event::Scored { is_of_try: order.is_of_try, measurement: Arc::new(found) }
         }
         Ok(None) => Event::Abandoned,
-        Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Exhausted) => {
-            Event::Abandoned
-        }
-        Err(error) => Event::Broke { error },
+        Err(error) => checks::event_for(error),
     });
     events.extend(observed);
     Ok(())

@@ -154,8 +154,7 @@ impl Scores {
         self.is_edited = self.best.snapshot.is_some();
         self.best = base;
         self.has_improved = found.is_gain && self.best_round > 0;
-        self.gain_interval =
-            found.comparison.as_ref().filter(|_| found.is_gain).map(|it| it.interval);
+        self.gain_interval = found.interval_if_gain();
         self.stage = Stage::Searching;
     }
 
@@ -208,8 +207,7 @@ impl Scores {
             samples: found.samples.clone(),
         };
         self.best_output = (row.claim.clone(), result);
-        self.gain_interval =
-            found.comparison.as_ref().filter(|_| found.is_gain).map(|it| it.interval);
+        self.gain_interval = found.interval_if_gain();
         self.has_improved = has_improved;
         self.is_edited = false;
         self.misses = 0;

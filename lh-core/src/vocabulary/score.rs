@@ -61,6 +61,10 @@ impl Measurement {
         let (low, high) = self.comparison.as_ref()?.interval;
         Some((low.0, high.0))
     }
+
+    pub(crate) fn interval_if_gain(&self) -> Option<(Number, Number)> {
+        self.comparison.as_ref().filter(|_| self.is_gain).map(|it| it.interval)
+    }
 }
 
 pub(crate) fn varies(samples: &[Number]) -> bool {

@@ -96,19 +96,6 @@ impl SnapshotStore {
         })
         .await
     }
-
-    async fn with_differences<T: Send + 'static>(
-        &self,
-        from: &SnapshotId,
-        to: &SnapshotId,
-        work: impl FnOnce(&Self, Vec<Difference>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.download(from).await?;
-        self.download(to).await?;
-        let from = from.clone();
-        let to = to.clone();
-        self.reading(move |store| work(store, store.differences(&from, &to)?)).await
-    }
 }
 
 fn larger_size(store: &SnapshotStore, difference: &Difference) -> u64 {

@@ -68,12 +68,8 @@ impl SnapshotStore {
     /// [`NotFound`](ErrorKind::NotFound) for an unknown or collected snapshot, and
     /// [`Corrupt`](ErrorKind::Corrupt) for a damaged one.
     pub async fn diff(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>> {
-        self.download(from).await?;
-        self.download(to).await?;
-        let from = from.clone();
-        let to = to.clone();
-        self.reading(move |store| {
-            Ok(store.differences(&from, &to)?.iter().filter_map(Difference::change).collect())
+        self.with_differences(from, to, |_, differences| {
+            Ok(differences.iter().filter_map(Difference::change).collect())
         })
         .await
     }
@@ -101,14 +97,24 @@ impl SnapshotStore {
         max_bytes: usize,
         generated: Generated,
     ) -> Result<String> {
+        self.with_differences(from, to, move |store, differences| {
+            patch::render(store, &differences, max_bytes, generated)
+        })
+        .await
+    }
+
+    /// Does blocking work on all that differs between two snapshots.
+    pub(super) async fn with_differences<T: Send + 'static>(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        work: impl FnOnce(&Self, Vec<Difference>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.download(from).await?;
         self.download(to).await?;
         let from = from.clone();
         let to = to.clone();
-        self.reading(move |store| {
-            patch::render(store, &store.differences(&from, &to)?, max_bytes, generated)
-        })
-        .await
+        self.reading(move |store| work(store, store.differences(&from, &to)?)).await
     }
 
     /// Does blocking work during which no object is removed.

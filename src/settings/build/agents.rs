@@ -44,12 +44,15 @@ impl Settings {
     /// The variable whose key an agent CLI will bill, whether or not it has a login.
     pub(crate) fn key_that_outranks_login(&self, spec: &AgentSpec) -> Option<&'static str> {
         let AgentSpec::Cli(cli, _) = spec else { return None };
-        let own_url = self.agents.get(spec).and_then(|own| own.base_url.as_ref());
-        if self.use_login && own_url.or(self.base_url.as_ref()).is_none() {
+        if self.use_login && !self.has_base_url(spec) {
             return None;
         }
         let is_set = |name: &&str| std::env::var_os(name).is_some_and(|key| !key.is_empty());
         cli.keys_before_login().iter().copied().find(is_set)
+    }
+
+    pub(crate) fn has_base_url(&self, spec: &AgentSpec) -> bool {
+        self.base_url.is_some() || self.agents.get(spec).is_some_and(|own| own.base_url.is_some())
     }
 }
 

@@ -3,11 +3,12 @@
 import { h } from "#page/dom.js";
 import { clock, count, dollars } from "#page/format.js";
 import { word } from "#page/language.js";
+import { hasChangedSince } from "#page/watch.js";
 
 export function figuresOf({ run, outside, call, secondsSinceRead }) {
   const { requirements, usage, limits } = run;
   const passed = requirements.filter(({ outcome }) => outcome === "pass").length;
-  const hasChanged = outside?.changed_since?.length > 0;
+  const hasChanged = hasChangedSince(outside);
   const tokens = (usage.input_tokens ?? 0) + (usage.output_tokens ?? 0) + usage.estimated_tokens;
   // A wait or a job uses none of the run's time.
   const isWaiting = run.awaiting !== null || call?.entries.at(-1)?.kind === "waiting";

@@ -5,6 +5,7 @@ import { badge, button, draw, folded, h, row } from "#page/dom.js";
 import { date, firstLine } from "#page/format.js";
 import { word } from "#page/language.js";
 import { readable, wholeTexts } from "#page/texts.js";
+import { hasChangedSince } from "#page/watch.js";
 
 const MAX_TITLE = 140;
 // These need an answer, a message or a budget first.
@@ -16,7 +17,7 @@ export function headingView() {
 
   function update({ run, outside }) {
     const { status, reason, live } = run;
-    const hasChanged = outside?.changed_since?.length > 0;
+    const hasChanged = hasChangedSince(outside);
     draw(about, [status, reason, hasChanged], () => aboutRun(run, hasChanged));
     draw(controls, [status, live], () => !saved && controlsOf(run));
   }

@@ -4,6 +4,7 @@ import { h, showInParts, title } from "#page/dom.js";
 import { shellWord } from "#page/format.js";
 import { engineText, word } from "#page/language.js";
 import { readable } from "#page/texts.js";
+import { hasChangedSince } from "#page/watch.js";
 
 const FIRST_LOOKS = 8;
 const FIRST_PATHS = 10;
@@ -16,7 +17,7 @@ export function recoveryCommand(run, snapshot) {
 // Each has a `kind`, a `text` and perhaps `paths` or a `command`. The gravest come first.
 export function looksOf({ run, outside }) {
   const looks = [];
-  if (outside?.changed_since?.length > 0) {
+  if (hasChangedSince(outside)) {
     const paths = outside.changed_since.map(({ path, kind }) => `${path} (${word(kind)})`);
     looks.push({ kind: "changedSince", text: word("changedSinceText"), paths, isGrave: true });
   }

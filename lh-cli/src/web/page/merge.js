@@ -3,6 +3,7 @@
 import { h } from "#page/dom.js";
 import { shellWord } from "#page/format.js";
 import { word } from "#page/language.js";
+import { hasChangedSince } from "#page/watch.js";
 
 // `looks` is how many things need a look. Only the last two answers are a yes.
 export function mergeAnswerOf({ run, outside }, looks) {
@@ -14,7 +15,7 @@ export function mergeAnswerOf({ run, outside }, looks) {
     return { ...no("mergeUnfinished"), where: hasCommits && word("passedOnBranch", run.branch) };
   }
   if (outside === null) return no("mergeChecking", "running");
-  if (outside.changed_since?.length > 0) return no("mergeChanged");
+  if (hasChangedSince(outside)) return no("mergeChanged");
   const { branch } = outside;
   if (outside.changed_since === null || (run.branch !== null && branch === null)) {
     return no("mergeUnknown", "inconclusive");

@@ -5,6 +5,7 @@ import { badge, button, folded, h, showInParts, title } from "#page/dom.js";
 import { firstLine } from "#page/format.js";
 import { word } from "#page/language.js";
 import { evidence, readable } from "#page/texts.js";
+import { hasChangedSince } from "#page/watch.js";
 
 const FIRST_REQUIREMENTS = 100;
 const MAX_TITLE = 240;
@@ -13,7 +14,7 @@ const MARKS = { pass: "✓", fail: "✗", changedSince: "!", flaky: "!", inconcl
 
 // How each requirement stands, as data, so that an unchanged list is not drawn again.
 export function standingsOf({ run, outside }) {
-  const hasChanged = outside?.changed_since?.length > 0;
+  const hasChanged = hasChangedSince(outside);
   return run.requirements.map((requirement) => {
     const finding = findingOf(requirement, run);
     if (finding.state === "pass" && hasChanged) finding.state = "changedSince";

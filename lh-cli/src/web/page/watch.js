@@ -63,3 +63,8 @@ export async function watchRun(id, signal, { onChange, onRecords }) {
   // Whoever comes back to the page may have been editing the files.
   addEventListener("focus", lookOutside, { signal });
 }
+
+// Whether the files are known to differ from those that the run last saw.
+export function hasChangedSince(outside) {
+  return outside?.changed_since?.length > 0;
+}

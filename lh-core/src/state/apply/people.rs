@@ -7,7 +7,7 @@ use crate::ledger::Rulings;
 use crate::state::State;
 use crate::state::calls::Calls;
 use crate::state::proof::Proof;
-use crate::{Budget, Event, Hold, Status, Step, Topic};
+use crate::{Budget, Event, Hold, Mail, Status, Step, Topic};
 
 impl State {
     pub(super) fn resumed(&mut self, budget: Budget, checks: &[String]) {
@@ -84,10 +84,24 @@ impl State {
 
     pub(super) fn halt_received(&mut self, status: Status, sent_at: u64) {
         self.conversation.take_mail();
-        // One from before the latest resume is spent, and a pause does not soften a stop.
-        if self.is_since_opening(sent_at) && self.halting != Some(Status::Interrupted) {
-            self.halting = Some(status);
+        self.halting = self.with_halt(self.halting, status, sent_at);
+    }
+
+    /// How the run is to end at the user's request, once it has taken its `unread` mail.
+    pub fn halting_after(&self, unread: &[Mail]) -> Option<Status> {
+        let mut halting = self.halting;
+        for mail in unread {
+            if let Mail::Halt { status, sent_at } = mail {
+                halting = self.with_halt(halting, *status, *sent_at);
+            }
         }
+        halting
+    }
+
+    fn with_halt(&self, halting: Option<Status>, asked: Status, sent_at: u64) -> Option<Status> {
+        // One from before the latest resume is spent, and a pause does not soften a stop.
+        let counts = self.is_since_opening(sent_at) && halting != Some(Status::Interrupted);
+        if counts { Some(asked) } else { halting }
     }
 
     pub(super) fn held(&mut self, hold: &Hold) {
