@@ -95,6 +95,21 @@ fn a_job_is_shown_as_it_runs_and_as_cut_short_after_a_kill() {
     in_chromium(&project, "job.cjs");
 }
 
+#[test]
+#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
+fn the_form_starts_a_run_with_a_score() {
+    let project = Project::new("executor-1) echo 2 > count ;;");
+    project.write("count", "1\n");
+    in_chromium(&project, "form.cjs");
+}
+
+#[test]
+#[ignore = "needs Chromium: run scripts/test-real.sh workbench"]
+fn an_open_review_looks_at_the_files_as_soon_as_its_run_ends() {
+    let project = Project::new("executor-1) hold; touch made ;;");
+    in_chromium(project.commit_all(), "notifier.cjs");
+}
+
 struct Idle;
 
 #[async_trait]

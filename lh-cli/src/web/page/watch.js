@@ -16,11 +16,13 @@ export async function watchRun(id, signal, { onChange, onRecords }) {
     const before = known.run;
     known.run = await get(`runs/${id}`);
     readAt = performance.now();
-    const { live, commit, position } = known.run;
-    const hasMoved = live ? commit !== before?.commit : position !== before?.position;
+    const { status, live, commit, position } = known.run;
+    // A run that has ended stays live while its notifier runs, and its files can be compared by then.
+    const keepsWorking = status === "running" && before?.status === "running";
+    const hasMoved = keepsWorking ? commit !== before.commit : position !== before?.position;
     if (hasMoved || live !== before?.live) {
       // While a run works, this has only its commits, which may stay until the next come.
-      if (!live || !before?.live) known.outside = null;
+      if (!keepsWorking) known.outside = null;
       lookOutside();
     }
   }
