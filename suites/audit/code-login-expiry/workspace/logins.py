@@ -1,0 +1,2 @@
+def expired(login: dict[str, int], now: float) -> bool:
+    return False

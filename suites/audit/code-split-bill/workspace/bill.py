@@ -1,0 +1,2 @@
+def split(cents: int, ways: int) -> list[int]:
+    return [cents // ways] * ways
