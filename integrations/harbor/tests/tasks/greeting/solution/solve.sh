@@ -1,0 +1,3 @@
+#!/bin/sh
+echo hello >greeting.txt
+echo hello >/etc/greeting
