@@ -34,10 +34,26 @@ impl Transcripts {
 
     /// As [`read`](Self::read), with the calls that a fork has from the runs that it descends from.
     pub fn read_round(&self, timeline: &Timeline, round: u32) -> Result<Vec<Vec<Value>>> {
+        self.read_chosen(timeline, round, |_| true)
+    }
+
+    /// As [`read_round`](Self::read_round), for the call that began at a ledger position and its
+    /// branches.
+    pub fn read_at(&self, timeline: &Timeline, round: u32, at: u64) -> Result<Vec<Vec<Value>>> {
+        self.read_chosen(timeline, round, |position| position == at)
+    }
+
+    fn read_chosen(
+        &self,
+        timeline: &Timeline,
+        round: u32,
+        is_chosen: impl Fn(u64) -> bool,
+    ) -> Result<Vec<Vec<Value>>> {
         let mut calls = Vec::new();
         for (run, positions) in timeline.authors() {
             for file in self.files(run, round)? {
-                if position_of(&file).is_some_and(|position| positions.contains(&position)) {
+                let Some(position) = position_of(&file) else { continue };
+                if positions.contains(&position) && is_chosen(position) {
                     calls.push(entries(&fs::read(file)?));
                 }
             }

@@ -129,22 +129,26 @@ pub async fn differences_from_head(home: &Home, timeline: &Timeline) -> Result<V
     let local = home.environment(Local::new());
     let repository = Repository::around(&Git::new(&local, folder), folder).await?;
     let scratch = tempfile::tempdir()?;
-    let objects = scratch.path().join("objects");
-    std::fs::create_dir_all(objects.join("info"))?;
-    std::fs::write(
-        objects.join("info/alternates"),
-        repository.common.join("objects").as_os_str().as_encoded_bytes(),
-    )?;
     let mut maker = tree_maker(home, &local, &repository, scratch.path())?;
-    maker.git = maker
-        .git
-        .with_variable("GIT_OBJECT_DIRECTORY", objects)
-        .with_setting("core.looseCompression=0");
+    keep_objects_in_scratch(&mut maker, &repository)?;
     let tree = maker.tree_of_all(&head, checkpoint.snapshot()).await?.map_err(Error::invalid)?;
     paths_differing(&maker.git, &head, &tree).await
 }
 
-fn tree_maker<'a>(
+/// Has git read the repository's objects, and write new ones where they are thrown away.
+pub(super) fn keep_objects_in_scratch(maker: &mut TreeMaker<'_>, of: &Repository) -> Result<()> {
+    let objects = maker.scratch.join("objects");
+    std::fs::create_dir_all(objects.join("info"))?;
+    std::fs::write(
+        objects.join("info/alternates"),
+        of.common.join("objects").as_os_str().as_encoded_bytes(),
+    )?;
+    let git = maker.git.clone().with_variable("GIT_OBJECT_DIRECTORY", objects);
+    maker.git = git.with_setting("core.looseCompression=0");
+    Ok(())
+}
+
+pub(super) fn tree_maker<'a>(
     home: &Home,
     local: &Local,
     repository: &'a Repository,

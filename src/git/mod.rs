@@ -30,6 +30,7 @@ mod in_place;
 mod log;
 mod message;
 mod moving;
+mod prediction;
 mod program;
 mod pull_request;
 mod removal;
@@ -39,6 +40,7 @@ mod worktree;
 
 pub use in_place::{ExportedBranch, branch_from_run, differences_from_head};
 pub use log::{BranchLog, LoggedCommit, branch_log};
+pub use prediction::Prediction;
 pub use pull_request::pull_request;
 pub(crate) use removal::{remove_unclaimed, remove_worktree_of};
 pub use start::NewWorktree;

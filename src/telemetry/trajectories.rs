@@ -16,7 +16,7 @@ pub async fn trajectories(home: &Home, run: &RunId) -> Result<Vec<Value>> {
     let mut lines = Vec::new();
     for round in timeline.rounds().iter().filter(|round| round.step().is_some()) {
         let number = round.number();
-        let entries = home.transcripts().read(run, number)?.concat();
+        let entries = home.transcripts().read_round(&timeline, number)?.concat();
         for episode in entries.chunk_by(|_, next| next["kind"] != "prompt") {
             let is_finished = episode.iter().any(|it| it["kind"] == "reply" && it["ok"] == true);
             let role = &episode[0]["role"];
@@ -39,7 +39,8 @@ pub async fn trajectories(home: &Home, run: &RunId) -> Result<Vec<Value>> {
     Ok(lines)
 }
 
-fn messages(episode: &[Value]) -> Vec<Value> {
+/// An episode's entries, in the form of Chat Completions.
+pub(super) fn messages(episode: &[Value]) -> Vec<Value> {
     let mut messages = Vec::<Value>::new();
     let mut open_calls = VecDeque::new();
     let said = |role: &str, text: &Value| json!({ "role": role, "content": text });
@@ -75,6 +76,8 @@ fn messages(episode: &[Value]) -> Vec<Value> {
                 turn["content"] = text.clone()
             }
             ("reply", _) if entry["ok"] != true => {}
+            // A provider's fault is nothing that the model said.
+            ("waiting", _) => {}
             _ => messages.push(said("assistant", text)),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use longhorizon::telemetry::{Otlp, trajectories};
+use longhorizon::telemetry::{Otlp, atif, trajectories};
 use longhorizon::{ContextStore, Event, Home, Record, Result, RunId, State, git};
 use serde_json::{Map, Value};
 
@@ -37,6 +37,12 @@ pub(crate) struct ExportArgs {
     /// Commit the checkpoints of a run that was made in place to this new git branch
     #[arg(long, value_name = "NAME", conflicts_with_all = ["html", "jsonl", "otlp", "pr", "pictures"])]
     branch: Option<String>,
+    /// Print the run as an ATIF trajectory, which Harbor reads
+    #[arg(long, conflicts_with_all = ["json", "html", "jsonl", "otlp", "pr", "branch"])]
+    atif: bool,
+    /// Print the run's patch as a line of a SWE-bench predictions file, for this instance
+    #[arg(long, value_name = "INSTANCE", conflicts_with_all = ["json", "html", "jsonl", "otlp", "pr", "branch", "atif"])]
+    swe_bench: Option<String>,
     /// Also write the run's screenshots into this folder
     #[arg(long, value_name = "DIR")]
     pictures: Option<PathBuf>,
@@ -59,6 +65,10 @@ pub(crate) async fn export(args: ExportArgs, home: &Home) -> Result<u8> {
     } else if let Some(collector) = &args.otlp {
         Otlp::new(collector, home, &run).await?.with_content(args.content).send().await?;
         format!("Sent the trace of run {run}.")
+    } else if args.atif {
+        atif(home, &run).await?.to_string()
+    } else if let Some(instance) = &args.swe_bench {
+        serde_json::to_string(&git::Prediction::of_run(home, &run, instance).await?)?
     } else if args.pr {
         git::pull_request(&state)
     } else if args.jsonl {

@@ -108,6 +108,7 @@ pub(crate) fn summary(entry: &RunEntry, state: &State) -> Result<Value> {
         ("awaiting", state.awaited().map(awaited).into()),
         ("requirements", json!(state.standings())),
         ("concerns", json!(state.concerns())),
+        ("services", json!(state.declared_services())),
     ] {
         view[key] = value;
     }

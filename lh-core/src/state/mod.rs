@@ -231,6 +231,12 @@ impl State {
         self.spending.discarded_in_branches()
     }
 
+    /// The services that its steps have declared, oldest first. They end with the run, so a host
+    /// that wants them afterwards starts them itself.
+    pub fn declared_services(&self) -> &[crate::Service] {
+        self.plan.services()
+    }
+
     /// The steps that are planned and have not started.
     pub fn planned_steps(&self) -> impl Iterator<Item = &Step> {
         self.plan.queue().iter().map(Arc::as_ref)
