@@ -5,6 +5,7 @@ use lh_core::{
     ToolCall, ToolResult, read_json_reply,
 };
 use serde::de::IgnoredAny;
+use serde_json::{Deserializer, Map, Value};
 
 use super::actions::{Action, Actions};
 use super::conversation::{Conversation, Frame, is_empty};
@@ -95,11 +96,7 @@ impl<'a> Turns<'a> {
         let schema = self.episode.schema();
         let (mut actions, mut frame) = self.framing()?;
         match self.work(&mut frame, &mut actions).await? {
-            Ending::Answered(text)
-                if schema.is_none() || read_json_reply::<IgnoredAny>(&text).is_ok() =>
-            {
-                return Ok(text);
-            }
+            Ending::Answered(text) if schema.is_none() || is_one_reply(&text) => return Ok(text),
             Ending::Answered(_) => {}
             Ending::Stopped(reason) => {
                 let text = format!("Stopped before finishing: {reason}.");
@@ -155,6 +152,10 @@ impl<'a> Turns<'a> {
         }
         match stop {
             StopReason::Finished => {}
+            // A model that runs on from one reply to the next stops only when it is held to a schema.
+            StopReason::Truncated if self.episode.schema().is_some() && is_run_on(&text) => {
+                return TurnOutcome::Ended(Ending::Stopped("it gave reply after reply".into()));
+            }
             StopReason::Truncated => return self.ask_again(CUT_SHORT),
             _ => {
                 let reason = format!("the model refused. {text}");
@@ -229,4 +230,14 @@ impl<'a> Turns<'a> {
         };
         Err(Error::new(ErrorKind::Unreadable, fault))
     }
+}
+
+fn is_one_reply(text: &str) -> bool {
+    read_json_reply::<IgnoredAny>(text).is_ok() && !is_run_on(text)
+}
+
+/// Whether it starts with two JSON objects, and no word between them to say which is meant.
+fn is_run_on(text: &str) -> bool {
+    let objects = Deserializer::from_str(text).into_iter::<Map<String, Value>>();
+    objects.take(2).flatten().count() == 2
 }

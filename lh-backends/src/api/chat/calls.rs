@@ -1,8 +1,9 @@
 //! Assembles tool calls from deltas whose ids and indexes cannot be trusted.
 
 use lh_core::ModelRequest;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::content::whole_raw_calls;
 use super::reasoning::Reasoning;
 use crate::api::reply::{Reply, parse_arguments};
 use crate::json::text_of;
@@ -62,8 +63,17 @@ impl Calls {
         }
     }
 
-    /// Adds a call that came as `raw` text, so that the model is told that it failed.
+    /// Adds the calls that came as `raw` text, from a server that does not parse them.
+    ///
+    /// They count only if the text is whole calls and nothing else. Otherwise the model is told
+    /// that its call failed.
     pub(super) fn add_unparsed(&mut self, raw: &str, request: ModelRequest<'_>) {
+        if let Some(calls) = whole_raw_calls(raw) {
+            for call in calls {
+                self.open(&json!({ "function": call }));
+            }
+            return;
+        }
         let mut words = raw.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'));
         let name = words.find(|word| request.tools().iter().any(|tool| tool.name() == *word));
         self.0.push(Draft { name: name.map(str::to_owned), is_cut: true, ..Draft::default() });

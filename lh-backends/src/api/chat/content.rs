@@ -1,8 +1,11 @@
 //! A reply's text, and the markup that some servers leave in it.
 
+use serde_json::{Deserializer, Value};
+
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 const RAW_CALL: &str = "<tool_call>";
+const RAW_CALL_END: &str = "</tool_call>";
 
 /// The `content` of one turn, which may start with thinking.
 #[derive(Default)]
@@ -60,4 +63,23 @@ pub(super) fn take_raw_call(answer: &mut String) -> Option<String> {
     let is_quoted = |at: usize| answer[..at].ends_with([' ', '`', '"', '\'']);
     let at = answer.match_indices(RAW_CALL).map(|(at, _)| at).find(|at| !is_quoted(*at))?;
     (!answer.trim_start().starts_with('{')).then(|| answer.split_off(at))
+}
+
+/// Reads `<tool_call>{"name": …, "arguments": {…}}</tool_call>`, once or more, to the end of `raw`.
+///
+/// Text after a call, such as the end of a code fence, suggests an example and no request.
+pub(super) fn whole_raw_calls(mut raw: &str) -> Option<Vec<Value>> {
+    let mut calls = Vec::new();
+    while !raw.is_empty() {
+        let inside = raw.strip_prefix(RAW_CALL)?;
+        // The arguments may hold the closing tag, so the JSON says where it ends.
+        let mut values = Deserializer::from_str(inside).into_iter::<Value>();
+        let call = values.next()?.ok()?;
+        if !call["name"].is_string() || !call["arguments"].is_object() {
+            return None;
+        }
+        raw = inside[values.byte_offset()..].trim_start().strip_prefix(RAW_CALL_END)?.trim_start();
+        calls.push(call);
+    }
+    Some(calls)
 }

@@ -149,6 +149,22 @@ async fn a_raw_tool_call_in_the_content_is_a_malformed_call_and_no_answer() {
 }
 
 #[tokio::test]
+async fn whole_raw_calls_are_taken_unless_other_text_follows_them() {
+    let raw = |n: u8| {
+        format!(
+            "<tool_call>\n{}\n</tool_call>\n",
+            json!({ "name": "shell", "arguments": { "n": n } })
+        )
+    };
+    let events = [text(&format!("Now:\n{}", raw(1))), text(&raw(2)), finish("stop")];
+    let expected = turn([Part::Text("Now:\n".into()), shell("call_1", 1), shell("call_2", 2)]);
+    assert_eq!(read(events).await, expected);
+
+    let events = [text(&format!("```\n{}```", raw(1))), finish("stop")];
+    assert_eq!(read(events).await, turn([Part::Text("```\n".into()), malformed("call_1")]));
+}
+
+#[tokio::test]
 async fn reasoning_in_both_fields_is_taken_once() {
     let events = [delta(json!({ "reasoning": "hm", "reasoning_content": "hm" })), text("ok")];
     let expected = turn([opaque(json!({ "reasoning_content": "hm" })), Part::Text("ok".into())]);

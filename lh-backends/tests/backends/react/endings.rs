@@ -40,6 +40,21 @@ async fn a_model_that_never_speaks_is_asked_three_times() {
 }
 
 #[tokio::test]
+async fn reply_after_reply_is_asked_again_under_the_schema_and_the_last_is_not_taken() {
+    const FAIL: &str = r#"{"verdict":"fail"}"#;
+    let whole = format!("{FAIL}\n\n{PASS}");
+    let cut = format!("{whole}\n{{\"verd");
+    for first in [stopped(&whole, StopReason::Finished), stopped(&cut, StopReason::Truncated)] {
+        let model = ScriptedModel::new().then(first).say(FAIL);
+        assert_eq!(audit(&agent(&model)).await.unwrap(), FAIL);
+        assert_eq!(model.seen()[1].schema, Some(verdict_schema()));
+    }
+    // Words between them say which is meant.
+    let corrected = format!("{FAIL} No, wait: {PASS}");
+    assert_eq!(audit(&agent(&ScriptedModel::new().say(&corrected))).await.unwrap(), corrected);
+}
+
+#[tokio::test]
 async fn a_refusal_is_reported_as_one() {
     let model = ScriptedModel::new().then(stopped("I cannot.", StopReason::Refused));
     let text = execute(&agent(&model)).await.unwrap();
