@@ -86,6 +86,8 @@ mod files;
 #[cfg(feature = "settings")]
 pub mod git;
 #[cfg(feature = "settings")]
+mod one_call;
+#[cfg(feature = "settings")]
 mod score_scripts;
 #[cfg(feature = "settings")]
 mod settings;

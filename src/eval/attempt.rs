@@ -1,159 +1,188 @@
 //! Takes one task under one arm from its first file to its grade, from wherever it had got to.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
-use super::{Arm, Suite, SuiteTask, Trial};
+use super::files::empty;
+use super::grading::{Grade, grade};
+use super::rubric::Judge;
+use super::set_up::SetUp;
+use super::task::Stage;
+use super::{StageGrade, Trial};
 use crate::files::{read_json, write_json};
 use crate::{
-    Access, Command, Environment, Exit, Home, Result, RunId, Settings, State, Status, excerpt,
+    Budget, Command, ContextStore, Error, Event, Report, Result, Resume, RunId, State, Status,
+    excerpt,
 };
 
-/// From here up, a shell's exit code says that a program was missing or killed.
-const FIRST_CRASH_CODE: i32 = 126;
-const MAX_OUTPUT_BYTES: usize = 600;
+const MAX_ERROR_BYTES: usize = 1000;
 
 pub(super) struct Attempt<'a> {
-    task: &'a SuiteTask,
-    arm: &'a Arm,
-    repeat: u32,
-    settings: Settings,
-    home: Home,
-    folder: PathBuf,
+    set_up: SetUp<'a>,
 }
 
 impl<'a> Attempt<'a> {
-    /// `twins` counts the earlier arms that have the same settings.
-    pub(super) fn new(
-        suite: &Suite,
-        task: &'a SuiteTask,
-        arm: &'a Arm,
-        (twins, repeat): (usize, u32),
-        results: &Path,
-    ) -> Result<Self> {
-        let (trials, checks) = (results.join("trials"), results.join("checks"));
-        let mut settings = arm.settings.clone();
-        let key = serde_json::json!([task.digest.to_hex().as_str(), twins, settings]).to_string();
-        let name =
-            format!("{}-{:.12}-{repeat}", task.name(), blake3::hash(key.as_bytes()).to_hex());
-        settings.hidden.extend(suite.secrets().into_iter().chain(others_work(results)));
-        if !settings.verifies() {
-            settings.check.clear();
-            settings.hidden.push(checks);
-        } else if let Some(check) = &task.check {
-            let copy = checks.join(format!("{:.12}.sh", task.digest.to_hex()));
-            fs::create_dir_all(&checks)?;
-            fs::write(&copy, fs::read(&check.path)?)?;
-            // A small model takes a path in its brief for the file that it should write.
-            settings.check.push(format!("{} \"$LH_CHECK\"", check.interpreter));
-            settings.check_script = Some(copy);
-        }
-        // These are for the user's own work. A trial has a scratch folder, and nobody waits for it.
-        settings.branch = None;
-        settings.tick = false;
-        settings.notify = None;
-        let home = Home::at(results.join("state"))?;
-        Ok(Self { task, arm, repeat, settings, home, folder: trials.join(name) })
-    }
-
-    fn workspace(&self) -> PathBuf {
-        self.folder.join("workspace")
-    }
-
-    /// Finds a missing key or program before any arm has spent anything.
-    pub(super) async fn check_settings(&self) -> Result<()> {
-        fs::create_dir_all(self.workspace())?;
-        let harness = self.settings.harness(self.workspace(), &self.home).await;
-        harness.map(drop).map_err(|error| error.context(format!("arm `{}`", self.arm.name)))
+    pub(super) fn new(set_up: SetUp<'a>) -> Self {
+        Self { set_up }
     }
 
     pub(super) async fn complete(&self) -> Result<Trial> {
-        let file = self.folder.join("trial.json");
+        let SetUp { arm, site, folder, home, .. } = &self.set_up;
+        let file = folder.join("trial.json");
         if let Some(trial) = read_json::<Trial>(&file)?.filter(|it| it.error.is_none()) {
-            return Ok(Trial { arm: self.arm.name.clone(), ..trial });
+            return Ok(Trial { arm: arm.name.clone(), ..trial });
         }
-        let named = format!("task `{}` under `{}`", self.task.name(), self.arm.name);
-        let run = self.run().await.map_err(|error| error.context(named))?;
-        let store = self.home.store().await?;
-        let mut trial =
-            Trial::of(&store, &run, &self.arm.name, self.task.name(), self.repeat).await?;
-        let grade = match is_cut_short(trial.status) {
-            true => Err(format!("the run ended {}: {}", trial.status, trial.reason)),
-            false => self.grade().await,
-        };
-        match grade {
-            Ok(grade) => (trial.solved, trial.grader_output) = grade,
-            Err(error) => trial.error = Some(error),
+        // An audit that ended with no verdict cannot go on, so it is made again.
+        if site.task.planted.is_some() && file.exists() {
+            fs::remove_dir_all(folder)?;
         }
+        let named = format!("task `{}` under `{}`", site.task.name(), arm.name);
+        let trial = self.take_stages().await.map_err(|error| error.context(named))?;
         // Agents may read these copies, and a resume would make them again.
-        let _ = fs::remove_dir_all(self.home.history_folder().join(run.as_str()));
+        let _ = fs::remove_dir_all(home.history_folder().join(trial.run.as_str()));
         write_json(&file, &trial).map(|()| trial)
     }
 
-    async fn run(&self) -> Result<RunId> {
-        let (marker, workspace) = (self.folder.join("run.json"), self.workspace());
-        let begun = read_json::<RunId>(&marker)?;
-        if begun.is_none() {
-            if workspace.exists() {
-                fs::remove_dir_all(&workspace)?;
+    async fn take_stages(&self) -> Result<Trial> {
+        let SetUp { arm, site, folder, home, repeat, .. } = &self.set_up;
+        let task = &site.task;
+        let store = home.store().await?;
+        // A stage's files are gone once the next has begun, so its grade is kept.
+        let file = folder.join("stages.json");
+        let mut graded: Vec<(Status, Grade)> = read_json(&file)?.unwrap_or_default();
+        let mut error = None;
+        for (number, stage) in task.stages.iter().enumerate() {
+            if number == graded.len() {
+                let report = self.run_stage(number, stage).await?;
+                if is_cut_short(report.status()) {
+                    error = Some(format!("the run ended {}: {}", report.status(), report.reason()));
+                    break;
+                }
+                if task.planted.is_some() {
+                    break;
+                }
+                match grade(site, stage, &self.judge(number, &report)).await {
+                    Ok(grade) => graded.push((report.status(), grade)),
+                    Err(fault) => {
+                        error = Some(fault.to_string());
+                        break;
+                    }
+                }
+                write_json(&file, &graded)?;
             }
-            self.task.copy_workspace(&workspace)?;
+            let score = graded.get(number).map(|(_, grade)| grade.score);
+            if score < stage.least_score {
+                break;
+            }
         }
-        let harness = self.settings.harness(&workspace, &self.home).await?;
-        let handle = match begun {
-            None => harness.start(self.settings.goal(self.task.goal(), &workspace)?).await?,
-            Some(run) => match State::load(harness.store(), &run).await?.ending() {
-                Some((status, _)) if !is_cut_short(status) => return Ok(run),
-                _ => harness.resume(run).await?,
-            },
-        };
-        write_json(&marker, handle.run())?;
-        Ok(handle.finish().await?.run().clone())
+
+        let run = self.run()?.ok_or_else(|| Error::other("its run is not on record"))?;
+        let mut trial = Trial::of(&store, &run, &arm.name, task, *repeat).await?;
+        if let Some(error) = error {
+            trial.error = Some(excerpt(&error, MAX_ERROR_BYTES).into_owned());
+        } else if task.planted.is_none() {
+            self.add_grades(&mut trial, graded);
+        }
+        Ok(trial)
     }
 
-    /// Whether the task is solved and what the grader printed, or why it could not say.
-    async fn grade(&self) -> Result<(bool, String), String> {
-        let (grader, settings) = (&self.task.grader, &self.arm.settings);
-        let command = Command::new("/bin/sh")
-            .with_args(["-c", &format!("{} \"$0\"", grader.interpreter)])
-            .with_args([&grader.path])
-            .with_folder(self.workspace())
-            .with_access(Access::ReadWrite)
-            .with_timeout(settings.budget().check_timeout());
-        let output = settings.environment(self.workspace()).run(command).await;
-        let output = output.map_err(|error| format!("the grader did not start: {error}"))?;
-        let said = [output.stdout(), output.stderr()].concat();
-        let shown = excerpt(said.trim(), MAX_OUTPUT_BYTES).into_owned();
-        match output.exit() {
-            Exit::Code(0) => Ok((true, shown)),
-            Exit::Code(code) if code < FIRST_CRASH_CODE && !self.lacks_own_file(&said) => {
-                Ok((false, shown))
+    fn add_grades(&self, trial: &mut Trial, graded: Vec<(Status, Grade)>) {
+        let task = &self.set_up.site.task;
+        let is_staged = task.stages.len() > 1;
+        let total: f64 = graded.iter().map(|(_, grade)| grade.score).sum();
+        let score = match graded.get(task.stages.len() - 1) {
+            Some((_, last)) if task.is_graded_at_end => last.score,
+            None if task.is_graded_at_end => 0.0,
+            // A stage that was never reached earns nothing.
+            _ => total / task.stages.len() as f64,
+        };
+        trial.solved = score >= 1.0;
+        for (stage, (status, grade)) in task.stages.iter().zip(graded) {
+            if is_staged {
+                trial.stages.push(StageGrade {
+                    name: stage.name.clone(),
+                    status,
+                    solved: grade.is_solved(),
+                    score: grade.score,
+                    grader_output: grade.output.clone(),
+                });
             }
-            exit => Err(format!("the grader crashed ({exit}): {shown}")),
+            if is_staged || grade.has_partial_credit {
+                trial.score = Some(score);
+            }
+            trial.grader_output = grade.output;
+            trial.points = grade.points;
         }
     }
 
-    /// Shells and interpreters give a missing file the same exit code as a failed test.
-    fn lacks_own_file(&self, said: &str) -> bool {
-        let own = format!("{}/", self.task.folder.display());
-        let is_missing = |line: &str| {
-            let mut named =
-                line.split(&own).skip(1).flat_map(|it| it.split([':', '\'', '"', ' ']).next());
-            line.contains("No such file") && named.any(|name| !self.task.folder.join(name).exists())
+    fn judge(&self, stage: usize, report: &Report) -> Judge<'_> {
+        let goals = self.set_up.site.task.stages.iter().take(stage + 1).map(|it| it.goal.trim());
+        Judge {
+            settings: self.set_up.judge.as_ref(),
+            home: &self.set_up.home,
+            goal: goals.collect::<Vec<_>>().join("\n\n"),
+            reply: report.reply().to_owned(),
+        }
+    }
+
+    fn run(&self) -> Result<Option<RunId>> {
+        read_json(&self.set_up.folder.join("run.json"))
+    }
+
+    /// Starts the run, gives it the stage as a follow-up, or goes on with what was cut short.
+    async fn run_stage(&self, number: usize, stage: &Stage) -> Result<Report> {
+        let SetUp { site, folder, .. } = &self.set_up;
+        let settings = self.set_up.settings_for(stage);
+        let goal = site.task.relocation(&site.workspace)?.apply(&stage.goal);
+        let Some(run) = self.run()? else {
+            empty(&site.workspace)?;
+            self.lay_out(stage).await?;
+            let harness = self.set_up.harness(stage).await?;
+            let handle = harness.start(settings.goal(goal, &site.workspace)?).await?;
+            write_json(&folder.join("run.json"), handle.run())?;
+            return handle.finish().await;
         };
-        said.lines().any(is_missing)
+        let harness = self.set_up.harness(stage).await?;
+        let state = State::load(harness.store(), &run).await?;
+        let mut request = Resume::new(run.clone());
+        if follow_ups(harness.store(), &state).await? < number {
+            self.lay_out(stage).await?;
+            request = request.with_message(goal).with_budget(renewed(settings.budget(), &state));
+        } else if state.ending().is_some_and(|(status, _)| !is_cut_short(status)) {
+            return Ok(Report::new(&state));
+        }
+        harness.resume(request).await?.finish().await
+    }
+
+    async fn lay_out(&self, stage: &Stage) -> Result<()> {
+        let site = &self.set_up.site;
+        let paths = site.task.relocation(&site.workspace)?;
+        for file in &stage.files {
+            file.copy_into(&site.workspace, &paths)?;
+        }
+        if stage.has_setup {
+            site.require("setup.sh", Command::new("bash").with_args(["setup.sh"])).await?;
+        }
+        Ok(())
     }
 }
 
-/// Where other runs' solutions are: in these results, and in those that are kept beside them.
-pub(crate) fn others_work(results: &Path) -> impl Iterator<Item = PathBuf> {
-    let state = ["runs.db", "runs.db-wal", "runs.db-shm", "snapshots", "transcripts"]
-        .map(|it| results.join("state").join(it));
-    let beside = results.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
-    let is_other = move |it: &PathBuf| {
-        it != results && it.join("trials").is_dir() && it.join("state/runs.db").exists()
-    };
-    beside.map(|it| it.path()).filter(is_other).chain(state).chain([results.join("trials")])
+/// How many later stages the run has been given.
+async fn follow_ups(store: &impl ContextStore, state: &State) -> Result<usize> {
+    let records = store.read(state.setup().run(), 0, state.position() as usize).await?;
+    Ok(records.iter().filter(|record| matches!(record.event(), Event::Message { .. })).count())
+}
+
+/// A run's budget is a total, and each stage gets `each` on top of what is spent.
+fn renewed(each: Budget, state: &State) -> Budget {
+    let spent = state.usage();
+    let budget = each
+        .with_rounds(each.rounds().saturating_add(state.rounds()))
+        .with_time(each.time().saturating_add(state.elapsed()))
+        .with_tokens(each.tokens().map(|tokens| tokens.saturating_add(spent.uncached_tokens())));
+    match each.cost_usd() {
+        Some(usd) => budget.with_cost_usd(usd + spent.cost_usd().unwrap_or_default()),
+        None => budget,
+    }
 }
 
 /// Such an ending is about the provider or the machine, and says nothing of the arm.

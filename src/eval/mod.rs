@@ -15,43 +15,45 @@
 //! # Ok(()) }
 //! ```
 
+mod arm;
 mod attempt;
+mod audits;
+mod files;
+mod formats;
+mod grading;
 mod html;
+mod relocation;
 mod report;
 mod results;
+mod rubric;
+mod script;
+mod set_up;
+mod site;
+mod stand_ins;
 mod statistics;
 mod suite;
 mod table;
+mod task;
 mod trial;
 
 use std::path::{Path, PathBuf};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+pub use arm::Arm;
 use attempt::Attempt;
-pub(crate) use attempt::others_work;
+pub use audits::{AuditFigures, AuditGrade, Stopped};
 pub use report::{ArmReport, Difference, EvalReport, Leverage};
 pub use results::ResultFolders;
+pub use rubric::PointGrade;
+use set_up::SetUp;
+pub(crate) use set_up::others_work;
 pub use statistics::Estimate;
-pub use suite::{Suite, SuiteTask};
-pub use trial::Trial;
+pub use suite::Suite;
+pub use task::SuiteTask;
+pub use trial::{StageGrade, Trial};
 
-use crate::{Error, Preset, Result, Settings};
-
-/// One way of doing the tasks.
-#[derive(Clone, Debug)]
-pub struct Arm {
-    name: String,
-    settings: Settings,
-}
-
-impl Arm {
-    /// An arm that runs each task with these settings, and with the task's check unless the
-    /// settings verify nothing.
-    pub fn new(name: impl Into<String>, settings: Settings) -> Self {
-        Self { name: name.into(), settings }
-    }
-}
+use crate::{Error, Result, Settings};
 
 /// An evaluation: every task of a suite under every arm.
 #[derive(Clone, Debug)]
@@ -60,6 +62,7 @@ pub struct Eval {
     suite: Suite,
     folder: PathBuf,
     arms: Vec<Arm>,
+    judge: Option<Settings>,
     repeats: u32,
     parallel: usize,
 }
@@ -69,13 +72,26 @@ impl Eval {
     ///
     /// What is there already for the same task and settings is taken up, and not done again.
     pub fn new(suite: Suite, folder: impl Into<PathBuf>) -> Self {
-        Self { suite, folder: folder.into(), arms: Vec::new(), repeats: 1, parallel: 1 }
+        Self {
+            suite,
+            folder: folder.into(),
+            arms: Vec::new(),
+            judge: None,
+            repeats: 1,
+            parallel: 1,
+        }
     }
 
     /// Adds an arm. The first is the baseline.
     pub fn with_arm(mut self, arm: Arm) -> Self {
         self.arms.push(arm);
         self
+    }
+
+    /// Has the agent of these settings decide the points of a rubric that have no command. It is
+    /// the same for every arm, and what it spends counts in no figure.
+    pub fn with_judge(self, settings: Settings) -> Self {
+        Self { judge: Some(settings), ..self }
     }
 
     /// Runs each task this many times under each arm.
@@ -101,24 +117,18 @@ impl Eval {
     pub async fn run(&self, mut on_trial: impl FnMut(&Trial)) -> Result<EvalReport> {
         self.check()?;
         let folder = &self.prepare_folder()?;
-        let mut attempts = Vec::new();
+        let mut set_ups = Vec::new();
         for repeat in 1..=self.repeats {
             for task in self.suite.tasks() {
-                for (number, arm) in self.arms.iter().enumerate() {
-                    let twins = self.arms[..number].iter().filter(|it| it.settings == arm.settings);
-                    attempts.push(Attempt::new(
-                        &self.suite,
-                        task,
-                        arm,
-                        (twins.count(), repeat),
-                        folder,
-                    )?);
+                for arm in &self.arms {
+                    set_ups.push(SetUp::new(self, task, arm, repeat, folder)?);
                 }
             }
         }
-        for attempt in &attempts[..self.arms.len()] {
-            attempt.check_settings().await?;
+        for set_up in &set_ups[..self.arms.len()] {
+            set_up.check().await?;
         }
+        let attempts: Vec<Attempt<'_>> = set_ups.into_iter().map(Attempt::new).collect();
         let trials: Vec<_> = attempts.iter().map(Attempt::complete).collect();
         let trials = stream::iter(trials).buffer_unordered(self.parallel);
         Ok(EvalReport::new(&self.arms, trials.inspect_ok(|it| on_trial(it)).try_collect().await?))
@@ -128,20 +138,21 @@ impl Eval {
         if self.size() == 0 || self.parallel == 0 {
             return Err(Error::invalid("an evaluation needs an arm, a repeat and a run at a time"));
         }
-        for (number, Arm { name, settings }) in self.arms.iter().enumerate() {
-            if self.arms[..number].iter().any(|earlier| earlier.name == *name) {
-                return Err(Error::invalid(format!("there are two arms named `{name}`")));
+        for (number, arm) in self.arms.iter().enumerate() {
+            if self.arms[..number].iter().any(|earlier| earlier.name == arm.name) {
+                return Err(Error::invalid(format!("there are two arms named `{}`", arm.name)));
             }
-            let is_unaudited = settings.auditor.as_ref().is_some_and(Vec::is_empty);
-            let needs_check =
-                settings.preset == Preset::Retry || (settings.verifies() && is_unaudited);
-            let unchecked = self.suite.tasks().iter().find(|task| task.check.is_none());
-            if let Some(task) = unchecked.filter(|_| needs_check && settings.check.is_empty()) {
-                return Err(Error::invalid(format!(
-                    "task `{}` has no check.sh, which the arm `{name}` needs",
-                    task.name()
-                )));
+            for task in self.suite.tasks() {
+                arm.check(task)?;
             }
+        }
+        if self.judge.is_none()
+            && let Some(task) = self.suite.tasks().iter().find(|task| task.needs_judge())
+        {
+            return Err(Error::invalid(format!(
+                "the rubric of task `{}` has points with no command: name a judge for them",
+                task.name()
+            )));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Arm, Estimate, Trial};
+use super::{Arm, AuditFigures, Estimate, Trial};
 use crate::{Role, Settings, Status};
 
 /// The result of an [`Eval`](super::Eval). It displays as a table, and serializes as the object
@@ -40,6 +40,10 @@ pub struct ArmReport {
     pub errors: usize,
     /// The mean of the tasks' success rates. Repeats of a task do not count as more tasks.
     pub success: Estimate,
+    /// The same with partial credit, if any task gives that.
+    pub score: Option<Estimate>,
+    /// Its catches and false alarms, on a suite for auditors.
+    pub audit: Option<AuditFigures>,
     /// The mean rounds of a solved run.
     pub rounds_to_converge: Option<f64>,
     /// The mean of the [detection rounds](Trial::detection_rounds).
@@ -103,8 +107,18 @@ fn graded<'a>(arm: &'a str, trials: &'a [Trial]) -> impl Iterator<Item = &'a Tri
 }
 
 fn rates<'a>(arm: &'a str, trials: &'a [Trial]) -> BTreeMap<&'a str, f64> {
+    means_by_task(arm, trials, |trial| f64::from(trial.solved))
+}
+
+fn means_by_task<'a>(
+    arm: &'a str,
+    trials: &'a [Trial],
+    figure: fn(&Trial) -> f64,
+) -> BTreeMap<&'a str, f64> {
     let mut grades = BTreeMap::<_, Vec<_>>::new();
-    graded(arm, trials).for_each(|it| grades.entry(&*it.task).or_default().push(it.solved));
+    for trial in graded(arm, trials) {
+        grades.entry(&*trial.task).or_default().push(figure(trial));
+    }
     grades.into_iter().filter_map(|(task, grades)| Some((task, mean(grades)?))).collect()
 }
 
@@ -122,6 +136,8 @@ impl ArmReport {
         let solved = count(|it| it.solved);
         let per_success = |total: f64| (solved > 0).then(|| total / solved as f64);
         let cost: Option<f64> = runs.clone().map(|it| it.cost_usd).sum();
+        let scores = means_by_task(name, trials, Trial::credit);
+        let has_scores = trials.iter().any(|trial| trial.score.is_some());
         Self {
             name: name.to_owned(),
             runs: count(|_| true),
@@ -130,6 +146,8 @@ impl ArmReport {
             unverified_failures: count(|it| it.status == Status::Unverified && !it.solved),
             errors: trials.iter().filter(|it| it.arm == name && it.error.is_some()).count(),
             success: Estimate::of_share(rates.values().sum(), rates.len()),
+            score: has_scores.then(|| Estimate::of_share(scores.values().sum(), scores.len())),
+            audit: AuditFigures::of(runs.clone()),
             rounds_to_converge: mean(runs.clone().filter(|it| it.solved).map(|it| it.rounds)),
             rounds_to_detect: mean(runs.clone().flat_map(|it| it.detection_rounds.iter().copied())),
             discarded_rounds: runs.clone().map(|it| it.discarded_rounds).sum(),
@@ -162,7 +180,7 @@ fn leverage(arms: &[Arm], trials: &[Trial]) -> Vec<Leverage> {
         let mut settings: Settings = arm.settings.clone();
         (settings.agent, settings.planner, settings.executor) = (None, None, None);
         (settings.base_url, settings.agents) = Default::default();
-        settings
+        (settings, arm.manner)
     };
     let model = |arm: &Arm| arm.settings.agents_for(Role::Executor).to_vec();
     let Some((first, others)) = arms.split_first() else { return Vec::new() };

@@ -1,21 +1,62 @@
 //! A report in words.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{ArmReport, Difference, EvalReport, Leverage};
+use super::{ArmReport, Difference, Estimate, EvalReport, Leverage, Stopped};
 
 fn figure(value: Option<f64>, decimals: usize) -> String {
     value.map_or_else(|| "-".to_owned(), |value| format!("{value:.decimals$}"))
 }
 
+fn percent(estimate: Estimate, runs: usize) -> String {
+    if runs == 0 {
+        return figure(None, 0);
+    }
+    let [value, low, high] = [estimate.value, estimate.low, estimate.high].map(|it| it * 100.0);
+    format!("{:.0}% ({:.0} to {high:.0})", value.abs(), low.abs())
+}
+
 impl ArmReport {
-    pub(super) fn figures(&self) -> [(&'static str, String); 11] {
-        let [value, low, high] =
-            [self.success.value, self.success.low, self.success.high].map(|it| it * 100.0);
-        let success = format!("{value:.0}% ({low:.0} to {high:.0})");
-        [
+    /// An arm whose every audit broke has no figures, and still needs each row.
+    fn audit_figures(&self, faults: &BTreeSet<&String>) -> Vec<(String, String)> {
+        let audit = self.audit.as_ref();
+        let count = |it: Option<Stopped>| {
+            it.map_or_else(|| figure(None, 0), |it| format!("{} of {}", it.count, it.of))
+        };
+        let rate =
+            |it: Option<Stopped>| it.map_or_else(|| figure(None, 0), |it| percent(it.rate, it.of));
+        let caught = audit.map(|audit| audit.caught);
+        let alarms = audit.map(|audit| audit.false_alarms);
+        let mut figures = vec![
+            ("Faults caught".to_owned(), count(caught)),
+            ("Catch rate (95% interval)".to_owned(), rate(caught)),
+            ("False alarms".to_owned(), count(alarms)),
+            ("False alarm rate (95% interval)".to_owned(), rate(alarms)),
+            ("Inconclusive, among both".to_owned(), figure(audit.map(|it| it.undecided as f64), 0)),
+        ];
+        for fault in faults {
+            let own = audit.and_then(|audit| audit.by_fault.get(*fault));
+            figures.push((format!("Caught: {fault}"), count(own.copied())));
+        }
+        figures.extend([
+            ("Errors".to_owned(), self.errors.to_string()),
+            ("Tokens per right verdict".to_owned(), figure(self.tokens_per_success, 0)),
+            ("Dollars per right verdict".to_owned(), figure(self.cost_per_success, 4)),
+            ("Seconds per audit".to_owned(), figure(self.seconds_per_run, 1)),
+        ]);
+        figures
+    }
+
+    fn figures(&self) -> Vec<(String, String)> {
+        let mut figures = vec![
             ("Solved", format!("{} of {}", self.solved, self.runs)),
-            ("Success (95% interval)", if self.runs > 0 { success } else { figure(None, 0) }),
+            ("Success (95% interval)", percent(self.success, self.runs)),
+        ];
+        if let Some(score) = self.score {
+            figures.push(("With partial credit", percent(score, self.runs)));
+        }
+        figures.extend([
             ("False completions", self.false_completions.to_string()),
             ("Unverified and wrong", self.unverified_failures.to_string()),
             ("Errors", self.errors.to_string()),
@@ -28,7 +69,8 @@ impl ArmReport {
             ("Tokens per success", figure(self.tokens_per_success, 0)),
             ("Dollars per success", figure(self.cost_per_success, 4)),
             ("Seconds per run", figure(self.seconds_per_run, 1)),
-        ]
+        ]);
+        figures.into_iter().map(|(label, value)| (label.to_owned(), value)).collect()
     }
 }
 
@@ -36,11 +78,15 @@ impl EvalReport {
     /// A heading row with the arms' names, and a row for each figure.
     pub(super) fn rows(&self) -> Vec<Vec<String>> {
         let mut rows = vec![vec![String::new()]];
+        let audits: Vec<_> = self.arms.iter().filter_map(|arm| arm.audit.as_ref()).collect();
+        let faults = audits.iter().flat_map(|audit| audit.by_fault.keys()).collect();
         for arm in &self.arms {
+            let figures =
+                if audits.is_empty() { arm.figures() } else { arm.audit_figures(&faults) };
             rows[0].push(arm.name.clone());
-            for (row, (label, value)) in (1..).zip(arm.figures()) {
+            for (row, (label, value)) in (1..).zip(figures) {
                 if rows.len() == row {
-                    rows.push(vec![label.to_owned()]);
+                    rows.push(vec![label]);
                 }
                 rows[row].push(value);
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use longhorizon::eval::{Arm, Eval, ResultFolders, Suite, Trial};
-use longhorizon::{AgentSpec, Detector, Home, Preset, Result, excerpt};
+use longhorizon::{AgentSpec, Detector, Home, Preset, Result, Settings, excerpt};
 
 use crate::options::batch::Batch;
 use crate::options::config;
@@ -18,8 +18,11 @@ const MAX_NAME_BYTES: usize = 60;
 
 #[derive(Args)]
 pub(crate) struct EvalArgs {
-    /// A folder of task folders
+    /// A folder of task folders, or a checkout of a public benchmark
     suite: PathBuf,
+    /// Only the tasks with this name, or that this glob matches
+    #[arg(long, value_name = "GLOB")]
+    task: Vec<String>,
     /// A preset. Each further one makes more arms
     #[arg(long, value_name = "NAME")]
     preset: Vec<Preset>,
@@ -29,6 +32,15 @@ pub(crate) struct EvalArgs {
     /// A settings file. Each further one makes more arms
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
+    /// Add an arm that tries again as retry does, and never sees the check or its output
+    #[arg(long)]
+    blind: bool,
+    /// Run each task's own solution and no agent, to see that this machine can grade the suite
+    #[arg(long, conflicts_with_all = ["preset", "agent", "blind"])]
+    reference: bool,
+    /// The agent that decides the points of a rubric that have no command
+    #[arg(long, value_name = "SPEC")]
+    judge: Option<AgentSpec>,
     #[command(flatten)]
     batch: Batch,
     /// Print one object instead of the table
@@ -39,10 +51,19 @@ pub(crate) struct EvalArgs {
 }
 
 pub(crate) async fn eval(args: EvalArgs) -> Result<u8> {
-    let suite = Suite::read(&args.suite)?;
-    let arms = arms(&args).await?;
+    let mut suite = Suite::read(&args.suite)?;
+    for warning in suite.warnings() {
+        terminal::warn(warning);
+    }
+    if !args.task.is_empty() {
+        suite = suite.matching(&args.task)?;
+    }
+    let arms = arms(&args, &suite).await?;
     let folder = args.batch.folder(&ResultFolders::of_evals(&Home::locate()?, &suite))?;
-    let eval = arms.into_iter().fold(Eval::new(suite, &folder), Eval::with_arm);
+    let mut eval = arms.into_iter().fold(Eval::new(suite, &folder), Eval::with_arm);
+    if let Some(judge) = &args.judge {
+        eval = eval.with_judge(judges_settings(&args, judge)?);
+    }
     let eval = eval.with_repeats(args.batch.repeats).with_parallel(args.batch.jobs.into());
     let size = eval.size();
     let mut done = 0;
@@ -73,32 +94,80 @@ pub(crate) async fn eval(args: EvalArgs) -> Result<u8> {
 }
 
 /// One arm for each combination, named after what differs among them.
-async fn arms(args: &EvalArgs) -> Result<Vec<Arm>> {
+async fn arms(args: &EvalArgs, suite: &Suite) -> Result<Vec<Arm>> {
+    if args.reference {
+        let mut settings = config::sources(first_config(args)).without_project()?;
+        args.flags.apply(&mut settings, None, None)?;
+        return Ok(vec![Arm::reference("reference", settings)]);
+    }
     let mut arms = Vec::new();
     for config in each_or_none(&args.config) {
+        let config = config.map(PathBuf::as_path);
         for agent in each_or_none(&args.agent) {
             for preset in each_or_none(&args.preset) {
-                arms.push(arm(args, config.map(PathBuf::as_path), agent, preset.copied()).await?);
+                let settings = settings(args, suite, config, agent, preset.copied()).await?;
+                let mut name = differences(args, config, agent);
+                if args.preset.len() > 1 || args.blind || name.is_empty() {
+                    name.push(settings.preset.to_string());
+                }
+                arms.push(Arm::new(name.join(" "), settings));
+            }
+            if args.blind {
+                let settings = settings(args, suite, config, agent, Some(Preset::Retry)).await?;
+                let mut name = differences(args, config, agent);
+                name.push("blind".to_owned());
+                arms.push(Arm::blind(name.join(" "), settings));
             }
         }
     }
     Ok(arms)
 }
 
-async fn arm(
+async fn settings(
     args: &EvalArgs,
+    suite: &Suite,
     config: Option<&Path>,
     agent: Option<&AgentSpec>,
     preset: Option<Preset>,
-) -> Result<Arm> {
+) -> Result<Settings> {
     let mut settings = config::sources(config).without_project()?;
     args.flags.apply(&mut settings, preset, agent.map(|it| vec![it.clone()]))?;
+    // No other role is called, so none needs an agent found for it.
+    if suite.is_for_auditors() && settings.agent.is_none() {
+        settings.agent = settings.auditor.clone().filter(|agents| !agents.is_empty());
+    }
     if let Some(notice) = Detector::new().fill(&mut settings).await? {
         terminal::notify(&notice);
     }
     if settings.lessons || settings.telemetry.otlp.is_some() {
         terminal::warn("an evaluation's runs share no lessons, and send no traces");
     }
+    settings.with_plan_read()
+}
+
+/// The judge is reached as the first arm's agents are. Their limits are not its own.
+fn judges_settings(args: &EvalArgs, judge: &AgentSpec) -> Result<Settings> {
+    let mut arms = config::sources(first_config(args)).without_project()?;
+    args.flags.apply(&mut arms, None, None)?;
+    let mut settings = Settings::new(judge.clone());
+    settings.agents = arms.agents;
+    settings.writable = arms.writable;
+    settings.no_sandbox = arms.no_sandbox;
+    settings.use_login = arms.use_login;
+    // A server that was named for a local model is not where a vendor's model is.
+    if judge.to_string().starts_with("compat:") || args.agent.contains(judge) {
+        settings.base_url = arms.base_url;
+        settings.tool_mode = arms.tool_mode;
+    }
+    Ok(settings)
+}
+
+fn first_config(args: &EvalArgs) -> Option<&Path> {
+    args.config.first().map(PathBuf::as_path)
+}
+
+/// The parts of an arm's name that tell it from those of other files and agents.
+fn differences(args: &EvalArgs, config: Option<&Path>, agent: Option<&AgentSpec>) -> Vec<String> {
     let mut parts = Vec::new();
     if let Some(config) = config
         && args.config.len() > 1
@@ -110,10 +179,7 @@ async fn arm(
     {
         parts.push(agent_name(agent, &args.agent));
     }
-    if args.preset.len() > 1 || parts.is_empty() {
-        parts.push(settings.preset.to_string());
-    }
-    Ok(Arm::new(parts.join(" "), settings.with_plan_read()?))
+    parts
 }
 
 fn each_or_none<T>(values: &[T]) -> Vec<Option<&T>> {

@@ -33,6 +33,7 @@ pub(crate) const WORDINGS: &[(&str, &str)] = &[
     ("has no default server: give a base URL", "has no default server: pass --base-url"),
     ("`max_cost` needs every agent's price", "--max-cost needs every agent's price"),
     ("move the server to a file named in `mcp`", "move the server to an --mcp file"),
+    ("name a judge for them", "pass --judge SPEC"),
     // Verification
     ("add a check (`Goal::check`)", "add a check (`--check CMD`, or `Goal::check`)"),
     (

@@ -29,12 +29,12 @@ impl Project {
         self.command(&[&own, args].concat())
     }
 
-    fn eval(&self, args: &[&str]) -> Ran {
+    pub(crate) fn eval(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.on_suite("eval", args))
     }
 }
 
-fn figures(report: &Value, names: &[&str]) -> Value {
+pub(crate) fn figures(report: &Value, names: &[&str]) -> Value {
     let of = |arm: &Value| Value::from_iter(names.iter().map(|name| arm[name].clone()));
     report["arms"].as_array().unwrap().iter().map(of).collect()
 }

@@ -1,7 +1,6 @@
 //! Asks an agent for changes, given the runs that failed.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,10 +8,8 @@ use serde_json::Value;
 use super::Adjustment;
 use crate::eval::{Suite, Trial};
 use crate::files::{read_json, write_json};
-use crate::{
-    Agent, Decision, Episode, Error, Harness, Home, PlanContext, Planner, Policy, Result, Settings,
-    Status, async_trait, excerpt, read_json_reply, roles::AgentExecutor, untrusted,
-};
+use crate::one_call::OneCall;
+use crate::{Home, Result, Settings, excerpt, read_json_reply, untrusted};
 
 const MAX_FAILURES: usize = 12;
 const MAX_GOAL_BYTES: usize = 1500;
@@ -54,7 +51,7 @@ pub(super) fn prompt(
     Ok(format!("{cases}# The current change\n\n{current}\n\nGive at most {count} proposals.\n"))
 }
 
-/// It is a run of its own, and so is confined, retried and recorded as any planner is.
+/// The reply is kept, so that a resume asks for no other.
 pub(super) async fn propose(
     settings: &Settings,
     prompt: String,
@@ -65,39 +62,14 @@ pub(super) async fn propose(
     if read_json::<String>(&file)?.is_none() {
         std::fs::create_dir_all(&folder)?;
         let home = Home::at(results.join("state"))?;
-        let agent = settings.thinker(&home)?;
-        let builder = Harness::builder()
-            .planner(Proposer { agent: agent.clone(), prompt, reply: OnceLock::new() })
-            .executor(AgentExecutor::new(agent))
-            .budget(settings.budget())
-            .policy(Policy::default().without_verification());
-        let harness = home.equip(builder, &folder, settings.environment(&folder)).await?.build();
-        let report = harness.run("Propose changes").await?;
-        if report.status() != Status::Unverified {
-            return Err(Error::other(format!("no change was proposed: {}", report.reason())));
-        }
-        write_json(&file, &report.reply())?;
+        let call = OneCall {
+            role: "evolver",
+            purpose: "Propose changes",
+            instructions: include_str!("propose.md"),
+            prompt,
+        };
+        let reply = call.ask(settings, &home, &folder, read_json_reply::<Reply>).await;
+        write_json(&file, &reply.map_err(|error| error.context("no change was proposed"))?)?;
     }
     Ok(read_json_reply::<Reply>(&read_json::<String>(&file)?.unwrap_or_default())?.proposals)
-}
-
-struct Proposer {
-    agent: Arc<dyn Agent>,
-    prompt: String,
-    reply: OnceLock<String>,
-}
-
-#[async_trait]
-impl Planner for Proposer {
-    async fn plan(&self, cx: &PlanContext<'_>) -> Result<Decision> {
-        let episode = Episode::new(cx, include_str!("propose.md"), &self.prompt);
-        let reply = episode.with_role_name("evolver").play(&self.agent).await?;
-        read_json_reply::<Reply>(&reply)?;
-        self.reply.get_or_init(|| reply);
-        Ok(Decision::Done)
-    }
-
-    async fn reply(&self, _: &PlanContext<'_>) -> Result<String> {
-        Ok(self.reply.get().cloned().unwrap_or_default())
-    }
 }

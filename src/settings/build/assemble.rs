@@ -8,7 +8,8 @@ use crate::lessons::Learner;
 use crate::local::Local;
 use crate::own_logs::exact_glob;
 use crate::{
-    CommandNotifier, Committer, Error, Goal, Home, PresetHarness, Result, Settings, score_scripts,
+    CommandNotifier, Committer, Error, Goal, Home, PresetBuilder, PresetHarness, Result, Settings,
+    score_scripts,
 };
 
 /// With these, a role could rewrite its own ledger.
@@ -150,6 +151,17 @@ impl Settings {
         home: &Home,
         worktree: Option<&Worktree>,
     ) -> Result<PresetHarness> {
+        self.altered_harness(folder, home, worktree, Ok).await
+    }
+
+    /// `alter` may put other parts in the place of those that the settings describe.
+    pub(crate) async fn altered_harness(
+        &self,
+        folder: &Path,
+        home: &Home,
+        worktree: Option<&Worktree>,
+        alter: impl FnOnce(PresetBuilder) -> Result<PresetBuilder>,
+    ) -> Result<PresetHarness> {
         let mut settings = self.clone().with_plan_read()?.checked()?;
         if let (Some(workflow), Ok(root)) = (&mut settings.workflow, folder.canonicalize()) {
             workflow.place_in(&root);
@@ -157,8 +169,7 @@ impl Settings {
         // Lessons are the project's, and outlast a worktree.
         let project = worktree.map_or(folder, |worktree| worktree.branch().origin());
         let lessons = if settings.lessons { Some(home.lessons(project).await?) } else { None };
-        let builder = settings
-            .parts(folder, home, lessons.clone())?
+        let builder = alter(settings.parts(folder, home, lessons.clone())?)?
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));

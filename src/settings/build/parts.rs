@@ -58,6 +58,13 @@ impl Settings {
             .verifier(self.remedies.verifier(verifier, &helpers)?))
     }
 
+    /// The auditors, with the remedies that help them, for work that no agent of these settings did.
+    pub(crate) fn auditors_alone(&self, folder: &Path, home: &Home) -> Result<Box<dyn Verifier>> {
+        let servers = self.servers(folder)?;
+        let casting = Casting { settings: self, home, servers, gui_servers: None };
+        self.remedies.verifier(self.auditors(&casting)?, &self.helpers(&casting)?)
+    }
+
     /// The planner's agent, or else the executor's, with no MCP servers.
     pub(crate) fn thinker(&self, home: &Home) -> Result<Arc<dyn Agent>> {
         let casting =

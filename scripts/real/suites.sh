@@ -1,0 +1,5 @@
+# pytest from PyPI, as `lh eval` installs it for a staged problem, and the labels of the audit suite.
+
+scripts/prove-audit-suite.sh
+
+cargo test --test lh -- --ignored real_suites
