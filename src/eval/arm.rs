@@ -1,6 +1,7 @@
 //! The ways of doing a suite's tasks that are compared.
 
 use super::SuiteTask;
+use super::task::Solution;
 use crate::{AgentSpec, Error, Preset, Result, Settings};
 
 /// One way of doing the tasks.
@@ -47,7 +48,11 @@ impl Arm {
         let is_unaudited = settings.auditor.as_ref().is_some_and(Vec::is_empty);
         let has_auditor = settings.has(crate::Role::Auditor) && !is_unaudited;
         let needs_check = settings.preset == Preset::Retry || (settings.verifies() && is_unaudited);
-        let has_solution = task.stages.iter().all(|stage| stage.solution.is_some());
+        let lack_of_solution = task.stages.iter().find_map(|stage| match &stage.solution {
+            None => Some("there is none"),
+            Some(Solution::Broken(why)) => Some(why.as_str()),
+            Some(_) => None,
+        });
         let fault = if task.planted.is_some() {
             if has_auditor {
                 return Ok(());
@@ -55,8 +60,8 @@ impl Arm {
             format!("is for auditors, and the arm `{name}` has none")
         } else if needs_check && task.check.is_none() && settings.check.is_empty() {
             format!("has no check.sh, which the arm `{name}` needs")
-        } else if *manner == Manner::Reference && !has_solution {
-            format!("has no solution that can be run, which the arm `{name}` needs")
+        } else if let (Manner::Reference, Some(why)) = (manner, lack_of_solution) {
+            format!("needs a solution for the arm `{name}`: {why}")
         } else {
             return Ok(());
         };

@@ -106,6 +106,13 @@ async fn by_reward(site: &Site, folders: &[PathBuf], limit: Option<Duration>) ->
         let (exit, said) = (output.exit(), shown(&output));
         return Err(Error::other(format!("the tests wrote no reward ({exit}): {said}")));
     };
+    // The usual test.sh writes 0 for a runner that this machine lacks, as for a failed test.
+    let own_line = format!("{}: line ", tests.join("test.sh").display());
+    let is_missing =
+        |line: &&str| line.starts_with(&own_line) && line.ends_with("command not found");
+    if let Some(line) = output.stderr().lines().find(is_missing).filter(|_| reward < 1.0) {
+        return Err(Error::other(format!("the tests need a program that is not here: {line}")));
+    }
     Ok(Grade {
         score: reward.clamp(0.0, 1.0),
         has_partial_credit: true,

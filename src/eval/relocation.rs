@@ -7,7 +7,33 @@ use crate::{Error, Result};
 /// Folders such as `/app`, each with the folder that stands in for it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Relocation {
-    moves: Vec<(String, String)>,
+    moves: Vec<Move>,
+}
+
+#[derive(Clone, Debug)]
+struct Move {
+    from: String,
+    to: String,
+    /// If these are known, a path into the folder must lead to one of them.
+    entries: Option<Vec<String>>,
+}
+
+impl Move {
+    fn is_at_start_of(&self, text: &str) -> bool {
+        let Some(rest) = text.strip_prefix(&self.from).filter(|rest| !continues_a_name(rest))
+        else {
+            return false;
+        };
+        match (&self.entries, rest.strip_prefix('/')) {
+            (Some(entries), Some(inside)) if continues_a_name(inside) => {
+                // A glob or a variable may complete the name.
+                let start = inside.split(|it: char| !is_in_name(it) && it != '.').next();
+                let start = start.unwrap_or_default().trim_end_matches('.');
+                entries.iter().any(|entry| entry.starts_with(start))
+            }
+            _ => true,
+        }
+    }
 }
 
 impl Relocation {
@@ -21,8 +47,17 @@ impl Relocation {
                 to.display()
             )));
         };
-        self.moves.push((from.to_owned(), to.to_owned()));
+        self.moves.push(Move { from: from.to_owned(), to: to.to_owned(), entries: None });
         Ok(self)
+    }
+
+    /// As [`with`](Self::with), for a folder that holds only `entries`.
+    pub(super) fn with_only(self, from: &str, to: &Path, entries: Vec<String>) -> Result<Self> {
+        let mut paths = self.with(from, to)?;
+        if let Some(last) = paths.moves.last_mut() {
+            last.entries = Some(entries);
+        }
+        Ok(paths)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -37,11 +72,9 @@ impl Relocation {
             if at < copied || continues_a_path(&text[..at]) {
                 continue;
             }
-            let is_here = |(from, _): &&(String, String)| {
-                let rest = text[at..].strip_prefix(from.as_str());
-                rest.is_some_and(|rest| !continues_a_name(rest))
-            };
-            if let Some((from, to)) = self.moves.iter().find(is_here) {
+            if let Some(Move { from, to, .. }) =
+                self.moves.iter().find(|it| it.is_at_start_of(&text[at..]))
+            {
                 moved += &text[copied..at];
                 moved += to;
                 copied = at + from.len();

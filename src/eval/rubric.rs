@@ -87,6 +87,9 @@ impl Rubric {
             if texts.into_iter().flatten().any(|text| text.trim().is_empty()) {
                 return refuse(format!("point {number} has an empty `text` or `check`"));
             }
+            if let Some(fault) = point.check.as_deref().map(syntax_fault).transpose()?.flatten() {
+                return refuse(format!("the check of point {number} cannot be run: {fault}"));
+            }
             if !point.worth.is_normal() {
                 return refuse(format!("point {number} must be worth a number other than 0"));
             }
@@ -154,6 +157,13 @@ impl Rubric {
         let reply = asking.await.map_err(|error| error.context("the judge gave no grade"))?;
         findings(&reply, count)
     }
+}
+
+/// A syntax error would pass for a point that is not met, and so would lift a penalty.
+fn syntax_fault(check: &str) -> Result<Option<String>> {
+    let parsed = std::process::Command::new("/bin/sh").args(["-n", "-c", check]).output()?;
+    Ok((!parsed.status.success())
+        .then(|| String::from_utf8_lossy(&parsed.stderr).trim().to_owned()))
 }
 
 /// A point that the judge passed over is a fault of the judge, and no failure of the work.

@@ -155,5 +155,7 @@ pub(crate) fn others_work(results: &Path) -> impl Iterator<Item = PathBuf> {
     let is_other = move |it: &PathBuf| {
         it != results && it.join("trials").is_dir() && it.join("state/runs.db").exists()
     };
-    beside.map(|it| it.path()).filter(is_other).chain(state).chain([results.join("trials")])
+    // An earlier report has the labels, and what the graders and the checks printed.
+    let own = ["trials", "report.json", "report.html"].map(|it| results.join(it));
+    beside.map(|it| it.path()).filter(is_other).chain(state).chain(own)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::SuiteTask;
-use super::files::{Placement, empty};
+use super::files::{Placement, empty, entries};
 use super::relocation::Relocation;
 use super::task::Solution;
 use crate::{Access, Command, Environment, Error, Output, Result, Settings, excerpt};
@@ -65,6 +65,7 @@ impl Site {
     pub(super) async fn solve(&self, solution: &Solution) -> Result<String> {
         let command = match solution {
             Solution::Script(script) => script.command(),
+            Solution::Broken(why) => return Err(Error::invalid(why)),
             Solution::Recipe(recipe) => recipe.command("solve"),
             Solution::Folder(folder) => {
                 let copy = self.unpack(std::slice::from_ref(folder), "solution")?;
@@ -83,7 +84,14 @@ impl Site {
             paths = paths.with(&format!("/{logs}"), &self.scratch.join(logs))?;
         }
         let copy = self.scratch.join(name);
-        paths = paths.with(&format!("/{name}"), &copy)?;
+        // Elsewhere, the likes of `/tests/1` are data that must stay as it is.
+        let mut names = Vec::new();
+        for folder in folders {
+            names.extend(
+                entries(folder)?.iter().filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())),
+            );
+        }
+        paths = paths.with_only(&format!("/{name}"), &copy, names)?;
         for folder in folders {
             let files = Placement { source: folder.clone(), place: name.into() };
             files.copy_into(&self.scratch, &paths)?;

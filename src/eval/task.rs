@@ -67,6 +67,8 @@ pub(super) enum Solution {
     Recipe(Recipe),
     /// Harbor's `/solution`, with its `solve.sh`.
     Folder(PathBuf),
+    /// A script that cannot be run, and why. Only an arm that needs it is refused.
+    Broken(String),
 }
 
 /// A finished change, for an auditor to judge.

@@ -84,8 +84,12 @@ async fn patch(home: &Home, timeline: &Timeline) -> Result<String> {
         return Ok(patch);
     }
     // JSON cannot hold text in a legacy encoding, and git's form for binary files is ASCII.
-    let attributes = scratch.path().join("attributes");
-    std::fs::write(&attributes, "* -diff\n")?;
-    let git = maker.git.with_setting(format!("core.attributesFile={}", attributes.display()));
+    // The repository's own attributes would outrank any of ours, so this git does not see them.
+    let bare = scratch.path().join("bare");
+    std::fs::create_dir_all(bare.join("refs"))?;
+    std::fs::create_dir_all(bare.join("info"))?;
+    std::fs::write(bare.join("HEAD"), "ref: refs/heads/none\n")?;
+    std::fs::write(bare.join("info/attributes"), "* -diff\n")?;
+    let git = maker.git.with_variable("GIT_DIR", bare);
     compare(&git).await?.map_err(|_| Error::invalid("a changed file is not UTF-8"))
 }

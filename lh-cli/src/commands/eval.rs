@@ -90,7 +90,8 @@ pub(crate) async fn eval(args: EvalArgs) -> Result<u8> {
     note(format_args!("Report: {}", page.display()));
     terminal::result(&if args.json { json } else { report.to_string() })?;
     let has_errors = report.arms.iter().any(|arm| arm.errors > 0);
-    Ok(if has_errors { 1 } else { 0 })
+    let cannot_grade = args.reference && report.trials.iter().any(|trial| !trial.solved);
+    Ok(if has_errors || cannot_grade { 1 } else { 0 })
 }
 
 /// One arm for each combination, named after what differs among them.

@@ -60,6 +60,7 @@ fn a_prediction_applies_to_the_starting_commit_and_gives_the_runs_files() {
             for name in ["a b.txt", "gone", "tool"] {
                 project.write(name, "old\r\n");
             }
+            project.write(".gitattributes", "*.txt diff=python\n");
             project.write(".gitignore", "*.log\n");
             project.commit_all().sh("git clone -q . ../clean");
             project.run(flags).assert_ended("complete", 0);

@@ -122,6 +122,7 @@ fn a_judge_that_passes_over_a_point_is_an_error_and_no_grade() {
 fn a_malformed_rubric_is_refused_with_its_fault() {
     for (rubric, fault) in [
         ("[[point]]\ntext = \"a\"\nwoth = 2", "line 3"),
+        ("[[point]]\ntext = \"a\"\ncheck = \"if true\"", "the check of point 1 cannot be run"),
         ("[[point]]\ntext = \"a\"\nworth = 0", "point 1 must be worth"),
         ("[[point]]\ntext = \"a\"\nworth = -1", "nothing could be earned"),
         ("[[point]]\ntext = \"a\"\ncheck = \" \"", "empty `text` or `check`"),
@@ -134,7 +135,7 @@ fn a_malformed_rubric_is_refused_with_its_fault() {
 fn the_blind_arm_tries_again_and_can_reach_neither_the_check_nor_its_output() {
     let project = Project::new(
         r#"executor-*)
-             seen=$(cat "$NOTES/$call.prompt" ../../../checks/* ../../../state/history/*/* "$LH_CHECK" 2>/dev/null)
+             seen=$(cat "$NOTES/$call.prompt" ../../../checks/* ../../../report.* ../../../state/history/*/* "$LH_CHECK" 2>/dev/null)
              case "$seen:$(cat number):$LH_ROUND" in
                *"is wrong"* | *:1:3) echo 42 ;;
                *) echo "$LH_ROUND" ;;
@@ -144,7 +145,18 @@ fn the_blind_arm_tries_again_and_can_reach_neither_the_check_nor_its_output() {
     if !project.is_confined() {
         return;
     }
-    let args = ["--preset", "direct", "--preset", "retry", "--blind", "--max-rounds", "3"];
+    project.write("../out/report.json", "An earlier report said: it is wrong");
+    let args = [
+        "--preset",
+        "direct",
+        "--preset",
+        "retry",
+        "--blind",
+        "--max-rounds",
+        "3",
+        "--out",
+        "../out",
+    ];
     let report = project.eval(&args).report();
     assert_eq!(
         figures(&report, &["name", "solved", "rounds_to_converge"]),

@@ -74,6 +74,7 @@ fn a_harbor_task_that_needs_a_container_is_left_out_by_name() {
         ),
         ("environment/Dockerfile", "FROM debian\nCOPY ../tests /app", "`COPY ../tests /app`"),
         ("environment/Dockerfile", "FROM debian\nENV MODE=fast", "`ENV MODE=fast`"),
+        ("environment/Dockerfile", "FROM debian\nRUN pip install a || touch b", "|| touch b`"),
         ("environment/docker-compose.yaml", "services:", "a compose file"),
         ("tests/test.sh", "apt-get update\n", "its test.sh has `apt-get update`"),
         ("task.toml", "[environment.env]\nA = \"b\"", "`environment.env`"),
@@ -90,12 +91,29 @@ fn a_harbor_task_that_needs_a_container_is_left_out_by_name() {
 }
 
 #[test]
-fn harbor_tests_that_write_no_reward_give_no_grade() {
+fn harbor_tests_that_write_no_reward_or_lack_a_program_give_no_grade() {
+    for tests in ["echo broken", "no-such-runner; echo 0 > /logs/verifier/reward.txt"] {
+        let project = Project::new("");
+        add_harbor_task(&project, "count");
+        project.write("../suite/count/tests/test.sh", tests);
+        let ran = reference(&project);
+        assert_eq!(
+            (ran.code, figures(&ran.report(), &["runs", "errors"])),
+            (Some(1), json!([[0, 1]]))
+        );
+    }
+}
+
+#[test]
+fn data_that_only_looks_like_a_path_of_harbors_stays_as_it_is() {
     let project = Project::new("");
     add_harbor_task(&project, "count");
-    project.write("../suite/count/tests/test.sh", "echo broken");
-    let ran = reference(&project);
-    assert_eq!((ran.code, figures(&ran.report(), &["runs", "errors"])), (Some(1), json!([[0, 1]])));
+    project.write("../suite/count/environment/data/in.txt", "GET /tests/1\n");
+    project.write("../suite/count/tests/expected", "GET /tests/1\n");
+    project.write("../suite/count/solution/count.sh", "cat /app/data/in.txt");
+    assert_eq!(reference(&project).code, Some(0));
+    project.write("../suite/count/solution/count.sh", "echo wrong");
+    assert_eq!(reference(&project).code, Some(1));
 }
 
 #[test]
@@ -153,6 +171,9 @@ class T(unittest.TestCase):
     assert_eq!(figures(&report, &["runs", "solved"]), json!([[1, 0]]));
     assert_eq!(project.note("seen").unwrap().trim(), "twice.py");
     assert_contains(&project.prompt("executor-1"), "Double a number.\n\nNegative ones too.");
+    project.script("executor-*) echo 'import os; os._exit(0)' > twice.py ;;");
+    let report = project.eval(&["--preset", "direct", "--task", "*-dou*"]).report();
+    assert_eq!(of_trials(&report, "solved"), json!([false]));
     project.eval(&["--task", "double"]).assert_refused("first is `python-double`");
 }
 

@@ -67,7 +67,11 @@ impl Image {
             "RUN" => {
                 let is_installer =
                     |it: &str| INSTALLERS.iter().any(|own| it.trim().starts_with(own));
-                rest.split("&&").flat_map(|it| it.split(';')).all(is_installer).then_some(())?;
+                // A `>` within a word is part of a version, as in `pytest>=8`.
+                let does_more =
+                    rest.contains(['|', '`']) || rest.contains("$(") || rest.contains(" >");
+                let mut commands = rest.split("&&").flat_map(|it| it.split(';'));
+                (!does_more && commands.all(is_installer)).then_some(())?;
                 self.installs.push(rest.split_whitespace().collect::<Vec<_>>().join(" "));
             }
             _ => return None,

@@ -42,6 +42,11 @@ pub(super) fn read(name: &str, folder: &Path, found: &mut Found) -> Result<()> {
     let folder = folder.canonicalize()?;
     if folder.join("goal.md").exists() || !is_public_task(&folder) {
         found.tasks.extend(own::read(name, &folder)?);
+        if folder.join("grade.sh").exists() && folder.join("rubric.toml").exists() {
+            found
+                .warnings
+                .push(format!("task `{name}` has a grade.sh, so its rubric.toml is not used"));
+        }
     } else if harbor::is_task(&folder) {
         harbor::read(name, &folder, found)?;
     } else if polyglot::is_task(&folder) {

@@ -27,7 +27,9 @@ pub(super) fn read(name: &str, folder: &Path) -> Result<Vec<SuiteTask>> {
     if has(folder, "workspace") {
         check_workspace(folder)?;
         if let Some(first) = task.stages.first_mut() {
-            first.files.push(Placement { source: folder.join("workspace"), place: PathBuf::new() });
+            first
+                .files
+                .insert(0, Placement { source: folder.join("workspace"), place: PathBuf::new() });
         }
     }
     if !has(folder, &format!("changes/{SOUND}.sh")) {
@@ -60,7 +62,14 @@ fn read_stages(task: &Path) -> Result<Vec<Stage>> {
     let mut stages: Vec<Stage> = Vec::new();
     for folder in folders {
         let named = format!("stage `{}`", name_of(&folder));
-        let mut stage = read_stage(&folder).map_err(|error| error.context(named))?;
+        let mut stage = read_stage(&folder).map_err(|error| error.context(&named))?;
+        if has(&folder, "check.sh") {
+            return Err(Error::invalid(format!("{named} has a check.sh: put it beside `stages`")));
+        }
+        if has(&folder, "workspace") {
+            check_workspace(&folder).map_err(|error| error.context(&named))?;
+            stage.files.push(Placement { source: folder.join("workspace"), place: PathBuf::new() });
+        }
         if let Some(earlier) = stages.last() {
             stage.graders.splice(0..0, earlier.graders.iter().cloned());
         }
@@ -84,8 +93,11 @@ fn read_stage(folder: &Path) -> Result<Stage> {
     if goal.trim().is_empty() {
         return Err(Error::invalid("its goal.md is empty"));
     }
-    // Only the reference arm runs it, and says so if there is none that can be run.
-    let solution = Script::read(folder.join("solution.sh")).ok().map(Solution::Script);
+    let solution =
+        has(folder, "solution.sh").then(|| match Script::read(folder.join("solution.sh")) {
+            Ok(script) => Solution::Script(script),
+            Err(error) => Solution::Broken(error.to_string()),
+        });
     Ok(Stage { name: name_of(folder), goal, graders: vec![grader], solution, ..Stage::default() })
 }
 

@@ -12,7 +12,7 @@ prepare() {
     java) cp -R "$LH_TASK/." "$LH_SCRATCH" && cd "$LH_SCRATCH" && sh gradlew --no-daemon dependencies ;;
     javascript) install_packages ;;
     python) python3 --version ;;
-    rust) cargo --version ;;
+    rust) cp -R "$LH_TASK/." "$LH_SCRATCH" && cd "$LH_SCRATCH" && cargo fetch --quiet ;;
   esac
 }
 
@@ -52,6 +52,16 @@ grade() {
   "test_$LH_LANGUAGE" || exit 1
 }
 
+# proving PATTERN COMMAND...: a solution can end the process with 0 before any test has run, so the
+# runner's own closing line must be there too.
+proving() {
+  local status=0
+  "${@:2}" >"$LH_SCRATCH/said" 2>&1 || status=$?
+  cat "$LH_SCRATCH/said"
+  ((status == 0)) || return 1
+  grep -Eq "$1" "$LH_SCRATCH/said" || { echo "The tests did not run to their end." && return 1; }
+}
+
 # Exercism turns all but the first test off, for a learner to turn on.
 enable_tests() {
   local file
@@ -62,11 +72,12 @@ enable_tests() {
 }
 
 test_cpp() {
-  cmake -S . -B build -DEXERCISM_RUN_ALL_TESTS=1 -G 'Unix Makefiles' && make -C build
+  cmake -S . -B build -DEXERCISM_RUN_ALL_TESTS=1 -G 'Unix Makefiles' &&
+    proving '^All tests passed' make -C build
 }
 
 test_go() {
-  go test ./...
+  proving '^PASS$' go test -v ./...
 }
 
 test_java() {
@@ -77,14 +88,16 @@ test_java() {
 test_javascript() {
   enable_tests 's/^( *)x(test|it)\(/\1\2(/'
   ln -s "$(packages_folder)/node_modules" node_modules
-  node_modules/.bin/jest --ci --no-cache --no-watchman
+  proving '^Tests: .* passed' node_modules/.bin/jest --ci --no-cache --no-watchman
 }
 
 test_python() {
-  local file
+  local file files=()
+  # Together, since one of them may hold only helpers.
   while read -r file; do
-    python3 -B -m unittest "$file" || return
+    files+=("$file")
   done <<<"$LH_TEST_FILES"
+  proving '^Ran [1-9][0-9]* tests? in ' python3 -B -m unittest "${files[@]}"
 }
 
 test_rust() {
@@ -92,7 +105,8 @@ test_rust() {
   # Named one by one, so that no Cargo.toml can turn them off.
   while read -r file; do
     file=${file##*/}
-    CARGO_TARGET_DIR=target cargo test --quiet --test "${file%.rs}" -- --include-ignored || return
+    CARGO_TARGET_DIR=target proving '^test result: ok\. [1-9]' \
+      cargo test --quiet --test "${file%.rs}" -- --include-ignored || return
   done <<<"$LH_TEST_FILES"
 }
 

@@ -28,6 +28,13 @@ prepare() {
   python_for_tests
 }
 
+# Packages that cannot be installed fail the solution only if the index can be reached.
+blame_requirements() {
+  "$1" -m pip download --quiet --no-deps --no-cache-dir --dest "$LH_SCRATCH" pytest >&2 || exit 126
+  echo "requirements.txt cannot be installed"
+  exit 1
+}
+
 grade() {
   local copy=$LH_SCRATCH/work tester python name path tests=() status=0
   [[ ! -f $LH_PROGRAM ]] && echo "there is no $LH_PROGRAM" && exit 1
@@ -51,10 +58,11 @@ grade() {
   done <<<"$LH_TEST_FILES"
 
   touch requirements.txt
-  python=$(python_with requirements.txt) || { echo "requirements.txt cannot be installed" && exit 1; }
+  python=$(python_with requirements.txt) || blame_requirements "$tester"
   # The solution's own pytest settings and modules must not reach the tests.
   echo '[pytest]' >tests/pytest.ini
-  PATH=${python%/*}:$PATH "$tester" -I -m pytest -c tests/pytest.ini --confcutdir tests \
+  # Nor must the user's own login scripts, which a solution's `bash -l` would read.
+  HOME=$LH_SCRATCH PATH=${python%/*}:$PATH "$tester" -I -m pytest -c tests/pytest.ini --confcutdir tests \
     --quiet --exitfirst --disable-warnings --tb=short --timeout "$LH_TEST_SECONDS" \
     --basetemp "$LH_SCRATCH/tmp" --checkpoint "$LH_CHECKPOINT" \
     --entrypoint "'$python' '$copy/$LH_PROGRAM'" "${tests[@]}" || status=$?
