@@ -4,7 +4,6 @@ use lh_core::{
     Activity, Author, Episode, Error, ErrorKind, Message, Model, Part, Result, Role, StopReason,
     ToolCall, ToolResult, read_json_reply,
 };
-use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 
 use super::actions::{Action, Actions};
@@ -96,7 +95,9 @@ impl<'a> Turns<'a> {
         let schema = self.episode.schema();
         let (mut actions, mut frame) = self.framing()?;
         match self.work(&mut frame, &mut actions).await? {
-            Ending::Answered(text) if schema.is_none() || is_one_reply(&text) => return Ok(text),
+            Ending::Answered(text) if schema.is_none_or(|schema| is_one_reply(&text, schema)) => {
+                return Ok(text);
+            }
             Ending::Answered(_) => {}
             Ending::Stopped(reason) => {
                 let text = format!("Stopped before finishing: {reason}.");
@@ -232,8 +233,17 @@ impl<'a> Turns<'a> {
     }
 }
 
-fn is_one_reply(text: &str) -> bool {
-    read_json_reply::<IgnoredAny>(text).is_ok() && !is_run_on(text)
+fn is_one_reply(text: &str, schema: &Value) -> bool {
+    read_json_reply(text).is_ok_and(|reply| shares_a_field(&reply, schema)) && !is_run_on(text)
+}
+
+/// Tells a reply from other JSON, such as a tool call that was written as text.
+fn shares_a_field(reply: &Map<String, Value>, schema: &Value) -> bool {
+    if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()) {
+        return choices.iter().any(|choice| shares_a_field(reply, choice));
+    }
+    let known = schema["properties"].as_object();
+    known.is_none_or(|known| reply.keys().any(|key| known.contains_key(key)))
 }
 
 /// Whether it starts with two JSON objects, and no word between them to say which is meant.

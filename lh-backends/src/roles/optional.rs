@@ -18,8 +18,16 @@ impl<T> Optional<Vec<Optional<T>>> {
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Optional<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Option::<Value>::deserialize(deserializer)?.filter(|value| !is_blank(value));
-        value.map(T::deserialize).transpose().map(Self).map_err(Error::custom)
+        value.as_ref().map(read).transpose().map(Self).map_err(Error::custom)
     }
+}
+
+/// A small model writes `"true"` where `true` is wanted.
+fn read<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
+    T::deserialize(value).or_else(|error| match value.as_str().map(str::parse) {
+        Some(Ok(flag)) => T::deserialize(Value::Bool(flag)),
+        _ => Err(error),
+    })
 }
 
 fn is_blank(value: &Value) -> bool {

@@ -74,11 +74,29 @@ impl PathPolicy {
         let mut roots = (self.workspace.iter().chain(&self.writable).chain(further))
             .filter_map(|folder| fs::canonicalize(folder).ok());
         let root = roots.find(|root| real.starts_with(root)).ok_or_else(|| {
-            denied(format!("`{path}` leads outside the workspace"))
-                .with_hint("give a path inside it, relative to its top")
+            let hint = match self.meant_by(Path::new(path)) {
+                Some(meant) => {
+                    format!("did you mean `{}`? Give paths relative to its top", meant.display())
+                }
+                None => "give a path inside it, relative to its top".to_owned(),
+            };
+            denied(format!("`{path}` leads outside the workspace")).with_hint(hint)
         })?;
         let root = if root.is_dir() { root } else { root.with_file_name("") };
         AllowedPath::new(path, root, real).map_err(|error| failure(path, error))
+    }
+
+    /// A small model invents a folder for a real file, as in `/path/to/stats.py`.
+    fn meant_by<'a>(&self, asked: &'a Path) -> Option<&'a Path> {
+        let workspace = self.workspace.as_ref().ok().filter(|_| asked.is_absolute())?;
+        let mut rest = asked.components();
+        while rest.next().is_some() {
+            let is_inside = rest.clone().all(|part| matches!(part, Component::Normal(_)));
+            if is_inside && workspace.join(rest.as_path()).is_file() {
+                return Some(rest.as_path());
+            }
+        }
+        None
     }
 
     /// Where `path` really is, if that may be written.

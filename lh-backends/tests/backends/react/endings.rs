@@ -40,11 +40,15 @@ async fn a_model_that_never_speaks_is_asked_three_times() {
 }
 
 #[tokio::test]
-async fn reply_after_reply_is_asked_again_under_the_schema_and_the_last_is_not_taken() {
+async fn reply_after_reply_or_other_json_is_asked_again_under_the_schema() {
     const FAIL: &str = r#"{"verdict":"fail"}"#;
     let whole = format!("{FAIL}\n\n{PASS}");
     let cut = format!("{whole}\n{{\"verd");
-    for first in [stopped(&whole, StopReason::Finished), stopped(&cut, StopReason::Truncated)] {
+    for first in [
+        stopped(&whole, StopReason::Finished),
+        stopped(&cut, StopReason::Truncated),
+        stopped(r#"- {"name": "echo", "arguments": {}}"#, StopReason::Finished),
+    ] {
         let model = ScriptedModel::new().then(first).say(FAIL);
         assert_eq!(audit(&agent(&model)).await.unwrap(), FAIL);
         assert_eq!(model.seen()[1].schema, Some(verdict_schema()));

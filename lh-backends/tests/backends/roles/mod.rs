@@ -113,7 +113,12 @@ async fn a_contract_keeps_guesses_apart() {
     ]});
     let guess = Requirement::new("b").with_source(Source::Assumption);
     let expected = Contract::new([Requirement::new("a").with_check("true"), guess]);
-    assert_eq!(contract(reply).await, Ok(expected));
+    assert_eq!(contract(reply).await, Ok(expected.clone()));
+    let quoted = json!({"requirements": [
+        {"text": "a", "check": "true", "assumed": "false"},
+        {"text": "b", "assumed": "true"},
+    ]});
+    assert_eq!(contract(quoted).await, Ok(expected));
     for reply in [json!({"action": "done"}), json!({"requirements": [{"text": " "}]})] {
         assert_eq!(contract(reply).await.unwrap_err().kind(), ErrorKind::Unreadable);
     }

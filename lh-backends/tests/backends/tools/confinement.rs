@@ -16,6 +16,14 @@ fn edit(path: &str) -> Value {
 }
 
 #[tokio::test]
+async fn an_invented_folder_before_a_real_file_is_denied_with_that_files_path() {
+    let site = Site::new();
+    site.put("src/stats.py", "kept");
+    let error = site.call(EditFile::new(), edit("/path/to/src/stats.py")).await.unwrap_err();
+    assert!(format!("{error:?}").contains("did you mean `src/stats.py`?"), "{error:?}");
+}
+
+#[tokio::test]
 async fn every_path_that_leads_outside_is_denied() {
     let site = Site::new();
     site.put("../outside/file", "kept");
