@@ -33,11 +33,13 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `api` (default) | Model APIs over HTTP |
+//! | `a2a` | Agents on other servers, over the Agent2Agent protocol |
 //! | `acp` | Agent Client Protocol agents. It turns on serde_json's `preserve_order` for the whole build |
 //! | `documents` | Reading PDF, Word, PowerPoint and spreadsheet files |
 //! | `mcp` | The tools of MCP servers |
 //! | `web` | Fetching pages, downloading files and searching the web |
-//! | `settings` | All of those, `Settings`, plan files, `git`, `eval`, `evolve` and `telemetry` |
+//! | `settings` | All of those, `Settings`, plan files, `git`, `eval`, `evolve`, `guard`, `made_tools` and `telemetry` |
+//! | `a2a-server`, `mcp-server` | `settings`, and `interop`: a harness that other agents can call |
 //! | `http-verifier`, `schema-verifier` | Verifiers that ask a server, or hold a file to a JSON Schema |
 //! | `typed-results` | Goals that declare the type of their result |
 //! | `postgres` | The Postgres store |
@@ -58,6 +60,9 @@ pub use home::Home;
 pub use learning::evolve;
 #[doc(inline)]
 pub use learning::lessons;
+#[cfg(feature = "settings")]
+#[doc(inline)]
+pub use learning::made_tools;
 #[cfg(feature = "api")]
 #[doc(inline)]
 pub use lh_backends::api;
@@ -85,6 +90,10 @@ pub mod eval;
 mod files;
 #[cfg(feature = "settings")]
 pub mod git;
+#[cfg(feature = "settings")]
+pub mod guard;
+#[cfg(any(feature = "a2a-server", feature = "mcp-server"))]
+pub mod interop;
 #[cfg(feature = "settings")]
 mod one_call;
 #[cfg(feature = "settings")]

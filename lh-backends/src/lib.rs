@@ -6,7 +6,7 @@ pub mod cli;
 mod effort;
 mod helper;
 pub mod hooks;
-#[cfg(any(feature = "api", feature = "mcp", feature = "web"))]
+#[cfg(any(feature = "a2a", feature = "api", feature = "mcp", feature = "web"))]
 mod http;
 mod json;
 pub mod local;

@@ -1,4 +1,4 @@
-//! Runs `lh` itself, so that the page can do nothing that the command line cannot.
+//! Runs `lh` itself, so that a page or a calling agent can do nothing that the command line cannot.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -13,17 +13,18 @@ use tokio::process::Command;
 use crate::options::store;
 use crate::output::opening::Announcement;
 
+pub(crate) const A2A_TOKEN: &str = "LH_A2A_TOKEN";
 const POLL: Duration = Duration::from_millis(20);
 /// Room for an announcement with thousands of warnings.
 const MAX_OPENING_BYTES: u64 = 16 << 20;
 
-pub(super) struct Launcher {
-    pub(super) store: Option<String>,
+pub(crate) struct Launcher {
+    pub(crate) store: Option<String>,
 }
 
 impl Launcher {
     /// Starts `lh run` or `lh resume`, and returns once it has named its run or refused.
-    pub(super) async fn start(&self, args: Vec<String>) -> Result<Value> {
+    pub(crate) async fn start(&self, args: Vec<String>) -> Result<Value> {
         // Files, since a pipe would fill, or break, once the server is gone. They have no names.
         let stdout = tempfile::tempfile()?;
         let stderr = tempfile::tempfile()?;
@@ -45,7 +46,7 @@ impl Launcher {
     }
 
     /// Runs a command that prints one object.
-    pub(super) async fn finish(&self, args: Vec<String>) -> Result<Value> {
+    pub(crate) async fn finish(&self, args: Vec<String>) -> Result<Value> {
         let output = self.lh(args)?.arg("--json").output().await?;
         if !output.status.success() {
             return Err(refusal(&String::from_utf8_lossy(&output.stderr)));
@@ -57,6 +58,8 @@ impl Launcher {
         let mut command = Command::new(std::env::current_exe()?);
         // A group of its own keeps the server's Ctrl-C from it.
         command.args(args).stdin(Stdio::null()).process_group(0);
+        // An agent that knew it could give itself goals.
+        command.env_remove(A2A_TOKEN);
         command.envs(self.store.iter().map(|url| (store::VARIABLE, url)));
         Ok(command)
     }

@@ -1,11 +1,13 @@
 //! `lh`: a host app that uses only Longhorizon's public API. It parses, calls the library, and prints.
 //!
-//! Imports go one way: `commands` uses `web`, `options` and `output`; `web` uses those last two; and
-//! `options` uses `output`.
+//! Imports go one way: `commands` uses all the rest; `web` uses `launch`, `tokens`, `options` and
+//! `output`; `launch` uses those last two; and `options` uses `output`.
 
 mod commands;
+mod launch;
 mod options;
 mod output;
+mod tokens;
 mod web;
 
 use std::process::ExitCode;

@@ -3,3 +3,5 @@
 #[cfg(feature = "settings")]
 pub mod evolve;
 pub mod lessons;
+#[cfg(feature = "settings")]
+pub mod made_tools;

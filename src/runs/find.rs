@@ -62,7 +62,7 @@ pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Re
     ))
 }
 
-pub(super) fn is_in(entry: &RunEntry, resolved_folder: &Path) -> bool {
+pub(crate) fn is_in(entry: &RunEntry, resolved_folder: &Path) -> bool {
     let Some(setup) = setup_of(entry) else { return false };
     setup.folder() == Some(resolved_folder)
         || setup.branch().is_some_and(|it| it.origin() == resolved_folder)

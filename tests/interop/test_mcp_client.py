@@ -103,15 +103,17 @@ async def test_the_planners_question_is_answered(project, client):
     assert project.read("hello.txt") == "turquoise\n"
 
 
-async def test_a_finished_run_takes_a_follow_up(project, client):
+async def test_a_running_run_takes_a_message_and_a_finished_one_none(project, client):
+    project.hold()
     run = await start(client, GREET)
-    assert (await ending(client, run))["status"] == "complete"
-    assert project.read("bye.txt") is None
+    wait_until(project.has_begun)
 
     await call(client, "tell", run=run, text=FOLLOW_UP)
+    project.release()
 
     assert (await ending(client, run))["status"] == "complete"
     assert project.read("bye.txt") == "bye\n"
+    assert "is over" in await refusal(client, "tell", run=run, text=FOLLOW_UP)
 
 
 async def test_a_stopped_run_stays_stopped(project, client):
@@ -122,7 +124,7 @@ async def test_a_stopped_run_stays_stopped(project, client):
     assert (await call(client, "stop", run=run))["status"] == "interrupted"
 
     project.release()
-    assert (await call(client, "tell", run=run, text="Go on"))["status"] == "interrupted"
+    assert "is over" in await refusal(client, "tell", run=run, text="Go on")
     assert project.read("hello.txt") is None
 
 
@@ -134,8 +136,7 @@ async def test_only_the_owner_approves_an_irreversible_step(project, client):
 
     for word in ["yes", "always"]:
         assert "only the owner" in await refusal(client, "answer", run=run, text=word)
-        assert (await call(client, "tell", run=run, text=word))["waits_for"] == "owner"
-    # The words are read only when the run next has a process.
+        assert "only the owner" in await refusal(client, "tell", run=run, text=word)
     assert json.loads(project.lh("resume", run, "--json"))["status"] == "waiting"
     assert not project.has_begun()
 

@@ -9,6 +9,8 @@ mod history;
 mod known;
 mod lines;
 mod meter;
+#[cfg(feature = "a2a")]
+mod remote;
 mod reset;
 mod schemas;
 
@@ -16,3 +18,5 @@ mod schemas;
 pub use acp::AcpAgent;
 pub use command::CommandAgent;
 pub use known::{Cli, CliAgent};
+#[cfg(feature = "a2a")]
+pub use remote::A2aAgent;

@@ -142,6 +142,11 @@ impl Hook for Rule {
             Action::Consult(hook) => hook.review(cx).await,
         }
     }
+
+    fn reads_diffs(&self) -> bool {
+        let is_after_steps = self.on.contains(&On::AfterStep);
+        matches!(&self.action, Action::Consult(hook) if is_after_steps && hook.reads_diffs())
+    }
 }
 
 impl fmt::Debug for Rule {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use longhorizon::lessons::{Lesson, skill_of};
+use longhorizon::made_tools::{MadeTool, ToolShelf, ToolStanding};
 use longhorizon::{Error, Home, Result};
 
 use crate::options::WhichRun;
@@ -32,6 +33,14 @@ enum Action {
         #[arg(required = true)]
         ids: Vec<i64>,
     },
+    /// List only the tools that runs here have made
+    Tools,
+    /// Remove made tools
+    RemoveTool {
+        /// Their names
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
     /// Save a complete run's procedure as a skill, for --skills
     SaveSkill {
         /// The skill's new folder
@@ -44,8 +53,16 @@ enum Action {
 pub(crate) async fn lessons(args: LessonsArgs, home: &Home) -> Result<u8> {
     let LessonsArgs { action, folder, json } = args;
     let lessons = home.lessons(&folder).await?;
+    let shelf = ToolShelf::of_project(home, &folder)?;
     match action.unwrap_or(Action::List) {
         Action::List => {}
+        Action::Tools => return list_tools(&shelf, json).await,
+        Action::RemoveTool { names } => {
+            for name in names {
+                shelf.remove(&name)?;
+            }
+            return list_tools(&shelf, json).await;
+        }
         Action::Remove { ids } => {
             for id in ids {
                 lessons.remove(id).await?;
@@ -56,15 +73,38 @@ pub(crate) async fn lessons(args: LessonsArgs, home: &Home) -> Result<u8> {
         }
     }
     let lessons = lessons.list().await?;
+    let tools = shelf.list().await?;
     let shown = if json {
         serde_json::to_string(&lessons)?
-    } else if lessons.is_empty() {
+    } else if lessons.is_empty() && tools.is_empty() {
         "This project has no lessons. Runs with --lessons learn them.".to_owned()
     } else {
-        lessons.iter().map(show_lesson).collect()
+        lessons.iter().map(show_lesson).chain(tools.iter().map(show_tool)).collect()
     };
     terminal::result(&shown)?;
     Ok(0)
+}
+
+async fn list_tools(shelf: &ToolShelf, json: bool) -> Result<u8> {
+    let tools = shelf.list().await?;
+    let shown = if json {
+        serde_json::to_string(&tools)?
+    } else if tools.is_empty() {
+        "This project has no made tools. Runs with --make-tools and --lessons keep them.".to_owned()
+    } else {
+        tools.iter().map(show_tool).collect()
+    };
+    terminal::result(&shown)?;
+    Ok(0)
+}
+
+fn show_tool(MadeTool { name, description, run, round, uses, standing, .. }: &MadeTool) -> String {
+    let standing = match standing {
+        ToolStanding::Waiting => "; its step has not passed yet".to_owned(),
+        ToolStanding::Retired(why) => format!("; retired: {why}"),
+        _ => String::new(),
+    };
+    format!("Tool {name}: {description}\n   From run {run}, round {round}; uses {uses}{standing}\n")
 }
 
 fn show_lesson(

@@ -1,8 +1,11 @@
-//! The commands, each in a file with its arguments. `live` has what those that follow a run share.
+//! The commands, each in a file with its arguments. `live` has what those that follow a run share,
+//! and `desk` what those that serve other agents do.
 
+mod a2a;
 mod answer;
 mod bisect;
 mod completions;
+mod desk;
 mod diff;
 mod doctor;
 mod eval;
@@ -15,9 +18,11 @@ mod init;
 mod lessons;
 mod live;
 mod log;
+mod mcp;
 mod pause;
 mod restore;
 mod resume;
+mod rules;
 mod run;
 mod runs;
 mod schema;
@@ -92,6 +97,12 @@ Example:
     /// Open the workbench: start, watch, steer and inspect runs in a browser
     #[command(after_help = "Example:\n  lh web --port 0 --no-open")]
     Web(web::WebArgs),
+    /// Let an agent or an editor start and follow runs, as an MCP server on stdio
+    #[command(after_help = "Example:\n  claude mcp add longhorizon -- lh mcp -C ~/app")]
+    Mcp(mcp::McpArgs),
+    /// Let other agents give this folder goals, as an A2A server
+    #[command(after_help = "Example:\n  lh a2a -C ~/app --port 7471")]
+    A2a(a2a::A2aArgs),
     /// Show what a run, or one of its rounds, changed
     #[command(after_help = "Example:\n  lh diff --round 3")]
     Diff(diff::DiffArgs),
@@ -112,9 +123,12 @@ Example:
     /// Propose better prompts and settings from a suite's failures, and keep one that wins
     #[command(after_help = "Example:\n  lh evolve suites/starter --share 0.2")]
     Evolve(Box<evolve::EvolveArgs>),
-    /// List or remove a project's lessons, or save a run's procedure as a skill
+    /// List or remove a project's lessons and made tools, or save a run's procedure as a skill
     #[command(after_help = "Example:\n  lh lessons remove 3")]
     Lessons(lessons::LessonsArgs),
+    /// List, add or remove a project's standing rules, which an agent holds each step to
+    #[command(after_help = "Example:\n  lh rules add \"Never touch billing\"")]
+    Rules(rules::RulesArgs),
     /// Work on the runs that are given to a Temporal server
     #[cfg(feature = "temporal")]
     #[command(
@@ -156,6 +170,9 @@ pub(crate) async fn dispatch(Cli { command, store }: Cli) -> Result<u8> {
         Command::Log(args) => log::log(args, &store.home().await?).await,
         Command::Export(args) => export::export(args, &store.home().await?).await,
         Command::Web(args) => web::web(args, &store).await,
+        Command::Mcp(args) => mcp::mcp(args, &store).await,
+        Command::A2a(args) => a2a::a2a(args, &store).await,
+        Command::Rules(args) => rules::rules(args, &store.home().await?).await,
         Command::Diff(args) => diff::diff(args, &store.home().await?).await,
         Command::Restore(args) => restore::restore(args, &store.home().await?).await,
         Command::Fork(args) => fork::fork(args, &store.home().await?).await,

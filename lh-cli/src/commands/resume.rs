@@ -114,5 +114,6 @@ pub(crate) async fn resume(args: ResumeArgs, store_args: &StoreArgs) -> Result<u
         background::let_go(&run, &home)?;
     }
     let report = traces::during(exporter, live::follow(handle, signals, progress)).await?;
+    super::rules::offer(&home, report.run()).await;
     ending::show_reply(&report, args.json)
 }

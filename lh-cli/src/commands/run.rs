@@ -128,6 +128,10 @@ pub(crate) async fn run(args: RunArgs, store_args: &StoreArgs) -> Result<u8> {
         background::let_go(handle.run(), &home)?;
     }
     let report = traces::during(exporter, live::follow(handle, signals, progress)).await?;
+    // A new run that nobody attends has had no answer, so its ledger need not be read again.
+    if crate::output::terminal::is_attended() || args.id.is_some() {
+        super::rules::offer(&home, report.run()).await;
+    }
     end(&new, &report, args.json).await
 }
 

@@ -18,8 +18,8 @@ pub(crate) struct Flags {
     /// audit, decompose, retry or direct [default: audit]
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
-    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND or
-    /// command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
+    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND,
+    /// a2a:URL or command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
     #[arg(long, value_name = "SPEC")]
     agent: Vec<String>,
     /// Send a trace, without content, to this OTLP/HTTP collector
@@ -60,6 +60,9 @@ pub(crate) struct SharedFlags {
     /// Learn from repaired failures, and use what earlier runs here have learnt
     #[arg(long)]
     lessons: bool,
+    /// Let executors save tested scripts as tools for later steps and, with --lessons, later runs
+    #[arg(long)]
+    make_tools: bool,
     #[command(flatten)]
     agents: Agents,
     #[command(flatten)]
@@ -228,6 +231,7 @@ impl SharedFlags {
         settings.preset = preset.unwrap_or(settings.preset);
         set(&mut settings.plan, self.plan.clone());
         settings.lessons |= self.lessons;
+        settings.make_tools |= self.make_tools;
         settings.plan_only |= self.plan_only;
         set(&mut settings.remedies.parallel, self.parallel);
         set(&mut settings.remedies.best_of, self.best_of);

@@ -7,7 +7,7 @@ use longhorizon::{ContextStore, Home, Result, runs};
 use tokio::sync::Mutex;
 
 use super::index::Index;
-use super::launch::Launcher;
+use crate::launch::Launcher;
 use crate::options::store::StoreArgs;
 
 pub(super) struct Bench {

@@ -1,7 +1,5 @@
 //! Lets a request through only with the token, and only from the workbench's own page.
 
-use std::fs::{self, File};
-use std::io::Read;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -11,7 +9,6 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use longhorizon::{Home, Result};
 
 use super::refusal::Refusal;
 
@@ -23,26 +20,6 @@ pub(super) struct Guard {
     /// Hashes compare in constant time.
     token: blake3::Hash,
     is_loopback: bool,
-}
-
-pub(super) fn random() -> Result<String> {
-    let mut bytes = [0; 32];
-    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
-    Ok(blake3::Hash::from_bytes(bytes).to_hex()[..32].to_owned())
-}
-
-/// It is kept, so that an open page goes on working after a restart.
-pub(super) fn token(home: &Home, renew: bool) -> Result<String> {
-    let path = home.root().join("web-token");
-    if let Some(kept) = fs::read_to_string(&path).ok().filter(|kept| !renew && kept.len() == 32) {
-        return Ok(kept);
-    }
-    // Only its owner can read a temporary file.
-    let token = random()?;
-    let draft = tempfile::NamedTempFile::new_in(home.root())?;
-    fs::write(&draft, &token)?;
-    draft.persist(path).map_err(|error| error.error)?;
-    Ok(token)
 }
 
 impl Guard {

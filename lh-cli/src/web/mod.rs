@@ -10,7 +10,6 @@ mod flags;
 mod form;
 mod guard;
 mod index;
-mod launch;
 mod markdown;
 mod page;
 mod reads;
@@ -56,7 +55,7 @@ impl Server {
             let port = address.port();
             Error::invalid(format!("cannot listen on port {port}: {error}. Try --port 0"))
         })?;
-        let token = guard::token(&bench.home, new_token)?;
+        let token = crate::tokens::token(&bench.home, "web-token", new_token)?;
         Ok(Self { listener, host: address.ip(), token, bench })
     }
 

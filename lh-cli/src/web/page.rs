@@ -7,8 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use longhorizon::Result;
 use serde_json::{Map, Value, json};
 
-use super::guard::random;
 use super::refusal::Answer;
+use crate::tokens::random;
 
 const STYLE: &str = concat!(include_str!("page/style.css"), include_str!("page/views.css"));
 const PHRASEBOOK: &str = include_str!("page/engine-chinese.json");

@@ -188,6 +188,8 @@ pub(crate) struct Trace {
     /// Why tool calls were held back for a person.
     pub(crate) asks: Vec<String>,
     pub(crate) events: Vec<Event>,
+    /// What the step changed, if a hook is to judge that.
+    pub(crate) diff: Option<Box<crate::Result<crate::Diff>>>,
     pictures: VecDeque<Image>,
 }
 

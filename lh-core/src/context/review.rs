@@ -67,6 +67,10 @@ impl CallContext {
         !self.shared.hooks.is_empty()
     }
 
+    pub(crate) fn hooks_read_diffs(&self) -> bool {
+        self.shared.hooks.iter().any(|hook| hook.reads_diffs())
+    }
+
     /// An error is a denial.
     pub(crate) async fn review(&self, moment: Moment<'_>) -> Result<Review, String> {
         if !self.has_hooks() {

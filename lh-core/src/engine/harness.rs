@@ -220,4 +220,14 @@ where
     pub fn store(&self) -> &S {
         &self.parts.store
     }
+
+    /// The [settings](crate::HarnessBuilder::settings) that it stores with each run.
+    pub fn settings(&self) -> &Value {
+        &self.parts.options.settings
+    }
+
+    /// Whether any [`Hook`] has a say in its runs.
+    pub fn has_hooks(&self) -> bool {
+        !self.parts.options.hooks.is_empty()
+    }
 }

@@ -32,14 +32,24 @@ impl Mailbox {
     /// leave more than 256 KiB of messages that no role has seen.
     pub async fn tell(&self, text: impl Into<String>) -> Result<()> {
         let text = text.into();
-        if text.len() > SHORT_BYTES {
-            Goal::validate_message(&text)?;
-            self.check_room_for(&text).await?;
-        }
+        self.check_room_for(&text).await?;
         self.send(text, self.length().await?).await
     }
 
+    /// As [`tell`](Self::tell), but it answers no question, so it can approve nothing. Use it for
+    /// words that do not come from the run's owner.
+    pub async fn remark(&self, text: impl Into<String>) -> Result<()> {
+        let text = text.into();
+        self.check_room_for(&text).await?;
+        // It is dated before every question.
+        self.send(text, 0).await
+    }
+
     async fn check_room_for(&self, text: &str) -> Result<()> {
+        if text.len() <= SHORT_BYTES {
+            return Ok(());
+        }
+        Goal::validate_message(text)?;
         let state = State::load(&*self.store, &self.run).await?;
         let mut waiting = state.conversation().unshown_bytes();
         for mail in self.store.inbox(&self.run, state.mail_taken()).await? {
@@ -69,7 +79,15 @@ impl Mailbox {
     /// approve something that nobody has seen.
     pub async fn answer(&self, text: impl Into<String>) -> Result<()> {
         let state = State::load(&*self.store, &self.run).await?;
-        self.check_awaits_answer(&state).await?;
+        self.answer_as_of(&state, text).await
+    }
+
+    /// Answers the question that is open in `state`, and never one that the run has asked since.
+    ///
+    /// # Errors
+    /// As [`answer`](Self::answer) does.
+    pub async fn answer_as_of(&self, state: &State, text: impl Into<String>) -> Result<()> {
+        self.check_awaits_answer(state).await?;
         self.send(text.into(), state.position()).await
     }
 

@@ -10,6 +10,7 @@ mod delivering;
 mod driver;
 mod handle;
 mod harness;
+mod hook_diffs;
 mod job;
 mod ledger;
 mod leftovers;

@@ -30,6 +30,10 @@ impl Look {
         &self.observation.snapshot
     }
 
+    pub(super) fn observation(&self) -> &Observation {
+        &self.observation
+    }
+
     pub(super) fn unexplained(&self) -> &[Change] {
         &self.unexplained
     }

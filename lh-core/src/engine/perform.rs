@@ -83,10 +83,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             Work::ReviewAttempt(step, claim) => {
                 let cx = session.call(action, Role::Executor, None);
                 let mut claim = claim.clone();
+                session.show_steps_diff(action, &cx).await;
                 events.push(session.review(&cx, reviews::after_step(&cx, step, &mut claim)).await);
             }
             Work::ReviewVerdict(scope, verdict) => {
                 let cx = session.call(action, Role::Auditor, Some(*scope));
+                session.show_goals_diff(action, &cx).await;
                 let review = reviews::around_verdict(&cx, *scope, verdict.clone());
                 events.push(session.review(&cx, review).await);
             }
@@ -182,6 +184,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             (claim, Text::from(lock(&call.trace).text()))
         };
         let ruling = if call.has_hooks() {
+            session.show_steps_diff(action, &call).await;
             Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
         } else {
             None

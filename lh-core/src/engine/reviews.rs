@@ -24,6 +24,7 @@ fn hold(subject: String, reasons: Vec<String>, if_yes: Option<Event>, if_no: Eve
 fn denial(of: &str, reason: &str) -> Event {
     Event::Denied {
         reason: format!("{} ({reason}). Find another way", excerpt(of, MAX_DENIED_BYTES)),
+        undoes: false,
     }
 }
 
@@ -154,7 +155,8 @@ pub(super) async fn after_step(cx: &CallContext, step: &Step, claim: &mut Result
     let said = claim.as_ref().map_or_else(ToString::to_string, |claim| claim.text().to_string());
     let review = match cx.review(Moment::AfterStep { step, claim: &said }).await {
         Ok(review) => review,
-        Err(reason) => return Event::Denied { reason },
+        // Work that stayed could reach the goal's verdict, though no hook had allowed it.
+        Err(reason) => return Event::Denied { reason, undoes: cx.hooks_read_diffs() },
     };
     if let (Some(text), Ok(claim)) = (review.text(), claim) {
         claim.text = text.into();

@@ -88,7 +88,7 @@ impl Event {
             Self::Held { hold } => format!("Waiting for approval: {}", hold.reasons.join("; ")),
             Self::Answered { approved: true } => "The user approved.".to_owned(),
             Self::Cleared { changed: Some(step) } => format!("A hook changed the step to: {step}"),
-            Self::Denied { reason } => format!("Denied: {reason}"),
+            Self::Denied { reason, .. } => format!("Denied: {reason}"),
             Self::Amended { agreed: true } => "The amendment was agreed.".to_owned(),
             Self::Amended { agreed: false } => {
                 "The amendment was not agreed: the contract stands.".to_owned()

@@ -307,6 +307,9 @@ pub enum Event {
     Denied {
         /// Why.
         reason: String,
+        /// Whether the work that the step has done is rolled back at once.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        undoes: bool,
     },
     /// A request to stop or pause came through the inbox.
     #[non_exhaustive]

@@ -21,6 +21,10 @@ pub(crate) struct Action {
     pub(crate) escalation: u32,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) start: Option<SnapshotId>,
+    /// Where the diff that hooks are shown starts. It is left out if there are no hooks.
+    pub(crate) accepted: Option<SnapshotId>,
+    /// The run's changes to paths that snapshots do not hold, if hooks are to rule on a verdict.
+    pub(crate) left_out: Vec<crate::LeftOut>,
     /// The globs that accepted steps have added to the protected paths.
     pub(crate) locked: Vec<String>,
     /// Those, and the ones that the step under way will add. Snapshots hold all that they match.
@@ -131,6 +135,12 @@ impl Action {
             }
             _ => state.budget_left(),
         };
+        let left_out = match &work {
+            Work::Verify(..) | Work::ReviewVerdict(..) if state.setup().has_hooks => {
+                files.left_out().to_vec()
+            }
+            _ => Vec::new(),
+        };
         let locked: Vec<String> = state.established().locked().collect();
         let step = match &work {
             Work::Execute(_, step) => Some(step),
@@ -142,6 +152,8 @@ impl Action {
             id: state.position(),
             round,
             left,
+            left_out,
+            accepted: if state.setup().has_hooks { files.accepted().cloned() } else { None },
             escalation: state.progress().setbacks().max(state.progress().idle().into()),
             snapshot: files.current().cloned(),
             start: files.start().cloned(),

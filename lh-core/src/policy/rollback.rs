@@ -34,7 +34,7 @@ fn why_roll_back(state: &State) -> Option<&'static str> {
         return Some("a protected path changed");
     }
     if repairs.was_refused {
-        return Some("the user refused the step's work");
+        return Some("the step's work was refused");
     }
     if searching::is_rollback_due(state) {
         return Some("only the best state is kept");

@@ -26,6 +26,7 @@ pub(super) fn set_out(state: &State, work: Work) -> Work {
         return Work::Decide(Event::GoingBack { round });
     }
     Work::Decide(Event::Denied {
+        undoes: false,
         reason: format!(
             "a step cannot start from round {round}. Choose one that the table of scores offers, or none"
         ),

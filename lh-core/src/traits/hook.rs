@@ -1,9 +1,14 @@
 use std::ops::Deref;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Serialize;
 
-use crate::{CallContext, Decision, Result, Scope, Status, Step, ToolCall, Verdict};
+use crate::context::Rights;
+use crate::sync::lock;
+use crate::{
+    CallContext, Decision, Diff, Error, Result, Role, Scope, Status, Step, ToolCall, Verdict,
+};
 
 /// A host's say over each plan, step, tool call and verdict. One that fails, panics or takes
 /// longer than the [policy](crate::Policy::with_hook_timeout) allows denies.
@@ -32,11 +37,20 @@ use crate::{CallContext, Decision, Result, Scope, Status, Step, ToolCall, Verdic
 pub trait Hook: Send + Sync {
     /// Rules on [the moment](HookContext::moment).
     async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling>;
+
+    /// Whether it judges [what a step changed](HookContext::diff). With such a hook, the workspace
+    /// is read once more after each step, and work that is denied there is rolled back.
+    fn reads_diffs(&self) -> bool {
+        false
+    }
 }
 
 for_box_and_arc!(impl Hook {
     async fn review(&self, cx: &HookContext<'_>) -> Result<Ruling> {
         (**self).review(cx).await
+    }
+    fn reads_diffs(&self) -> bool {
+        (**self).reads_diffs()
     }
 });
 
@@ -168,6 +182,27 @@ impl HookContext<'_> {
     /// What is about to happen, or just has.
     pub fn moment(&self) -> Moment<'_> {
         self.moment
+    }
+
+    /// What has changed since the last accepted step. A long patch is cut, and says so.
+    ///
+    /// # Errors
+    /// Except after a step and before the goal's verdict, in a harness with a hook that [reads diffs](Hook::reads_diffs), and if
+    /// the workspace could not be read.
+    pub fn diff(&self) -> Result<Diff> {
+        let diff = lock(&self.call.trace).diff.as_deref().cloned();
+        diff.unwrap_or_else(|| Err(Error::invalid("no diff was taken at this moment")))
+    }
+
+    /// The same call with a planner's rights, for an agent that is to look and change nothing.
+    pub fn read_only(&self) -> CallContext {
+        CallContext {
+            role: Role::Planner,
+            rights: Rights::OfRole,
+            // What it does is no part of the executor's trace.
+            trace: Arc::default(),
+            ..self.call.to_owned()
+        }
     }
 }
 

@@ -108,6 +108,7 @@ impl Casting<'_> {
             AgentSpec::Cli(cli, model) => self.cli(*cli, model.as_deref(), own, price, role)?,
             AgentSpec::Acp(command) => self.acp(command, own, price, role),
             AgentSpec::Command(script) => self.command(script, price),
+            AgentSpec::A2a(url) => self.remote(url, own, price)?,
         };
         self.require_price(spec, || is_priced)?;
         Ok(agent)
@@ -304,6 +305,21 @@ impl Casting<'_> {
             agent = agent.with_mcp_server(name, server);
         }
         (Arc::new(agent), is_priced)
+    }
+
+    fn remote(&self, url: &str, own: AgentSettings, price: Option<Price>) -> Result<Priced> {
+        let is_priced = price.is_some();
+        let mut agent = crate::cli::A2aAgent::new(url)?;
+        for (name, value) in own.headers {
+            agent = agent.with_header(&name, &value)?;
+        }
+        if let Some(price) = price {
+            agent = agent.with_price(price);
+        }
+        if let Some(timeout) = self.settings.idle_timeout {
+            agent = agent.with_idle_timeout(timeout);
+        }
+        Ok((Arc::new(agent), is_priced))
     }
 
     fn command(&self, script: &str, price: Option<Price>) -> Priced {

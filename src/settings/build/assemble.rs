@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::git::Worktree;
 use crate::lessons::Learner;
 use crate::local::Local;
+use crate::made_tools::ToolShelf;
 use crate::own_logs::exact_glob;
 use crate::{
     CommandNotifier, Committer, Error, Goal, Home, PresetBuilder, PresetHarness, Result, Settings,
@@ -169,7 +170,12 @@ impl Settings {
         // Lessons are the project's, and outlast a worktree.
         let project = worktree.map_or(folder, |worktree| worktree.branch().origin());
         let lessons = if settings.lessons { Some(home.lessons(project).await?) } else { None };
-        let builder = alter(settings.parts(folder, home, lessons.clone())?)?
+        let tools = match (settings.make_tools, settings.lessons) {
+            (true, true) => Some(ToolShelf::of_project(home, project)?),
+            (true, false) => Some(ToolShelf::for_each_run(home)),
+            (false, _) => None,
+        };
+        let builder = alter(settings.parts(folder, home, lessons.clone(), tools)?)?
             .policy(settings.policy())
             .budget(settings.budget())
             .settings(serde_json::json!({ "longhorizon": serde_json::to_value(&settings)? }));

@@ -7,6 +7,7 @@ use super::agents::Casting;
 use super::remedies::Helpers;
 use super::validate::missing_agent;
 use crate::lessons::{Advised, LessonStore};
+use crate::made_tools::{ToolMaker, ToolShelf};
 use crate::presets::Planning;
 use crate::roles::{AgentExecutor, ByKind, Skills, StepOption};
 use crate::verify::{Auditor, Quorum, Standby, VerifierExt};
@@ -22,10 +23,12 @@ impl Settings {
         folder: &Path,
         home: &Home,
         lessons: Option<LessonStore>,
+        tools: Option<ToolShelf>,
     ) -> Result<PresetBuilder> {
         let servers = self.servers(folder)?;
         let casting = Casting { settings: self, home, servers, gui_servers: None };
         let helpers = self.helpers(&casting)?;
+        let hooks = self.hooks(&casting)?;
         let planner = self.remedies.planner(self.planner(&casting)?, &helpers, self.keep_going)?;
         let (mut executor, mut verifier) = self.workers(&casting)?;
         if self.gui.is_on() {
@@ -33,6 +36,9 @@ impl Settings {
             let (gui_executor, gui_verifier) = self.workers(&casting)?;
             executor = Box::new(ByKind::new(executor, gui_executor));
             verifier = Box::new(ByKind::new(verifier, gui_verifier));
+        }
+        if let Some(tools) = tools {
+            executor = Box::new(ToolMaker::new(executor, tools));
         }
         if let Some(lessons) = lessons {
             let mut advised = Advised::new(executor, lessons);
@@ -48,8 +54,7 @@ impl Settings {
             executor = Box::new(LeavesBoxes { executor, file: file.to_owned() });
         }
         let mut builder = Harness::builder();
-        for (number, hook) in (1..).zip(&self.hook) {
-            let rule = hook.rule().map_err(|error| error.context(format!("hook {number}")))?;
+        for rule in hooks {
             builder = builder.hook(rule);
         }
         Ok(builder

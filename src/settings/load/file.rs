@@ -128,14 +128,16 @@ pub(super) fn settings_of(table: Table) -> Result<Settings> {
 fn needs_trust(key: &str, value: &Value) -> bool {
     let is_program = |spec: &Value| {
         let spec = spec.as_str().and_then(|spec| spec.parse().ok());
-        matches!(spec, Some(AgentSpec::Command(_) | AgentSpec::Acp(_)))
+        matches!(spec, Some(AgentSpec::Command(_) | AgentSpec::Acp(_) | AgentSpec::A2a(_)))
     };
     let names_agents = AGENT_KEYS.contains(&key) || key == "extra_auditors";
     match value {
         Value::Array(specs) if names_agents => specs.iter().any(is_program),
         spec if names_agents => is_program(spec),
         Value::Array(hooks) if key == "hook" => {
-            hooks.iter().any(|hook| hook.get("deny").is_none() && hook.get("ask").is_none())
+            let only_refuses =
+                |hook: &Value| ["deny", "ask", "policy"].iter().any(|key| hook.get(key).is_some());
+            !hooks.iter().all(only_refuses)
         }
         Value::Table(remedies) if key == "remedies" => remedies.contains_key("test_command"),
         Value::Table(agents) if key == "agents" => {

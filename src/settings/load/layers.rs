@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{SettingsFile, Withheld};
 use crate::evolve::{Version, Versions};
+use crate::guard::StandingRules;
 use crate::{Detector, Error, Home, Notice, Result, Settings};
 
 /// Says which settings files to read: the user's, and over it a project's or a named one.
@@ -190,6 +191,10 @@ impl SettingsLayers {
         settings.effort = settings.effort.or(files_effort);
 
         let mut settings = self.guarded(settings)?;
+        // What is wrong with the folder is better said by the harness.
+        if let Ok(rules) = StandingRules::of(&self.home, &self.folder) {
+            settings.hook.extend(rules.as_hook()?);
+        }
         let mut notices = Vec::new();
         notices.extend(self.check_trust(&settings)?);
         if let Some(withheld) = &self.withheld {

@@ -86,7 +86,7 @@ fn may_lift_cost_cap(before: &Settings, asked: &Settings) -> bool {
         AgentSpec::Cli(..) => true,
         AgentSpec::Api(Provider::Compat, model) => Price::listed_anywhere(model).is_some(),
         AgentSpec::Api(..) => true,
-        AgentSpec::Acp(_) | AgentSpec::Command(_) => false,
+        AgentSpec::A2a(_) | AgentSpec::Acp(_) | AgentSpec::Command(_) => false,
     };
     let mut priced = asked.agents.iter().filter(|(_, agent)| agent.price.is_some());
     priced.any(|(spec, _)| before.max_cost.is_some() || is_listed(spec))

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::forms;
 use crate::hooks::On;
 
-/// One hook. It needs exactly one of `deny`, `ask`, `replace`, `command` and `notify`.
+/// One hook. It needs exactly one of `deny`, `ask`, `replace`, `command`, `notify` and `policy`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HookSettings {
-    /// The moment at which it acts, or a list of them.
-    #[serde(deserialize_with = "moments")]
+    /// The moment at which it acts, or a list of them. A policy needs none: it acts before and after
+    /// each step.
+    #[serde(default, deserialize_with = "moments", skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "forms::Names")]
     pub on: Vec<On>,
     /// It acts only if this regular expression matches one of the moment's texts.
@@ -31,6 +32,9 @@ pub struct HookSettings {
     pub command: Option<String>,
     /// A command that gets the moment as JSON, and has no say.
     pub notify: Option<String>,
+    /// A rule in plain words, against which an agent judges each step and its diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
 }
 
 fn moments<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<On>, D::Error> {

@@ -76,6 +76,10 @@ pub struct Settings {
     pub lessons: bool,
     /// The tokens that lessons may add to a prompt. The default is 600.
     pub lesson_tokens: Option<u64>,
+    /// Lets an executor save a tested script as a tool for later steps and, with `lessons`, for
+    /// later runs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub make_tools: bool,
     /// The evolved version that these settings come from.
     #[schemars(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -389,6 +393,8 @@ impl Settings {
         }
         if let Some(timeout) = self.hook_timeout {
             policy = policy.with_hook_timeout(timeout);
+        } else if self.has_policies() {
+            policy = policy.with_hook_timeout(TIME_FOR_AN_AGENT_TO_JUDGE);
         }
         if let Some(wait) = self.limit_wait {
             policy = policy.with_limit_wait(wait);
@@ -400,4 +406,5 @@ impl Settings {
     }
 }
 
+const TIME_FOR_AN_AGENT_TO_JUDGE: Duration = Duration::from_mins(10);
 const ROLES: [Role; 3] = [Role::Planner, Role::Executor, Role::Auditor];

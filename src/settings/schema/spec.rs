@@ -32,6 +32,8 @@ pub enum AgentSpec {
     Api(Provider, String),
     /// `command:COMMAND`: any program that reads a prompt and prints a reply.
     Command(String),
+    /// `a2a:URL`: an agent on another server, over the Agent2Agent protocol.
+    A2a(String),
 }
 
 impl AgentSpec {
@@ -70,6 +72,7 @@ impl FromStr for AgentSpec {
         };
         match (kind, kind.parse(), kind.parse()) {
             ("command", ..) => required("command").map(Self::Command),
+            ("a2a", ..) => required("url").map(Self::A2a),
             ("acp", ..) => required("command").map(Self::Acp),
             // With a model, these two have always named the providers.
             ("gemini", ..) if !spec.contains(':') => Ok(Self::Cli(Cli::Gemini, None)),
@@ -78,7 +81,7 @@ impl FromStr for AgentSpec {
             (_, _, Ok(provider)) => required("model").map(|model| Self::Api(provider, model)),
             _ => Err(Error::invalid(format!(
                 "there is no agent `{kind}`: use one of {}, each with an optional :MODEL; \
-                 PROVIDER:MODEL with one of {}; acp:COMMAND; or command:COMMAND",
+                 PROVIDER:MODEL with one of {}; acp:COMMAND; a2a:URL; or command:COMMAND",
                 listed(Cli::ALL),
                 listed(Provider::ALL)
             ))),
@@ -95,6 +98,7 @@ impl fmt::Display for AgentSpec {
         match self {
             Self::Cli(cli, None) => write!(f, "{cli}"),
             Self::Cli(cli, Some(model)) => write!(f, "{cli}:{model}"),
+            Self::A2a(url) => write!(f, "a2a:{url}"),
             Self::Acp(command) => write!(f, "acp:{command}"),
             Self::Api(provider, model) => write!(f, "{provider}:{model}"),
             Self::Command(command) => write!(f, "command:{command}"),

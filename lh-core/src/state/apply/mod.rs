@@ -142,7 +142,7 @@ impl State {
             Event::Answered { approved } => self.answered(*approved),
             Event::Cleared { changed } => self.cleared(changed.as_deref()),
             Event::Allowed => self.allowed(),
-            Event::Denied { reason } => self.denied(reason),
+            Event::Denied { reason, undoes } => self.denied(reason, *undoes),
             Event::Forked { .. } => {
                 self.conversation.begin_new_inbox();
                 if let Some(commits) = &mut self.commits {

@@ -141,10 +141,15 @@ impl State {
         }
     }
 
-    pub(super) fn denied(&mut self, reason: &str) {
+    pub(super) fn denied(&mut self, reason: &str, undoes: bool) {
         self.approvals.start_afresh();
         match self.plan.attempt_mut() {
-            Some(attempt) => attempt.veto(reason),
+            Some(attempt) => {
+                attempt.veto(reason);
+                if undoes {
+                    attempt.refuse();
+                }
+            }
             None => self.plan.drop_steps(),
         }
     }
