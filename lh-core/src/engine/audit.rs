@@ -32,7 +32,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let mut call = session.call(action, Role::Auditor, Some(scope));
         let mut noticed = None;
         if call.has_hooks() {
-            session.show_goals_diff(action, &call).await;
+            Box::pin(session.show_goals_diff(action, &call)).await;
             let review = Box::pin(reviews::before_verdict(&call, brief, scope).map(Ok));
             let review = session.contain(&call, Duration::MAX, review).await;
             match review.unwrap_or_else(|_| Err(Event::Abandoned.into())) {
@@ -58,7 +58,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let branch_before = (rights == Rights::OfCheck).then(|| session.git_branch());
         call.rights = rights;
         let work = Box::pin(async {
-            let brief = noticed.as_ref().unwrap_or(brief);
+            let brief = noticed.as_deref().unwrap_or(brief);
             let oriented = session.orient(&call, action, brief).await;
             let cx = VerifyContext {
                 call: &call,

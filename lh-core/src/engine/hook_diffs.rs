@@ -20,7 +20,8 @@ impl Session {
     pub(super) async fn show_goals_diff(&self, action: &Action, cx: &CallContext) {
         if cx.judged_scope() == Some(Scope::Goal) && cx.hooks_read_diffs() {
             let diff = Box::pin(self.diff_up_to(action, action.snapshot.as_ref())).await;
-            let diff = diff.map(|diff| diff.with_left_out(action.left_out.clone()));
+            let left_out = action.unaccepted.iter().flat_map(|it| it.left_out.clone()).collect();
+            let diff = diff.map(|diff| diff.with_left_out(left_out));
             lock(&cx.trace).diff = Some(Box::new(diff));
         }
     }
@@ -35,7 +36,7 @@ impl Session {
     }
 
     async fn diff_up_to(&self, action: &Action, to: Option<&SnapshotId>) -> Result<Diff> {
-        let from = action.accepted.as_ref().or(action.start.as_ref());
+        let from = action.unaccepted.as_ref().and_then(|it| it.since.as_ref());
         let (Some(workspace), Some(from), Some(to)) = (&self.shared.workspace, from, to) else {
             return Ok(Diff::default());
         };

@@ -10,8 +10,9 @@ use super::{Harness, Report, Session, checks, delivering, measuring, reviews};
 use crate::policy::{Action, Work};
 use crate::sync::lock;
 use crate::{
-    Actor, Brief, ContextStore, Contract, Error, ErrorKind, Event, Executor, Moment, PlanContext,
-    Planner, Result, Role, State, Step, StepContext, Text, Verifier, typed_result,
+    Actor, Brief, CallContext, Claim, ContextStore, Contract, Error, ErrorKind, Event, Executor,
+    Moment, PlanContext, Planner, Result, Role, Scope, State, Step, StepContext, Text, Verdict,
+    Verifier, typed_result,
 };
 
 const MAX_CLAIM_BYTES: usize = 2000;
@@ -76,21 +77,15 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 session.stop_background_work().await;
                 self.plan(session, action, Role::Reply, brief, events).await?;
             }
+            // Boxed, so that a run with no hooks does not carry their state.
             Work::ReviewStep(step) => {
-                let cx = session.call(action, Role::Planner, None);
-                events.push(session.review(&cx, reviews::before_step(&cx, step)).await);
+                events.push(Box::pin(review_next_step(session, action, step)).await);
             }
             Work::ReviewAttempt(step, claim) => {
-                let cx = session.call(action, Role::Executor, None);
-                let mut claim = claim.clone();
-                session.show_steps_diff(action, &cx).await;
-                events.push(session.review(&cx, reviews::after_step(&cx, step, &mut claim)).await);
+                events.push(Box::pin(review_attempt(session, action, step, claim.clone())).await);
             }
             Work::ReviewVerdict(scope, verdict) => {
-                let cx = session.call(action, Role::Auditor, Some(*scope));
-                session.show_goals_diff(action, &cx).await;
-                let review = reviews::around_verdict(&cx, *scope, verdict.clone());
-                events.push(session.review(&cx, review).await);
+                events.push(Box::pin(review_verdict(session, action, *scope, verdict)).await);
             }
             Work::Execute(brief, step) => {
                 self.execute(session, action, brief, step, events).await?
@@ -140,7 +135,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                         Err(refusal) => return Ok(*refusal),
                     };
                     let decision =
-                        planner.plan(&cx.with_brief(noticed.as_ref().unwrap_or(brief))).await?;
+                        planner.plan(&cx.with_brief(noticed.as_deref().unwrap_or(brief))).await?;
                     decision.validate(brief.contract()).map_err(unusable)?;
                     reviews::after_plan(&call, brief, decision).await
                 }
@@ -184,8 +179,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             (claim, Text::from(lock(&call.trace).text()))
         };
         let ruling = if call.has_hooks() {
-            session.show_steps_diff(action, &call).await;
-            Some(session.review(&call, reviews::after_step(&call, step, &mut claim)).await)
+            Some(Box::pin(review_work(session, action, &call, step, &mut claim)).await)
         } else {
             None
         };
@@ -206,4 +200,42 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         events.extend(look.and_then(|look| look.event(Actor::Executor)));
         Ok(())
     }
+}
+
+async fn review_next_step(session: &Session, action: &Action, step: &Step) -> Event {
+    let cx = session.call(action, Role::Planner, None);
+    session.review(&cx, reviews::before_step(&cx, step)).await
+}
+
+async fn review_work(
+    session: &Session,
+    action: &Action,
+    cx: &CallContext,
+    step: &Step,
+    claim: &mut Result<Claim>,
+) -> Event {
+    session.show_steps_diff(action, cx).await;
+    session.review(cx, reviews::after_step(cx, step, claim)).await
+}
+
+/// For a step that a crash or a stop has kept from its hooks.
+async fn review_attempt(
+    session: &Session,
+    action: &Action,
+    step: &Step,
+    mut claim: Result<Claim>,
+) -> Event {
+    let cx = session.call(action, Role::Executor, None);
+    review_work(session, action, &cx, step, &mut claim).await
+}
+
+async fn review_verdict(
+    session: &Session,
+    action: &Action,
+    scope: Scope,
+    verdict: &Verdict,
+) -> Event {
+    let cx = session.call(action, Role::Auditor, Some(scope));
+    session.show_goals_diff(action, &cx).await;
+    session.review(&cx, reviews::around_verdict(&cx, scope, verdict.clone())).await
 }

@@ -34,15 +34,18 @@ async fn before_call(
     moment: Moment<'_>,
     brief: &Brief,
     refusal: impl Fn(&str) -> Event,
-) -> Result<Option<Brief>, Refusal> {
+) -> Result<Option<Box<Brief>>, Refusal> {
     let review = cx.review(moment).await.map_err(|reason| refusal(&reason))?;
     if review.asks.is_empty() {
-        return Ok(review.text().map(|notice| brief.clone().with_notice(notice)));
+        return Ok(review.text().map(|notice| Box::new(brief.clone().with_notice(notice))));
     }
     Err(hold(format!("Calling the {}.", cx.role()), review.asks, None, refusal(BY_USER)).into())
 }
 
-pub(super) async fn before_plan(cx: &CallContext, brief: &Brief) -> Result<Option<Brief>, Refusal> {
+pub(super) async fn before_plan(
+    cx: &CallContext,
+    brief: &Brief,
+) -> Result<Option<Box<Brief>>, Refusal> {
     let blocked = |reason: &str| Event::Planned {
         decision: Decision::Blocked(format!("planning was denied: {reason}")),
     };
@@ -187,7 +190,7 @@ pub(super) async fn before_verdict(
     cx: &CallContext,
     brief: &Brief,
     scope: Scope,
-) -> Result<Option<Brief>, Refusal> {
+) -> Result<Option<Box<Brief>>, Refusal> {
     before_call(cx, Moment::BeforeVerdict { scope }, brief, |it| failure(cx, scope, it)).await
 }
 

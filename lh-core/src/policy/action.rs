@@ -21,10 +21,8 @@ pub(crate) struct Action {
     pub(crate) escalation: u32,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) start: Option<SnapshotId>,
-    /// Where the diff that hooks are shown starts. It is left out if there are no hooks.
-    pub(crate) accepted: Option<SnapshotId>,
-    /// The run's changes to paths that snapshots do not hold, if hooks are to rule on a verdict.
-    pub(crate) left_out: Vec<crate::LeftOut>,
+    /// `None` in a run with no hooks.
+    pub(crate) unaccepted: Option<Box<Unaccepted>>,
     /// The globs that accepted steps have added to the protected paths.
     pub(crate) locked: Vec<String>,
     /// Those, and the ones that the step under way will add. Snapshots hold all that they match.
@@ -36,6 +34,23 @@ pub(crate) struct Action {
     pub(crate) head: Option<String>,
     pub(crate) services: Vec<Service>,
     pub(crate) work: Work,
+}
+
+/// What hooks need, to be shown the work that no step has been accepted with.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Unaccepted {
+    pub(crate) since: Option<SnapshotId>,
+    /// Before a verdict, the run's changes to paths that snapshots do not hold.
+    pub(crate) left_out: Vec<crate::LeftOut>,
+}
+
+impl Unaccepted {
+    fn of(state: &State, work: &Work) -> Self {
+        let files = state.files();
+        let is_verdict = matches!(work, Work::Verify(..) | Work::ReviewVerdict(..));
+        let left_out = if is_verdict { files.left_out().to_vec() } else { Vec::new() };
+        Self { since: files.accepted().or(files.start()).cloned(), left_out }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,12 +150,6 @@ impl Action {
             }
             _ => state.budget_left(),
         };
-        let left_out = match &work {
-            Work::Verify(..) | Work::ReviewVerdict(..) if state.setup().has_hooks => {
-                files.left_out().to_vec()
-            }
-            _ => Vec::new(),
-        };
         let locked: Vec<String> = state.established().locked().collect();
         let step = match &work {
             Work::Execute(_, step) => Some(step),
@@ -152,8 +161,7 @@ impl Action {
             id: state.position(),
             round,
             left,
-            left_out,
-            accepted: if state.setup().has_hooks { files.accepted().cloned() } else { None },
+            unaccepted: state.setup().has_hooks.then(|| Unaccepted::of(state, &work).into()),
             escalation: state.progress().setbacks().max(state.progress().idle().into()),
             snapshot: files.current().cloned(),
             start: files.start().cloned(),
