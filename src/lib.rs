@@ -82,7 +82,7 @@ pub use lh_memory::{compaction, snapshots, sqlite, transcripts};
 pub use lh_verify as verify;
 pub use notify::CommandNotifier;
 pub use presets::{Preset, PresetBuilder, PresetHarness};
-pub use runs::gc::{Gc, GcReport};
+pub use runs::gc::{Gc, GcReport, KeptWorktree};
 
 #[cfg(feature = "settings")]
 pub mod eval;

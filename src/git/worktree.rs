@@ -148,7 +148,7 @@ impl Worktree {
     ///
     /// # Errors
     /// If the run has no branch, and as for [`NewWorktree::create`](super::NewWorktree::create).
-    pub async fn for_fork(
+    pub(crate) async fn for_fork(
         home: &Home,
         parent: &State,
         round: u32,

@@ -19,7 +19,7 @@ pub struct Errand {
     pub folder: PathBuf,
     /// Further commands that must exit 0.
     pub checks: Vec<String>,
-    /// Further paths that no step may change. None is an exception.
+    /// Further paths that no step may change. A glob that starts with `!` is refused.
     pub protect: Vec<String>,
 }
 

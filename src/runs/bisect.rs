@@ -40,7 +40,13 @@ pub enum BisectProgress<'a> {
     /// says why there is none.
     PlainCopies(&'a str),
     /// The check has run on a milestone.
-    Checked(&'a Milestone, &'a Output),
+    #[non_exhaustive]
+    Checked {
+        /// The milestone.
+        milestone: &'a Milestone,
+        /// How the check went there.
+        output: &'a Output,
+    },
 }
 
 /// What a [`Bisect`] found.
@@ -189,7 +195,7 @@ impl<F: FnMut(BisectProgress<'_>)> Search<'_, F> {
         self.local.furnish(&bare, &group).await?;
         let check = self.check.clone().with_folder(copy).with_group(&group);
         let output = self.local.run(check).await?;
-        (self.on_progress)(BisectProgress::Checked(milestone, &output));
+        (self.on_progress)(BisectProgress::Checked { milestone, output: &output });
         if output.outcome() == Outcome::Pass {
             return Ok(None);
         }

@@ -93,7 +93,7 @@ pub fn resolve_folder(folder: impl AsRef<Path>) -> Result<PathBuf> {
 }
 
 /// What a listed run was started with, unless its ledger cannot be read.
-pub fn setup_of(entry: &RunEntry) -> Option<&Setup> {
+pub(super) fn setup_of(entry: &RunEntry) -> Option<&Setup> {
     entry.setup().ok()
 }
 

@@ -35,7 +35,17 @@ pub struct GcReport {
     bytes: u64,
     dry_run: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    kept_worktrees: Vec<(PathBuf, String)>,
+    kept_worktrees: Vec<KeptWorktree>,
+}
+
+/// A collected run's worktree that [`Home::gc`] leaves in place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct KeptWorktree {
+    /// Its top folder.
+    pub folder: PathBuf,
+    /// Why it stays, in words.
+    pub reason: String,
 }
 
 impl Default for Gc {
@@ -133,7 +143,7 @@ impl GcReport {
     }
 
     /// The worktrees of those runs that stay, each with the reason.
-    pub fn kept_worktrees(&self) -> &[(PathBuf, String)] {
+    pub fn kept_worktrees(&self) -> &[KeptWorktree] {
         &self.kept_worktrees
     }
 
@@ -197,7 +207,9 @@ impl Home {
             let Ok(state) = crate::State::load(ledgers, run).await else { continue };
             match crate::git::remove_worktree_of(self, &state, last.at(), report.dry_run).await? {
                 Ok(bytes) => report.bytes += bytes,
-                Err(kept) => report.kept_worktrees.push(kept),
+                Err((folder, reason)) => {
+                    report.kept_worktrees.push(KeptWorktree { folder, reason })
+                }
             }
         }
         report.bytes += crate::git::remove_unclaimed(self, report.dry_run).await?;

@@ -39,7 +39,7 @@ mod warnings;
 pub use drift::changed_since;
 #[cfg(any(feature = "a2a-server", feature = "mcp-server"))]
 pub(crate) use find::is_in;
-pub use find::{awaits_worker, find, latest_in, resolve_folder, setup_of, workspace_of};
+pub use find::{awaits_worker, find, latest_in, resolve_folder, workspace_of};
 pub use fork::fork;
 pub use job_log::job_log;
 pub use list::{list, list_in};

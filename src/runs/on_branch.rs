@@ -60,7 +60,7 @@ pub(super) fn environment_of(state: &State) -> Local {
 /// parent's with a number. Its worktree is `into`, or else a new one in the home.
 ///
 /// # Errors
-/// Also as for [`Worktree::for_fork`].
+/// Also if the run has no branch, and as for [`NewWorktree::create`](crate::git::NewWorktree::create).
 pub async fn fork_to_branch(
     home: &Home,
     run: &RunId,

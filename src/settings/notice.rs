@@ -61,7 +61,8 @@ pub enum Notice {
     Uncommitted(Vec<PathBuf>),
     /// This glob to copy matches no untracked file, so it may be misspelt.
     NothingToCopy(String),
-    /// This check or variable names the user's own folder, while the run works in a worktree.
+    /// A check, a variable or the score's command names the user's own folder, while the run works
+    /// in a worktree. This says which, in words.
     LeadsToOrigin(String),
     /// Hooks or lessons keep the tasks of a backlog that keeps going from running at once.
     TasksInTurn,

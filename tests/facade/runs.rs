@@ -80,7 +80,7 @@ async fn bisect_names_the_round_that_broke_a_check_and_a_fork_starts_before_it()
     let mut checked = Vec::new();
     let mut bisect = async |check: &str| {
         let note = |progress: BisectProgress<'_>| {
-            if let BisectProgress::Checked(milestone, _) = progress {
+            if let BisectProgress::Checked { milestone, .. } = progress {
                 checked.push(milestone.round());
             }
         };

@@ -1,7 +1,6 @@
 //! Settles a model's address and key from its settings and the environment.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use lh_core::{Error, ErrorKind, Result};
@@ -113,21 +112,24 @@ impl ApiModelBuilder {
         self
     }
 
-    /// Changes the HTTP client's settings, such as its proxy or certificates. Redirects stay off.
+    /// Sends every request through this proxy, in place of the one that the environment names, and
+    /// even to a server on this machine.
+    ///
+    /// Its scheme is `http`, `https`, `socks5` or `socks5h`. It may hold a login.
     ///
     /// ```
-    /// use lh_backends::api::{ApiModel, Provider, reqwest};
+    /// use lh_backends::api::{ApiModel, Provider};
     ///
-    /// let proxy = reqwest::Proxy::all("http://proxy.internal:3128")?;
-    /// let builder = ApiModel::builder(Provider::OpenAi, "gpt-5")
-    ///     .http_client(move |client| client.proxy(proxy.clone()));
-    /// # Ok::<(), reqwest::Error>(())
+    /// let builder = ApiModel::builder(Provider::OpenAi, "gpt-5").proxy("http://proxy.internal:3128");
     /// ```
-    pub fn http_client(
-        mut self,
-        adjust: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync + 'static,
-    ) -> Self {
-        self.http.adjust = Some(AssertUnwindSafe(Box::new(adjust)));
+    pub fn proxy(mut self, url: impl Into<String>) -> Self {
+        self.http.proxy = Some(SecretString::from(url.into()));
+        self
+    }
+
+    /// Also trusts the certificate authorities in this PEM text.
+    pub fn root_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.http.root_certificates.push(pem.into());
         self
     }
 

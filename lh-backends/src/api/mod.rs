@@ -37,5 +37,3 @@ mod transport;
 pub use builder::ApiModelBuilder;
 pub use model::ApiModel;
 pub use provider::Provider;
-/// The HTTP library, for [`ApiModelBuilder::http_client`].
-pub use reqwest;

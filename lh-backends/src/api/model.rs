@@ -30,8 +30,8 @@ const MAX_BOTCHED_TURNS: u32 = 3;
 ///
 /// A reply is asked to follow a request's schema as firmly as the server allows, and is not
 /// validated here. Redirects are never followed, and a server on this machine is never reached
-/// through a proxy. An event may hold 16 MiB and a stream 128 MiB. An attempt may last an hour,
-/// or twice the idle limit if that is longer.
+/// through the environment's proxy. An event may hold 16 MiB and a stream 128 MiB. An attempt may
+/// last an hour, or twice the idle limit if that is longer.
 #[derive(Clone)]
 pub struct ApiModel(Arc<Shared>);
 

@@ -1,12 +1,11 @@
 //! Posts one request, and sorts the answer into a reply or a failure.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use lh_core::{Error, Result};
 use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue, LOCATION};
-use reqwest::{Client, ClientBuilder, Response, redirect};
+use reqwest::{Certificate, Client, Proxy, Response, Url, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
@@ -31,11 +30,10 @@ const MIN_DEADLINE: Duration = Duration::from_hours(1);
 #[derive(Default)]
 pub(super) struct HttpOptions {
     pub(super) headers: Vec<(String, SecretString)>,
-    /// Wrapped so that the builder stays unwind-safe, which its callers may rely on.
-    pub(super) adjust: Option<AssertUnwindSafe<Box<Adjust>>>,
+    pub(super) proxy: Option<SecretString>,
+    /// Each is PEM text.
+    pub(super) root_certificates: Vec<Vec<u8>>,
 }
-
-type Adjust = dyn Fn(ClientBuilder) -> ClientBuilder + Send + Sync;
 
 /// The HTTP side of a model, which every dialect shares.
 pub(super) struct Transport {
@@ -141,7 +139,25 @@ impl Transport {
     }
 }
 
+fn read_proxy(url: &str) -> Result<Proxy> {
+    // The client would pass over a proxy of an unknown scheme, and connect directly.
+    let is_known = |url: &Url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h");
+    let proxy = Url::parse(url).ok().filter(is_known).and_then(|url| Proxy::all(url).ok());
+    // The address may hold a password, so the error leaves it out.
+    proxy.ok_or_else(|| Error::invalid("the proxy must be an http, https, socks5 or socks5h URL"))
+}
+
+fn read_certificates(pem: &[u8]) -> Result<Vec<Certificate>> {
+    let found = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
+    found.ok_or_else(|| Error::invalid("the root certificates are no certificates in PEM form"))
+}
+
 fn client_for(endpoint: &Endpoint, options: &HttpOptions) -> Result<Client> {
+    let proxy = options.proxy.as_ref().map(|url| read_proxy(url.expose_secret())).transpose()?;
+    let mut authorities = Vec::new();
+    for pem in &options.root_certificates {
+        authorities.extend(read_certificates(pem)?);
+    }
     let builder = || {
         let mut builder = http::client().connect_timeout(CONNECT_TIMEOUT);
         if endpoint.is_loopback() {
@@ -150,9 +166,10 @@ fn client_for(endpoint: &Endpoint, options: &HttpOptions) -> Result<Client> {
         if endpoint.url.scheme() == "https" || !endpoint.is_loopback() {
             builder = http::trust_private_authorities(builder);
         }
-        if let Some(adjust) = &options.adjust {
-            builder = (adjust.0)(builder);
+        if let Some(proxy) = &proxy {
+            builder = builder.proxy(proxy.clone());
         }
+        builder = builder.tls_certs_merge(authorities.clone());
         // A redirect could carry the key to another server.
         builder.redirect(redirect::Policy::none())
     };

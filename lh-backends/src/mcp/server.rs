@@ -120,7 +120,7 @@ impl McpServer {
     ///
     /// # Errors
     /// If some of its tools are disabled.
-    pub fn check_for_outside_agent(&self, name: &str) -> Result<()> {
+    pub(crate) fn check_for_outside_agent(&self, name: &str) -> Result<()> {
         if self.disabled_tools.is_empty() {
             return Ok(());
         }

@@ -57,7 +57,7 @@ fn show_progress(progress: BisectProgress<'_>) {
         BisectProgress::PlainCopies(why) => note(format_args!(
             "The copies have no .git and none of the folders above (no overlay: {why})."
         )),
-        BisectProgress::Checked(milestone, output) => {
+        BisectProgress::Checked { milestone, output, .. } => {
             note(format_args!("{}: {} ({})", place(milestone), output.outcome(), output.exit()))
         }
         _ => {}

@@ -39,8 +39,8 @@ fn describe(report: &GcReport) -> String {
         if report.is_dry_run() { ("Would free", "Would collect") } else { ("Freed", "Collected") };
     let mut runs: String =
         report.runs().iter().map(|run| format!("{collected} run {run}\n")).collect();
-    for (worktree, why) in report.kept_worktrees() {
-        runs += &format!("The worktree {} stays: {why}\n", worktree.display());
+    for kept in report.kept_worktrees() {
+        runs += &format!("The worktree {} stays: {}\n", kept.folder.display(), kept.reason);
     }
     match report.bytes() {
         0 if runs.is_empty() => "Nothing to free.".to_owned(),

@@ -4,7 +4,6 @@ use std::time::SystemTime;
 
 use longhorizon::{
     Awaited, ContextStore, Event, Record, Report, Result, RunEntry, RunId, State, Status, excerpt,
-    runs,
 };
 use serde_json::{Value, json};
 
@@ -70,7 +69,7 @@ pub(crate) fn report(report: &Report) -> Result<Value> {
 
 /// A run in a listing, which reads only its first and last records.
 pub(crate) fn listed(entry: &RunEntry) -> Value {
-    let setup = runs::setup_of(entry);
+    let setup = entry.setup().ok();
     json!({
         "run": entry.run(),
         "status": status(entry),

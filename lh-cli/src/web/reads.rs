@@ -33,8 +33,7 @@ pub(super) async fn runs(State(bench): Shared, Query(Search { q }): Query<Search
     let entries = runs::list(&bench.store).await?;
     let words = q.to_lowercase();
     let found = entries.iter().filter(|entry| {
-        let about =
-            runs::setup_of(entry).map(|it| (it.goal().text(), it.folder())).unwrap_or_default();
+        let about = entry.setup().map(|it| (it.goal().text(), it.folder())).unwrap_or_default();
         let folder = about.1.map(|folder| folder.to_string_lossy()).unwrap_or_default();
         let text =
             format!("{} {} {} {folder}", entry.run(), views::status(entry), about.0).to_lowercase();

@@ -89,7 +89,7 @@ pub struct UnheldUndo {
 }
 
 impl UnheldUndo {
-    /// The changes that were seen after each span's first mark, and up to its last.
+    /// The changes that were seen after each span's `start`, up to and including its `end`.
     pub fn new(spans: impl IntoIterator<Item = Range<u64>>) -> Self {
         Self { spans: spans.into_iter().collect(), ..Self::default() }
     }

@@ -47,7 +47,7 @@ enum Until {
 
 impl Wait {
     /// The longest limit that a wait or a job may have: 30 days.
-    pub const LONGEST: Duration = Duration::from_hours(30 * 24);
+    const LONGEST: Duration = Duration::from_hours(30 * 24);
 
     fn until(until: Until) -> Self {
         Self { until, at_most: DEFAULT_LIMIT, reason: None }
@@ -136,7 +136,7 @@ impl Wait {
     ///
     /// # Errors
     /// If a text is empty or too long, an event's name has other letters than those of a path, or a
-    /// time is zero or over [`LONGEST`](Self::LONGEST).
+    /// time is zero or over 30 days.
     pub fn validate(&self) -> Result<()> {
         validate_limit("a wait", self.at_most)?;
         if let Some(reason) = &self.reason {
@@ -210,7 +210,7 @@ impl Job {
     /// Checks it as the engine will.
     ///
     /// # Errors
-    /// If its command is empty or too long, or its limit is zero or over [`Wait::LONGEST`].
+    /// If its command is empty or too long, or its limit is zero or over 30 days.
     pub fn validate(&self) -> Result<()> {
         validate_limit("a job", self.at_most)?;
         validate_command("a job's command", &self.command)

@@ -30,7 +30,7 @@ pub struct MadeTool {
     pub round: u32,
     /// The steps that have used it.
     pub uses: u32,
-    /// The steps since then that were offered it.
+    /// The latest steps in a row that were offered it, and did not use it.
     pub idle_steps: u32,
     /// Whether it is offered.
     pub standing: ToolStanding,

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Stdio};
 
-use longhorizon::api::reqwest::{Client, Method};
+use reqwest::{Client, Method};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;

@@ -12,12 +12,12 @@ fn at(server: &Server) -> ApiModelBuilder {
 }
 
 #[tokio::test]
-async fn a_hosts_headers_and_client_settings_are_sent_and_no_error_shows_a_value() {
+async fn a_hosts_headers_are_sent_and_no_error_shows_a_value() {
     let refusal =
         Reply::json(403, json!({"error": {"message": "no such tenant: tenant-token-1234"}}));
     let server = Server::start(|_, _| Ok(()), [refusal]).await;
     let builder = at(&server).header("X-Tenant", "tenant-token-1234");
-    let model = builder.http_client(|client| client.user_agent("a host")).build().unwrap();
+    let model = builder.header("User-Agent", "a host").build().unwrap();
     let error = model.complete(&ModelRequest::new("", &[Message::user("hi")])).await.unwrap_err();
     assert!(error.to_string().contains("no such tenant: [hidden]"), "{error}");
     let headers = &server.requests()[0].headers;
@@ -25,6 +25,26 @@ async fn a_hosts_headers_and_client_settings_are_sent_and_no_error_shows_a_value
 
     for (name, value) in [("X-Tenant", "secret\r\nX-Admin: 1"), ("Authorization: secret", "")] {
         let error = at(&server).header(name, value).build().unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Invalid && !error.to_string().contains("secret"),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_hosts_proxy_takes_the_requests_and_unusable_client_settings_are_refused() {
+    let server = Server::start(|_, _| Ok(()), []).await;
+    let refusal = Reply::json(403, json!({"error": {"message": "closed"}}));
+    let proxy = Server::start(|_, _| Ok(()), [refusal]).await;
+    let model = at(&server).proxy(format!("http://{}", proxy.address)).build().unwrap();
+    model.complete(&ModelRequest::new("", &[Message::user("hi")])).await.unwrap_err();
+    assert!(proxy.requests()[0].target.starts_with(&server.url()));
+    assert!(server.requests().is_empty());
+
+    let unknown_scheme = at(&server).proxy(format!("ftp://me:secret@{}", proxy.address));
+    for builder in [unknown_scheme, at(&server).root_certificates("secret")] {
+        let error = builder.build().unwrap_err();
         assert!(
             error.kind() == ErrorKind::Invalid && !error.to_string().contains("secret"),
             "{error}"
