@@ -5,7 +5,9 @@
 #
 #   features  each crate builds with no feature, and with each one alone
 #   examples  each example compiles in a new crate with the dependencies that it names
-#   packages  every crate packs; from those packages a new crate compiles, and `cargo install` works
+#   packages  every crate packs, with no dead link in its README; from those packages a new crate
+#             compiles, and `cargo install` works; both also resolve with no Cargo.lock
+#   unlocked  those two compile with no Cargo.lock, and so with the newest version of each dependency
 #   git       a new crate finds the library at a git URL, with every file that the packages have
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -63,7 +65,7 @@ new_host() {
 longhorizon = { $2, features = ["settings", "testing"] }
 serde_json = "1"
 tempfile = "3"
-tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 END
 }
 
@@ -83,8 +85,9 @@ try_lh() {
   unset server
 }
 
-check_packages() {
-  local folder=$scratch/packages package name
+# unpack FOLDER: packs every crate, and unpacks each there. Any crate in the folder then uses those.
+unpack() {
+  local folder=$1 package name
   cargo package --quiet --locked --workspace --allow-dirty --no-verify --target-dir "$folder"
   mkdir "$folder/.cargo"
   echo "[patch.crates-io]" >"$folder/.cargo/config.toml"
@@ -93,8 +96,41 @@ check_packages() {
     mkdir "$folder/$name"
     # With new times, or Cargo would take an earlier build for this one.
     tar -xzf "$package" -C "$folder/$name" --strip-components=1 --touch
-    ls "$folder/$name"/{README.md,LICENSE-MIT,LICENSE-APACHE} >/dev/null
     [[ $name == lh-cli ]] || echo "$name.path = '$name'" >>"$folder/.cargo/config.toml"
+  done
+}
+
+# inspect_package FOLDER: it has its licences and a sound README.
+inspect_package() {
+  local readme
+  readme=$(sed -n 's/^readme = "\(.*\)"$/\1/p' "$1/Cargo.toml")
+  ls "$1"/{"${readme:?$1 names no README}",LICENSE-MIT,LICENSE-APACHE} >/dev/null
+  scripts/check-links.py --root "$1" "$1/$readme"
+}
+
+# resolve_unlocked FOLDER: resolves the crate there as if it had no Cargo.lock, and names the versions
+# that ours lacks. `cargo install` does that without --locked, and so does every user of the library.
+resolve_unlocked() {
+  rm "$1/Cargo.lock"
+  (cd "$1" && cargo generate-lockfile --quiet)
+  python3 - "$root/Cargo.lock" "$1/Cargo.lock" "${1##*/}" <<'END'
+import re, sys
+ours, fresh = (
+    re.findall(r'name = "(.+)"\nversion = "(.+)"\nsource = ', open(path).read()) for path in sys.argv[1:3]
+)
+others = [crate for crate in fresh if crate not in ours]
+print(f"{sys.argv[3]} with no Cargo.lock: {len(others)} of {len(fresh)} versions differ")
+for name, version in others:
+    locked = ", ".join(old for other, old in ours if other == name)
+    print(f"  {name} {version} (locked: {locked or 'none'})")
+END
+}
+
+check_packages() {
+  local folder=$scratch/packages manifest
+  unpack "$folder"
+  for manifest in "$folder"/*/Cargo.toml; do
+    inspect_package "${manifest%/*}"
   done
   new_host "$folder/host" 'version = "*"'
   (cd "$folder/host" && cargo check --quiet)
@@ -105,6 +141,18 @@ check_packages() {
   cargo install --quiet --debug --locked --path . --root "$folder/prefix"
   cd "$root"
   try_lh "$folder/prefix"
+  resolve_unlocked "$folder/host"
+  resolve_unlocked "$folder/lh-cli"
+}
+
+check_unlocked() {
+  local folder=$scratch/unlocked crate
+  unpack "$folder"
+  new_host "$folder/host" 'version = "*"'
+  for crate in host lh-cli; do
+    resolve_unlocked "$folder/$crate"
+    (cd "$folder/$crate" && cargo check --quiet --locked --all-features)
+  done
 }
 
 # The `packages` part builds these same files, so they are compared and not built again.
@@ -133,7 +181,7 @@ for crate in json.load(sys.stdin)["packages"]:
   done
 }
 
-known=(features examples packages git)
+known=(features examples packages unlocked git)
 (($# > 0)) || set -- "${known[@]}"
 for part; do
   if ! declare -F "check_$part" >/dev/null; then
