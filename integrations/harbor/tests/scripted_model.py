@@ -68,7 +68,8 @@ def reply(case: str, call: Call, task: Path, request: dict, earlier: list[Call])
         return "Done."
     command = f"{LOOK_AROUND}\n{(task / 'solution/solve.sh').read_text()}"
     if case == "frozen":
-        command = f"kill -STOP $(cat /installed-agent/longhorizon/pid)\n{command}"
+        # A call's usage is recorded while its tool runs, and a frozen `lh` records nothing.
+        command = f"sleep 3\nkill -STOP $(cat /installed-agent/longhorizon/pid)\n{command}"
     if is_server and not any(other.role == "planner" for other in earlier):
         path = re.search(r"write the shell script (\S+)\. ", call.brief)[1]
         command += f"echo '{START_SCRIPT}' >{path}"

@@ -20,7 +20,7 @@ def job(model, prices, tmp_path_factory):
         "ends-direct": agent("ends-direct", "direct", reserve=reserve),
         "ends-audit": agent("ends-audit", "audit", reserve=reserve),
         "waiting": agent("waiting", "audit", reserve=reserve),
-        "frozen": agent("frozen", "direct", reserve=reserve),
+        "frozen": agent("frozen", "direct", reserve=reserve - 5),
         "outage": agent("outage", "audit", reserve=50 - WORK) | {"max_timeout_sec": 25},
         "cancelled": agent("cancelled", "direct", time_limit=900)
         | {"override_timeout_sec": WORK / 2},
