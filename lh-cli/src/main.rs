@@ -24,6 +24,8 @@ use output::{exit, terminal};
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    use_built_in_name_services();
     let outcome = match Cli::try_parse() {
         Ok(cli) => run(cli),
         Err(usage) if store::holds_url(&usage.to_string()) => Err(store::misplaced_url()),
@@ -35,6 +37,21 @@ fn main() -> ExitCode {
         terminal::advise(format_args!("error: {error}"));
         exit::for_error(&error)
     }))
+}
+
+/// A static glibc crashes in the plug-ins that `/etc/nsswitch.conf` may name, such as systemd's.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+#[expect(unsafe_code, reason = "no safe call chooses glibc's name services")]
+fn use_built_in_name_services() {
+    use std::ffi::{c_char, c_int};
+
+    unsafe extern "C" {
+        fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+    }
+    for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+        // SAFETY: both are C strings that live for ever, and no other thread has started.
+        unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+    }
 }
 
 fn run(cli: Cli) -> longhorizon::Result<u8> {

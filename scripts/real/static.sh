@@ -25,9 +25,19 @@ debian_root_into() {
   : >"$1/root/etc/resolv.conf"
 }
 
+# packages_into FOLDER PACKAGE...: unpacks them, and installs nothing.
+packages_into() (
+  cd "$1" || exit
+  apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${@:2}"
+  for package in *.deb; do
+    dpkg --extract "$package" .
+  done
+)
+
 install_debian binutils bubblewrap mmdebstrap
 suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 install_once bare-debian debian_root_into "$suite"
+install_once name-services packages_into libnss-myhostname libnss-systemd
 
 binary=${LH_BINARY:-$(scripts/build-static.sh dev)}
 binary=$(realpath "$binary")
@@ -99,6 +109,15 @@ server=$!
 read -r port <"$scratch/port"
 ask=(lh run "Say where you are" -C served --preset direct --agent compat:scripted --max-time 30s)
 expect 0 "Served at localhost:$port" "${ask[@]}" --base-url "http://localhost:$port/v1"
+
+echo "static: the system's plug-ins for names, which would crash it, are not loaded"
+printf 'hosts: myhostname files\npasswd: systemd files\n' >"$scratch/nsswitch.conf"
+plugins=$(dirname "$(find "$LH_REAL/name-services" -name libnss_myhostname.so.2)")
+with_plugins=(
+  --ro-bind "$scratch/nsswitch.conf" /etc/nsswitch.conf --ro-bind "$plugins" /mnt --setenv LD_LIBRARY_PATH /mnt
+)
+expect 0 "Served at localhost:$port" "${with_plugins[@]}" "${ask[@]}" --base-url "http://localhost:$port/v1"
+expect 2 "set LH_HOME" "${with_plugins[@]}" --unshare-user --uid 4242 --unsetenv HOME lh runs
 
 echo "static: what needs certificates or git is refused, with the cure"
 expect 2 "Install the system's CA certificates" "${ask[@]}" --base-url "https://localhost:$port/v1"
