@@ -39,6 +39,7 @@ async fn main() -> Result<()> {
     let jobs = [
         ("audit", Preset::Audit, 40, 1),
         ("audit-in-fours", Preset::Audit, 40, 4),
+        ("audit-of-one", Preset::Audit, 1, 1),
         ("decompose", Preset::Decompose, 6, 6),
         ("retry", Preset::Retry, 40, 1),
         ("direct", Preset::Direct, 1, 1),
@@ -46,6 +47,9 @@ async fn main() -> Result<()> {
     for (name, preset, steps, steps_per_plan) in jobs {
         let tally = prompts::tally(preset, steps, steps_per_plan).await?;
         println!("{name}-calls-per-round\t{:.2}", tally.calls as f64 / tally.rounds as f64);
+        println!("{name}-calls\t{}", tally.calls);
+        let uncached = tally.bytes - tally.repeated_bytes;
+        println!("{name}-uncached-bytes-per-round\t{}", uncached / tally.rounds);
         println!("{name}-prompt-bytes-per-round\t{}", tally.bytes / tally.rounds);
         println!("{name}-unchanged-prefix-percent\t{}", 100 * tally.repeated_bytes / tally.bytes);
     }

@@ -2,7 +2,7 @@
 //! refused. The "person" here is a task that watches the run and answers.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1" }
+//! longhorizon = { version = "0.2" }
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```
 

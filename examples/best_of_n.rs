@@ -2,7 +2,7 @@
 //! The agent is scripted, and gets it right one time in three.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["testing"] }
+//! longhorizon = { version = "0.2", features = ["testing"] }
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```

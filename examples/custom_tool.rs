@@ -1,7 +1,7 @@
 //! A tool of your own, whose schema comes from its argument type. The model here is scripted.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["testing"] }
+//! longhorizon = { version = "0.2", features = ["testing"] }
 //! schemars = "1"
 //! serde = { version = "1", features = ["derive"] }
 //! serde_json = "1"

@@ -1,7 +1,7 @@
 //! A verifier of your own: the agent works until it passes. The model here is scripted.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["testing"] }
+//! longhorizon = { version = "0.2", features = ["testing"] }
 //! serde_json = "1"
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }

@@ -2,7 +2,7 @@
 //! lost on the way. The engine notices, because it believes only the verifier.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1" }
+//! longhorizon = { version = "0.2" }
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```
 

@@ -6,7 +6,7 @@
 //! ledger are real. It needs `python3` with python-pptx.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["documents", "testing", "web"] }
+//! longhorizon = { version = "0.2", features = ["documents", "testing", "web"] }
 //! serde_json = "1"
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["full"] }

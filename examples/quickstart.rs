@@ -1,20 +1,23 @@
 //! A small job in which a false "done" is caught and repaired.
 //!
 //! `cargo run --example quickstart` needs no key: the model is scripted, and the tools, checks,
-//! snapshots and SQLite are real. `cargo run --example quickstart -- SPEC` gives the same job to
-//! a real agent, such as `deepseek:deepseek-v4-pro`.
+//! snapshots and SQLite are real. `cargo run --example quickstart --features settings -- SPEC` gives
+//! the same job to a real agent, such as `deepseek:deepseek-v4-pro`.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["settings", "testing"] }
+//! longhorizon = { version = "0.2", features = ["testing"] }
 //! serde_json = "1"
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+//!
+//! [features]
+//! settings = ["longhorizon/settings"]
 //! ```
 
 use longhorizon::local::Local;
 use longhorizon::react::ReactAgent;
 use longhorizon::testing::ScriptedModel;
-use longhorizon::{Activity, Goal, Home, Preset, Report, Result, Settings, Status, Update};
+use longhorizon::{Activity, Goal, Home, Preset, Report, Result, Status, Update};
 use serde_json::json;
 
 const GOAL: &str = "Write greeting.sh, which defines a shell function `greet NAME` that prints \
@@ -41,12 +44,20 @@ pub(crate) async fn run(agent: Option<&str>) -> Result<Report> {
     let (folder, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
     std::fs::write(folder.path().join("test.sh"), TEST)?;
     let home = Home::at(state.path())?;
-    let harness = if let Some(spec) = agent {
-        Settings::new(spec.parse()?).harness(folder.path(), &home).await?
-    } else {
-        println!("The model is SCRIPTED. Tools, checks, snapshots and SQLite are real.\n");
-        let agent = ReactAgent::new(scripted_model()).with_standard_tools();
-        home.equip(Preset::Audit.builder(agent), folder.path(), Local::new()).await?.build()
+    let harness = match agent {
+        #[cfg(feature = "settings")]
+        Some(spec) => {
+            longhorizon::Settings::new(spec.parse()?).harness(folder.path(), &home).await?
+        }
+        #[cfg(not(feature = "settings"))]
+        Some(_) => {
+            return Err(longhorizon::Error::invalid("a real agent needs `--features settings`"));
+        }
+        None => {
+            println!("The model is SCRIPTED. Tools, checks, snapshots and SQLite are real.\n");
+            let agent = ReactAgent::new(scripted_model()).with_standard_tools();
+            home.equip(Preset::Audit.builder(agent), folder.path(), Local::new()).await?.build()
+        }
     };
 
     println!("Goal: {GOAL}\n");
@@ -86,6 +97,14 @@ fn scripted_model() -> ScriptedModel {
     };
     let pass = |evidence: &str| json!({ "verdict": "pass", "evidence": evidence }).to_string();
     let requirements = json!([{ "text": "greeting.sh defines greet" }, { "text": "hello.sh greets its argument" }]);
+    let goal_passes = json!({
+        "verdict": "pass",
+        "evidence": "both scripts exist, and sh test.sh exits 0",
+        "requirements": [
+            { "number": 1, "verdict": "pass", "evidence": "greet Ada prints `Hello, Ada!`" },
+            { "number": 2, "verdict": "pass", "evidence": "hello.sh prints `Hello, Grace!`" },
+        ],
+    });
     ScriptedModel::new()
         .say(json!({ "requirements": requirements }).to_string())
         // Round 1 is honest work.
@@ -112,6 +131,6 @@ fn scripted_model() -> ScriptedModel {
         .say(pass("sh hello.sh Grace prints `Hello, Grace!`"))
         .say(json!({ "action": "done" }).to_string())
         .call("shell", json!({ "command": "sh test.sh" }))
-        .say(pass("both scripts exist, and sh test.sh exits 0"))
+        .say(goal_passes.to_string())
         .say("greeting.sh defines greet, and hello.sh uses it. Try: sh hello.sh Grace")
 }

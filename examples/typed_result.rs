@@ -1,7 +1,7 @@
 //! A goal that returns a struct. The agent is scripted, and its first reply does not fit.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["testing", "typed-results"] }
+//! longhorizon = { version = "0.2", features = ["testing", "typed-results"] }
 //! schemars = "1"
 //! serde = { version = "1", features = ["derive"] }
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }

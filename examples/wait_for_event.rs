@@ -2,7 +2,7 @@
 //! plays the webhook. No model is called.
 //!
 //! ```toml
-//! longhorizon = "0.1"
+//! longhorizon = "0.2"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```
 

@@ -2,7 +2,7 @@
 //! scripted here.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["settings", "testing"] }
+//! longhorizon = { version = "0.2", features = ["settings", "testing"] }
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```

@@ -50,7 +50,7 @@ check_examples() {
     fi
     cp Cargo.lock "$folder"
     # shellcheck disable=SC2016  # The backticks are Markdown's.
-    sed -n '/^\/\/! ```toml$/,/^\/\/! ```$/s|^//! \([a-z]\)|\1|p' "$example" |
+    sed -n '/^\/\/! ```toml$/,/^\/\/! ```$/s|^//! \([a-z[]\)|\1|p' "$example" |
       sed "s|^longhorizon = {|& path = '$root',|" >>"$folder/Cargo.toml"
     (cd "$folder" && cargo check --quiet)
   done
@@ -62,10 +62,14 @@ new_host() {
   cp "$root/examples/quickstart.rs" "$1/src/main.rs"
   cp "$root/Cargo.lock" "$1"
   cat >>"$1/Cargo.toml" <<END
-longhorizon = { $2, features = ["settings", "testing"] }
+longhorizon = { $2, features = ["testing"] }
 serde_json = "1"
 tempfile = "3"
 tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
+
+[features]
+default = ["settings"]
+settings = ["longhorizon/settings"]
 END
 }
 
@@ -88,7 +92,7 @@ try_lh() {
 # unpack FOLDER: packs every crate, and unpacks each there. Any crate in the folder then uses those.
 unpack() {
   local folder=$1 package name
-  cargo package --quiet --locked --workspace --allow-dirty --no-verify --target-dir "$folder"
+  cargo package --quiet --locked --workspace --exclude lh-tests --allow-dirty --no-verify --target-dir "$folder"
   mkdir "$folder/.cargo"
   echo "[patch.crates-io]" >"$folder/.cargo/config.toml"
   for package in "$folder"/package/*.crate; do

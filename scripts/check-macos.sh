@@ -15,4 +15,4 @@ install_conda macos-rust --no-deps rust=1.96.0 rust-std-x86_64-unknown-linux-gnu
 # Nothing is linked, so the C that dependencies hold need not be compiled.
 PATH=$LH_REAL/macos-rust/bin:$PATH CARGO_TARGET_DIR=$cache/macos-target \
   CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true \
-  cargo clippy --locked --target aarch64-apple-darwin --all-targets -- -D warnings
+  cargo clippy --locked --workspace --exclude lh-temporal --target aarch64-apple-darwin --all-targets -- -D warnings

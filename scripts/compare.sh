@@ -8,6 +8,8 @@
 #   rust       graph-flow and rig-agent
 #   langgraph  LangGraph
 #   harness    lh-harness, and `lh run` beside it: $LH if set, or else a release build
+#   scale      that `lh` beside git in a large new repository, and with many stored runs
+#   builds     cold builds, beside those of release 0.1.0. They take most of an hour
 #   table      the table, from the figures kept so far
 set -euo pipefail
 if [[ -n ${LH:-} ]]; then
@@ -46,14 +48,27 @@ measure_langgraph() {
 
 measure_harness() {
   install_python harness lh-harness==0.1.8 >&2
-  if [[ -z ${LH:-} ]]; then
-    LH=$(cargo build --profile dist --locked -p lh-cli --message-format json-render-diagnostics |
-      sed -n 's|.*"executable":"\([^"]*/lh\)".*|\1|p')
-  fi
-  python3 -B scripts/compare/harness.py "$LH" "$cache/harness/bin/lh-harness"
+  python3 -B scripts/compare/harness.py "$(program)" "$cache/harness/bin/lh-harness"
 }
 
-known=(ours rust langgraph harness table)
+measure_scale() {
+  python3 -B scripts/compare/scale.py "$(program)"
+}
+
+measure_builds() {
+  python3 -B scripts/compare/builds.py a6567a2
+}
+
+program() {
+  if [[ -n ${LH:-} ]]; then
+    echo "$LH"
+    return
+  fi
+  cargo build --release --locked -p lh-cli --message-format json-render-diagnostics |
+    sed -n 's|.*"executable":"\([^"]*/lh\)".*|\1|p'
+}
+
+known=(ours rust langgraph harness scale builds table)
 if (($# == 0)); then
   set -- "${known[@]}"
 fi

@@ -2,7 +2,7 @@
 """Measures how often the integrity scanner raises an alarm on ordinary changes.
 
 Fetches two releases of each package with cargo, pip and npm, and scans the diff of every changed
-source file by itself. See docs/integrity.md.
+source file by itself. See docs/audits.md.
 """
 
 import argparse

@@ -118,5 +118,5 @@ pub use {
 };
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
+#[doc = include_str!("README.md")]
 struct ReadmeExamples;

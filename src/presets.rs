@@ -87,7 +87,7 @@ impl Preset {
 
     pub(crate) fn verifier(self, auditor: Option<Arc<dyn Agent>>) -> Box<dyn Verifier> {
         match (self, auditor.map(Auditor::new)) {
-            (Self::Audit, Some(auditor)) => Box::new(auditor),
+            (Self::Audit, Some(auditor)) => Box::new(auditor.covering_last_step()),
             (Self::Decompose, Some(auditor)) => {
                 Box::new(auditor.for_scopes([Scope::Goal, Scope::Amendment]))
             }

@@ -43,8 +43,9 @@ impl Script {
         let step =
             |route| json!({ "instruction": format!("Write the handler of route {route:04}.") });
         let steps: Vec<_> = routes.map(step).collect();
-        json!({ "action": if steps.is_empty() { "done" } else { "work" }, "steps": steps })
-            .to_string()
+        let action = if steps.is_empty() { "done" } else { "work" };
+        // A planner sees the end of a goal that takes one step.
+        json!({ "action": action, "steps": steps, "last": self.steps == 1 }).to_string()
     }
 }
 

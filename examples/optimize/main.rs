@@ -4,7 +4,7 @@
 //! the work that the program does. Pass `--time` to score its time, which is noisy.
 //!
 //! ```toml
-//! longhorizon = { version = "0.1", features = ["testing"] }
+//! longhorizon = { version = "0.2", features = ["testing"] }
 //! tempfile = "3"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```

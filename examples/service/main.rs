@@ -1,13 +1,13 @@
 //! A service with tenants, which survives its own restarts. Its agent is scripted: it thinks for a
 //! while, and counts words. A real service would also authenticate the tenant.
 //!
-//! `cargo run --example service -- FOLDER`, and then
+//! `cargo run --example service --features typed-results -- FOLDER`, and then
 //! `curl -T notes.txt ADDRESS/acme/runs/first` and `curl ADDRESS/acme/runs/first/events`.
 //!
 //! ```toml
 //! axum = { version = "0.8", default-features = false, features = ["http1", "json", "query", "tokio"] }
 //! futures = { version = "0.3", default-features = false }
-//! longhorizon = { version = "0.1", features = ["typed-results"] }
+//! longhorizon = { version = "0.2", features = ["typed-results"] }
 //! schemars = "1"
 //! serde = { version = "1", features = ["derive"] }
 //! serde_json = "1"

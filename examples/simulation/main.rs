@@ -5,7 +5,7 @@
 //!
 //! ```toml
 //! fastrand = "2"
-//! longhorizon = { version = "0.1" }
+//! longhorizon = { version = "0.2" }
 //! serde_json = "1"
 //! tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync"] }
 //! ```

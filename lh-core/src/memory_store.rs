@@ -62,6 +62,28 @@ impl MemoryStore {
         Self::default()
     }
 
+    fn add(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        let run = lease.run();
+        let content = &mut *lock(&self.content);
+        let entry = content.leased(lease)?;
+        let next = entry.records.len() as u64;
+        if !records.iter().zip(next..).all(|(record, position)| record.position() == position) {
+            return Err(Error::invalid(format!(
+                "the ledger of run {run} continues at position {next}"
+            )));
+        }
+        // By a quarter, since doubling wastes much over thousands of ledgers.
+        if entry.records.spare_capacity_mut().len() < records.len() {
+            entry.records.reserve_exact(records.len().max(entry.records.len() / 4));
+        }
+        entry.records.extend_from_slice(records);
+        if next == 0 && !records.is_empty() {
+            let number = content.order.last().map_or(0, |(latest, _)| latest + 1);
+            content.order.push((number, run.clone()));
+        }
+        Ok(())
+    }
+
     fn with_run<T>(&self, run: &RunId, then: impl FnOnce(&mut Run) -> T) -> Result<T> {
         match lock(&self.content).runs.get_mut(run) {
             Some(found) if !found.records.is_empty() => Ok(then(found)),
@@ -93,25 +115,12 @@ impl ContextStore for MemoryStore {
     }
 
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
-        let run = lease.run();
-        let content = &mut *lock(&self.content);
-        let entry = content.leased(lease)?;
-        let next = entry.records.len() as u64;
-        if !records.iter().zip(next..).all(|(record, position)| record.position() == position) {
-            return Err(Error::invalid(format!(
-                "the ledger of run {run} continues at position {next}"
-            )));
-        }
-        // By a quarter, since doubling wastes much over thousands of ledgers.
-        if entry.records.spare_capacity_mut().len() < records.len() {
-            entry.records.reserve_exact(records.len().max(entry.records.len() / 4));
-        }
-        entry.records.extend_from_slice(records);
-        if next == 0 && !records.is_empty() {
-            let number = content.order.last().map_or(0, |(latest, _)| latest + 1);
-            content.order.push((number, run.clone()));
-        }
-        Ok(())
+        self.add(lease, records)
+    }
+
+    // The default would box a second future, twice in every round.
+    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        self.add(lease, records)
     }
 
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {

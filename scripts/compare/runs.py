@@ -27,6 +27,7 @@ class Job:
     detail: str = "the handler answers with status 200 and the expected content."
     failing_round: int | None = None
     record: Path | None = None
+    has_git: bool = False
 
 
 def adopt_orphans() -> None:
@@ -64,7 +65,7 @@ class Harness(ABC):
         home, programs, temporary = (Path(folder, name) for name in ("home", "bin", "tmp"))
         for path in (home, programs, temporary):
             path.mkdir()
-        for tool in TOOLS:
+        for tool in (*TOOLS, "git") if job.has_git else TOOLS:
             (programs / tool).symlink_to(shutil.which(tool) or sys.exit(f"{tool} is missing"))
         stand_in = shutil.copy(Path(__file__).with_name("stand-in.sh"), programs / self.agent)
         return home, {

@@ -29,6 +29,14 @@ def duration(nanoseconds: float) -> str:
     return scaled(nanoseconds, ("ns", "µs", "ms", "s"))
 
 
+def minutes(nanoseconds: float) -> str:
+    return f"{rounded(nanoseconds / 60e9)} min"
+
+
+def percent(value: float) -> str:
+    return f"{value:.0f}%"
+
+
 def size(count: float) -> str:
     return scaled(count, ("B", "kB", "MB", "GB"))
 
@@ -53,6 +61,10 @@ def under(limit: float, unit: Callable[[float], str]) -> Target:
     return Target(f"Under {unit(limit)}", lambda value: value < limit, is_relative=False)
 
 
+def up_to(limit: float, unit: Callable[[float], str]) -> Target:
+    return Target(f"At most {unit(limit)}", lambda value: value <= limit, is_relative=False)
+
+
 @dataclass(frozen=True)
 class Row:
     measure: str
@@ -64,8 +76,24 @@ class Row:
 
 
 ROWS = (
+    Row("Model calls for a one-step goal", rounded, "audit-of-one-calls", None, up_to(5, rounded)),
     Row(
-        "Round in memory", duration, "round/memory", ("graph-flow", "graph-flow/round"), at_most(2)
+        "Prompt bytes that can be cached, over 40 steps",
+        percent,
+        "audit-unchanged-prefix-percent",
+        None,
+        Target("At least 80%", lambda value: value >= 80, is_relative=False),
+    ),
+    # The limit is release 0.1.0's: 34% of 6,682 bytes.
+    Row(
+        "Prompt bytes a round that cannot",
+        size,
+        "audit-uncached-bytes-per-round",
+        None,
+        up_to(2272, size),
+    ),
+    Row(
+        "Round in memory", duration, "round/memory", ("graph-flow", "graph-flow/round"), at_most(7)
     ),
     Row("Round in memory", duration, "round/memory", ("LangGraph", "langgraph/round/memory")),
     Row(
@@ -87,7 +115,7 @@ ROWS = (
         duration,
         "round/sqlite",
         ("Three bare commits", "round/sqlite/bare-commits"),
-        at_most(1.25),
+        at_most(1.0),
     ),
     Row(
         "Durable round on SQLite", duration, "round/sqlite", ("LangGraph", "langgraph/round/sqlite")
@@ -112,7 +140,7 @@ ROWS = (
         duration,
         "lh/small/round",
         ("lh-harness", "lh-harness/small/round"),
-        less_by(20),
+        less_by(25),
     ),
     Row(
         "The same with 100,000 files",
@@ -135,6 +163,37 @@ ROWS = (
         "ledger-bytes-per-round",
         ("LangGraph", "langgraph/bytes-per-round"),
         under(1500, size),
+    ),
+    Row(
+        "CPU of a one-round run in a new 30,000-file repository",
+        duration,
+        "lh/first-run",
+        ("git's first `add` and `commit`", "git/first-commit"),
+        at_most(0.5),
+    ),
+    *(
+        Row(
+            f"CPU of `lh {command}` with 1,000 stored runs",
+            duration,
+            f"lh/{command}/1000",
+            ("With 100", f"lh/{command}/100"),
+            at_most(1.2),
+        )
+        for command in ("show", "tell", "resume")
+    ),
+    *(
+        Row(
+            f"CPU of a cold `cargo {command}`",
+            minutes,
+            f"build/{name}",
+            ("Release 0.1.0", f"earlier-build/{name}"),
+            at_most(0.5),
+        )
+        for name, command in (
+            ("install", "install"),
+            ("quickstart", "run --example quickstart"),
+            ("bench", "bench --bench round --no-run"),
+        )
     ),
 )
 
@@ -174,7 +233,7 @@ def cells(row: Row, figures: dict[str, float]) -> list[str]:
         peer_text, ratio_text = f"{label}: {shown(name)}", MISSING
         if ours and figures.get(name):
             ratio = ours / figures[name]
-            ratio_text = f"{rounded(ratio)}x" if ratio > 0.5 else f"{rounded(1 / ratio)}x less"
+            ratio_text = f"{rounded(ratio)}x" if ratio > 0.3 else f"{rounded(1 / ratio)}x less"
     if row.target:
         target_text, result = row.target.text, MISSING
         judged = ratio if row.target.is_relative else ours

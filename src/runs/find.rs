@@ -4,23 +4,21 @@ use std::path::{Path, PathBuf};
 
 use crate::{ContextStore, Error, ErrorKind, Result, RunEntry, RunId, Setup, State, Status};
 
+const FIRST_PAGE: usize = 8;
+
 /// The run whose id is `prefix`, or whose random id starts with it.
 ///
 /// # Errors
 /// [`NotFound`](ErrorKind::NotFound) if there is none, and [`Invalid`](ErrorKind::Invalid) if there
 /// are several.
 pub async fn find(store: &dyn ContextStore, prefix: &str) -> Result<RunId> {
-    by_prefix(&store.list().await?, prefix)
-}
-
-pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
     let prefix: RunId = prefix.parse()?;
-    let ids = entries.iter().map(|entry| entry.run().as_str());
+    let mut ids = store.ids_starting_with(prefix.as_str()).await?;
+    ids.sort();
     // A chosen name is given whole: `job1` must not be taken for `job10`.
     let is_random = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_meant =
-        |id: &&str| *id == prefix.as_str() || (is_random(id) && id.starts_with(prefix.as_str()));
-    let matches: Vec<&str> = ids.filter(is_meant).collect();
+    let is_meant = |id: &&str| *id == prefix.as_str() || is_random(id);
+    let matches: Vec<&str> = ids.iter().map(RunId::as_str).filter(is_meant).collect();
     match matches[..] {
         [] => Err(Error::new(
             ErrorKind::NotFound,
@@ -41,17 +39,25 @@ pub(super) fn by_prefix(entries: &[RunEntry], prefix: &str) -> Result<RunId> {
 /// [`NotFound`](ErrorKind::NotFound) if there is none. It also fails if a later run cannot be read,
 /// since that may be the one meant.
 pub async fn latest_in(store: &dyn ContextStore, folder: impl AsRef<Path>) -> Result<RunId> {
-    let entries = store.list().await?;
     let folder = resolve_folder(folder)?;
-    for entry in entries.iter().rev() {
-        if let Err(error) = entry.first() {
-            return Err(error.context("name the run, since a later one cannot be read"));
-        }
-        if is_in(entry, &folder) {
-            return Ok(entry.run().clone());
+    // Newest first. The run is nearly always among the first few, so pages start small.
+    let mut entries = Vec::new();
+    let mut before = None;
+    loop {
+        let page = store.page(before, entries.len().max(FIRST_PAGE)).await?;
+        let Some((oldest, _)) = page.last() else { break };
+        before = Some(*oldest);
+        for (_, entry) in page {
+            if let Err(error) = entry.first() {
+                return Err(error.context("name the run, since a later one cannot be read"));
+            }
+            if is_in(&entry, &folder) {
+                return Ok(entry.run().clone());
+            }
+            entries.push(entry);
         }
     }
-    for entry in entries.iter().rev() {
+    for entry in &entries {
         if has_moved_to(store, entry, &folder).await {
             return Ok(entry.run().clone());
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::find::by_prefix;
+use super::find;
 use crate::snapshots::{Collector, SnapshotStore};
 use crate::{ContextStore, Error, ErrorKind, Home, Result, RunEntry, RunId, Status};
 
@@ -73,12 +73,13 @@ impl Gc {
         store: &dyn ContextStore,
         prefixes: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self> {
-        let entries = store.list().await?;
         let mut runs = Vec::new();
+        // The caller's iterator need not be one that can cross threads.
+        let prefixes: Vec<String> = prefixes.into_iter().map(|it| it.as_ref().to_owned()).collect();
         for prefix in prefixes {
-            let run = match by_prefix(&entries, prefix.as_ref()) {
+            let run = match find(store, &prefix).await {
                 // Snapshots may outlive their ledger.
-                Err(error) if error.kind() == ErrorKind::NotFound => prefix.as_ref().parse()?,
+                Err(error) if error.kind() == ErrorKind::NotFound => prefix.parse()?,
                 found => found?,
             };
             runs.push(run);

@@ -9,10 +9,11 @@ use longhorizon::Preset;
 async fn each_preset_keeps_to_its_calls_and_prompt_bytes() {
     // The preset, its steps and steps a plan; then the calls, bytes a round and cacheable percent.
     let jobs = [
-        (Preset::Audit, 40, 1, 124, 9550, 68),
-        (Preset::Audit, 40, 4, 94, 6450, 59),
-        (Preset::Decompose, 6, 6, 10, 3000, 44),
-        (Preset::Retry, 40, 1, 40, 2400, 44),
+        (Preset::Audit, 40, 1, 124, 10_050, 80),
+        (Preset::Audit, 40, 4, 94, 6850, 73),
+        (Preset::Audit, 1, 1, 5, 9750, 0),
+        (Preset::Decompose, 6, 6, 10, 3000, 42),
+        (Preset::Retry, 40, 1, 40, 2400, 52),
         (Preset::Direct, 1, 1, 1, 1150, 0),
     ];
     for (preset, steps, steps_per_plan, calls, bytes, percent) in jobs {

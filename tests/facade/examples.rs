@@ -37,7 +37,9 @@ fn ending(report: Result<Report>) -> (Status, u32) {
 
 #[tokio::test]
 async fn quickstart_catches_and_repairs_a_false_done() {
-    assert_eq!(ending(quickstart::run(None).await), (Status::Complete, 3));
+    let report = quickstart::run(None).await.unwrap();
+    assert_eq!((report.status(), report.rounds()), (Status::Complete, 3));
+    assert!(report.reply().starts_with("greeting.sh defines greet"), "{}", report.reply());
 }
 
 #[tokio::test]

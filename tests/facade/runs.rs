@@ -132,3 +132,27 @@ async fn doubtful_settings_come_back_as_warnings_before_anything_is_recorded() {
     assert!(warnings.iter().all(|it| it.is_warning() && !it.to_string().contains("--")));
     assert_eq!(runs::list(&home.store().await.unwrap()).await.unwrap(), []);
 }
+
+#[tokio::test]
+async fn the_latest_run_of_a_folder_is_found_however_many_came_after_it() {
+    let state = tempfile::tempdir().unwrap();
+    let home = Home::at(state.path()).unwrap();
+    let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+    let run_in = async |folder: &tempfile::TempDir| {
+        let agent = longhorizon::testing::ScriptedAgent::new(|_| Ok("done".to_owned()));
+        let local = longhorizon::local::Local::new();
+        let builder = home.equip(longhorizon::Preset::Direct.builder(agent), folder, local).await;
+        builder.unwrap().build().run("Do it").await.unwrap().run().clone()
+    };
+    run_in(&folders[0]).await;
+    let wanted = run_in(&folders[0]).await;
+    let mut newest = wanted.clone();
+    for _ in 0..20 {
+        newest = run_in(&folders[1]).await;
+    }
+    let store = home.store().await.unwrap();
+    assert_eq!(runs::latest_in(&store, &folders[0]).await.unwrap(), wanted);
+    assert_eq!(runs::latest_in(&store, &folders[1]).await.unwrap(), newest);
+    assert!(runs::latest_in(&store, &folders[2]).await.is_err());
+    assert_eq!(runs::find(&store, &wanted.as_str()[..11]).await.unwrap(), wanted);
+}

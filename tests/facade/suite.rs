@@ -6,7 +6,7 @@ use longhorizon::eval::{Estimate, Suite};
 
 #[test]
 fn each_starter_grader_and_check_fails_the_untouched_workspace_and_passes_the_reference() {
-    let suite = Suite::read(concat!(env!("CARGO_MANIFEST_DIR"), "/suites/starter")).unwrap();
+    let suite = Suite::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../suites/starter")).unwrap();
     assert!(suite.tasks().len() >= 12);
     for task in suite.tasks() {
         let workspace = tempfile::tempdir().unwrap();

@@ -9,7 +9,7 @@ use longhorizon::{Agent, Episode, Role};
 
 use crate::damage::{alone, withstands};
 
-const CAPTURES: &str = "lh-backends/tests/backends/cli/known/captures";
+const CAPTURES: &str = "../lh-backends/tests/backends/cli/known/captures";
 
 #[test]
 fn agent_events() {

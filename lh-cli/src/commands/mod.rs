@@ -44,7 +44,7 @@ Exit codes:
   1    failed
   2    bad usage or settings
   3    blocked, stalled, exhausted
-  4    waiting, paused
+  4    waiting, paused, suspended
   130  interrupted";
 
 /// Keeps an AI agent working until a goal is verified done.

@@ -18,8 +18,8 @@ pub(crate) struct Flags {
     /// audit, decompose, retry or direct [default: audit]
     #[arg(long, value_name = "NAME")]
     preset: Option<Preset>,
-    /// The agent for every role: claude, codex, opencode, dsh, PROVIDER:MODEL, acp:COMMAND,
-    /// a2a:URL or command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
+    /// The agent for every role: claude, codex, gemini-cli, qwen-code, opencode, dsh, PROVIDER:MODEL,
+    /// acp:COMMAND, a2a:URL or command:COMMAND. Repeat it to name fallbacks [default: the first usable one]
     #[arg(long, value_name = "SPEC")]
     agent: Vec<String>,
     /// Send a trace, without content, to this OTLP/HTTP collector

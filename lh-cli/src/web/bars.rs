@@ -36,6 +36,7 @@ impl Bars {
             }
             Event::Judged { .. }
             | Event::Unjudged
+            | Event::LeftToGoal
             | Event::Restored { cause: RestoreCause::Rollback, .. } => {
                 self.is_mid_step = false;
                 self.count_verified(state);

@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 
 use crate::project::*;
 
-const FORMAT_1: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lh/compatibility/format-1.tar.gz");
-/// A run knows its workspace by its absolute path.
-const FOLDER: &str = "longhorizon-format-1";
+const ARCHIVES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lh/compatibility");
+/// The format that this version writes.
+const LATEST: u32 = 2;
 
 /// It is rolled back, fails and is repaired.
 const FINISHED: &str = r#"
@@ -27,13 +26,30 @@ planner-[12]) work "Write line $LH_ROUND" "grep -qx $LH_ROUND lines" ;;
 executor-1) echo 1 >> lines ;;
 executor-2) if once hang; then echo half >> lines; hang; else echo 2 >> lines; fi ;;
 "#;
+/// It waits, runs a job, and leaves its last step to a verdict on each requirement.
+const WAITING: &str = r#"
+contract-*) requires "It is built" ;;
+planner-1) if once wait; then echo '{"action":"wait","reason":"CI","until":"true","at_most":"1m"}'
+    else echo '{"action":"work","steps":[{"instruction":"Build","job":{"command":"echo built > out"}}]}'; fi ;;
+planner-2) echo '{"action":"work","last":true,"steps":[{"instruction":"Note it"}],"notes":["Build with a job"]}' ;;
+executor-2) echo noted > note ;;
+auditor-goal-*) itemised pass "$(req 1 pass 'out says built' 'test -s out')" ;;
+"#;
+const BACKLOG: &str = "executor-*) echo $LH_ROUND > task-$LH_ROUND ;;";
+const SCORED: &str = "executor-1) echo 12 > cost ;; executor-2) echo 3 > cost ;;";
 
-/// The one folder, and the lock that keeps other tests out of it.
-fn project(arms: &str) -> (File, Project) {
-    let lock = File::create(format!("/tmp/{FOLDER}.lock")).unwrap();
+fn archive(format: u32) -> String {
+    format!("{ARCHIVES}/format-{format}.tar.gz")
+}
+
+/// The format's one folder, and the lock that keeps other tests out of it. A run knows its
+/// workspace by its absolute path.
+fn project(format: u32, arms: &str) -> (File, Project) {
+    let folder = format!("longhorizon-format-{format}");
+    let lock = File::create(format!("/tmp/{folder}.lock")).unwrap();
     lock.lock().unwrap();
-    fs::remove_dir_all(format!("/tmp/{FOLDER}")).ok();
-    let root = tempfile::Builder::new().prefix(FOLDER).rand_bytes(0).tempdir_in("/tmp").unwrap();
+    fs::remove_dir_all(format!("/tmp/{folder}")).ok();
+    let root = tempfile::Builder::new().prefix(&folder).rand_bytes(0).tempdir_in("/tmp").unwrap();
     (lock, Project::inside(root, arms))
 }
 
@@ -43,9 +59,9 @@ fn tar(project: &Project, args: &[&str]) {
     );
 }
 
-fn unpacked() -> (File, Project, Value) {
-    let (lock, project) = project(INTERRUPTED);
-    tar(&project, &["--no-same-owner", "-xzf", FORMAT_1]);
+fn unpacked(format: u32) -> (File, Project, Value) {
+    let (lock, project) = project(format, INTERRUPTED);
+    tar(&project, &["--no-same-owner", "-xzf", &archive(format)]);
     let written =
         serde_json::from_slice(&fs::read(project.beside("written.json")).unwrap()).unwrap();
     (lock, project, written)
@@ -84,7 +100,7 @@ fn assert_holds(now: &Value, then: &Value, path: &str) {
 
 #[test]
 fn format_1_opens_whole_and_its_interrupted_run_resumes() {
-    let (_lock, project, written) = unpacked();
+    let (_lock, project, written) = unpacked(1);
     let [finished, interrupted] = [0, 1].map(|run| written[run]["show"]["run"].as_str().unwrap());
     assert_holds(
         &json!([account(&project, finished), account(&project, interrupted)]),
@@ -104,16 +120,40 @@ fn format_1_opens_whole_and_its_interrupted_run_resumes() {
 }
 
 #[test]
+fn format_2_opens_whole_and_its_interrupted_run_resumes() {
+    let (_lock, project, written) = unpacked(2);
+    let shown: Vec<&Value> = written.as_array().unwrap().iter().map(|it| &it["show"]).collect();
+    let runs: Vec<&str> = shown.iter().map(|it| it["run"].as_str().unwrap()).collect();
+    let now: Vec<Value> = runs.iter().map(|run| account(&project, run)).collect();
+    assert_holds(&json!(now), &written, "");
+    let statuses: Vec<&Value> = shown.iter().map(|it| &it["status"]).collect();
+    assert_eq!(statuses, ["complete", "interrupted", "complete", "complete", "complete"]);
+
+    project.resume(&[runs[1]]).assert_ended("complete", 0);
+    assert_eq!(project.calls("executor"), ["executor-2"]);
+    assert_eq!(project.read("lines").unwrap(), "1\nhalf\n2\n");
+
+    // Most of these can come only from a pack.
+    assert_eq!(fs::read_dir(project.beside("state/snapshots/packs")).unwrap().count(), 1);
+    fs::remove_dir_all(project.path("many")).unwrap();
+    assert_eq!(project.lh(&["restore", runs[0], "--round", "2"]).code, Some(0));
+    assert_eq!(project.read("docs/greeting").unwrap(), "hullo\n");
+    for number in 0..200 {
+        assert_eq!(project.read(&format!("many/{number}")), Some(format!("file {number}")));
+    }
+}
+
+#[test]
 fn a_newer_format_is_refused_untouched() {
     let newer_sqlite: fn(&Path) =
         |path| Connection::open(path).unwrap().pragma_update(None, "user_version", 2).unwrap();
-    let newer_text: fn(&Path) = |path| fs::write(path, "longhorizon snapshots 2\n").unwrap();
+    let newer_text: fn(&Path) = |path| fs::write(path, "longhorizon snapshots 3\n").unwrap();
     for (file, make_newer, command) in [
         ("runs.db", newer_sqlite, "resume"),
         ("snapshots/format", newer_text, "resume"),
         ("lessons.db", newer_sqlite, "lessons"),
     ] {
-        let (_lock, project, _) = unpacked();
+        let (_lock, project, _) = unpacked(1);
         let (path, tree) = (project.beside("state").join(file), project.tree());
         make_newer(&path);
         let bytes = fs::read(&path).unwrap();
@@ -133,21 +173,37 @@ fn a_newer_format_is_refused_untouched() {
 #[test]
 #[ignore = "writes the archive of a format that is about to be released"]
 fn write_the_archive() {
-    assert!(!fs::exists(FORMAT_1).unwrap(), "a released archive never changes");
-    let (_lock, project) = project(FINISHED);
+    assert!(!fs::exists(archive(LATEST)).unwrap(), "a released archive never changes");
+    let (_lock, project) = project(LATEST, FINISHED);
+    let complete = |arms: &str, flags: &[&str]| {
+        project.script(arms);
+        project.run(flags).assert_ended("complete", 0).report()
+    };
+    project.sh("cd ..; mkdir waiting scored backlog; echo 9 > scored/cost; cd backlog
+        printf -- '- [ ] One\\n- [ ] Two\\n' > TODO.md
+        git init -q -b main --template=; git add -A; git commit -q -m Start");
+    let waiting = complete(WAITING, &["-C", "../waiting"]);
+    let score = ["--preset", "retry", "--minimize", "cat cost", "--target", "3"];
+    let scored = complete(SCORED, &[&["-C", "../scored"], &score[..]].concat());
+    let plan = ["--plan", "../backlog/TODO.md", "--tick", "--keep-going", "--branch", "night"];
+    let backlog = complete(BACKLOG, &[&["-C", "../backlog"], &plan[..]].concat());
+
     project.write("rules", "strict");
-    let finished =
-        project.run(&["--protect", "rules", "--lessons"]).assert_ended("complete", 0).report();
+    for number in 0..200 {
+        project.write(&format!("many/{number}"), format!("file {number}"));
+    }
+    let finished = complete(FINISHED, &["--protect", "rules", "--lessons"]);
     project.script(INTERRUPTED);
     project.run_until("hanging", &["--check", "test -s rules"]).kill();
     // Packed first, with the log that the kill left.
-    tar(&project, &["--numeric-owner", "-cf", "all.tar", "state", "work", "notes/once-hang"]);
+    let folders = ["state", "work", "waiting", "scored", "backlog", "notes/once-hang"];
+    tar(&project, &[&["--numeric-owner", "-cf", "all.tar"], &folders[..]].concat());
 
     let interrupted = project.lh(&["show", "--json"]).report();
-    let written =
-        [finished, interrupted].map(|report| account(&project, report["run"].as_str().unwrap()));
+    let reports = [finished, interrupted, waiting, scored, backlog];
+    let written = reports.map(|report| account(&project, report["run"].as_str().unwrap()));
     fs::write(project.beside("written.json"), format!("{:#}", json!(written))).unwrap();
     tar(&project, &["--numeric-owner", "-rf", "all.tar", "written.json"]);
     let packed = Command::new("gzip").arg("-nc").arg(project.beside("all.tar")).output().unwrap();
-    fs::write(FORMAT_1, packed.stdout).unwrap();
+    fs::write(archive(LATEST), packed.stdout).unwrap();
 }

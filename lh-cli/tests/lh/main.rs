@@ -31,6 +31,7 @@ mod interop;
 mod jobs;
 mod judges;
 mod kills;
+mod last_step;
 mod lessons;
 mod lost_work;
 mod made_tools;
@@ -41,6 +42,8 @@ mod morning;
 mod named_runs;
 mod outside_contract;
 mod plans;
+#[cfg(target_os = "linux")]
+mod power_cuts;
 mod processes;
 mod project;
 mod public_suites;

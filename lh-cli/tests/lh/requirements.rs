@@ -105,7 +105,10 @@ fn progress_rises_with_step_audits_and_falls_when_a_requirements_files_change() 
     assert_contains(&project.prompt("planner-4"), "- Met: R1, R2\n");
     assert_contains(&project.prompt("planner-5"), "- Met: R2\n");
     assert_eq!(standings(&project), json!([[null, null, ""], ["pass", "audit", "pickled"]]));
-    assert_contains(&project.prompt("auditor-step-1"), "report on those that this step completes");
+    assert_contains(
+        &project.prompt("auditor-step-1"),
+        "For a step, report on those that it completes",
+    );
 }
 
 #[test]
@@ -149,7 +152,7 @@ fn steps_that_are_marked_last_are_followed_by_the_goals_verdict_with_no_call_to_
     );
     project.run(&[]).assert_ended("complete", 0);
     assert_eq!(project.calls("planner"), ["planner-1"]);
-    assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-step-2", "auditor-goal-2"]);
+    assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-goal-2"]);
 }
 
 #[test]

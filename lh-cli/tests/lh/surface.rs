@@ -35,6 +35,21 @@ const ADVISED: &str = r#"
 evolver-*) echo '{"proposals":[{"reason":"why","change":{"executor_advice":"Think it over"}}]}' ;;
 executor-*) if grep -q "Think it over" "$NOTES/$call.prompt"; then echo 42; else echo 7; fi > answer ;;
 "#;
+/// It does the first task of a backlog, with a verdict on each requirement, and fails the second.
+const NIGHT: &str = r#"
+executor-1) echo made > one; echo changed > .env ;;
+auditor-step-1) itemised pass "$(req 1 pass seen 'test -s one')" ;;
+auditor-step-*) verdict fail "not there" ;;
+"#;
+const WAITS: &str = r#"
+planner-1) if once wait; then echo '{"action":"wait","reason":"CI","event":"built","at_most":"1h"}'
+    else work "Go on"; fi ;;
+"#;
+const MAKES_A_TOOL: &str = r#"
+executor-1) new=$(grep -o '/[^ ]*/new/NAME' "$NOTES/$call.prompt"); new=${new%NAME}two
+    mkdir "$new"; echo "Says two" > "$new/about"; printf '#!/bin/sh\necho 2\n' > "$new/run"
+    echo '[ "$("$TOOL")" = 2 ]' > "$new/test"; touch made ;;
+"#;
 
 struct Tour<'a> {
     program: &'a Path,
@@ -53,6 +68,10 @@ impl<'a> Tour<'a> {
         tour.steering_commands();
         tour.steering_routes();
         tour.suites();
+        tour.night();
+        tour.score();
+        tour.wait();
+        tour.rules_and_tools();
         tour.seen
     }
 
@@ -187,6 +206,8 @@ impl<'a> Tour<'a> {
             self.json(&project, &[command]);
         }
         let export = self.json(&project, &["export"]);
+        self.json_lines(&project, &["export", "--swe-bench", "task"]);
+        self.fields("lh export --atif", &project.lh(&["export", "--atif"]).report());
         self.json_lines(&project, &["log", "--json"]);
         self.json_lines(&project, &["export", "--jsonl"]);
         self.json(&project, &["bisect", "--check", "test -e draft"]);
@@ -194,6 +215,9 @@ impl<'a> Tour<'a> {
         let web = Web::start(&project, &[]);
         for route in ["defaults", "runs", "runs?q=thing", "runs/RUN", "runs/RUN/files/greeting"] {
             self.get(&web, run, route);
+        }
+        for route in ["diff", "diff?round=3", "diff?path=greeting", "outside", "news?after=3"] {
+            self.get(&web, run, &format!("runs/RUN/{route}"));
         }
         for round in 1..=4 {
             let reply = web.get(&format!("runs/{run}/rounds/{round}"));
@@ -205,6 +229,7 @@ impl<'a> Tour<'a> {
         self.fields("a refused request", &web.get("runs/none"));
         self.post(&web, run, "runs/RUN/fork", json!({ "round": 3, "into": "../by-route" }));
         self.post(&web, run, "runs/RUN/restore", json!({ "round": 3 }));
+        self.post(&web, run, "runs/RUN/undo", json!({}));
 
         self.json(&project, &["fork", run, "--round", "3", "--into", "../by-command"]);
         self.json(&project, &["restore", run, "--round", "2"]);
@@ -238,7 +263,9 @@ impl<'a> Tour<'a> {
             "protect": ["rules"], "writable": [project.beside("notes")],
             "agent": agent, "planner": agent, "executor": agent, "auditor": agent,
             "max_rounds": 9, "max_time": "1h", "max_tokens": 1_000_000,
-            "max_cost": null, "base_url": null,
+            "max_cost": null, "base_url": null, "branch": null, "plan": null,
+            "minimize": null, "maximize": null, "target": null, "patience": null,
+            "setup": null, "copy": [], "keep_going": false, "tick": false,
         });
         let started = self.post(&web, "", "runs", new);
         let run = started["run"].as_str().unwrap();
@@ -257,6 +284,55 @@ impl<'a> Tour<'a> {
         wait_until("the second step", || project.note("hanging").is_some());
         self.post(&web, run, "runs/RUN/stop", json!({}));
         web.wait_for(&path, "interrupted");
+    }
+
+    fn night(&mut self) {
+        let project = self.project(NIGHT);
+        project.write("TODO.md", "- [ ] One\n- [ ] Two\n");
+        project.write(".gitignore", ".env\n");
+        project.write(".env", "first\n");
+        project.commit_all();
+        let notify = "cat > \"$NOTES/part\"; mv \"$NOTES/part\" \"$NOTES/ended\"";
+        let plan = ["--plan", "TODO.md", "--keep-going", "--tick", "--branch", "night"];
+        let flags = [&plan[..], &["--copy", ".env", "--detach", "--notify", notify]].concat();
+        let detached = project.run(&flags).report();
+        self.fields("lh run --detach", &detached);
+        wait_until("the ending", || project.note("ended").is_some());
+        self.fields("--notify", &serde_json::from_str(&project.note("ended").unwrap()).unwrap());
+        self.json(&project, &["show"]);
+        self.json_lines(&project, &["log", "--json"]);
+        let web = Web::start(&project, &[]);
+        for route in ["runs/RUN", "runs/RUN/outside"] {
+            self.get(&web, detached["run"].as_str().unwrap(), route);
+        }
+    }
+
+    fn score(&mut self) {
+        let project = self.project("executor-1) echo 12 > cost ;; executor-2) echo 3 > cost ;;");
+        project.write("cost", "9\n");
+        let ran = project.run(&["--preset", "retry", "--minimize", "cat cost", "--target", "3"]);
+        self.fields("lh run", &ran.assert_ended("complete", 0).report());
+        self.json(&project, &["show"]);
+        self.json_lines(&project, &["log", "--json"]);
+    }
+
+    fn wait(&mut self) {
+        let project = self.project(WAITS);
+        let running = Running::of(&mut project.run_command("Build the thing", &[]));
+        wait_until("the wait", || project.lh(&["log", "--json"]).stdout.contains("awaiting"));
+        self.json(&project, &["show"]);
+        self.json(&project, &["runs"]);
+        self.json(&project, &["event", "built", "--data", "green"]);
+        running.finish().assert_ended("complete", 0);
+        self.json_lines(&project, &["log", "--json"]);
+    }
+
+    fn rules_and_tools(&mut self) {
+        let project = self.project(MAKES_A_TOOL);
+        project.run(&["--make-tools", "--lessons"]).assert_ended("complete", 0);
+        self.fields("lh lessons tools", &project.lh(&["lessons", "tools", "--json"]).report());
+        project.lh(&["rules", "add", "Never touch billing"]);
+        self.json(&project, &["rules"]);
     }
 
     fn suites(&mut self) {

@@ -38,6 +38,9 @@ pub struct Brief {
     pub(crate) messages: Vec<UserMessage>,
     pub(crate) folded_messages: usize,
     pub(crate) facts: Vec<Fact>,
+    /// How many of them, the first, are there for their bearing on the work and not for being recent.
+    #[serde(default)]
+    pub(crate) related_facts: usize,
     pub(crate) folded_facts: usize,
     pub(crate) rounds: Arc<VecDeque<RoundNote>>,
     pub(crate) checks: Vec<CheckResult>,
@@ -89,6 +92,7 @@ impl Brief {
             messages: Vec::new(),
             folded_messages: 0,
             facts: Vec::new(),
+            related_facts: 0,
             folded_facts: 0,
             rounds: Arc::default(),
             checks: Vec::new(),

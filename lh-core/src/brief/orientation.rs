@@ -15,6 +15,10 @@ pub(crate) struct Orientation {
     /// The git state, the instruction files and the map. Names are anyone's text, so it is fenced.
     pub(crate) at_start: Arc<str>,
     pub(crate) changes: Arc<str>,
+    /// They are not counted, since a count would differ in most rounds.
+    pub(crate) has_more_changes: bool,
+    /// Git's HEAD, if it has moved since the start.
+    pub(crate) head: Option<String>,
 }
 
 /// What a call may do.
@@ -38,8 +42,20 @@ impl Orientation {
         Ok(())
     }
 
-    pub(super) fn write_changes(&self, out: &mut dyn Write) -> fmt::Result {
-        fenced(out, "Changed since the start", &self.changes)
+    /// A full list of changed paths seldom differs from the last, so it can come before the facts.
+    pub(super) fn write_steady_changes(&self, out: &mut dyn Write) -> fmt::Result {
+        if !self.has_more_changes {
+            return Ok(());
+        }
+        fenced(out, "Changed since the start", &format!("{} and more", self.changes))
+    }
+
+    /// The part that may differ in every round.
+    pub(super) fn write_passing_changes(&self, out: &mut dyn Write) -> fmt::Result {
+        if !self.has_more_changes {
+            fenced(out, "Changed since the start", &self.changes)?;
+        }
+        list(out, "Git", self.head.iter().map(|head| format!("Git's HEAD is now {head}")))
     }
 }
 

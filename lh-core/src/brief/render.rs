@@ -10,8 +10,9 @@ use crate::{Outcome, Requirement, Role, Source, excerpt};
 const PROMPT_BYTES: usize = 11_000;
 /// Of the goal, the contract and the messages, only this much counts: a long goal costs no facts.
 const MAX_COUNTED_GOAL_BYTES: usize = 2000;
-/// For the facts' heading, and the line on those that are folded.
-const FACTS_FRAME_BYTES: usize = 120;
+/// For the facts' headings, and the line on those that are folded.
+const FACTS_FRAME_BYTES: usize = 170;
+const FACTS_DROPPED_AT_ONCE: usize = 3;
 const FEWEST_FACTS: usize = 2;
 const MAX_CHECK_BYTES: usize = 200;
 const MAX_CLAIM_BYTES: usize = 1000;
@@ -43,7 +44,7 @@ impl Brief {
         let room =
             (PROMPT_BYTES - FACTS_FRAME_BYTES).saturating_sub(used.saturating_add(other_bytes));
         write!(out, "{goal}{project}")?;
-        list(out, "Verified facts", self.fact_lines(room))?;
+        self.write_facts(out, room)?;
         out.write_str(&present)
     }
 
@@ -74,22 +75,39 @@ impl Brief {
         if let Some(orientation) = &self.orientation {
             orientation.write_lasting(out, self.role)?;
         }
-        self.write_learnt(out)
+        self.write_learnt(out)?;
+        // Only the planner's list has the checks' output, which may differ in every round.
+        if self.role != Role::Planner {
+            self.write_checks(out)?;
+        }
+        if let Some(orientation) = &self.orientation {
+            orientation.write_steady_changes(out)?;
+        }
+        Ok(())
+    }
+
+    fn write_checks(&self, out: &mut dyn Write) -> fmt::Result {
+        list(out, "The user's checks (all must pass)", self.check_lines())
     }
 
     /// Where the run stands.
     fn write_present(&self, out: &mut dyn Write) -> fmt::Result {
-        list(out, "Recent rounds", self.round_lines())?;
+        // In a long stretch of passes, the latest facts say all that this would.
+        let is_pass =
+            |note: &RoundNote| note.outcome == Some(Outcome::Pass) && note.subtask.is_none();
+        if self.facts.len() <= self.rounds.len() || !self.rounds.iter().all(is_pass) {
+            list(out, "Recent rounds", self.round_lines())?;
+        }
         if let Some(orientation) = &self.orientation {
-            orientation.write_changes(out)?;
+            orientation.write_passing_changes(out)?;
         }
         self.write_scores(out)?;
         self.write_latest_wait(out)?;
         self.write_findings(out)?;
         if self.role == Role::Planner {
             fenced(out, "The executor's closing words (claims, not facts)", &self.closing_words())?;
+            self.write_checks(out)?;
         }
-        list(out, "The user's checks (all must pass)", self.check_lines())?;
         for failure in self.failures.iter().filter(|failure| failure.is_shown()) {
             failure.write(out, self.role)?;
             if self.role == Role::Planner {
@@ -115,26 +133,34 @@ impl Brief {
         })
     }
 
-    /// The latest facts that fit in `room`.
-    fn fact_lines(&self, mut room: usize) -> Vec<String> {
-        let mut lines = Vec::new();
+    /// As many facts as fit in `room`. The latest come first, since from call to call their list
+    /// only grows at its end, and so stays in a provider's cache.
+    fn write_facts(&self, out: &mut dyn Write, mut room: usize) -> fmt::Result {
+        let mut fitting = Vec::new();
         for fact in self.facts.iter().rev() {
             let line = fact.to_string();
             let bytes = line.len() + "- \n".len() + 2 * line.matches('\n').count();
-            if bytes > room && lines.len() >= FEWEST_FACTS {
+            if bytes > room && fitting.len() >= FEWEST_FACTS {
                 break;
             }
             room = room.saturating_sub(bytes);
-            lines.push(line);
+            fitting.push(line);
         }
-        lines.reverse();
-        let folded = self.folded_facts + self.facts.len() - lines.len();
+        let latest_count = self.facts.len().saturating_sub(self.related_facts);
+        let related = fitting.split_off(latest_count.min(fitting.len()));
+        let mut latest = fitting;
+        // Several go at once, so that the list does not begin elsewhere in every round.
+        let dropped = (latest_count - latest.len()).next_multiple_of(FACTS_DROPPED_AT_ONCE);
+        latest.truncate(latest_count.saturating_sub(dropped).max(FEWEST_FACTS));
+
+        let folded = self.folded_facts + self.facts.len() - latest.len();
         if folded > 0 {
-            lines.push(format!(
+            latest.push(format!(
                 "({folded} more are folded: search the history, or open a reference such as `round-1`)"
             ));
         }
-        lines
+        list(out, "Verified facts", latest.into_iter().rev())?;
+        list(out, "Folded facts that may bear on this work", related.into_iter().rev())
     }
 
     /// What the executors of the latest plan said. It may name an input that is missing.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -57,6 +57,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
         let rights = session.verifier_rights(action).await?;
         let branch_before = (rights == Rights::OfCheck).then(|| session.git_branch());
         call.rights = rights;
+        let left_to_goal = AtomicBool::new(false);
         let work = Box::pin(async {
             let brief = noticed.as_deref().unwrap_or(brief);
             let oriented = session.orient(&call, action, brief).await;
@@ -67,6 +68,7 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
                 diff: DiffSource::Workspace(session.shared.workspace.as_deref()),
                 since: None,
                 findings: "",
+                left_to_goal: subject.may_be_left_to_goal.then_some(&left_to_goal),
             };
             session.services.ensure(&call, action).await;
             Ok(cx.counted(verifier.verify(&cx).await?))
@@ -115,7 +117,12 @@ impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> 
             }
             verdict.fold(&session.shared).await?;
         }
+        let is_left_to_goal = left_to_goal.load(Ordering::Relaxed);
         events.push(match verdict {
+            // Others' passes do not stand in for the verifier that has yet to look.
+            Ok(verdict) if is_left_to_goal && (verdict.abstains() || verdict.is_pass()) => {
+                Event::LeftToGoal
+            }
             Ok(verdict) if verdict.abstains() && scope == Scope::Step => Event::Abstained,
             Ok(verdict) if !call.has_hooks() => reviews::judged(&call, scope, verdict),
             Ok(verdict) => {

@@ -8,9 +8,9 @@ use super::clock::milliseconds;
 use crate::context::{Pause, RunContext};
 use crate::ledger::Rulings;
 use crate::patience::{patiently, wait_before_retry};
-use crate::policy::{self, Action};
+use crate::policy::{self, Action, Work};
 use crate::{
-    Error, ErrorKind, Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State,
+    Error, ErrorKind, Event, LEDGER_FORMAT, Lease, Mail, Record, Result, Role, Setup, State, Task,
 };
 
 /// A run's leased ledger, with the state that its records add up to.
@@ -18,8 +18,10 @@ pub(super) struct Ledger {
     state: Box<State>,
     lease: Lease,
     shared: Arc<RunContext>,
-    /// Applied, and not durable yet. They share the commit of the next opening.
+    /// Applied, and not stored yet. They share the commit of the next opening.
     uncommitted: Vec<Record>,
+    /// Whether they tell of a step that could not simply be done again.
+    holds_unrepeatable_work: bool,
     first_position: u64,
     elapsed_before: Duration,
     opened: Instant,
@@ -36,6 +38,7 @@ impl Ledger {
             opened: Instant::now(),
             wall_clock: (now_ms(), 0),
             uncommitted: Vec::new(),
+            holds_unrepeatable_work: false,
             shared: session.shared.clone(),
             state: Box::new(state),
             stopped: None,
@@ -80,11 +83,28 @@ impl Ledger {
     /// Records an action's opening. Guarantee 5: if it has an effect, that record is durable first.
     pub(super) async fn begin(&mut self, action: &Action) -> Result<()> {
         self.record(action.opening())?;
-        if action.task().is_some() { self.commit().await } else { Ok(()) }
+        let Some(task) = action.task() else { return Ok(()) };
+        self.write_out(self.needs_sync(task)).await
     }
 
-    /// Records what an action spent and gave. They become durable with the next commit.
+    /// Whether a power cut must not lose the opening of `task`, or what shares its commit.
+    fn needs_sync(&self, task: Task) -> bool {
+        let has_no_effect = match task {
+            // What a model call costs is synced by a record of its own, as the call begins.
+            Task::Contract | Task::Plan | Task::Reply => true,
+            // A verifier may write to a workspace, and a resume must know that it might have.
+            Task::Verify(_) => !self.state.has_workspace(),
+            _ => false,
+        };
+        // A hook can do anything.
+        !has_no_effect || self.state.setup().has_hooks || self.holds_unrepeatable_work
+    }
+
+    /// Records what an action spent and gave. They are stored with the next commit.
     pub(super) fn finish(&mut self, action: &Action, events: Vec<Event>) -> Result<()> {
+        if let Work::Execute(_, step) = &action.work {
+            self.holds_unrepeatable_work = step.has_outside_effects() || step.job().is_some();
+        }
         self.record_spending(action)?;
         events.into_iter().try_for_each(|event| self.push(event, Some(action.id)))
     }
@@ -113,14 +133,24 @@ impl Ledger {
         self.record(Event::Awaiting { awaited: Box::new(awaited.clone()) })
     }
 
-    /// Makes every record so far durable.
-    pub(super) async fn commit(&mut self) -> Result<()> {
-        if !self.uncommitted.is_empty()
-            && let Some(error) =
-                self.shared.store.append(&self.lease, &self.uncommitted).await.err()
-        {
+    /// Stores any new records, and makes them durable along with all that came before.
+    pub(super) fn commit(&mut self) -> impl Future<Output = Result<()>> {
+        self.write_out(true)
+    }
+
+    async fn write_out(&mut self, syncs: bool) -> Result<()> {
+        if self.uncommitted.is_empty() {
+            return Ok(());
+        }
+        let append = if syncs {
+            self.shared.store.append(&self.lease, &self.uncommitted)
+        } else {
+            self.shared.store.append_unsynced(&self.lease, &self.uncommitted)
+        };
+        if let Some(error) = append.await.err() {
             Box::pin(self.append_again(error)).await?;
         }
+        self.holds_unrepeatable_work = false;
         self.uncommitted.drain(..).for_each(|record| self.shared.announce(record));
         Ok(())
     }
@@ -173,7 +203,7 @@ impl Ledger {
 
     pub(super) fn record_spending(&mut self, action: &Action) -> Result<()> {
         let Some((usage, pending)) = self.shared.meter.take() else { return Ok(()) };
-        let role = action.task().and_then(crate::Task::role).unwrap_or(Role::Executor);
+        let role = action.task().and_then(Task::role).unwrap_or(Role::Executor);
         self.record(Event::Spent {
             role,
             round: action.round,

@@ -31,7 +31,13 @@ const UNFINISHED: [(&str, &str); 4] = [
 pub(super) struct Bearings {
     start: OnceLock<Start>,
     /// What the run had changed by a snapshot, in words.
-    changes: Mutex<Option<(SnapshotId, Arc<str>)>>,
+    changes: Mutex<Option<(SnapshotId, Changes)>>,
+}
+
+#[derive(Clone, Default)]
+struct Changes {
+    first_few: Arc<str>,
+    has_more: bool,
 }
 
 struct Start {
@@ -82,14 +88,21 @@ impl Session {
             is_in_git: start.is_in_git,
         };
         // A verifier is shown the changes with their patch.
-        let mut changes = Arc::default();
+        let mut changes = Changes::default();
         if call.role != Role::Auditor {
             changes = self.changes_in_words(call).await;
         }
-        if let Some(head) = action.head.as_deref().filter(|_| action.head != start.head) {
-            changes = format!("{changes}\nGit's HEAD is now {}", short(head)).trim().into();
+        let mut head = None;
+        if action.head != start.head {
+            head = action.head.as_deref().map(|commit| short(commit).to_owned());
         }
-        Orientation { powers, at_start: start.text.clone(), changes }
+        Orientation {
+            powers,
+            at_start: start.text.clone(),
+            changes: changes.first_few,
+            has_more_changes: changes.has_more,
+            head,
+        }
     }
 
     async fn look_around(&self, workspace: &dyn Workspace, action: &Action) -> Start {
@@ -127,20 +140,21 @@ impl Session {
         ))
     }
 
-    async fn changes_in_words(&self, call: &CallContext) -> Arc<str> {
+    async fn changes_in_words(&self, call: &CallContext) -> Changes {
         let Some(snapshot) = call.snapshot.as_ref().filter(|_| call.snapshot != call.start) else {
-            return Arc::default();
+            return Changes::default();
         };
-        if let Some((known, text)) = &*lock(&self.bearings().changes)
+        if let Some((known, words)) = &*lock(&self.bearings().changes)
             && known == snapshot
         {
-            return text.clone();
+            return words.clone();
         }
         let changes = call.changes_so_far().await.unwrap_or_default();
-        let files = changes.iter().filter(|change| !change.is_folder());
-        let text: Arc<str> = first_few(files.map(as_git_would)).into();
-        *lock(&self.bearings().changes) = Some((snapshot.clone(), text.clone()));
-        text
+        let mut files = changes.iter().filter(|change| !change.is_folder());
+        let first_few = first_few(files.by_ref().take(MAX_LISTED).map(as_git_would)).into();
+        let words = Changes { first_few, has_more: files.next().is_some() };
+        *lock(&self.bearings().changes) = Some((snapshot.clone(), words.clone()));
+        words
     }
 }
 

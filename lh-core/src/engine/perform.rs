@@ -21,7 +21,7 @@ const MAX_TRACE_BYTES: usize = 4000;
 const REPLY_TIMEOUT: Duration = Duration::from_mins(3);
 
 impl<P: Planner, E: Executor, V: Verifier, S: ContextStore> Harness<P, E, V, S> {
-    /// Does one action whose opening is durable, and returns the events to record.
+    /// Does one action whose opening is stored, and returns the events to record.
     ///
     /// It cannot fail: whatever goes wrong is one of the events.
     pub(super) async fn perform(&self, session: &Session, action: &Action) -> Vec<Event> {

@@ -68,6 +68,7 @@ impl Event {
                 "Branches saved {:.1} s, and their discarded work took {discarded}.",
                 time_saved.as_secs_f64()
             ),
+            Self::LeftToGoal => "The verdict on the goal will cover this step.".to_owned(),
             Self::Unjudged => "Nobody judged the step: its work is kept, unverified.".to_owned(),
             Self::Retrying { .. } => {
                 "The step was cut short and may be partly done. It will be tried again.".to_owned()

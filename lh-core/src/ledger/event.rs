@@ -197,6 +197,9 @@ pub enum Event {
     },
     /// Nobody could judge the step. Its work is kept, and makes no fact.
     Unjudged,
+    /// The last step was [left to the goal's verdict](crate::VerifyContext::leave_to_goal). Until
+    /// that passes, its work is not accepted.
+    LeftToGoal,
     /// A step that was cut short will be tried again, in the same round.
     #[non_exhaustive]
     Retrying {

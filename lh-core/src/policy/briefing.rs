@@ -1,6 +1,7 @@
 //! Chooses what each role is shown.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::scoring;
@@ -11,10 +12,10 @@ use crate::{
     TaskStatus, and_more, excerpt,
 };
 
-const LATEST_FACTS_FOR_PLANNER: usize = 8;
-/// In the rounds between, the planner's list of facts only grows at its end, and stays in the cache.
-const FACTS_FOLDED_AT_ONCE: usize = 5;
-const LATEST_FACTS_FOR_STEP: usize = 2;
+/// A role's list of the latest facts grows from the least to the most, and then starts again. In the
+/// rounds between it changes only at its end, and so stays in a provider's cache.
+const LATEST_FACTS_FOR_PLANNER: RangeInclusive<usize> = 8..=17;
+const LATEST_FACTS_FOR_STEP: RangeInclusive<usize> = 2..=6;
 const RELATED_FACTS: usize = 8;
 /// Each keeps its copy of the workspace on disk until all have run.
 const MAX_STEPS_AHEAD: usize = 15;
@@ -34,9 +35,11 @@ impl State {
             Role::Auditor => attempted,
             Role::Contract | Role::Planner | Role::Reply => None,
         };
+        let range = if step.is_some() { LATEST_FACTS_FOR_STEP } else { LATEST_FACTS_FOR_PLANNER };
+        let latest = count_of_latest(range, self.established().len());
         let facts = match step {
-            Some(step) => facts_for_step(self, step),
-            None => facts_for_planning(self),
+            Some(step) => facts_for_step(self, step, latest),
+            None => facts_for_planning(self, latest),
         };
         // A verifier is given the results on the snapshot that it judges, with its subject.
         let mut checks = Vec::new();
@@ -49,6 +52,7 @@ impl State {
             contract: plan.contract().clone(),
             messages: self.conversation().recent().iter().cloned().collect(),
             folded_messages: self.conversation().folded(),
+            related_facts: facts.len().saturating_sub(latest),
             folded_facts: self.established().len() - facts.len(),
             facts,
             rounds: self.notes().rounds().clone(),
@@ -205,17 +209,21 @@ fn is_mended(state: &State, failure: &Failure) -> bool {
         && !verdict.defects().iter().any(|defect| defect.is_blocking())
 }
 
-fn facts_for_step(state: &State, step: &Step) -> Vec<Fact> {
-    let criteria = step.criteria().iter().map(String::as_str);
-    let texts = criteria.chain([step.instruction()]).chain(step.check());
-    state.established().select(LATEST_FACTS_FOR_STEP, RELATED_FACTS, texts)
+fn count_of_latest(range: RangeInclusive<usize>, facts: usize) -> usize {
+    let (least, most) = range.into_inner();
+    least + facts.saturating_sub(least) % (most - least + 1)
 }
 
-fn facts_for_planning(state: &State) -> Vec<Fact> {
+fn facts_for_step(state: &State, step: &Step, latest: usize) -> Vec<Fact> {
+    let criteria = step.criteria().iter().map(String::as_str);
+    let texts = criteria.chain([step.instruction()]).chain(step.check());
+    state.established().select(latest, RELATED_FACTS, texts)
+}
+
+fn facts_for_planning(state: &State, latest: usize) -> Vec<Fact> {
     let facts = state.established();
     let failure = state.notes().latest_open_failure().map(|failure| &**failure.verdict.evidence());
     let message = state.conversation().recent().back().map(|message| message.text());
-    let latest = LATEST_FACTS_FOR_PLANNER + facts.len() % FACTS_FOLDED_AT_ONCE;
     facts.select(latest, RELATED_FACTS, failure.into_iter().chain(message))
 }
 

@@ -1,6 +1,6 @@
 //! How a step or the goal reaches its verdict: protected paths, then checks, then the verifier.
 
-use super::{CheckOrder, Work, delivery, rechecks, scoring, searching, waiting};
+use super::{CheckOrder, Work, delivery, rechecks, rulings, scoring, searching, waiting};
 use crate::state::{Attempt, Phase};
 use crate::traits::Subject;
 use crate::{
@@ -191,6 +191,10 @@ pub(super) fn is_goal_proved(state: &State) -> bool {
     if !delivery::has_passed_try_out(state) {
         return false;
     }
+    have_goal_checks_passed(state)
+}
+
+fn have_goal_checks_passed(state: &State) -> bool {
     match state.proof().checks() {
         Some(checks) => checks.all().all(CheckResult::is_pass),
         None => goal_checks(state).is_empty(),
@@ -257,7 +261,26 @@ fn subject(state: &State, scope: Scope) -> Subject {
         span: from.cloned().zip(files.current().cloned()),
         audited: files.audited().or(files.start()).cloned(),
         left_out: left_out.to_vec(),
+        may_be_left_to_goal: is_step && may_be_left_to_goal(state),
     }
+}
+
+/// Whether the goal's verifier comes straight after the step under way, and can answer for it.
+fn may_be_left_to_goal(state: &State) -> bool {
+    let Some(attempt) = state.plan().attempt() else { return false };
+    if !rulings::ends_the_work(state, attempt.step()) || !state.has_verifier(Scope::Goal) {
+        return false;
+    }
+    // A repair needs a verdict of its own, or failing work would never be rolled back.
+    if state.notes().latest_open_failure().is_some() || attempt.error().is_some() {
+        return false;
+    }
+    // A task is done by its step's verdict, and a helper's step is no part of the goal.
+    if state.setup().backlog().is_some() || attempt.step().role().is_some() {
+        return false;
+    }
+    // Otherwise the goal would fail before any verifier saw it.
+    missing_result(state).is_none() && have_goal_checks_passed(state)
 }
 
 /// A verdict that the engine gives by itself.

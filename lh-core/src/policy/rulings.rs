@@ -30,6 +30,9 @@ pub(crate) fn rule_on(state: &State, event: &Event) -> Rulings {
         Event::WaitEnded { ending, .. } => waiting::rule_on_ending(state, *ending),
         Event::TryDropped => Rulings { fate: Some(TryFate::CutShort), ..none },
         Event::Unjudged => attempt.map_or(none, |attempt| step_kept(state, attempt, None)),
+        // The base stays, so that a later audit or rollback takes in this work if the goal fails.
+        Event::LeftToGoal => attempt
+            .map_or(none, |attempt| Rulings { base: None, ..step_kept(state, attempt, None) }),
         // Guarantee 2: a verdict on other files means nothing.
         Event::Judged { scope, verdict, snapshot } if snapshot.as_ref() == state.snapshot() => {
             let doubt = stalls::doubt(state, *scope, verdict);

@@ -1,6 +1,8 @@
 //! What shows that the goal is done. Any change to the goal or the workspace voids it.
 
-use crate::{Checks, Text, Verdict};
+use std::sync::Arc;
+
+use crate::{Checks, Step, Text, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Proof {
@@ -8,6 +10,8 @@ pub(crate) struct Proof {
     tried_out: Option<Box<Verdict>>,
     evidence: Option<Text>,
     reply: Option<String>,
+    /// The last step, if it had no verdict of its own. The goal's pass makes it a fact.
+    covered_step: Option<Arc<Step>>,
 }
 
 impl Proof {
@@ -37,6 +41,14 @@ impl Proof {
 
     pub(super) fn add_try_out(&mut self, verdict: &Verdict) {
         self.tried_out = Some(Box::new(verdict.clone()));
+    }
+
+    pub(super) fn cover(&mut self, step: Arc<Step>) {
+        self.covered_step = Some(step);
+    }
+
+    pub(super) fn take_covered_step(&mut self) -> Option<Arc<Step>> {
+        self.covered_step.take()
     }
 
     pub(super) fn void_checks(&mut self) {

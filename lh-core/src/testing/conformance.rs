@@ -24,6 +24,7 @@ pub async fn store_conformance(store: &dyn ContextStore) {
     keeps_blobs(store).await;
     keeps_each_inbox_in_order(store).await;
     pages_from_the_newest(store).await;
+    finds_ids_by_their_start(store).await;
     deletes_a_run_and_only_its_own_blobs(store).await;
 }
 
@@ -40,6 +41,20 @@ async fn pages_from_the_newest(store: &dyn ContextStore) {
     let listed = store.list().await.expect("the runs are listed");
     let listed: Vec<RunId> = listed.iter().rev().map(|entry| entry.run().clone()).collect();
     assert_eq!(paged, listed, "the pages hold each run once, newest first");
+}
+
+async fn finds_ids_by_their_start(store: &dyn ContextStore) {
+    let (lease, _) = begin(store, 1).await;
+    let id = lease.run().as_str();
+    let listed = store.list().await.expect("the runs are listed");
+    for prefix in ["", &id[..1], &id[..id.len() - 1], id, &format!("{id}0"), "_", "%"] {
+        let mut found = store.ids_starting_with(prefix).await.expect("ids are found");
+        let mut expected: Vec<RunId> = listed.iter().map(|entry| entry.run().clone()).collect();
+        expected.retain(|id| id.as_str().starts_with(prefix));
+        found.sort();
+        expected.sort();
+        assert_eq!(found, expected, "these are the ids that start with {prefix:?}");
+    }
 }
 
 async fn deletes_a_run_and_only_its_own_blobs(store: &dyn ContextStore) {

@@ -263,6 +263,7 @@ impl Fixture {
             diff,
             since: None,
             findings: "",
+            left_to_goal: None,
         }
     }
 

@@ -175,6 +175,7 @@ impl Rounds {
                 self.is_failing = false;
                 self.kept = number;
             }
+            Event::LeftToGoal => self.is_failing = false,
             Event::Restored { cause: RestoreCause::Rollback, .. } => {
                 round.has_rollback = true;
                 let since_kept = self.kept as usize + 1..=number as usize;

@@ -66,6 +66,15 @@ pub trait ContextStore: Send + Sync {
     /// [`Invalid`](ErrorKind::Invalid) unless their positions continue the ledger.
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()>;
 
+    /// As [`append`](Self::append), for records that a power cut may lose. On return they must
+    /// still be readable by all, and survive the death of this process. The run's next `append`
+    /// must make them durable along with its own.
+    ///
+    /// The default is `append`.
+    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        self.append(lease, records).await
+    }
+
     /// Reads up to `limit` records, starting at position `from`. Fewer means the end was reached.
     ///
     /// Fails with [`NotFound`](ErrorKind::NotFound) for a run with no records, and with
@@ -82,6 +91,14 @@ pub trait ContextStore: Send + Sync {
     async fn entry(&self, run: &RunId) -> Result<RunEntry> {
         let found = self.list().await?.into_iter().find(|entry| entry.run() == run);
         found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no run {run}")))
+    }
+
+    /// The runs of the [`list`](Self::list) whose id starts with `prefix`, in any order.
+    ///
+    /// The default reads the whole list.
+    async fn ids_starting_with(&self, prefix: &str) -> Result<Vec<RunId>> {
+        let ids = self.list().await?.into_iter().map(|entry| entry.run);
+        Ok(ids.filter(|id| id.as_str().starts_with(prefix)).collect())
     }
 
     /// Up to `limit` runs, newest first, each with a number that grows with every new run. With
@@ -139,6 +156,12 @@ for_box_and_arc!(impl ContextStore {
     }
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
         (**self).append(lease, records).await
+    }
+    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        (**self).append_unsynced(lease, records).await
+    }
+    async fn ids_starting_with(&self, prefix: &str) -> Result<Vec<RunId>> {
+        (**self).ids_starting_with(prefix).await
     }
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
         (**self).read(run, from, limit).await

@@ -1,6 +1,7 @@
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 
@@ -98,6 +99,7 @@ pub(crate) struct Subject {
     pub(crate) span: Option<(SnapshotId, SnapshotId)>,
     pub(crate) audited: Option<SnapshotId>,
     pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) may_be_left_to_goal: bool,
 }
 
 #[cfg(feature = "testing")]
@@ -116,6 +118,7 @@ impl Subject {
             span: None,
             audited: None,
             left_out: Vec::new(),
+            may_be_left_to_goal: false,
         }
     }
 }
@@ -129,6 +132,8 @@ pub struct VerifyContext<'a> {
     pub(crate) diff: DiffSource<'a>,
     pub(crate) since: Option<&'a SnapshotId>,
     pub(crate) findings: &'a str,
+    /// Where the engine learns that the step was left to the goal's verdict, if it may be.
+    pub(crate) left_to_goal: Option<&'a AtomicBool>,
 }
 
 /// Where a verifier's diff comes from. The engine computes it only if the verifier asks.
@@ -221,6 +226,17 @@ impl VerifyContext<'_> {
     /// `verdict` as it counts in this scope: one on the goal is [held to the contract](Verdict::held_to).
     pub fn counted(&self, verdict: Verdict) -> Verdict {
         if self.scope() == Scope::Goal { verdict.held_to(self.brief.contract()) } else { verdict }
+    }
+
+    /// Leaves the step to the verdict on the goal, if that comes next, and gives the verdict to
+    /// return. It saves a costly verifier from judging the same files twice, and is only for one
+    /// that judges the goal too.
+    ///
+    /// Another verifier can still fail the step. Otherwise the step is accepted only when the goal
+    /// passes. If the goal fails, the next step's verdict covers the work of both.
+    pub fn leave_to_goal(&self) -> Option<Verdict> {
+        self.left_to_goal?.store(true, Ordering::Relaxed);
+        Some(Verdict::abstain())
     }
 
     /// What a verifier that wraps this one has found, for it to weigh.

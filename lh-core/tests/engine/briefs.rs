@@ -45,7 +45,10 @@ async fn a_fact_from_round_3_reaches_the_executor_of_round_200_if_it_bears_on_th
         finish(&cast).await;
         let seen = cast.seen(Role::Executor);
         let rounds = |seen: &Seen| seen.brief.facts().iter().map(Fact::round).collect::<Vec<_>>();
-        assert_eq!((rounds(&seen[199]), rounds(&seen[198])), (vec![3, 198, 199], vec![197, 198]));
+        assert_eq!(
+            (rounds(&seen[199]), rounds(&seen[198])),
+            (vec![3, 196, 197, 198, 199], vec![196, 197, 198])
+        );
         assert_contains(&seen[199].brief.to_string(), evidence);
     }
 }

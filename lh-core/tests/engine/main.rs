@@ -24,6 +24,7 @@ mod scores;
 mod stalls;
 mod steering;
 mod support;
+mod syncs;
 mod waiting;
 mod watched;
 mod world;

@@ -89,6 +89,12 @@ pub(super) async fn list(database: &Database) -> Result<Vec<RunEntry>> {
     database.query(entries!("ORDER BY number"), &[]).await?.iter().map(entry_of).collect()
 }
 
+pub(super) async fn ids_starting_with(database: &Database, prefix: &str) -> Result<Vec<RunId>> {
+    let sql = "SELECT run FROM longhorizon.runs WHERE length > 0 AND starts_with(run, $1)";
+    let rows = database.query(sql, &[&prefix]).await?;
+    rows.iter().map(|row| column::<String>(row, 0)?.parse()).collect()
+}
+
 pub(super) async fn page(
     database: &Database,
     before: Option<u64>,

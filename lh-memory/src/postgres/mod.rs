@@ -101,6 +101,10 @@ impl ContextStore for PostgresStore {
         ledger::entry(&self.database, run).await
     }
 
+    async fn ids_starting_with(&self, prefix: &str) -> Result<Vec<RunId>> {
+        ledger::ids_starting_with(&self.database, prefix).await
+    }
+
     async fn page(&self, before: Option<u64>, limit: usize) -> Result<Vec<(u64, RunEntry)>> {
         self.leases.release().await?;
         ledger::page(&self.database, before, limit).await

@@ -8,9 +8,10 @@
 //!
 //! | Path | Content |
 //! |---|---|
-//! | `format` | The format's version |
+//! | `format` | The format's version: 1, or 2 once there are packs |
 //! | `lock`, `gate` | Locked by a sweep alone, and by all other work together |
 //! | `objects/ab/cd…` | A file's bytes, a link's target or a folder's tree, named by its BLAKE3 hash |
+//! | `packs/HASH` | Many small objects of one snapshot. A root tree always has a file of its own |
 //! | `expired/HASH` | Says that an object is missing because it expired |
 //! | `runs/RUN` | The run's journal: its starting rules, its snapshots and what they left out |
 //! | `unheld/RUN/log-*` | What the run has seen of the paths that snapshots leave out |
@@ -45,6 +46,8 @@ mod lock;
 mod lookup;
 mod marks;
 mod omission;
+mod pack;
+mod packs;
 mod patch;
 mod restore;
 mod retention;

@@ -68,6 +68,7 @@ impl SnapshotStore {
         if self.object(&root).exists() {
             return Ok(());
         }
+        self.packs().forget();
         let fetch = async |hash: Hash| {
             let bytes = shared.blob(&blob_of(&hash)?).await;
             bytes.map_err(|error| {
@@ -76,8 +77,7 @@ impl SnapshotStore {
         };
         let (mut trees, mut files, mut pending) = (Vec::new(), HashSet::new(), vec![root]);
         while let Some(hash) = pending.pop() {
-            let bytes =
-                if self.object(&hash).exists() { self.read(&hash)? } else { fetch(hash).await? };
+            let bytes = if self.contains(&hash) { self.read(&hash)? } else { fetch(hash).await? };
             let damaged =
                 || Error::new(ErrorKind::Corrupt, format!("snapshot {snapshot} is damaged"));
             for (_, node) in tree::decode(&bytes).ok_or_else(damaged)? {
@@ -89,10 +89,12 @@ impl SnapshotStore {
             }
             trees.push((hash, bytes));
         }
-        files.retain(|hash| !self.object(hash).exists());
+        files.retain(|hash| !self.contains(hash));
         each(files, &async |hash| self.keep(hash, fetch(hash).await?).await).await?;
         for (hash, bytes) in trees.into_iter().rev() {
-            self.keep(hash, bytes).await?;
+            if hash == root || !self.contains(&hash) {
+                self.keep(hash, bytes).await?;
+            }
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use lh_core::{Change, ContextStore, Error, ErrorKind, Result, RunId, SnapshotId,
 
 use super::diff::{self, Difference};
 use super::disk::{self, Doing, Flush, unblock};
+use super::packs::Packs;
 use super::patch;
 use super::patch::Generated;
 use super::session::Release;
@@ -21,9 +22,11 @@ use super::sharing::Shared;
 use super::store_lock::StoreLock;
 use super::tree::{self, Entry};
 
+/// A store keeps the first format until it has a pack, which older versions could not read.
 const FORMAT: &str = "longhorizon snapshots 1";
+const FORMAT_WITH_PACKS: &str = "longhorizon snapshots 2";
 const FORMAT_FILE: &str = "format";
-const DRAFT_PREFIX: &str = ".draft-";
+pub(super) const DRAFT_PREFIX: &str = ".draft-";
 const PRIVATE: u32 = 0o700;
 
 /// The snapshots of any number of workspaces and runs. Several processes may share one store.
@@ -31,6 +34,7 @@ const PRIVATE: u32 = 0o700;
 pub struct SnapshotStore {
     folder: Arc<Path>,
     shared: Option<Shared>,
+    packs: Arc<Packs>,
     are_groups_durable: Arc<AtomicBool>,
 }
 
@@ -49,8 +53,9 @@ impl SnapshotStore {
                 given.display()
             ))
         })?;
+        let packs = Arc::new(Packs::new(folder.join("packs")));
         let store =
-            Self { folder: folder.into(), shared: None, are_groups_durable: Arc::default() };
+            Self { folder: folder.into(), shared: None, packs, are_groups_durable: Arc::default() };
         store.check_format()?;
         store.lay_out().doing("prepare the snapshot store", &store.folder)?;
         Ok(store)
@@ -147,12 +152,12 @@ impl SnapshotStore {
             )));
         }
         match String::from_utf8_lossy(&fs::read(&path).doing("read", &path)?).trim() {
-            FORMAT => Ok(()),
+            FORMAT | FORMAT_WITH_PACKS => Ok(()),
             other => Err(Error::new(
                 ErrorKind::Corrupt,
                 format!(
-                    "the snapshot store {} has the format {:?}, and this version reads only \
-                     {FORMAT:?}; upgrade, or choose another folder",
+                    "the snapshot store {} has the format {:?}, and this version reads only up to \
+                     {FORMAT_WITH_PACKS:?}; upgrade, or choose another folder",
                     self.folder.display(),
                     excerpt(other, 80)
                 ),
@@ -187,6 +192,24 @@ impl SnapshotStore {
         flush.finish().map(|()| self.are_groups_durable.store(true, Ordering::Release))
     }
 
+    pub(super) fn packs(&self) -> &Packs {
+        &self.packs
+    }
+
+    /// Puts a finished pack in place. It is durable once its folder has been synced.
+    pub(super) fn add_pack(&self, draft: &Path, name: &Hash) -> io::Result<()> {
+        let format = self.folder.join(FORMAT_FILE);
+        make_private(self.packs.folder())?;
+        if fs::read_to_string(&format)?.trim() != FORMAT_WITH_PACKS {
+            write_whole(&format, format!("{FORMAT_WITH_PACKS}\n").as_bytes())?;
+        }
+        // Another process may have made the folder, and not synced that yet.
+        File::open(&self.folder)?.sync_all()?;
+        fs::rename(draft, self.packs.folder().join(name.to_hex().as_str()))?;
+        self.packs.forget();
+        Ok(())
+    }
+
     pub(super) fn shared(&self) -> Option<&dyn ContextStore> {
         self.shared.as_ref().map(|shared| &*shared.0)
     }
@@ -199,6 +222,7 @@ impl SnapshotStore {
         self.folder.join("objects")
     }
 
+    /// Where an object is, if it has a file of its own.
     pub(super) fn object(&self, hash: &Hash) -> PathBuf {
         let hex = hash.to_hex();
         let (group, name) = hex.split_at(2);
@@ -207,7 +231,19 @@ impl SnapshotStore {
 
     /// An object's size, or 0 if the store lacks it.
     pub(super) fn size(&self, hash: &Hash) -> u64 {
-        self.object(hash).metadata().map_or(0, |it| it.len())
+        self.stored_size(hash).unwrap_or(0)
+    }
+
+    pub(super) fn contains(&self, hash: &Hash) -> bool {
+        self.stored_size(hash).is_some()
+    }
+
+    fn stored_size(&self, hash: &Hash) -> Option<u64> {
+        if let Ok(status) = self.object(hash).metadata() {
+            return Some(status.len());
+        }
+        let (_, entry) = self.packs.find(hash).ok()??;
+        Some(entry.length.into())
     }
 
     pub(super) fn expired(&self) -> PathBuf {
@@ -219,7 +255,7 @@ impl SnapshotStore {
     }
 
     pub(super) fn check_not_expired(&self, hash: &Hash) -> Result<()> {
-        if !self.expiry_note(hash).exists() || self.object(hash).exists() {
+        if !self.expiry_note(hash).exists() || self.contains(hash) {
             return Ok(());
         }
         let message = "this version expired, to keep its run's snapshots within their size limit; \
@@ -276,16 +312,25 @@ impl SnapshotStore {
         let path = self.object(hash);
         let file = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                self.check_not_expired(hash)?;
-                return Err(self.damaged(hash, "is missing"));
+                return self.copy_packed(hash, to);
             }
             file => file.doing("open", &path)?,
         };
-        if disk::copy_hashing(file, to).doing("copy", &path)? == *hash {
-            Ok(())
-        } else {
-            Err(self.damaged(hash, "does not match its hash"))
+        if disk::copy_hashing(file, to).doing("copy", &path)? != *hash {
+            return Err(damaged(&path, "does not match its hash"));
         }
+        Ok(())
+    }
+
+    fn copy_packed(&self, hash: &Hash, mut to: impl Write) -> Result<()> {
+        let Some((bytes, pack)) = self.packs.read(hash).doing("read", self.packs.folder())? else {
+            self.check_not_expired(hash)?;
+            return Err(damaged(&self.object(hash), "is missing"));
+        };
+        if blake3::hash(&bytes) != *hash {
+            return Err(damaged(&pack, "holds an object that does not match its hash"));
+        }
+        to.write_all(&bytes).doing("copy from", &pack)
     }
 
     pub(super) fn read(&self, hash: &Hash) -> Result<Vec<u8>> {
@@ -298,17 +343,18 @@ impl SnapshotStore {
     }
 
     pub(super) fn tree(&self, hash: &Hash) -> Result<Vec<Entry>> {
-        tree::decode(&self.read(hash)?).ok_or_else(|| self.damaged(hash, "is not a folder's tree"))
+        let entries = tree::decode(&self.read(hash)?);
+        entries.ok_or_else(|| damaged(&self.object(hash), "is not a folder's tree"))
     }
+}
 
-    fn damaged(&self, hash: &Hash, how: &str) -> Error {
-        let message = format!(
-            "the snapshot store is damaged: {} {how}; bring it back from a backup, or start a \
-             new run with a new store",
-            self.object(hash).display()
-        );
-        Error::new(ErrorKind::Corrupt, message)
-    }
+fn damaged(file: &Path, how: &str) -> Error {
+    let message = format!(
+        "the snapshot store is damaged: {} {how}; bring it back from a backup, or start a \
+         new run with a new store",
+        file.display()
+    );
+    Error::new(ErrorKind::Corrupt, message)
 }
 
 pub(super) fn make_private(folder: &Path) -> io::Result<()> {
@@ -322,13 +368,14 @@ pub(super) fn is_draft(path: &Path) -> bool {
 
 /// Puts a whole file in place, or none of it.
 pub(super) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        File::open(folder)?.sync_all()
-    };
-    write().doing("write", path)
+    write_whole(path, bytes).doing("write", path)
+}
+
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    File::open(folder)?.sync_all()
 }

@@ -55,6 +55,9 @@ impl StoreLock {
         };
         // A waiting sweep holds the gate, so that a stream of snapshots cannot starve it.
         let _gate = lock("gate")?;
-        Ok(Self { _lock: lock("lock")? })
+        let held = Self { _lock: lock("lock")? };
+        // A sweep may have come and gone since the packs were listed.
+        store.packs().forget();
+        Ok(held)
     }
 }

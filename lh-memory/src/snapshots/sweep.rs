@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::ErrorKind::NotFound;
+use std::io::{self, ErrorKind::NotFound};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use blake3::Hash;
 use lh_core::{Result, RunId, SnapshotId};
@@ -15,9 +16,10 @@ use super::disk::{self, Doing};
 use super::lines::Line;
 use super::lock::Holder;
 use super::marks::{Keep, Marks};
+use super::pack::{Entry, Pack, PackWriter};
 use super::retention::Holdings;
 use super::stamps;
-use super::store::{SnapshotStore, is_draft, make_private, write_durably};
+use super::store::{DRAFT_PREFIX, SnapshotStore, is_draft, make_private, write_durably};
 use super::store_lock::StoreLock;
 
 /// A sweep that has been planned, for a store that nothing else is using.
@@ -30,7 +32,9 @@ pub(super) struct Sweep<'a> {
     litter: Vec<PathBuf>,
     /// Root trees come first.
     objects: Vec<Hash>,
-    /// The objects among those that an expired snapshot still names.
+    /// The packs that hold garbage, each with what is to be kept of it.
+    packs: Vec<(Arc<Pack>, Vec<Entry>)>,
+    /// The objects to be removed that an expired snapshot still names.
     expired: Vec<Hash>,
     bytes: u64,
 }
@@ -60,6 +64,7 @@ impl<'a> Sweep<'a> {
             collected,
             litter,
             objects,
+            packs: Vec::new(),
             expired,
             bytes: 0,
         };
@@ -89,6 +94,7 @@ impl<'a> Sweep<'a> {
         }
         sweep.find_litter(&marks)?;
         sweep.find_objects(&marks)?;
+        sweep.find_packed_objects(&marks).doing("read", store.packs().folder())?;
         roots.sort_unstable();
         sweep.objects.sort_by_cached_key(|hash| {
             roots.binary_search_by(|root| root.as_str().cmp(&hash.to_hex())).is_err()
@@ -102,7 +108,9 @@ impl<'a> Sweep<'a> {
     }
 
     fn find_litter(&mut self, marks: &Marks) -> Result<()> {
-        self.litter.extend(list(&self.store.runs())?.into_iter().filter(|path| is_draft(path)));
+        for folder in [&self.store.runs(), self.store.packs().folder()] {
+            self.litter.extend(list(folder)?.into_iter().filter(|path| is_draft(path)));
+        }
         for workspace in list(&self.store.workspaces())?.into_iter().filter(|it| it.is_dir()) {
             let is_in_use = |it: Holder| it.is_live || it.root.try_exists().unwrap_or(true);
             if !Holder::of(&workspace).is_some_and(is_in_use) {
@@ -138,6 +146,24 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
+    fn find_packed_objects(&mut self, marks: &Marks) -> io::Result<()> {
+        for pack in self.store.packs().all()?.iter() {
+            let is_kept = |entry: &Entry| marks.keeps(&entry.hash, entry.length.into());
+            let (kept, garbage): (Vec<_>, Vec<_>) = pack.entries()?.into_iter().partition(is_kept);
+            if garbage.is_empty() {
+                continue;
+            }
+            for Entry { hash, length, .. } in garbage {
+                self.expired.extend(marks.files.contains_key(&hash).then_some(hash));
+                self.bytes += u64::from(length);
+            }
+            self.packs.push((pack.clone(), kept));
+        }
+        // Those that need the least room go first, and so make room for the others.
+        self.packs.sort_by_key(|(_, kept)| kept.len());
+        Ok(())
+    }
+
     /// Also removes the journals, which would say that the doomed runs were collected.
     pub(super) fn run_and_forget(self) -> Result<()> {
         let store = self.store;
@@ -168,8 +194,29 @@ impl<'a> Sweep<'a> {
             }
             sync(&folder)?;
         }
-        self.objects.iter().try_for_each(|hash| remove(&self.store.object(hash)))
+        self.objects.iter().try_for_each(|hash| remove(&self.store.object(hash)))?;
+        for (pack, kept) in &self.packs {
+            if !kept.is_empty() {
+                repack(self.store, pack, kept).doing("rewrite", pack.path())?;
+            }
+            remove(pack.path())?;
+            self.store.packs().forget();
+        }
+        Ok(())
     }
+}
+
+/// Makes a new pack of some objects of `old`, and returns once it is durable.
+fn repack(store: &SnapshotStore, old: &Pack, kept: &[Entry]) -> io::Result<()> {
+    let folder = store.packs().folder();
+    // It is removed if the disk fills up.
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+    let mut pack = PackWriter::create(draft.path())?;
+    for entry in kept {
+        pack.add(entry.hash, &old.read(entry)?)?;
+    }
+    store.add_pack(draft.path(), &pack.finish()?)?;
+    File::open(folder)?.sync_all()
 }
 
 /// The hash that the names of these paths spell.

@@ -8,6 +8,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
 use super::failure::{Fallible, SqliteFailure};
 
 const CHECKSUM_BYTES: usize = 16;
+const SMALL_BATCH_BYTES: usize = 64 << 10;
 
 pub(super) fn next_token(connection: &Connection, run: &RunId) -> Fallible<u64> {
     let sql = "INSERT INTO leases VALUES (?1, 1) ON CONFLICT DO UPDATE SET token = token + 1";
@@ -53,6 +54,11 @@ impl Batch {
         Ok(Self { run: lease.run().clone(), token: lease.token(), records })
     }
 
+    /// Whether writing it is too brief to hold up a runtime.
+    pub(super) fn is_small(&self) -> bool {
+        self.records.iter().map(|(_, json)| json.len()).sum::<usize>() <= SMALL_BATCH_BYTES
+    }
+
     pub(super) fn append(&self, connection: &Connection) -> Fallible<()> {
         let run = &self.run;
         check_token(connection, run, self.token)?;
@@ -95,6 +101,15 @@ pub(super) fn ends(connection: &Connection, run: &RunId) -> Fallible<(Record, Re
 pub(super) fn runs(connection: &Connection) -> Fallible<Vec<RunId>> {
     let mut statement = connection.prepare_cached("SELECT run FROM runs ORDER BY number")?;
     let names = statement.query_and_then([], |row| Ok(row.get::<_, String>(0)?.parse()?))?;
+    names.collect()
+}
+
+pub(super) fn runs_starting_with(connection: &Connection, prefix: &str) -> Fallible<Vec<RunId>> {
+    // A range can use the index. No id holds the last character that there is.
+    let sql = "SELECT run FROM runs WHERE run >= ?1 AND run < ?1 || char(0x10FFFF)";
+    let mut statement = connection.prepare_cached(sql)?;
+    let names =
+        statement.query_and_then([prefix], |row| Ok(row.get::<_, String>(0)?.parse()?))?;
     names.collect()
 }
 

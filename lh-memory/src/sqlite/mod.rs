@@ -32,7 +32,9 @@ const SPARE_DESCRIPTORS: u64 = 96;
 
 /// A [`ContextStore`] in one SQLite file, which several processes may use at once.
 ///
-/// A write returns once it is on the disk, and writes that wait together share one commit. Every
+/// A write returns once it is on the disk, and writes that wait together share one commit. Only an
+/// [unsynced append](ContextStore::append_unsynced) returns sooner: if it is small and the file is
+/// free, the caller's own thread hands it to the operating system. Every
 /// record has a checksum, so damage is reported by run and position. A lease ends the moment that
 /// its process dies.
 ///
@@ -182,6 +184,21 @@ impl ContextStore for SqliteStore {
         self.shared.writer.write(move |connection| batch.append(connection)).await
     }
 
+    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        let batch = ledger::Batch::new(lease, records)?;
+        let writer = &self.shared.writer;
+        if batch.is_small() && writer.try_write_unsynced(|connection| batch.append(connection)) {
+            return Ok(());
+        }
+        // It then shares the sync of whoever is writing, or learns why it failed.
+        writer.write(move |connection| batch.append(connection)).await
+    }
+
+    async fn ids_starting_with(&self, prefix: &str) -> Result<Vec<RunId>> {
+        let prefix = prefix.to_owned();
+        self.query(move |connection| ledger::runs_starting_with(connection, &prefix)).await
+    }
+
     async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
         let run = run.clone();
         self.query(move |connection| ledger::read(connection, &run, from, limit)).await
@@ -253,8 +270,10 @@ impl ContextStore for SqliteStore {
     }
 
     async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
-        let Shared { readers, path, .. } = &*self.shared;
-        if let Some(mail) = readers.glance(path, |connection| inbox::read(connection, run, skip)) {
+        let Shared { writer, readers, path, .. } = &*self.shared;
+        let read = |connection: &Connection| inbox::read(connection, run, skip);
+        // The writer's connection has the pages at hand, where another must read them after each write.
+        if let Some(mail) = writer.glance(read).or_else(|| readers.glance(path, read)) {
             return Ok(mail);
         }
         let run = run.clone();

@@ -46,12 +46,24 @@ const ITEMISE: &str = "Your previous answer could not be used: it had no \"requi
 pub struct Auditor<A> {
     agent: A,
     instructions: Cow<'static, str>,
+    covers_last_step: bool,
 }
 
 impl<A: Agent> Auditor<A> {
     /// An auditor with the built-in instructions.
     pub fn new(agent: A) -> Self {
-        Self { agent, instructions: include_str!("instructions.md").into() }
+        Self {
+            agent,
+            instructions: include_str!("instructions.md").into(),
+            covers_last_step: false,
+        }
+    }
+
+    /// Lets its audit of the goal [cover the last step](VerifyContext::leave_to_goal), which saves
+    /// a call. Use it only where this auditor judges the goal as well as steps.
+    #[must_use]
+    pub fn covering_last_step(self) -> Self {
+        Self { covers_last_step: true, ..self }
     }
 
     /// Replaces the instructions that come before the brief. They should give the reply's format.
@@ -115,6 +127,13 @@ impl<A: Agent> Verifier for Auditor<A> {
         let has_score = cx.brief().scores().is_some();
         if cx.step().is_some_and(|step| is_routine && !step.is_milestone() && !has_score) {
             return Ok(Verdict::abstain());
+        }
+        // Findings are about this step, and the goal's audit might not be shown them.
+        if self.covers_last_step
+            && cx.findings().is_empty()
+            && let Some(verdict) = cx.leave_to_goal()
+        {
+            return Ok(verdict);
         }
         let prompt = prompt::write(cx, &cx.diff_for_prompt().await?, self.instructions.len());
         let has_requirements = !cx.brief().contract().requirements().is_empty();

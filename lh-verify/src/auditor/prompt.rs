@@ -73,7 +73,7 @@ impl Display for Work<'_> {
         f.write_str("\nExamine the work, then reply:\n")?;
         f.write_str("{\"verdict\": <your verdict>, \"evidence\": <what you observed>")?;
         if self.asks_for_requirements() {
-            f.write_str(", \"requirements\": <as said under \"To judge\">")?;
+            f.write_str(", \"requirements\": <as said above>")?;
         }
         if self.failed_step().is_some() {
             f.write_str(", \"repaired\": <true or false>")?;
@@ -152,11 +152,6 @@ impl Work<'_> {
                 f,
                 "\nTry each of {} yourself, and give each its own verdict and evidence in \"requirements\". One that fails, is inconclusive or is left out keeps the goal from passing.",
                 names.join(", ")
-            )?;
-        } else {
-            writeln!(
-                f,
-                "\nIn \"requirements\", report on those that this step completes or breaks, and leave out the rest. That records progress: it does not decide the step's verdict."
             )?;
         }
         // The brief shows messages in full, and without their numbers.

@@ -99,6 +99,7 @@ impl State {
                 self.approvals.start_afresh();
                 self.step_kept(None, rulings);
             }
+            Event::LeftToGoal => self.left_to_goal(rulings),
             Event::Retrying { goal_first } => self.retrying(*goal_first),
             Event::Replied { text } => {
                 self.calls.succeed(Role::Reply);

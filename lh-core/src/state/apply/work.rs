@@ -157,6 +157,15 @@ impl State {
         }
     }
 
+    pub(super) fn left_to_goal(&mut self, rulings: Rulings) {
+        self.calls.succeed(Role::Auditor);
+        self.approvals.start_afresh();
+        if let Some(attempt) = self.plan.attempt() {
+            self.proof.cover(attempt.step().clone());
+        }
+        self.step_kept(None, rulings);
+    }
+
     pub(super) fn retrying(&mut self, goal_first: bool) {
         if let Some(attempt) = self.plan.take_attempt() {
             // An approval covers the try that it was given for, or that was held back for it.
@@ -227,7 +236,12 @@ impl State {
                 && !verdict.blocks_on(DefectKind::PlannerCheck);
             self.notes.add_goal_failure(self.round, verdict, is_of_users_checks);
         }
-        self.keep_work(rulings.base);
+        let files = self.keep_work(rulings.base);
+        // A failure has voided the proof, and its step with it.
+        if let Some(step) = self.proof.take_covered_step() {
+            self.facts.add(self.plan.rounds(), &step, None, verdict.evidence(), files);
+            self.files.note_audit();
+        }
     }
 
     /// Guarantee 1: the work is kept either way, and only a passing verdict makes it a fact.

@@ -83,8 +83,10 @@ impl Scanner<'_> {
         }
         let bytes = tree::encode(&mut std::mem::take(&mut folder.entries));
         let hash = blake3::hash(&bytes);
-        if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
-            let path = Path::new(".").join(&folder.context.path);
+        let path = Path::new(".").join(&folder.context.path);
+        if folder.context.path.as_os_str().is_empty() {
+            self.batch.add_root(&bytes).doing("take a snapshot of", &path)?;
+        } else if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
             self.batch.add_bytes(&bytes).doing("take a snapshot of", &path)?;
             self.stamps.learn(Stamp::of_hash(&hash), hash);
         }

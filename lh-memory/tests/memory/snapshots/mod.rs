@@ -9,6 +9,7 @@ mod holding;
 mod ignoring;
 mod locking;
 mod opening;
+mod packing;
 mod patches;
 mod project;
 mod protecting;

@@ -46,11 +46,11 @@ async fn the_root_is_canonical_and_the_store_is_private() {
 #[test]
 fn an_unknown_format_is_refused_untouched() {
     let store = tempfile::tempdir().unwrap();
-    fs::write(store.path().join("format"), "longhorizon snapshots 2\n").unwrap();
+    fs::write(store.path().join("format"), "longhorizon snapshots 3\n").unwrap();
     let before = contents(store.path());
     let error = SnapshotStore::open(&store).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Corrupt);
-    assert!(error.to_string().contains("snapshots 2"), "{error}");
+    assert!(error.to_string().contains("snapshots 3"), "{error}");
     assert_eq!(contents(store.path()), before);
 }
 

@@ -1,0 +1,61 @@
+//! The goal's audit covers a step that the planner has marked `last`.
+
+use crate::project::*;
+
+const LAST: &str = r#"planner-*) echo '{"action":"work","last":true,"steps":[{"instruction":"Write it","check":"true"}]}' ;;"#;
+
+#[test]
+fn a_goal_of_one_step_takes_five_calls_and_its_step_becomes_a_fact_and_a_commit() {
+    let project = Project::new(&format!(
+        "{LAST} executor-1) echo made > file ;; auditor-goal-*) verdict pass 'read the file' ;;"
+    ));
+    project.commit_all();
+    project.run(&["--check", "test -s file", "--branch", "night"]).assert_ended("complete", 0);
+    let calls = ["contract-0", "planner-1", "executor-1", "auditor-goal-1", "reply-1"];
+    assert_eq!(project.calls(""), calls);
+    assert_contains(&project.prompt("auditor-goal-1"), "+made");
+    assert_contains(&project.prompt("reply-1"), "Round 1: Write it\n  Evidence: read the file");
+    assert_eq!(project.subjects("night").len(), 1);
+    assert_eq!(project.files_in("night"), "file");
+}
+
+#[test]
+fn if_the_goal_fails_the_step_is_no_fact_or_commit_and_is_rolled_back_with_its_failed_repairs() {
+    let project = Project::new(&format!(
+        "planner-5) blocked ;; {LAST}
+        executor-*) echo faked > file-$LH_ROUND ;; auditor-*) verdict fail \"a fake, $LH_ROUND\" ;;"
+    ));
+    project.commit_all();
+    project.run(&["--branch", "night"]).assert_ended("blocked", 3);
+    let audits = ["auditor-goal-1", "auditor-step-2", "auditor-step-3", "auditor-step-4"];
+    assert_eq!(project.calls("auditor"), audits);
+    assert_contains(&project.prompt("planner-2"), "a fake, 1");
+    assert_lacks(&project.prompt("planner-2"), "Verified facts");
+    assert_contains(&project.prompt("auditor-step-2"), "file-1 (added)");
+    assert!(project.subjects("night").is_empty());
+    assert!(!project.worktree().join("file-1").exists());
+}
+
+#[test]
+fn a_last_step_has_its_own_audit_if_the_goals_checks_fail_or_its_executor_did() {
+    for (executor, check) in
+        [("touch other", "test -e file"), ("touch file; exit 1", "test -e file")]
+    {
+        let project =
+            Project::new(&format!("planner-2) blocked ;; {LAST} executor-1) {executor} ;;"));
+        project.run(&["--check", check]);
+        assert_eq!(project.calls("auditor")[0], "auditor-step-1", "{executor}");
+    }
+}
+
+#[test]
+fn a_kill_during_the_goals_audit_repeats_only_that_audit() {
+    let project = Project::new(&format!(
+        "{LAST} executor-1) echo made > file ;;
+        auditor-goal-*) if once hang; then hang; fi; verdict pass ;;"
+    ));
+    project.run_until("hanging", &[]).kill();
+    project.resume(&[]).assert_ended("complete", 0);
+    assert_eq!(project.calls("executor"), ["executor-1"]);
+    assert_eq!(project.calls("auditor"), ["auditor-goal-1", "auditor-goal-1"]);
+}
