@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from harness import report
+
 from runs import children_cpu
 
 BUILDS = {

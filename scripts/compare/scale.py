@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from harness import report
+
 from runs import Job, Ours, adopt_orphans, children_cpu
 
 FOLDERS = 1500

@@ -23,9 +23,25 @@ pub async fn store_conformance(store: &dyn ContextStore) {
     lists_runs_with_their_true_status(store).await;
     keeps_blobs(store).await;
     keeps_each_inbox_in_order(store).await;
+    takes_unsynced_appends_as_any_other(store).await;
     pages_from_the_newest(store).await;
     finds_ids_by_their_start(store).await;
     deletes_a_run_and_only_its_own_blobs(store).await;
+}
+
+async fn takes_unsynced_appends_as_any_other(store: &dyn ContextStore) {
+    let (lease, records) = begin(store, 0).await;
+    let run = lease.run();
+    store.append_unsynced(&lease, &records[..2]).await.expect("a ledger can begin unsynced");
+    let read = store.read(run, 0, 10).await.expect("it is read");
+    assert_eq!(read, records[..2], "unsynced records can be read at once");
+    assert_eq!(
+        kind(store.append_unsynced(&lease, &records[1..]).await),
+        Some(ErrorKind::Invalid),
+        "an unsynced append must continue the ledger"
+    );
+    store.append(&lease, &records[2..]).await.expect("a synced append can follow");
+    assert_eq!(store.read(run, 0, 10).await, Ok(records), "the ledger is whole");
 }
 
 async fn pages_from_the_newest(store: &dyn ContextStore) {

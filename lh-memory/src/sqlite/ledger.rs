@@ -60,23 +60,40 @@ impl Batch {
     }
 
     pub(super) fn append(&self, connection: &Connection) -> Fallible<()> {
+        self.insert(connection)?;
+        let Some((last, _)) = self.records.last() else { return Ok(()) };
+        let sql = "UPDATE runs SET length = ?2 + 1 WHERE run = ?1";
+        connection.prepare_cached(sql)?.execute((self.run.as_str(), last.cast_signed()))?;
+        Ok(())
+    }
+
+    /// Leaves the run's count as it is, which saves writing a page. The count is there to reveal
+    /// lost records, so it needs to cover only those that were synced.
+    pub(super) fn insert(&self, connection: &Connection) -> Fallible<()> {
         let run = &self.run;
         check_token(connection, run, self.token)?;
-        let start = length(connection, run)?;
+        let known = number_and_length(connection, run)?;
+        let start = known.map_or(0, |(_, length)| length);
         if !self.records.iter().zip(start..).all(|((position, _), next)| *position == next) {
             let message = format!("the ledger of run {run} continues at position {start}");
             return Err(Error::invalid(message).into());
         }
-        let Some((last, _)) = self.records.last() else { return Ok(()) };
-        let sql = "INSERT INTO runs (run, length) VALUES (?1, ?2 + 1)
-                   ON CONFLICT DO UPDATE SET length = ?2 + 1";
-        connection.prepare_cached(sql)?.execute((run.as_str(), last.cast_signed()))?;
-        let sql = "INSERT INTO records
-                   VALUES ((SELECT number << 36 FROM runs WHERE run = ?1) + ?2, ?1, ?2, ?3, ?4)";
+        if self.records.is_empty() {
+            return Ok(());
+        }
+        let number = match known {
+            Some((number, _)) => number,
+            None => {
+                connection
+                    .execute("INSERT INTO runs (run, length) VALUES (?1, 0)", [run.as_str()])?;
+                connection.last_insert_rowid()
+            }
+        };
+        let sql = "INSERT INTO records VALUES ((?1 << 36) + ?3, ?2, ?3, ?4, ?5)";
         let mut insert = connection.prepare_cached(sql)?;
         for (position, json) in &self.records {
             let checksum = checksum(run, json.as_bytes());
-            insert.execute((run.as_str(), position.cast_signed(), json, checksum))?;
+            insert.execute((number, run.as_str(), position.cast_signed(), json, checksum))?;
         }
         Ok(())
     }
@@ -130,18 +147,20 @@ pub(super) fn page(
 }
 
 pub(super) fn known_length(connection: &Connection, run: &RunId) -> Fallible<u64> {
-    Some(length(connection, run)?)
-        .filter(|length| *length > 0)
-        .ok_or_else(|| SqliteFailure::no_run(run))
+    match number_and_length(connection, run)? {
+        Some((_, length)) if length > 0 => Ok(length),
+        _ => Err(SqliteFailure::no_run(run)),
+    }
 }
 
-/// Takes the greater of the count and the records' own extent, so that damage to one hides nothing.
-fn length(connection: &Connection, run: &RunId) -> Fallible<u64> {
-    let sql = "SELECT max(0, length, ifnull(
+/// The length is the greater of the count and the records' own extent, so that damage to one hides
+/// nothing.
+fn number_and_length(connection: &Connection, run: &RunId) -> Fallible<Option<(i64, u64)>> {
+    let sql = "SELECT number, max(0, length, ifnull(
                    (SELECT max(id) FROM records WHERE id < (number + 1) << 36) - (number << 36) + 1, 0))
                FROM runs WHERE run = ?1";
-    let length = connection.prepare_cached(sql)?.query_row([run.as_str()], |row| row.get(0));
-    Ok(length.optional()?.map_or(0, i64::cast_unsigned))
+    let read = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, i64>(1)?.cast_unsigned()));
+    Ok(connection.prepare_cached(sql)?.query_row([run.as_str()], read).optional()?)
 }
 
 fn record(connection: &Connection, run: &RunId, position: u64) -> Fallible<Record> {

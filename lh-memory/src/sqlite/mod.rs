@@ -187,7 +187,7 @@ impl ContextStore for SqliteStore {
     async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
         let batch = ledger::Batch::new(lease, records)?;
         let writer = &self.shared.writer;
-        if batch.is_small() && writer.try_write_unsynced(|connection| batch.append(connection)) {
+        if batch.is_small() && writer.try_write_unsynced(|connection| batch.insert(connection)) {
             return Ok(());
         }
         // It then shares the sync of whoever is writing, or learns why it failed.

@@ -4,7 +4,7 @@ CREATE TABLE leases (
     token INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
--- The runs that have records, oldest first. `length` reveals the loss of a ledger's last records.
+-- The runs that have records, oldest first. `length` reveals the loss of a ledger's last synced records.
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY,
     run TEXT NOT NULL UNIQUE,
