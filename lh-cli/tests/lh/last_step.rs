@@ -2,7 +2,7 @@
 
 use crate::project::*;
 
-const LAST: &str = r#"planner-*) echo '{"action":"work","last":true,"steps":[{"instruction":"Write it","check":"true"}]}' ;;"#;
+const LAST: &str = r#"planner-*) echo '{"action":"work","last":true,"steps":[{"instruction":"Write it","check":"true","criteria":["It is tidy"]}]}' ;;"#;
 
 #[test]
 fn a_goal_of_one_step_takes_five_calls_and_its_step_becomes_a_fact_and_a_commit() {
@@ -14,6 +14,7 @@ fn a_goal_of_one_step_takes_five_calls_and_its_step_becomes_a_fact_and_a_commit(
     let calls = ["contract-0", "planner-1", "executor-1", "auditor-goal-1", "reply-1"];
     assert_eq!(project.calls(""), calls);
     assert_contains(&project.prompt("auditor-goal-1"), "+made");
+    assert_contains(&project.prompt("auditor-goal-1"), "It is tidy");
     assert_contains(&project.prompt("reply-1"), "Round 1: Write it\n  Evidence: read the file");
     assert_eq!(project.subjects("night").len(), 1);
     assert_eq!(project.files_in("night"), "file");
@@ -58,4 +59,29 @@ fn a_kill_during_the_goals_audit_repeats_only_that_audit() {
     project.resume(&[]).assert_ended("complete", 0);
     assert_eq!(project.calls("executor"), ["executor-1"]);
     assert_eq!(project.calls("auditor"), ["auditor-goal-1", "auditor-goal-1"]);
+}
+
+#[test]
+fn a_command_step_does_not_carry_rejected_work_onto_the_branch() {
+    for last in [true, false] {
+        let project = Project::new(&format!(
+            r#"planner-1) echo '{{"action":"work","last":{last},"steps":[{{"instruction":"Add it"}}]}}' ;;
+            planner-2) echo '{{"action":"work","steps":[{{"instruction":"Format","command":"touch tidy","check":"true"}}]}}' ;;
+            planner-3) blocked ;; executor-1) echo faked > feature ;; auditor-*) verdict fail "a fake" ;;"#
+        ));
+        project.commit_all();
+        project.run(&["--branch", "night", "--check", "true"]).assert_ended("blocked", 3);
+        assert!(project.subjects("night").is_empty(), "{last}");
+        let prompt = project.prompt("auditor-step-2");
+        assert_contains(&prompt, "earlier work that has not passed");
+        assert_contains(&prompt, "+faked");
+    }
+}
+
+#[test]
+fn a_run_with_hooks_audits_its_last_step() {
+    let project = Project::new(&format!("{LAST} executor-1) touch file ;;"));
+    let hook = "[[hook]]\non = ['after_verdict']\ncommand = 'true'";
+    project.run_with(hook, &[]).assert_ended("complete", 0);
+    assert_eq!(project.calls("auditor"), ["auditor-step-1", "auditor-goal-1"]);
 }

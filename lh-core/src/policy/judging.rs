@@ -261,6 +261,8 @@ fn subject(state: &State, scope: Scope) -> Subject {
         span: from.cloned().zip(files.current().cloned()),
         audited: files.audited().or(files.start()).cloned(),
         left_out: left_out.to_vec(),
+        includes_earlier_work: is_step && files.began_on_pending_work(),
+        covered_step: state.proof().covered_step().cloned(),
         may_be_left_to_goal: is_step && may_be_left_to_goal(state),
     }
 }
@@ -273,6 +275,10 @@ fn may_be_left_to_goal(state: &State) -> bool {
     }
     // A repair needs a verdict of its own, or failing work would never be rolled back.
     if state.notes().latest_open_failure().is_some() || attempt.error().is_some() {
+        return false;
+    }
+    // A hook may have its say on each step's verdict, and a planner must not get round that.
+    if state.setup().has_hooks {
         return false;
     }
     // A task is done by its step's verdict, and a helper's step is no part of the goal.

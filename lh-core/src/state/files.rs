@@ -31,6 +31,8 @@ pub(crate) struct Files {
     /// Stands for the changes to unheld paths that the run knows of.
     mark: u64,
     since_base: SinceBase,
+    /// The latest step began on work that was neither accepted nor rolled back.
+    began_on_pending_work: bool,
     is_after_rollback: bool,
     has_outside_effects: bool,
     is_surveyed: bool,
@@ -107,6 +109,10 @@ impl Files {
     /// Whether a rollback would have anything to take back.
     pub(crate) fn has_work_since_base(&self) -> bool {
         self.current != self.base || !self.since_base.unheld_work.is_empty()
+    }
+
+    pub(crate) fn began_on_pending_work(&self) -> bool {
+        self.began_on_pending_work
     }
 
     /// Whether the latest thing done was a rollback, so that what differs now has outlived it.
@@ -363,6 +369,7 @@ impl Files {
     }
 
     pub(super) fn begin_step(&mut self, has_outside_effects: bool) {
+        self.began_on_pending_work = self.has_work_since_base();
         self.adoptions = 0;
         self.before_rewind = None;
         self.has_outside_effects |= has_outside_effects;

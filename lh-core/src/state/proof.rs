@@ -30,6 +30,10 @@ impl Proof {
         self.evidence.as_ref()
     }
 
+    pub(crate) fn covered_step(&self) -> Option<&Arc<Step>> {
+        self.covered_step.as_ref()
+    }
+
     pub(crate) fn reply(&self) -> Option<&str> {
         self.reply.as_deref()
     }

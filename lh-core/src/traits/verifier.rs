@@ -99,6 +99,8 @@ pub(crate) struct Subject {
     pub(crate) span: Option<(SnapshotId, SnapshotId)>,
     pub(crate) audited: Option<SnapshotId>,
     pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) includes_earlier_work: bool,
+    pub(crate) covered_step: Option<Arc<Step>>,
     pub(crate) may_be_left_to_goal: bool,
 }
 
@@ -118,6 +120,8 @@ impl Subject {
             span: None,
             audited: None,
             left_out: Vec::new(),
+            includes_earlier_work: false,
+            covered_step: None,
             may_be_left_to_goal: false,
         }
     }
@@ -158,6 +162,17 @@ impl VerifyContext<'_> {
     /// The step, in the step scope.
     pub fn step(&self) -> Option<&Step> {
         self.subject.step.as_deref()
+    }
+
+    /// In the step scope: whether the step began on earlier work that had not passed. That work is
+    /// in the [diff](Self::diff) too, and is accepted along with the step.
+    pub fn includes_earlier_work(&self) -> bool {
+        self.subject.includes_earlier_work
+    }
+
+    /// In the goal scope: the last step, if it was [left to this verdict](Self::leave_to_goal).
+    pub fn covered_step(&self) -> Option<&Step> {
+        self.subject.covered_step.as_deref()
     }
 
     /// The proposed change, in the amendment scope.

@@ -30,8 +30,8 @@ const ITEMISE: &str = "Your previous answer could not be used: it had no \"requi
 ///  "defects": [{"kind": "faked", "blocking": true, "text": "…"}]}
 /// ```
 ///
-/// It leaves a step that needed no agent to its check, unless that is a milestone or claims a
-/// gain in a score.
+/// It leaves a step that needed no agent to its check, unless that is a milestone, claims a
+/// gain in a score, or builds on work that has not passed.
 ///
 /// `verdict` is `pass`, `fail` or `inconclusive`, and `kind` is `unfinished`, `faked` or
 /// `wrong_contract`. `defects` is optional. A defect in any form blocks unless it is clearly marked
@@ -122,7 +122,10 @@ impl Answer {
 #[async_trait]
 impl<A: Agent> Verifier for Auditor<A> {
     async fn verify(&self, cx: &VerifyContext<'_>) -> Result<Verdict> {
-        let is_routine = cx.claim().is_some_and(Claim::is_routine) && cx.findings().is_empty();
+        // A command's check must not carry an agent's failed work past the auditor.
+        let is_routine = cx.claim().is_some_and(Claim::is_routine)
+            && cx.findings().is_empty()
+            && !cx.includes_earlier_work();
         // A command can game a score as well as an agent can.
         let has_score = cx.brief().scores().is_some();
         if cx.step().is_some_and(|step| is_routine && !step.is_milestone() && !has_score) {

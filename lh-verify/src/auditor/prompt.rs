@@ -100,6 +100,12 @@ impl Work<'_> {
             (_, Some(step)) if self.cx.scope() == Scope::Step => self.step(f, step)?,
             _ => writeln!(f, "The whole goal as things stand now, with any later messages.")?,
         }
+        if let Some(step) = self.cx.covered_step() {
+            writeln!(
+                f,
+                "\nThat includes this last step, which has had no audit of its own.\n\n{step}"
+            )?;
+        }
         if self.asks_for_requirements() {
             self.requirements(f)?;
         }
@@ -114,6 +120,12 @@ impl Work<'_> {
 
     fn step(&self, f: &mut Formatter<'_>, step: &Step) -> fmt::Result {
         writeln!(f, "This step alone. The rest of the goal may still be undone.\n\n{step}")?;
+        if self.cx.includes_earlier_work() {
+            writeln!(
+                f,
+                "\nThe changes include earlier work that has not passed, and a pass accepts that too. Fail the step if any of it is faked or does harm."
+            )?;
+        }
         let Some(failed) = self.failed_step() else { return Ok(()) };
         writeln!(
             f,
