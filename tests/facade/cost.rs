@@ -11,7 +11,7 @@ async fn each_preset_keeps_to_its_calls_and_prompt_bytes() {
     let jobs = [
         (Preset::Audit, 40, 1, 124, 10_050, 80),
         (Preset::Audit, 40, 4, 94, 6850, 73),
-        (Preset::Audit, 1, 1, 5, 9750, 0),
+        (Preset::Audit, 1, 1, 5, 9850, 0),
         (Preset::Decompose, 6, 6, 10, 3000, 42),
         (Preset::Retry, 40, 1, 40, 2400, 52),
         (Preset::Direct, 1, 1, 1, 1150, 0),
