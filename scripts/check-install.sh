@@ -92,7 +92,8 @@ try_lh() {
 # unpack FOLDER: packs every crate, and unpacks each there. Any crate in the folder then uses those.
 unpack() {
   local folder=$1 package name
-  cargo package --quiet --locked --workspace --exclude lh-tests --allow-dirty --no-verify --target-dir "$folder"
+  cargo package --quiet --locked --workspace --exclude lh-benches --exclude lh-examples \
+    --exclude lh-tests --allow-dirty --no-verify --target-dir "$folder"
   mkdir "$folder/.cargo"
   echo "[patch.crates-io]" >"$folder/.cargo/config.toml"
   for package in "$folder"/package/*.crate; do

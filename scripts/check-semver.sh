@@ -54,7 +54,7 @@ if [[ ! -d $old ]]; then
   git archive "$baseline" | tar -xm -C "$scratch/source"
   # Cargo would take the old crates for the new ones, which have the same names and versions.
   # A setting that only they use keeps them apart.
-  describe "$scratch/old" --manifest-path "$scratch/source/Cargo.toml" --config profile.dev.debug=false
+  describe "$scratch/old" --manifest-path "$scratch/source/Cargo.toml" --config profile.dev.debug=1
   mv "$scratch/old" "$old"
 fi
 new=$scratch/new

@@ -15,4 +15,4 @@ case $kills in
 esac
 
 cd "$(dirname "$0")/.."
-LH_TEST_KILLS=$kills exec cargo test --workspace --exclude lh-temporal --test lh kills:: -- --nocapture
+LH_TEST_KILLS=$kills exec cargo test --workspace --all-features --test lh kills:: -- --nocapture

@@ -4,10 +4,6 @@
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
 
-# The tests of both servers use one build, since any other set of features is a new one.
-# shellcheck disable=SC2034 # The scripts that source this one use it.
-fleet_build=(--workspace --features lh-cli/temporal)
-
 servers=$(mktemp -d)
 trap stop_servers EXIT
 

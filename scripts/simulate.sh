@@ -6,4 +6,4 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-LH_SIM_SEEDS=${1:-0..5000} exec cargo test --locked --workspace --exclude lh-temporal --test lh simulation:: -- --nocapture
+LH_SIM_SEEDS=${1:-0..5000} exec cargo test --locked --workspace --all-features --test lh simulation:: -- --nocapture

@@ -75,6 +75,7 @@ jobs:
           COPYFILE_DISABLE: "1"
         run: |
           cp LICENSE-APACHE LICENSE-MIT CHANGELOG.md "$NAME"
+          scripts/notices.py >"$NAME/NOTICES.txt"
           tar -czf "$NAME.tar.gz" "$NAME"
       - name: Complete a run with the packed program
         run: |

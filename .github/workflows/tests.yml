@@ -23,4 +23,4 @@ jobs:
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - name: Test
-        run: cargo test --locked --workspace --exclude lh-temporal --no-fail-fast
+        run: cargo test --locked --workspace --all-features --no-fail-fast

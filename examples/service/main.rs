@@ -1,7 +1,7 @@
 //! A service with tenants, which survives its own restarts. Its agent is scripted: it thinks for a
 //! while, and counts words. A real service would also authenticate the tenant.
 //!
-//! `cargo run --example service --features typed-results -- FOLDER`, and then
+//! `cargo run --example service --features service -- FOLDER`, and then
 //! `curl -T notes.txt ADDRESS/acme/runs/first` and `curl ADDRESS/acme/runs/first/events`.
 //!
 //! ```toml

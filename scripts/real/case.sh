@@ -6,4 +6,4 @@ source scripts/install.sh
 install_debian fuse3 libfuse2
 install_python fuse fusepy==3.0.1
 
-cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_case::
+cargo test --workspace --all-features --test lh -- --ignored real_case::

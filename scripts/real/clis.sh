@@ -21,4 +21,4 @@ for peer in "${peers[@]}"; do
 done
 install_npm dsh --ignore-scripts --legacy-peer-deps --before=2026-08-25 "${packages[@]}"
 
-cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_clis:: real_acp::
+cargo test --workspace --all-features --test lh -- --ignored real_clis:: real_acp::

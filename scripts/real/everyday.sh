@@ -8,4 +8,4 @@ install_debian chromium fonts-dejavu-core imagemagick mousepad xdotool xvfb
 install_npm mcp @playwright/mcp@0.0.86 @modelcontextprotocol/server-everything@2026.8.31
 install_python documents python-pptx==1.0.2 python-docx==1.2.0 openpyxl==3.1.5 reportlab==5.2.0
 
-PATH=$LH_REAL/documents/bin:$PATH cargo test --workspace --exclude lh-temporal --test backends --test facade --test lh -- --ignored real_everyday
+PATH=$LH_REAL/documents/bin:$PATH cargo test --workspace --all-features --test backends --test facade --test lh -- --ignored real_everyday

@@ -5,4 +5,4 @@ source scripts/install.sh
 
 install_python litellm --no-compile 'litellm[proxy]==1.108.0'
 
-cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_gateway::
+cargo test --workspace --all-features --test lh -- --ignored real_gateway::

@@ -5,5 +5,5 @@ source scripts/servers.sh
 
 start_postgres
 # One at a time, since some restart the server.
-cargo test "${fleet_build[@]}" --test memory --test lh -- \
+cargo test --workspace --all-features --test memory --test lh -- \
   --ignored --test-threads=1 real_postgres

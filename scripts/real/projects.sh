@@ -98,4 +98,4 @@ install_once semver crate_into semver 1.0.26 serde
 install_once jsmn debian_source_into jsmn 1.1.0
 install_once args4j debian_source_into args4j 2.33
 
-LH_TEST_PROJECTS=$LH_REAL cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_projects::
+LH_TEST_PROJECTS=$LH_REAL cargo test --workspace --all-features --test lh -- --ignored real_projects::

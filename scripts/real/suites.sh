@@ -2,4 +2,4 @@
 
 scripts/prove-audit-suite.sh
 
-cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_suites
+cargo test --workspace --all-features --test lh -- --ignored real_suites

@@ -5,5 +5,4 @@ source scripts/servers.sh
 
 start_postgres
 start_temporal
-cargo test "${fleet_build[@]}" --test fleet --test lh -- --ignored real_temporal
-cargo test "${fleet_build[@]}" --doc -- lh-temporal
+cargo test --workspace --all-features --test fleet --test lh -- --ignored real_temporal

@@ -6,4 +6,4 @@ source scripts/install.sh
 install_debian chromium fonts-dejavu-core fonts-wqy-microhei
 install_npm browser playwright-core@1.64.1
 
-cargo test --workspace --exclude lh-temporal --test lh -- --ignored real_workbench::
+cargo test --workspace --all-features --test lh -- --ignored real_workbench::

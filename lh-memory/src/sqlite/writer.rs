@@ -1,7 +1,6 @@
 //! The one connection that writes. Whatever is queued when its thread is free shares a commit.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -26,8 +25,6 @@ pub(super) struct Writer {
     // Dropped before `jobs`, so that the thread is the one to close the connection.
     shared: Arc<Mutex<SharedConnection>>,
     jobs: mpsc::Sender<Job>,
-    /// How many jobs have yet to be answered.
-    unanswered: Arc<AtomicUsize>,
 }
 
 /// The writer's thread and its callers take turns with it.
@@ -75,13 +72,7 @@ impl Writer {
     ) -> Result<Self> {
         let (jobs, queue) = mpsc::channel();
         let shared = Arc::new(Mutex::new(SharedConnection { connection, mode: None }));
-        let unanswered = Arc::new(AtomicUsize::new(0));
-        let writer = Self {
-            path: path.into(),
-            shared: shared.clone(),
-            jobs,
-            unanswered: unanswered.clone(),
-        };
+        let writer = Self { path: path.into(), shared: shared.clone(), jobs };
         let path = writer.path.clone();
         std::thread::Builder::new().name("lh-sqlite".to_owned()).spawn(move || {
             while let Ok(first) = queue.recv() {
@@ -90,7 +81,6 @@ impl Writer {
                 let (replies, outcome) = commit(&mut shared, &path, jobs.take(MAX_JOBS_PER_COMMIT));
                 // A caller who wakes should find the connection free.
                 drop(shared);
-                unanswered.fetch_sub(replies.len(), Ordering::Relaxed);
                 for reply in replies {
                     reply(outcome.clone());
                 }
@@ -118,7 +108,6 @@ impl Writer {
             })
         });
         let stopped = || Error::other("the store's writer has stopped: open the store again");
-        self.unanswered.fetch_add(1, Ordering::Relaxed);
         self.jobs.send(job).map_err(|_| stopped())?;
         answer.await.map_err(|_| stopped())?
     }
@@ -126,10 +115,6 @@ impl Writer {
     /// Runs a query of a few pages on this thread, which is far quicker than a trip to another.
     /// It gives `None` rather than wait or fail.
     pub(super) fn glance<T>(&self, query: impl FnOnce(&Connection) -> Fallible<T>) -> Option<T> {
-        // Queued jobs go first, and a write costs less if it shares their commit.
-        if self.unanswered.load(Ordering::Relaxed) > 0 {
-            return None;
-        }
         let mut shared = self.shared.try_lock().ok()?;
         shared.in_mode(Mode::Quick).and_then(query).ok()
     }

@@ -83,11 +83,11 @@ impl Scanner<'_> {
         }
         let bytes = tree::encode(&mut std::mem::take(&mut folder.entries));
         let hash = blake3::hash(&bytes);
-        let path = Path::new(".").join(&folder.context.path);
-        if folder.context.path.as_os_str().is_empty() {
-            self.batch.add_root(&bytes).doing("take a snapshot of", &path)?;
+        let path = &folder.context.path;
+        if path.as_os_str().is_empty() {
+            self.batch.add_root(&bytes).doing("take a snapshot of", Path::new("."))?;
         } else if self.stamps.get(Stamp::of_hash(&hash)).is_none() {
-            self.batch.add_bytes(&bytes).doing("take a snapshot of", &path)?;
+            self.batch.add_bytes(&bytes).doing("take a snapshot of", path)?;
             self.stamps.learn(Stamp::of_hash(&hash), hash);
         }
         Ok(Some(hash))
