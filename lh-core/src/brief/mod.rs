@@ -19,7 +19,7 @@ pub(crate) use self::failure::Aftermath;
 pub use self::failure::Failure;
 pub use self::findings::MinorDefect;
 pub(crate) use self::findings::{Audited, Conclusion, ProjectNote};
-pub(crate) use self::orientation::{Orientation, Powers};
+pub(crate) use self::orientation::{Changes, Orientation, Powers};
 pub use self::scores::ScoreTable;
 use crate::{
     Budget, CheckResult, Contract, DiffSummary, FinishedWait, Goal, Outcome, Role, Scope, Step,

@@ -14,11 +14,17 @@ pub(crate) struct Orientation {
     pub(crate) powers: Powers,
     /// The git state, the instruction files and the map. Names are anyone's text, so it is fenced.
     pub(crate) at_start: Arc<str>,
-    pub(crate) changes: Arc<str>,
-    /// They are not counted, since a count would differ in most rounds.
-    pub(crate) has_more_changes: bool,
+    pub(crate) changes: Changes,
     /// Git's HEAD, if it has moved since the start.
     pub(crate) head: Option<String>,
+}
+
+/// The paths that the run has changed, in words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    pub(crate) first_few: Arc<str>,
+    /// The rest are not counted, since a count would differ in most rounds.
+    pub(crate) has_more: bool,
 }
 
 /// What a call may do.
@@ -44,16 +50,16 @@ impl Orientation {
 
     /// A full list of changed paths seldom differs from the last, so it can come before the facts.
     pub(super) fn write_steady_changes(&self, out: &mut dyn Write) -> fmt::Result {
-        if !self.has_more_changes {
+        if !self.changes.has_more {
             return Ok(());
         }
-        fenced(out, "Changed since the start", &format!("{} and more", self.changes))
+        fenced(out, "Changed since the start", &format!("{} and more", self.changes.first_few))
     }
 
     /// The part that may differ in every round.
     pub(super) fn write_passing_changes(&self, out: &mut dyn Write) -> fmt::Result {
-        if !self.has_more_changes {
-            fenced(out, "Changed since the start", &self.changes)?;
+        if !self.changes.has_more {
+            fenced(out, "Changed since the start", &self.changes.first_few)?;
         }
         list(out, "Git", self.head.iter().map(|head| format!("Git's HEAD is now {head}")))
     }

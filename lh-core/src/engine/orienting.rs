@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::{Session, map};
-use crate::brief::{Orientation, Powers};
+use crate::brief::{Changes, Orientation, Powers};
 use crate::policy::Action;
 use crate::sync::lock;
 use crate::{
@@ -32,12 +32,6 @@ pub(super) struct Bearings {
     start: OnceLock<Start>,
     /// What the run had changed by a snapshot, in words.
     changes: Mutex<Option<(SnapshotId, Changes)>>,
-}
-
-#[derive(Clone, Default)]
-struct Changes {
-    first_few: Arc<str>,
-    has_more: bool,
 }
 
 struct Start {
@@ -96,13 +90,7 @@ impl Session {
         if action.head != start.head {
             head = action.head.as_deref().map(|commit| short(commit).to_owned());
         }
-        Orientation {
-            powers,
-            at_start: start.text.clone(),
-            changes: changes.first_few,
-            has_more_changes: changes.has_more,
-            head,
-        }
+        Orientation { powers, at_start: start.text.clone(), changes, head }
     }
 
     async fn look_around(&self, workspace: &dyn Workspace, action: &Action) -> Start {

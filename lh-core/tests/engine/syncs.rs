@@ -1,61 +1,10 @@
 //! Which records the engine has synced, and so what a power cut can lose.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use lh_core::*;
 
-/// Notes the last event of each commit, and whether it was synced.
-#[derive(Clone, Default)]
-struct Noting {
-    inner: MemoryStore,
-    commits: Arc<Mutex<Vec<(Event, bool)>>>,
-}
-
-impl Noting {
-    async fn note(&self, lease: &Lease, records: &[Record], is_synced: bool) -> Result<()> {
-        self.commits.lock().unwrap().push((records.last().unwrap().event().clone(), is_synced));
-        self.inner.append(lease, records).await
-    }
-}
-
-#[async_trait]
-impl ContextStore for Noting {
-    async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
-        self.note(lease, records, true).await
-    }
-
-    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
-        self.note(lease, records, false).await
-    }
-
-    async fn acquire(&self, run: &RunId) -> Result<Lease> {
-        self.inner.acquire(run).await
-    }
-
-    async fn read(&self, run: &RunId, from: u64, limit: usize) -> Result<Vec<Record>> {
-        self.inner.read(run, from, limit).await
-    }
-
-    async fn list(&self) -> Result<Vec<RunEntry>> {
-        self.inner.list().await
-    }
-
-    async fn put_blob(&self, id: &BlobId, bytes: &[u8]) -> Result<()> {
-        self.inner.put_blob(id, bytes).await
-    }
-
-    async fn blob(&self, id: &BlobId) -> Result<Vec<u8>> {
-        self.inner.blob(id).await
-    }
-
-    async fn post(&self, run: &RunId, mail: &Mail) -> Result<()> {
-        self.inner.post(run, mail).await
-    }
-
-    async fn inbox(&self, run: &RunId, skip: u64) -> Result<Vec<Mail>> {
-        self.inner.inbox(run, skip).await
-    }
-}
+use crate::watched::WatchedStore;
 
 /// Plans one step, does nothing, and passes all. Its planner may call a model.
 struct OneStep {
@@ -97,7 +46,7 @@ impl Verifier for OneStep {
 
 /// What each synced commit of a whole run ended with.
 async fn synced(step: Step, is_charged: bool) -> Vec<String> {
-    let store = Noting::default();
+    let store = WatchedStore::default();
     let part = Arc::new(OneStep { step, is_charged });
     let builder = Harness::builder().planner(part.clone()).executor(part.clone()).verifier(part);
     let report = builder.store(store.clone()).build().run("Do it").await.unwrap();
@@ -106,8 +55,7 @@ async fn synced(step: Step, is_charged: bool) -> Vec<String> {
         Event::Started { task, .. } => format!("{task:?}"),
         other => format!("{other:?}").split(' ').next().unwrap().to_owned(),
     };
-    let commits = store.commits.lock().unwrap();
-    commits.iter().filter(|(_, is_synced)| *is_synced).map(|(event, _)| name(event)).collect()
+    store.synced().iter().map(name).collect()
 }
 
 #[tokio::test(start_paused = true)]

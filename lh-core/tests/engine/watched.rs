@@ -1,7 +1,7 @@
 //! A store that counts its use, and can fail at a chosen commit.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use lh_core::*;
 
@@ -10,6 +10,7 @@ pub(crate) struct WatchedStore {
     inner: MemoryStore,
     appends: Arc<AtomicUsize>,
     reads: Arc<AtomicUsize>,
+    synced: Arc<Mutex<Vec<Event>>>,
     fault: Option<(usize, Fault)>,
 }
 
@@ -37,11 +38,22 @@ impl WatchedStore {
     pub(crate) fn reads(&self) -> usize {
         self.reads.load(SeqCst)
     }
+
+    /// The last event of each commit that was synced.
+    pub(crate) fn synced(&self) -> Vec<Event> {
+        self.synced.lock().unwrap().clone()
+    }
 }
 
 #[async_trait]
 impl ContextStore for WatchedStore {
     async fn append(&self, lease: &Lease, records: &[Record]) -> Result<()> {
+        self.append_unsynced(lease, records).await?;
+        self.synced.lock().unwrap().extend(records.last().map(|record| record.event().clone()));
+        Ok(())
+    }
+
+    async fn append_unsynced(&self, lease: &Lease, records: &[Record]) -> Result<()> {
         let commit = self.appends.fetch_add(1, SeqCst);
         let Some((_, fault)) = self.fault.filter(|(at, _)| *at == commit) else {
             return self.inner.append(lease, records).await;
