@@ -79,6 +79,38 @@ fn a_command_step_does_not_carry_rejected_work_onto_the_branch() {
 }
 
 #[test]
+fn at_milestones_no_step_carries_work_that_failed_as_the_goal_onto_the_branch() {
+    for command in [r#""command":"touch tidy","#, ""] {
+        let project = Project::new(&format!(
+            r#"planner-2) echo '{{"action":"work","steps":[{{{command}"instruction":"Format","check":"true"}}]}}' ;;
+            planner-1) echo '{{"action":"work","last":true,"steps":[{{"instruction":"Add it"}}]}}' ;;
+            planner-3) blocked ;; executor-1) echo faked > feature ;; auditor-*) verdict fail "a fake" ;;"#
+        ));
+        project.commit_all();
+        let args = ["--branch", "night", "--check", "true"];
+        project.run_with("remedies.cadence = 'milestones'", &args).assert_ended("blocked", 3);
+        assert!(project.subjects("night").is_empty(), "{command}");
+        let prompt = project.prompt("auditor-step-2");
+        assert_contains(&prompt, "earlier work that has not passed");
+        assert_contains(&prompt, "+faked");
+    }
+}
+
+#[test]
+fn a_command_step_does_not_carry_what_a_killed_executor_left_past_the_auditor() {
+    let project = Project::new(
+        r#"planner-2) echo '{"action":"work","steps":[{"instruction":"Format","command":"touch tidy","check":"true"}]}' ;;
+        planner-3) blocked ;; auditor-*) verdict fail "a fake" ;;
+        executor-1) echo faked > feature; if once hang; then hang; fi ;;"#,
+    );
+    project.run_until("hanging", &[]).kill();
+    project.resume(&[]).assert_ended("blocked", 3);
+    let prompt = project.prompt("auditor-step-2");
+    assert_contains(&prompt, "earlier work that has not passed");
+    assert_contains(&prompt, "+faked");
+}
+
+#[test]
 fn a_run_with_hooks_audits_its_last_step() {
     let project = Project::new(&format!("{LAST} executor-1) touch file ;;"));
     let hook = "[[hook]]\non = ['after_verdict']\ncommand = 'true'";

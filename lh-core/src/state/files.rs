@@ -369,7 +369,8 @@ impl Files {
     }
 
     pub(super) fn begin_step(&mut self, has_outside_effects: bool) {
-        self.began_on_pending_work = self.has_work_since_base();
+        // What a killed executor left may be in the base, and has still not passed.
+        self.began_on_pending_work = self.has_work_since_base() || self.accepted != self.current;
         self.adoptions = 0;
         self.before_rewind = None;
         self.has_outside_effects |= has_outside_effects;

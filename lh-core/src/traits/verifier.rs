@@ -167,7 +167,11 @@ impl VerifyContext<'_> {
     /// In the step scope: whether the step began on earlier work that had not passed. That work is
     /// in the [diff](Self::diff) too, and is accepted along with the step.
     pub fn includes_earlier_work(&self) -> bool {
+        // The goal's verdict may have rejected steps that no audit of their own ever saw.
+        let accepted = self.subject.span.as_ref().map(|(from, _)| from);
+        let reaches_back = self.since.is_some() && self.since != accepted;
         self.subject.includes_earlier_work
+            || (reaches_back && self.brief.open_failure(Scope::Goal).is_some())
     }
 
     /// In the goal scope: the last step, if it was [left to this verdict](Self::leave_to_goal).

@@ -15,6 +15,7 @@ impl<V: Verifier> Verifier for AtMilestones<V> {
             || cx.round().is_multiple_of(self.rounds)
             // A repair of what it failed, or a finding, must not slip by.
             || cx.brief().open_failure(Scope::Step).is_some()
+            || cx.brief().open_failure(Scope::Goal).is_some()
             || cx.includes_earlier_work()
             || !cx.findings().is_empty()
             // Nor must a gain, which all later tries would have to beat.

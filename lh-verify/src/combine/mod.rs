@@ -41,8 +41,8 @@ pub trait VerifierExt: Verifier + Sized {
     }
 
     /// Judges a step only if it is [a milestone](lh_core::Step::into_milestone), or in every
-    /// `rounds`th round, and then sees all that changed since it last passed one. Other steps are
-    /// left to their checks.
+    /// `rounds`th round, and then sees all that changed since it last passed one. It also judges
+    /// a repair. Other steps are left to their checks.
     fn at_milestones(self, rounds: u32) -> AtMilestones<Self> {
         AtMilestones { verifier: self, rounds }
     }
